@@ -1,0 +1,96 @@
+"""`when`: a timer that expires early, once, when a check finds what it is waiting for."""
+
+from __future__ import annotations
+
+from timer.core import timers
+from timer.core.events import present
+from timer.core.inputs import tail
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from timer.core.records import Condition, Json, Timer, World
+
+
+class Finding:
+    """What one check saw. A file or a process reports exit status 0 once it is there, or gone."""
+
+    __slots__ = ("exit_status", "output", "fingerprint", "unstartable")
+
+    def __init__(
+        self,
+        exit_status: int | None,
+        output: str,
+        fingerprint: str = "",
+        *,
+        unstartable: bool = False,
+    ) -> None:
+        self.exit_status = exit_status  # None: the check did not run to its end.
+        self.output = tail(output)
+        self.fingerprint = fingerprint
+        self.unstartable = unstartable
+
+
+def is_trusted(world: World, timer: Timer) -> bool:
+    command = timer["condition"].get("command")
+    return command is None or world.may_run(command, timer["id"])
+
+
+def view(world: World, timer: Timer) -> Json:
+    condition = timer["condition"]
+    command = condition.get("command")
+    check = condition.get("last_check")
+    return present(
+        condition=present(
+            argv=command["argv"] if command else None,
+            file=condition.get("file"),
+            pid=condition.get("pid"),
+            while_exit=condition.get("while_exit"),
+            changed=condition.get("changed"),
+            every_seconds=condition["every_seconds"],
+        ),
+        trusted=is_trusted(world, timer) if command and timer["status"] in timers.LIVE else None,
+        last_check={**check, "at": world.iso(check["at"])} if check else None,
+    )
+
+
+def timeout_fields(world: World, timer: Timer) -> Json:
+    check = timer["condition"].get("last_check")
+    return present(
+        reason="timeout" if is_trusted(world, timer) else "untrusted",
+        context=(check["output"] or None) if check else None,
+    )
+
+
+def next_check_at(condition: Condition, now: float) -> float:
+    """When to check next. A clock set back must not put that off."""
+    planned = condition["next_check_at"]
+    return now if planned > now + condition["every_seconds"] else planned
+
+
+def record(world: World, timer: Timer, finding: Finding) -> None:
+    """Note a check's result, and expire the timer if that settles it."""
+    condition = timer["condition"]
+    condition["next_check_at"] = world.now + condition["every_seconds"]
+    condition["last_check"] = {
+        "at": world.now,
+        "exit_status": finding.exit_status,
+        "output": finding.output,
+    }
+    if finding.unstartable or _is_met(condition, finding):
+        timers.expire_now(
+            world,
+            timer,
+            "error" if finding.unstartable else "condition",
+            context=finding.output or None,
+            exit_status=finding.exit_status if "command" in condition else None,
+        )
+
+
+def _is_met(condition: Condition, finding: Finding) -> bool:
+    if finding.exit_status is None:
+        return False
+    if condition.get("changed"):
+        return condition.setdefault("baseline", finding.fingerprint) != finding.fingerprint
+    if "while_exit" in condition:
+        return finding.exit_status != condition["while_exit"]
+    return finding.exit_status == 0

@@ -1,0 +1,244 @@
+"""The one consumer model behind workers, hooks, wake folders and the desktop.
+
+A consumer is a scan position in the log plus its open events. An event is opened when the scan
+reaches it, may be leased and put off any number of times, and is closed exactly once. `cursor`
+is the lowest offset that the consumer still needs, and so the limit for compaction.
+"""
+
+from __future__ import annotations
+
+import json
+
+from timer.core import leases
+from timer.core.errors import TimerError, quoted
+from timer.core.events import present
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    from timer.core.records import Consumer, Event, Filters, Json, OpenEvent, World
+
+
+def new(filters: Filters, offset: int) -> Consumer:
+    return {
+        "cursor": offset,
+        "scan": offset,
+        "open": [],
+        "filters": filters,
+        "recent_acks": [],
+        "legacy_skip_event_ids": [],
+        "skipped_events": 0,
+        "consecutive_failures": 0,
+        "last_error": None,
+        "last_progress_at": None,
+    }
+
+
+def register(world: World, name: str, filters: Filters, offset: int = 0) -> Consumer:
+    """The consumer of that name, created at `offset` if this is its first use."""
+    registry = world.registry
+    consumer = registry["consumers"].get(name)
+    if consumer is None:
+        consumer = registry["consumers"][name] = new(filters, offset)
+        for prefix, ids in registry["legacy_ids"].items():
+            if name.startswith(prefix):
+                consumer["legacy_skip_event_ids"] = list(ids)
+    elif consumer["filters"] != filters:
+        bound = ", ".join(f"{field}={value}" for field, value in consumer["filters"].items())
+        raise TimerError(
+            "consumer_conflict",
+            f"consumer {quoted(name, 256)} is bound to other filters ({bound})",
+            "use another name, or `timer forget` this one",
+        )
+    return consumer
+
+
+def find(world: World, name: str) -> Consumer:
+    consumer = world.registry["consumers"].get(name)
+    if consumer is None:
+        raise TimerError(
+            "consumer_not_found", f"consumer not found: {name}", "`timer consumers` lists them"
+        )
+    return consumer
+
+
+def is_event(entry: Json) -> bool:
+    return isinstance(entry.get("event_id"), str) and isinstance(entry.get("event"), str)
+
+
+def matching(world: World, filters: Filters, offset: int) -> Iterator[tuple[int, int, Event]]:
+    """The logged events from `offset` on that pass the filters, with their start and end."""
+    namespace, owner = filters["namespace"], filters["owner"]
+    kinds = filters["event_type"].split(",") if filters["event_type"] else []
+    words = kinds if namespace in ("default", "*") else [namespace]
+    for start, end, event in world.log.scan(offset, [json.dumps(w).encode() for w in words]):
+        if (
+            is_event(event)
+            and (not kinds or event["event"] in kinds)
+            and namespace in ("*", event.get("namespace", "default"))
+            and owner in (None, event.get("owner", "local"))
+        ):
+            yield start, end, event
+
+
+def unread(world: World, consumer: Consumer) -> Iterator[tuple[int, int, Event]]:
+    skip = set(consumer["legacy_skip_event_ids"])
+    for found in matching(world, consumer["filters"], consumer["scan"]):
+        if found[2]["event_id"] not in skip:
+            yield found
+
+
+def open_more(world: World, consumer: Consumer) -> Iterator[tuple[OpenEvent, Event]]:
+    """Scan on, opening one event at a time for as long as the caller asks for more."""
+    for start, end, event in unread(world, consumer):
+        entry: OpenEvent = {"event_id": event["event_id"], "offset": start, "attempts": 0}
+        consumer["open"].append(entry)
+        move_scan(consumer, end)
+        yield entry, event
+    move_scan(consumer, world.log.size)
+
+
+def reopen(consumer: Consumer, event: Event) -> None:
+    """Open an event that the log may no longer hold."""
+    entry: OpenEvent = {"event_id": event["event_id"], "offset": None, "attempts": 0}
+    entry["event"], entry["ref"] = event, str(event.get("ref", ""))
+    consumer["open"].append(entry)
+
+
+def move_scan(consumer: Consumer, offset: int) -> None:
+    consumer["scan"] = offset
+    offsets = (entry["offset"] for entry in consumer["open"])  # These ascend.
+    consumer["cursor"] = next((found for found in offsets if found is not None), offset)
+
+
+def event_of(world: World, entry: OpenEvent) -> Event | None:
+    """The open event itself, unless the log has been damaged there since."""
+    event = entry.get("event") if entry["offset"] is None else world.log.at(entry["offset"])
+    return event if event and is_event(event) and event["event_id"] == entry["event_id"] else None
+
+
+def is_leased(entry: OpenEvent, now: float) -> bool:
+    return leases.is_live(entry.get("lease"), now)
+
+
+def is_eligible(entry: OpenEvent, now: float) -> bool:
+    return not is_leased(entry, now) and entry.get("not_before", now) <= now
+
+
+def available(world: World, consumer: Consumer) -> Iterator[tuple[OpenEvent, Event]]:
+    """What could be claimed now, oldest first."""
+    for entry in [entry for entry in consumer["open"] if is_eligible(entry, world.now)]:
+        event = event_of(world, entry)
+        if event is None:
+            close(consumer, entry)
+        else:
+            yield entry, event
+    yield from open_more(world, consumer)
+
+
+def lapse(entry: OpenEvent) -> None:
+    """End a lease whose holder never reported: the event may have been handled already."""
+    if entry.pop("lease", None):
+        entry["redelivery"] = True
+
+
+def grant(world: World, entry: OpenEvent, event: Event, seconds: float) -> Event:
+    """Lease an open event, and return it as its new holder should see it."""
+    lapse(entry)
+    entry.pop("not_before", None)
+    entry["attempts"] += 1
+    entry["lease"] = leases.grant(world.new_id(), world.now, seconds)
+    return as_delivered(entry, event)
+
+
+def as_delivered(entry: OpenEvent, event: Event) -> Event:
+    marks = present(redelivery=entry.get("redelivery"), suppressed=entry.get("suppressed"))
+    return {**event, **marks}
+
+
+def find_lease(consumer: Consumer, event_id: str, lease_id: str) -> OpenEvent | None:
+    for entry in consumer["open"]:
+        if entry["event_id"] == event_id and leases.is_current(entry.get("lease"), lease_id):
+            return entry
+    return None
+
+
+def put_off(entry: OpenEvent, until: float | None) -> None:
+    entry.pop("lease", None)
+    if until is not None:
+        entry["not_before"] = until
+
+
+def close(consumer: Consumer, entry: OpenEvent) -> None:
+    consumer["open"].remove(entry)
+    move_scan(consumer, consumer["scan"])
+
+
+def acknowledge(world: World, consumer: Consumer, entry: OpenEvent, event: Event | None) -> None:
+    close(consumer, entry)
+    consumer["last_progress_at"] = world.now
+    consumer["consecutive_failures"], consumer["last_error"] = 0, None
+    if "lease" in entry:
+        # Enough to answer a repeated ack from any of the workers that share the consumer.
+        kept = 16 * consumer.get("max_leases", 1) - 15
+        ack = [entry["event_id"], entry["lease"]["lease_id"]]
+        consumer["recent_acks"] = [*consumer["recent_acks"], ack][-min(kept, 256) :]
+    if event is not None:
+        release_backlog(world, event)
+
+
+def release_backlog(world: World, event: Event) -> None:
+    backlog = world.registry["backlog"]
+    source = str(event.get("id"))
+    if event["event"] == "tick" and event.get("tick") in backlog.get(source, ()):
+        backlog[source].remove(event["tick"])
+        if not backlog[source]:
+            del backlog[source]
+
+
+def next_change_at(consumer: Consumer, now: float) -> float:
+    """When the passing of time alone next frees an open event."""
+    times = [
+        entry["lease"]["lease_until"] if "lease" in entry else entry.get("not_before", now)
+        for entry in consumer["open"]
+    ]
+    return min((time for time in times if time > now), default=float("inf"))
+
+
+def view(world: World, name: str, consumer: Consumer) -> Json:
+    now = world.now
+    held = [entry for entry in consumer["open"] if "lease" in entry]
+    live = [entry for entry in held if is_leased(entry, now)]
+    item: Json = {
+        "name": name,
+        "cursor": consumer["cursor"],
+        "lag_bytes": max(0, world.log.size - consumer["cursor"]),
+        "filters": consumer["filters"],
+        "lease": "active" if live else "expired" if held else "none",
+        "consecutive_failures": consumer["consecutive_failures"],
+        "skipped_events": consumer["skipped_events"],
+    }
+    if held:
+        oldest = (live or held)[0]
+        item["leased_event_id"] = oldest["event_id"]
+        item["lease_until"] = world.iso(oldest["lease"]["lease_until"])
+        item["lease_age_seconds"] = _age(now, oldest["lease"]["lease_started_at"])
+    if len(consumer["open"]) > len(held[:1]):
+        item["open_events"], item["active_leases"] = len(consumer["open"]), len(live)
+    if consumer["last_progress_at"] is not None:
+        item["last_progress_at"] = world.iso(consumer["last_progress_at"])
+        item["last_progress_age_seconds"] = _age(now, consumer["last_progress_at"])
+    notes: Json = {
+        "last_error": consumer["last_error"],
+        "last_delivery": consumer.get("last_delivery"),
+    }
+    for field, note in notes.items():
+        if note:
+            at = note["at"]
+            item[field] = {**present(**note), "at": world.iso(at), "age_seconds": _age(now, at)}
+    return item
+
+
+def _age(now: float, then: float) -> float:
+    return max(0, round(now - then, 3))

@@ -1,0 +1,262 @@
+"""What the daemon delivers next, and what becomes of an event after each attempt."""
+
+from __future__ import annotations
+
+from timer.core import consumers, lifecycle, quiet
+from timer.core.events import WAKE_KINDS, present
+from timer.core.series import BREAKER_PAUSE
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    from timer.core.records import Consumer, Event, Filters, OpenEvent, Series, World
+
+SUCCESSES = ("woke", "queued", "delivered")
+STATED_OUTCOMES = ("woke", "queued", "skipped", "dependency", "permanent")
+EVERY_NAMESPACE = "*"
+DEPENDENCY_PATIENCE_SECONDS = 86400
+# How far the scan runs ahead of a busy ref in search of events for the others.
+MAX_WAITING_FOR_REF = 1000
+
+
+class Attempt:
+    """How one delivery ended: a stated outcome, `delivered`, `failed` or `unknown` (cut off)."""
+
+    __slots__ = ("outcome", "detail", "blameless")
+
+    def __init__(self, outcome: str, detail: str | None = None, *, blameless: bool = False) -> None:
+        self.outcome = outcome
+        self.blameless = blameless  # The daemon itself was stopping.
+        self.detail = detail[-1000:] if detail else None
+
+
+def consumer_name(base: str, namespace: str) -> str:
+    return base if namespace == "default" else f"{base}@{namespace}"
+
+
+def wake_filters(namespace: str) -> Filters:
+    return {"namespace": namespace, "owner": None, "event_type": ",".join(WAKE_KINDS)}
+
+
+def register(world: World, base: str, namespace: str, offset: int = 0) -> dict[str, Consumer]:
+    """The consumers of one deliverer, by name: one for each namespace that it serves.
+
+    To serve every namespace, a scout (`BASE@*`) reads ahead and starts a consumer at the first
+    wake event of each new one. So the same cursors hold whichever way the daemon is run.
+    """
+    name = consumer_name(base, namespace)
+    consumer = consumers.register(world, name, wake_filters(namespace), offset)
+    if namespace != EVERY_NAMESPACE:
+        return {name: consumer}
+    for start, _, event in consumers.unread(world, consumer):
+        found = str(event.get("namespace", "default"))
+        consumers.register(world, consumer_name(base, found), wake_filters(found), start)
+    consumers.move_scan(consumer, world.log.size)
+    return {name: found for name, found in family(world, base).items() if found is not consumer}
+
+
+def family(world: World, base: str) -> dict[str, Consumer]:
+    """Every registered consumer of one deliverer, its scout included."""
+    return {
+        name: consumer
+        for name, consumer in world.registry["consumers"].items()
+        if name == consumer_name(base, consumer["filters"]["namespace"])
+    }
+
+
+def due(
+    world: World, name: str, consumer: Consumer, busy_refs: set[str], *, ignore_delays: bool
+) -> Iterator[tuple[OpenEvent, Event]]:
+    """The events to deliver now, oldest first, except those for refs in `busy_refs`.
+
+    The caller may add to `busy_refs` as it goes.
+    """
+    waiting = 0
+    for entry in list(consumer["open"]):
+        if not _is_ready(world, entry, ignore_delays):
+            continue
+        if entry.get("ref") in busy_refs:
+            waiting += 1
+        elif (event := consumers.event_of(world, entry)) is None:
+            consumers.close(consumer, entry)
+        elif _admit(world, name, consumer, entry, event):
+            yield entry, event
+    if waiting >= MAX_WAITING_FOR_REF:
+        return
+    for entry, event in consumers.open_more(world, consumer):
+        entry["ref"] = str(event.get("ref", ""))
+        if not _admit(world, name, consumer, entry, event):
+            continue
+        if entry["ref"] not in busy_refs:
+            yield entry, event
+        elif (waiting := waiting + 1) >= MAX_WAITING_FOR_REF:
+            return
+
+
+def _is_ready(world: World, entry: OpenEvent, ignore_delays: bool) -> bool:
+    if "held_as" in entry:
+        return False
+    if ignore_delays:
+        return not consumers.is_leased(entry, world.now)
+    return consumers.is_eligible(entry, world.now)
+
+
+def _admit(world: World, name: str, consumer: Consumer, entry: OpenEvent, event: Event) -> bool:
+    """Deal with an event that must not go out now, and say whether it may."""
+    if "lease" in entry:
+        conclude(
+            world, name, consumer, entry, event, Attempt("unknown", "the delivery was cut off")
+        )
+        if entry not in consumer["open"]:
+            return False
+    until = quiet.holds_until(world, event)
+    if until is None:
+        return True
+    if event["event"] == "notice":
+        _suppress(world, name, consumer, entry, event)
+        return False
+    # A later tick of a series, or a later report of the heartbeat, stands for the earlier ones.
+    repeats = event["event"] == "tick" or event.get("kind") == "heartbeat"
+    group = str(event.get("id")) if repeats else entry["event_id"]
+    for older in [other for other in consumer["open"] if other.get("held_as") == group]:
+        entry["suppressed"] = entry.get("suppressed", 0) + older.get("suppressed", 0) + 1
+        _suppress(world, name, consumer, older, consumers.event_of(world, older))
+    entry["held_as"], entry["not_before"] = group, until
+    return False
+
+
+def _suppress(
+    world: World, name: str, consumer: Consumer, entry: OpenEvent, event: Event | None
+) -> None:
+    consumers.close(consumer, entry)
+    if event is not None:
+        consumers.release_backlog(world, event)
+        note(world, name, event, Attempt("suppressed", "quiet hours"))
+
+
+def release_held(world: World, consumer: Consumer) -> None:
+    """Free what quiet hours held back, once they are over or switched off."""
+    held = [entry for entry in consumer["open"] if "held_as" in entry]
+    until = quiet.ends_at(world) if held else None
+    for entry in held:
+        if until is None:
+            del entry["held_as"]
+            entry.pop("not_before", None)
+        else:
+            entry["not_before"] = until
+
+
+def conclude(
+    world: World,
+    name: str,
+    consumer: Consumer,
+    entry: OpenEvent,
+    event: Event,
+    attempt: Attempt,
+    max_failures: int | None = None,
+) -> bool:
+    """Record how a delivery ended. Says whether that made the event a dead letter.
+
+    With no `max_failures` the attempt was cut short through no fault of the deliverer: it is
+    repeated at once, and not counted.
+    """
+    outcome = attempt.outcome
+    note(world, name, event, attempt)
+    if name.startswith("daemon-hook:"):
+        feed_breaker(world, event, outcome, first="deferrals" not in entry)
+    if outcome == "skipped":
+        consumers.close(consumer, entry)
+        return False
+    consumer["last_delivery"] = {
+        "event_id": entry["event_id"],
+        "outcome": outcome,
+        "detail": attempt.detail,
+        "at": world.now,
+    }
+    if outcome in SUCCESSES:
+        consumers.acknowledge(world, consumer, entry, event)
+        return False
+    if outcome == "unknown":
+        consumers.lapse(entry)
+    delay: float | None = 0
+    if max_failures is not None:
+        delay = _count_failure(world, consumer, entry, attempt, max_failures)
+    if delay is None or (outcome == "unknown" and event.get("at_most_once")):
+        bury(world, name, consumer, entry, event, attempt.detail or outcome)
+        return True
+    consumers.put_off(entry, world.now + delay if delay else None)
+    return False
+
+
+def _count_failure(
+    world: World, consumer: Consumer, entry: OpenEvent, attempt: Attempt, max_failures: int
+) -> float | None:
+    """Seconds until the next attempt, or None if there is to be none."""
+    consumer["consecutive_failures"] += 1
+    consumer["last_error"] = {
+        "code": "hook_failed",
+        "message": attempt.detail or attempt.outcome,
+        "at": world.now,
+        "event_id": entry["event_id"],
+    }
+    delays: list[float] = world.settings["delivery.retry_delays"]
+    if attempt.outcome == "dependency":
+        count = entry["deferrals"] = entry.get("deferrals", 0) + 1
+        waited = world.now - entry.setdefault("deferred_since", world.now)
+        # A day spent asleep is not a day of trying, so the delays must have run their course too.
+        give_up = waited > DEPENDENCY_PATIENCE_SECONDS and count > len(delays)
+    else:
+        count = entry["failures"] = entry.get("failures", 0) + 1
+        give_up = attempt.outcome == "permanent" or count >= max_failures
+    return None if give_up else delays[min(count, len(delays)) - 1]
+
+
+def bury(
+    world: World, name: str, consumer: Consumer, entry: OpenEvent, event: Event, error: str
+) -> None:
+    world.dead_letters.append(
+        {
+            "consumer": name,
+            "event": consumers.as_delivered(entry, event),
+            "attempts": entry["attempts"],
+            "error": error,
+            "at": world.now,
+        }
+    )
+    consumers.close(consumer, entry)
+    consumer["skipped_events"] += 1
+    note(world, name, event, Attempt("dead_letter"))
+
+
+def note(world: World, name: str, event: Event, attempt: Attempt) -> None:
+    """List a delivery under its run in the ledger."""
+    if isinstance(event.get("run_id"), str):
+        row = {"row": "delivery", "run_id": event["run_id"], "consumer": name}
+        detail = attempt.detail and attempt.detail[:200]
+        world.note_run(
+            present(**row, outcome=attempt.outcome, detail=detail, at=world.iso(world.now))
+        )
+
+
+def feed_breaker(world: World, event: Event, outcome: str, *, first: bool = True) -> None:
+    """Count scheduled ticks that meet a `dependency` outcome in a row, each tick once."""
+    if event["event"] != "tick" or event.get("trigger") == "manual":
+        return
+    for series in world.state["series"]:
+        if series["id"] != event.get("id"):
+            continue
+        if outcome in SUCCESSES:
+            series.pop("dependency_errors", None)
+            if series.get("pause_reason") == BREAKER_PAUSE:
+                lifecycle.release(world, series)
+        elif outcome == "dependency" and first:
+            _count_dependency_error(world, series)
+
+
+def _count_dependency_error(world: World, series: Series) -> None:
+    count = series["dependency_errors"] = series.get("dependency_errors", 0) + 1
+    limit = world.settings["schedules.max_consecutive_dependency_errors"]
+    if 0 < limit <= count and series.get("pause_reason") not in (BREAKER_PAUSE, "manual"):
+        cause = f"{count} ticks in a row found something down that their delivery needs"
+        lifecycle.trip(world, series, BREAKER_PAUSE, cause)

@@ -1,0 +1,65 @@
+"""The one exception that Timer raises on purpose, and the table of its codes."""
+
+from __future__ import annotations
+
+CODES = {
+    "invalid": "An argument, a setting or an input file is not acceptable.",
+    "not_found": "Nothing matches the name, key or id.",
+    "ambiguous": "Several things match; choose one.",
+    "conflict": "The label or key is in use with other settings.",
+    "owner_mismatch": "It belongs to another owner.",
+    "consumer_conflict": "The consumer name is bound to other filters.",
+    "consumer_not_found": "No consumer has that name.",
+    "consumer_busy": "The consumer holds a lease.",
+    "lease_mismatch": "That lease is not the current one.",
+    "compaction_blocked": "A consumer has not moved past the first event.",
+    "compaction_recovery_required": "The log does not fit a compaction journal left by 0.8.0.",
+    "busy": "Another daemon is running, or the store stayed locked too long.",
+    "corrupt_state": "A store file is damaged. It was left as it is.",
+    "newer_format": "A later release of Timer wrote the store. It was left as it is.",
+    "read_only": "The state folder cannot be written.",
+    "io_error": "The disk is full or a file operation failed.",
+    "untrusted": "A stored command has not been approved.",
+    "missing_dependency": "A required program is absent or cannot be run.",
+    "preflight_failed": "An agent host or the supervisor failed its check.",
+    "service_failed": "The service manager or an agent host refused a step.",
+    "unsupported_platform": "This is neither Linux nor macOS.",
+    "hook_failed": "A delivery failed. Appears only in a consumer's last_error.",
+    "cancelled": "The caller gave up waiting.",
+    "internal": "A bug in Timer.",
+}
+
+
+class TimerError(Exception):
+    """A refusal or a failure, with a stable `code` and, where there is one, the way out."""
+
+    def __init__(self, code: str, message: str, hint: str | None = None) -> None:
+        assert code in CODES, code
+        super().__init__(code, message, hint)
+        self.code = code
+        self.message = message
+        self.hint = hint
+
+    def __str__(self) -> str:
+        return f"{self.message}; {self.hint}" if self.hint else self.message
+
+    def view(self) -> dict[str, str]:
+        hint = {"hint": self.hint} if self.hint else {}
+        return {"code": self.code, "message": self.message, **hint}
+
+
+def invalid(message: str, hint: str | None = None) -> TimerError:
+    return TimerError("invalid", message, hint)
+
+
+def quoted(value: object, limit: int = 80) -> str:
+    """A value as an error message shows it."""
+    text = str(value)
+    return f'"{text}"' if len(text) <= limit else f'"{text[:limit]}..."'
+
+
+def did_you_mean(word: str, choices: list[str]) -> str | None:
+    import difflib
+
+    close = difflib.get_close_matches(word[:256], choices, n=1)
+    return f"did you mean {quoted(close[0])}?" if close else None

@@ -1,0 +1,67 @@
+"""The kinds of event, and the fields that they all share."""
+
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+    from typing import Any
+
+    from timer.core.records import Event, Json, World
+
+SCHEMA = "timer.event.v1"
+KINDS = {
+    "started": "A timer or series was created.",
+    "expired": "A timer reached its deadline, met its condition or was fired.",
+    "cancelled": "A timer or series was cancelled.",
+    "lap": "A stopwatch recorded a lap.",
+    "tick": "A series fired.",
+    "restarted": "A timer got a new deadline from `start --restart`.",
+    "extended": "A timer's deadline was moved.",
+    "paused": "A timer or series was paused by hand.",
+    "resumed": "A timer or series was resumed by hand.",
+    "replaced": "A series got new settings.",
+    "completed": "A series reached its end.",
+    "task": "A task changed state.",
+    "alert": "Something needs attention.",
+    "followup": "Follow-ups of one conversation are due.",
+    "notice": "A routine message for a person; it costs no model turn.",
+}
+WAKE_KINDS = ("expired", "tick", "alert", "followup", "notice")
+
+
+def present(**fields: object) -> Json:
+    """The fields that have a value: replies and events leave the others out."""
+    return {name: value for name, value in fields.items() if value is not None}
+
+
+def emit(
+    world: World, kind: str, source: Mapping[str, Any], at: float, /, **fields: object
+) -> Event:
+    """Log an event about `source`, which needs an `id` and a `label`.
+
+    Its `key`, `namespace`, `owner`, `message`, `ref` and `payload` are copied where it has them.
+    """
+    assert kind in KINDS, kind
+    event = present(
+        ok=True,
+        schema=SCHEMA,
+        event_id=world.new_id(),
+        event=kind,
+        timestamp=world.iso(at),
+        id=source["id"],
+        key=source.get("key") or source["label"],
+        label=source["label"],
+        namespace=source.get("namespace", "default"),
+        owner=source.get("owner", "local"),
+        message=source.get("message"),
+        ref=source.get("ref"),
+        payload=source.get("payload"),
+    )
+    event.update(present(**fields))
+    if kind in WAKE_KINDS:
+        if "due_at" not in event:
+            event.setdefault("scheduled_at", event["timestamp"])
+        event.setdefault("late_seconds", max(0, round(world.now - at, 3)))
+    world.emit(event)
+    return event

@@ -1,0 +1,134 @@
+"""The limits on what people and agents hand to Timer, and the one reader of their JSON."""
+
+from __future__ import annotations
+
+import json
+
+from timer.core.errors import invalid, quoted
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from timer.core.records import Json
+
+MAX_NAME_CHARACTERS = 256
+MAX_MESSAGE_BYTES = 32 << 10
+MAX_PAYLOAD_BYTES = 1 << 20
+MAX_DEPTH = 64
+MAX_CONTEXT_CHARACTERS = 4000
+REF_KINDS = ("thread", "session", "task", "claude")
+
+
+def check_name(what: str, name: str) -> str:
+    if not name.strip():
+        raise invalid(f"{what} is blank", "is a shell variable unset?")
+    if len(name) > MAX_NAME_CHARACTERS:
+        raise invalid(f"{what} has {len(name)} characters; the limit is {MAX_NAME_CHARACTERS}")
+    return name
+
+
+def check_message(what: str, message: str) -> str:
+    size = len(message.encode(errors="replace"))
+    if size > MAX_MESSAGE_BYTES:
+        raise invalid(f"{what} has {size} bytes; the limit is 32 KiB", "put long text in a payload")
+    return message
+
+
+def check_ref(what: str, ref: str) -> str:
+    kind, _, target = check_name(what, ref).partition(":")
+    if kind not in REF_KINDS or not target:
+        raise invalid(
+            f"{what} {quoted(ref)} is not a route",
+            "use thread:ID, session:ID, claude:ID, task:ID or auto",
+        )
+    return ref
+
+
+def check_payload(what: str, payload: object) -> Json:
+    if not isinstance(payload, dict):
+        raise invalid(f'{what} must be a JSON object, such as {{"step": 2}}')
+    check_depth(what, payload)
+    try:
+        text = json.dumps(payload, allow_nan=False, ensure_ascii=False, separators=(",", ":"))
+    except (TypeError, ValueError) as error:
+        raise invalid(f"{what} is not JSON: {error}") from None
+    if len(text.encode(errors="replace")) > MAX_PAYLOAD_BYTES:
+        raise invalid(f"{what} is larger than 1 MiB", "keep the data in a file and pass its path")
+    copy: Json = json.loads(text)  # The caller may go on changing its own object.
+    return copy
+
+
+def check_depth(what: str, value: object) -> None:
+    level: list[Any] = [value]
+    for _ in range(MAX_DEPTH + 1):
+        # Keyed by identity, so that an object which contains itself cannot multiply.
+        containers = {id(item): item for item in level if isinstance(item, (dict, list, tuple))}
+        if not containers:
+            return
+        level = []
+        for item in containers.values():
+            level.extend(item.values() if isinstance(item, dict) else item)
+    raise invalid(f"{what} is nested more than {MAX_DEPTH} levels deep")
+
+
+def tail(text: str) -> str:
+    """The end of a program's output, where its errors usually are."""
+    return text.strip()[-MAX_CONTEXT_CHARACTERS:]
+
+
+def decode(what: str, raw: bytes) -> str:
+    """Text as editors save it: UTF-8, UTF-16 or UTF-32, with or without a byte order mark."""
+    encoding = json.detect_encoding(raw)
+    try:
+        return raw.decode(encoding)
+    except UnicodeDecodeError as error:
+        line = raw.count(b"\n", 0, error.start) + 1
+        raise invalid(
+            f"{what} is not valid {encoding.upper()} at line {line}", "save it as UTF-8"
+        ) from None
+
+
+def finite(number: str) -> float:
+    """A JSON number hook that refuses NaN, Infinity and overflow."""
+    value = float(number)
+    if value - value != 0:
+        raise ValueError(f"{number[:40]} is not a finite number")
+    return value
+
+
+def _unique_keys(pairs: list[tuple[str, Any]]) -> Json:
+    found: Json = {}
+    for key, value in pairs:
+        if key in found:
+            raise ValueError(f"the key {quoted(key)} appears twice")
+        found[key] = value
+    return found
+
+
+def parse_json(what: str, text: str) -> Any:
+    try:
+        return json.loads(
+            text, parse_constant=finite, parse_float=finite, object_pairs_hook=_unique_keys
+        )
+    except json.JSONDecodeError as error:
+        raise invalid(
+            f"{what} is not valid JSON at line {error.lineno}, column {error.colno}: {error.msg}"
+        ) from None
+    except ValueError as error:
+        raise invalid(f"{what} is not valid JSON: {error}") from None
+    except RecursionError:
+        raise invalid(f"{what} is nested more than {MAX_DEPTH} levels deep") from None
+
+
+def last_json_object(output: str) -> Json | None:
+    """The JSON object on the last non-empty line of a program's output, if that is one."""
+    try:
+        value = json.loads(last_line(output), parse_constant=finite, parse_float=finite)
+    except (ValueError, RecursionError):
+        return None
+    return value if isinstance(value, dict) else None
+
+
+def last_line(output: str) -> str:
+    return output.rstrip().rpartition("\n")[2].strip()

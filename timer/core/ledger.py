@@ -1,0 +1,65 @@
+"""Reading the run ledger: its rows grouped into runs, and the figures drawn from them."""
+
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+    from timer.core.records import Json
+
+
+def group(rows: Iterable[Json]) -> list[list[Json]]:
+    """The rows of each run, oldest run first. Rows whose start has been trimmed are dropped."""
+    groups: dict[str, list[Json]] = {}
+    for row in rows:
+        run_id = str(row.get("run_id"))
+        if row.get("row") == "start":
+            groups[run_id] = [row]
+        elif run_id in groups:
+            groups[run_id].append(row)
+    return list(groups.values())
+
+
+def is_open(rows: list[Json]) -> bool:
+    return not any(row.get("row") == "end" for row in rows)
+
+
+def run_view(rows: list[Json]) -> Json:
+    run: Json = {}
+    deliveries = []
+    for row in rows:
+        fields = {name: value for name, value in row.items() if name != "row"}
+        if row.get("row") == "delivery":
+            del fields["run_id"]
+            deliveries.append(fields)
+        else:
+            run.update(fields)
+    run.setdefault("outcome", "running")
+    return {**run, "deliveries": deliveries}
+
+
+def figures(runs: list[Json]) -> Json:
+    """Counts only: nothing that a gate found appears here."""
+    gates = [run["gate"] for run in runs if isinstance(run.get("gate"), dict)]
+    verdicts = [gate.get("verdict") for gate in gates]
+    fires = sum("event_id" in run for run in runs)
+    saved = verdicts.count("skip")
+    return {
+        "fires": fires,
+        "skipped": saved,
+        "missed": sum(run.get("slots", 0) for run in runs),
+        "unknown": sum(run["outcome"] == "unknown" for run in runs),
+        "skip_rate": round(saved / (saved + fires), 3) if saved else 0,
+        "turns_saved": saved,
+        "fail_opens": verdicts.count("failed_open"),
+        "gate_cost": round(sum(gate.get("cost", 0) for gate in gates), 6),
+        "gate_seconds": round(sum(gate.get("seconds", 0) for gate in gates), 3),
+    }
+
+
+def figures_by(field: str, runs: list[Json]) -> dict[str, Json]:
+    groups: dict[str, list[Json]] = {}
+    for run in runs:
+        groups.setdefault(str(run.get(field)), []).append(run)
+    return {name: figures(found) for name, found in sorted(groups.items())}

@@ -1,0 +1,105 @@
+"""Runs of a series: each has one start and exactly one ending in the ledger.
+
+The ending is written in the same transaction as the tick or the skip that it stands for.
+"""
+
+from __future__ import annotations
+
+from timer.core import events, quiet, slots
+from timer.core.events import present
+from timer.core.names import key_of
+from timer.core.series import NEVER, window_end
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from timer.core.records import Json, Run, Series, World
+
+# A series with no brake counts only its newest unacknowledged ticks, so the list stays small.
+_UNBRAKED_BACKLOG = 100
+
+
+def begin(world: World, series: Series, slot: float, trigger: str) -> Run:
+    run: Run = {"run_id": world.new_id(), "trigger": trigger, "scheduled_at": slot}
+    world.note_run(
+        {
+            "row": "start",
+            "run_id": run["run_id"],
+            "id": series["id"],
+            "key": key_of(series),
+            "namespace": series["namespace"],
+            "owner": series["owner"],
+            "trigger": trigger,
+            "scheduled_at": world.iso(slot),
+            "started_at": world.iso(world.now),
+        }
+    )
+    return run
+
+
+def end(world: World, run: Run, outcome: str, **fields: object) -> None:
+    row = {"row": "end", "run_id": run["run_id"], "outcome": outcome}
+    world.note_run({**row, "ended_at": world.iso(world.now), **present(**fields)})
+
+
+def fire(
+    world: World,
+    series: Series,
+    run: Run,
+    *,
+    verdict: Json | None = None,
+    outcome: str = "fired",
+    **ledger_fields: object,
+) -> None:
+    """Log the run's tick and end the run."""
+    manual = run["trigger"] == "manual"
+    slot = run["scheduled_at"]
+    series["tick_count"] += 1
+    if "times" in series and not manual:
+        series["fires"] = series.get("fires", 0) + 1
+    event = events.emit(
+        world,
+        "tick",
+        series,
+        slot if manual else slot + series.get("stagger_seconds", 0),
+        status="active",
+        kind="series",
+        tick=series["tick_count"],
+        scheduled_at=world.iso(slot),
+        missed=0 if manual else series.pop("missed", 0),
+        trigger=run["trigger"],
+        run_id=run["run_id"],
+        context=run.get("context"),
+        gate=verdict,
+        critical=series.get("critical"),
+        at_most_once=series.get("at_most_once"),
+    )
+    series["last_event_id"] = event["event_id"]
+    if not manual and not quiet.holds_until(world, event):
+        backlog = world.registry["backlog"].setdefault(series["id"], [])
+        backlog.append(series["tick_count"])
+        del backlog[: -(series["max_unacknowledged_ticks"] or _UNBRAKED_BACKLOG)]
+    end(world, run, outcome, event_id=event["event_id"], tick=event["tick"], **ledger_fields)
+
+
+def cut_off(world: World, series: Series) -> None:
+    """End a run whose gate never reported. It is not run again, and it fails open."""
+    if "run" in series:
+        verdict = {"verdict": "failed_open", "error": "the gate was cut off"}
+        fire(world, series, series.pop("run"), verdict=verdict, outcome="unknown", gate=verdict)
+
+
+def miss_through(world: World, series: Series, limit: float, reason: str) -> None:
+    """Pass over every slot up to `limit`, as one run that says how many there were."""
+    count, last = slots.through(world, series, min(limit, window_end(series)))
+    if count:
+        run = begin(world, series, series["next_at"], "scheduled")
+        end(world, run, "missed", reason=reason, slots=count, through=world.iso(last))
+        series["missed"] = series.get("missed", 0) + count
+        move_past(world, series, last)
+
+
+def move_past(world: World, series: Series, slot: float) -> None:
+    following = slots.after(world, series, slot)
+    if following == NEVER:  # JSON has no infinity: close the window instead.
+        series["until_at"], following = slot, slot + 60
+    series["next_at"] = following

@@ -1,0 +1,99 @@
+"""The options that make a schedule, as `every`, `cron` and `schedules.jobs` all take them."""
+
+from __future__ import annotations
+
+from timer.core import kinds
+from timer.core.errors import did_you_mean, invalid, quoted
+from timer.core.events import present
+from timer.core.inputs import check_ref
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Mapping
+    from typing import Any
+
+    from timer.core.records import Json, Schedule, StoredCommand
+
+DEFAULT_GATE_TIMEOUT_SECONDS = 30.0
+MAX_GATE_TIMEOUT_SECONDS = 300
+MISSED = kinds.choice("once", "skip", "all")
+JOB_FIELDS = {
+    "key": kinds.NAME,
+    "label": kinds.NAME,
+    "namespace": kinds.NAME,
+    "owner": kinds.NAME,
+    "message": kinds.MESSAGE,
+    "ref": kinds.text("REF", check_ref),
+    "payload": kinds.PAYLOAD,
+    "cron": kinds.TEXT,
+    "every": kinds.DURATION,
+    "tz": kinds.NAME,
+    "missed": MISSED,
+    "late_limit": kinds.DURATION,
+    "max_unacked": kinds.COUNT,
+    "gate": kinds.COMMAND,
+    "gate_timeout": kinds.DURATION,
+    "critical": kinds.FLAG,
+    "at_most_once": kinds.FLAG,
+}
+
+
+def check_job(what: str, job: object) -> Json:
+    """One entry of `schedules.jobs`, with its values converted."""
+    if not isinstance(job, dict) or "key" not in job or ("cron" in job) == ("every" in job):
+        raise invalid(f'each job in {what} needs a "key" and either "cron" or "every"')
+    what = f"job {quoted(job['key'])}"
+    for field in job.keys() - JOB_FIELDS.keys():
+        hint = did_you_mean(field, list(JOB_FIELDS)) or f"it takes {', '.join(JOB_FIELDS)}"
+        raise invalid(f"{what} has the unknown field {quoted(field)}", hint)
+    options = {
+        field: JOB_FIELDS[field].convert(f"{field} of {what}", value)
+        for field, value in job.items()
+    }
+    if "cron" in options:
+        from timer.core import cron
+
+        cron.parse(options["cron"])
+    return options
+
+
+def build(
+    options: Mapping[str, Any], default_zone: Callable[[], str], gate: StoredCommand | None
+) -> Schedule:
+    """A schedule from converted options named as in JOB_FIELDS, plus `until` and `times`."""
+    get = options.get
+    gate_timeout = get("gate_timeout")
+    if gate_timeout is not None and gate is None:
+        raise invalid("--gate-timeout needs --gate")
+    if gate_timeout is not None and gate_timeout > MAX_GATE_TIMEOUT_SECONDS:
+        raise invalid("a gate's time limit is at most 5m")
+    if get("every") is not None and options["every"] < 0.001:
+        raise invalid("the interval must be at least 1ms")
+    expression = zone = None
+    if get("cron") is not None:
+        from timer.core import cron
+
+        parsed = cron.parse(options["cron"])
+        if parsed.zone and get("tz") and parsed.zone != get("tz"):
+            raise invalid(f"the expression names the zone {parsed.zone}, but --tz is {get('tz')}")
+        expression, zone = parsed.text, parsed.zone or get("tz") or default_zone()
+    # A gate looks at the present, so asking it about each slot of a lost night would be waste.
+    missed = get("missed") or ("once" if expression or gate else None)
+    extras: Any = present(
+        cron=expression,
+        timezone=zone,
+        missed_policy=None if missed == "all" else missed,
+        late_limit_seconds=get("late_limit"),
+        times=get("times"),
+        gate=gate,
+        gate_timeout_seconds=gate and (gate_timeout or DEFAULT_GATE_TIMEOUT_SECONDS),
+        critical=get("critical") or None,
+        at_most_once=get("at_most_once") or None,
+    )
+    schedule: Schedule = {
+        "interval_seconds": get("every"),
+        "window_seconds": get("until"),
+        "max_unacknowledged_ticks": get("max_unacked") or (None if expression else 3),
+    }
+    schedule.update(extras)
+    return schedule

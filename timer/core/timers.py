@@ -1,0 +1,269 @@
+"""Countdowns: active, perhaps paused for a while, then expired or cancelled."""
+
+from __future__ import annotations
+
+from timer.core import events
+from timer.core.durations import MAX_SECONDS, Duration, rounded
+from timer.core.errors import TimerError, invalid, quoted
+from timer.core.names import fold, key_of
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from timer.core.records import Address, Condition, Event, Json, Series, Timer, World
+
+LIVE = ("active", "paused")
+
+
+def remaining(timer: Timer, now: float) -> float:
+    """Seconds left. The count stands still once the timer is paused or cancelled."""
+    if timer["status"] == "expired":
+        return 0
+    return rounded(timer["due_at"] - timer.get("paused_at", timer.get("cancelled_at", now)))
+
+
+def view(world: World, timer: Timer, event: str = "status") -> Json:
+    left = remaining(timer, world.now)
+    reply: Json = {
+        "ok": True,
+        "schema": "timer.v1",
+        "event": event,
+        "kind": "timer",
+        "id": timer["id"],
+        "key": timer["key"] or timer["label"],
+        "label": timer["label"],
+        "status": timer["status"],
+        "remaining_seconds": left,
+        "display_unit": timer["display_unit"],
+        "due_at": world.iso(world.now + left if timer["status"] == "paused" else timer["due_at"]),
+        "namespace": timer["namespace"],
+        "owner": timer["owner"],
+    }
+    add_cargo(reply, timer)
+    if "condition" in timer:
+        from timer.core import conditions
+
+        reply.update(conditions.view(world, timer))
+    return reply
+
+
+def add_cargo(reply: Json, record: Address) -> None:
+    for field in ("message", "ref", "payload"):
+        if record[field] is not None:
+            reply[field] = record[field]
+
+
+def check_owner(record: Address, owner: str, *, force: bool = False, hint: str = "") -> None:
+    if record["owner"] != owner and not force:
+        raise TimerError(
+            "owner_mismatch",
+            f"{quoted(key_of(record))} is owned by {quoted(record['owner'])}, not {quoted(owner)}",
+            hint or "pass the right --owner, or --force",
+        )
+
+
+def series_with_key(world: World, namespace: str, key: str) -> Series | None:
+    key = fold(key)
+    for series in world.state["series"]:
+        if series["namespace"] == namespace and fold(key_of(series)) == key:
+            return series
+    return None
+
+
+def holder_of_key(world: World, address: Address) -> Timer | None:
+    """The caller's own live timer with this key, if there is one."""
+    key, namespace = key_of(address), address["namespace"]
+    timer = world.names.find("key", namespace, key)
+    if address["key"] is None:
+        if timer is not None:
+            raise _label_taken(world, namespace, key)
+    elif series_with_key(world, namespace, key):
+        raise TimerError(
+            "conflict", f"key {quoted(key)} belongs to a recurring schedule", "use another key"
+        )
+    elif timer is not None:
+        check_owner(timer, address["owner"], hint="use another key or namespace")
+    return timer
+
+
+def start(
+    world: World,
+    address: Address,
+    duration: Duration,
+    *,
+    restart: bool = False,
+    by_deadline: bool = False,
+    condition: Condition | None = None,
+) -> tuple[Timer, str]:
+    """Start a timer, or find the one that its key already names. Says which happened."""
+    timer = holder_of_key(world, address)
+    if timer is None:
+        return _create(world, address, duration, condition), "started"
+    if restart:
+        _restart(world, timer, address, duration, condition)
+        return timer, "restarted"
+    wanted = world.now + duration if by_deadline else duration
+    if abs((timer["due_at"] if by_deadline else timer["duration_seconds"]) - wanted) > 0.001:
+        difference = "deadline" if by_deadline else "duration"
+    elif _watched(timer.get("condition")) != _watched(condition):
+        difference = "condition"
+    else:
+        return timer, "existing"
+    raise TimerError(
+        "conflict",
+        f"key {quoted(key_of(timer))} is already active with a different {difference}",
+        "pass --restart to replace it, or cancel it first",
+    )
+
+
+def _watched(condition: Condition | None) -> list[object] | None:
+    if condition is None:
+        return None
+    argv = condition["command"]["argv"] if "command" in condition else None
+    return [argv, *map(condition.get, ("file", "pid", "while_exit", "changed", "every_seconds"))]
+
+
+def _create(
+    world: World, address: Address, duration: Duration, condition: Condition | None
+) -> Timer:
+    if world.names.find("label", address["namespace"], address["label"]):
+        raise _label_taken(world, address["namespace"], address["label"])
+    timer: Timer = {
+        "id": world.new_id(),
+        **address,  # type: ignore[typeddict-item]
+        "status": "active",
+        "created_at": world.now,
+        "due_at": world.now + duration,
+        "duration_seconds": float(duration),
+        "display_unit": duration.unit,
+        "emitted_events": {},
+    }
+    if condition is not None:
+        timer["condition"] = condition
+    world.state["timers"].append(timer)
+    world.names.add(timer)
+    _log(world, timer, "started", world.now, conditional=True if condition else None)
+    return timer
+
+
+def _restart(
+    world: World, timer: Timer, address: Address, duration: Duration, condition: Condition | None
+) -> None:
+    for field in ("message", "ref", "payload"):
+        if address[field] is not None:
+            timer[field] = address[field]
+    timer.pop("paused_at", None)
+    if condition is not None:
+        timer["condition"] = condition
+    timer["status"] = "active"
+    timer["due_at"] = world.now + duration
+    timer["duration_seconds"] = float(duration)
+    timer["display_unit"] = duration.unit
+    _log(world, timer, "restarted", world.now, conditional=True if condition else None)
+
+
+def _label_taken(world: World, namespace: str, label: str) -> TimerError:
+    number = 2
+    while world.names.find("label", namespace, f"{label}-{number}"):
+        number += 1
+    return TimerError(
+        "conflict", f"timer {quoted(label)} is already active; try {quoted(f'{label}-{number}')}"
+    )
+
+
+def _log(world: World, timer: Timer, kind: str, at: float, **fields: object) -> Event:
+    event = events.emit(
+        world,
+        kind,
+        timer,
+        at,
+        due_at=world.iso(timer["due_at"]),
+        remaining_seconds=remaining(timer, world.now),
+        status=timer["status"],
+        **fields,
+    )
+    timer["emitted_events"][kind] = event["event_id"]
+    return event
+
+
+def _drop_finished(world: World) -> None:
+    world.state["timers"] = [timer for timer in world.state["timers"] if timer["status"] in LIVE]
+    world.names.reset()
+
+
+def _mark_expired(world: World, timer: Timer, at: float, **fields: object) -> None:
+    timer["status"] = "expired"
+    timer["expired_at"] = at
+    world.archive("timer", timer, _log(world, timer, "expired", at, **fields))
+
+
+def expire_due(world: World) -> bool:
+    """Expire every timer whose deadline has come, in creation order. Says whether any had."""
+    now = world.now
+    due = [t for t in world.state["timers"] if t["due_at"] <= now and t["status"] == "active"]
+    for timer in due:
+        fields: Json = {}
+        if "condition" in timer:
+            from timer.core import conditions
+
+            fields = conditions.timeout_fields(world, timer)
+        _mark_expired(world, timer, timer["due_at"], **fields)
+    if due:
+        _drop_finished(world)
+    return bool(due)
+
+
+def expire_now(world: World, timer: Timer, reason: str, **fields: object) -> None:
+    _require_live(timer, "fire")
+    _mark_expired(world, timer, world.now, reason=reason, **fields)
+    _drop_finished(world)
+
+
+def cancel(world: World, timer: Timer) -> None:
+    timer["status"] = "cancelled"
+    timer["cancelled_at"] = world.now
+    world.archive("timer", timer, _log(world, timer, "cancelled", world.now))
+    _drop_finished(world)
+
+
+def rename(world: World, timer: Timer, label: str) -> None:
+    _require_live(timer, "rename")
+    for field in ("label",) if timer["key"] else ("label", "key"):
+        holder = world.names.find(field, timer["namespace"], label)
+        if holder is not None and holder is not timer:
+            raise _label_taken(world, timer["namespace"], label)
+    timer["label"] = label
+    world.names.reset()
+
+
+def extend(world: World, timer: Timer, seconds: float) -> None:
+    """Move the deadline; a negative amount brings it closer, though never into the past."""
+    _require_live(timer, "extend")
+    left = remaining(timer, world.now)
+    if left + seconds > MAX_SECONDS:
+        raise invalid("the deadline would be more than 100 years away")
+    timer["due_at"] += max(seconds, -left)
+    _log(world, timer, "extended", world.now)
+
+
+def pause(world: World, timer: Timer) -> None:
+    if timer["status"] != "active":
+        raise invalid(f"cannot pause {quoted(timer['label'])}: it is {timer['status']}")
+    timer["status"] = "paused"
+    timer["paused_at"] = world.now
+    _log(world, timer, "paused", world.now)
+
+
+def resume(world: World, timer: Timer) -> None:
+    if timer["status"] != "paused":
+        raise invalid(f"cannot resume {quoted(timer['label'])}: it is {timer['status']}")
+    timer["status"] = "active"
+    timer["due_at"] += world.now - timer.pop("paused_at", world.now)
+    _log(world, timer, "resumed", world.now)
+
+
+def _require_live(timer: Timer, action: str) -> None:
+    if timer["status"] not in LIVE:
+        raise invalid(
+            f"cannot {action} {quoted(timer['label'])}: it is {timer['status']}",
+            f"{action} works on active timers",
+        )
