@@ -1,0 +1,1 @@
+"""Everything on disk: paths, config, the lock, the commit routine and the files it writes."""

@@ -1,0 +1,58 @@
+"""Keeping the series declared under `schedules.jobs` in step with the config file."""
+
+from __future__ import annotations
+
+import os
+
+from timer.core import lifecycle, schedule_options
+from timer.core.errors import TimerError
+from timer.core.timers import series_with_key
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from timer.core.records import Address, Json, Schedule, StoredCommand
+    from timer.store.transaction import Transaction
+
+
+def sync(tx: Transaction) -> bool:
+    """Start, change and cancel declared series. Says whether any of that happened."""
+    config = tx.store.config
+    if config.problem():
+        return False
+    changed, wanted = False, []
+    for job in tx.settings["schedules.jobs"]:
+        series = series_with_key(tx, job.get("namespace", "default"), job["key"])
+        if series is None or series.get("declaration") != job:
+            try:
+                series = lifecycle.start(tx, _address(job), _schedule(tx, job), declared=True)[0]
+            except TimerError as error:
+                tx.messages.append(f"job {job['key']} of {config.path} is not running: {error}")
+                continue
+            series["declared_in"], series["declaration"] = config.path, job
+            changed = True
+        wanted.append(series["id"])
+    # A process with another config file, or none, leaves this one's jobs alone.
+    for series in list(tx.state["series"]):
+        if series.get("declared_in") == config.path and series["id"] not in wanted:
+            lifecycle.end(tx, series, "cancelled")
+            changed = True
+    return changed
+
+
+def _address(job: Json) -> Address:
+    return {
+        "key": job["key"],
+        "label": job.get("label") or job["key"],
+        "namespace": job.get("namespace", "default"),
+        "owner": job.get("owner", "local"),
+        "message": job.get("message"),
+        "ref": job.get("ref"),
+        "payload": job.get("payload"),
+    }
+
+
+def _schedule(tx: Transaction, job: Json) -> Schedule:
+    gate: StoredCommand | None = None
+    if "gate" in job:
+        gate = {"argv": job["gate"], "cwd": os.path.dirname(tx.store.config.path), "path": ""}
+    return schedule_options.build(job, tx.default_zone, gate)

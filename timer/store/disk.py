@@ -1,0 +1,173 @@
+"""The narrow interface through which the store touches files, so that tests can fail each step.
+
+Nothing here follows a link in a path's last part, or opens anything but a regular file: the
+state folder may be writable from a sandbox that this process is not in.
+"""
+
+from __future__ import annotations
+
+import errno
+import fcntl
+import os
+import stat
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    Stamp = tuple[int, int, int]
+
+_SAFE = os.O_NOFOLLOW | os.O_NONBLOCK
+
+
+def _open(path: str, flags: int) -> int:
+    fd = os.open(path, flags | _SAFE, 0o600)
+    if not stat.S_ISREG(os.fstat(fd).st_mode):
+        os.close(fd)
+        raise OSError(errno.ELOOP, "not a regular file", path)
+    return fd
+
+
+class Lock:
+    """An open lock file. Closing it, or dying, releases whatever it holds."""
+
+    __slots__ = ("_fd",)
+
+    def __init__(self, fd: int) -> None:
+        self._fd = fd
+
+    def acquire(self, *, shared: bool = False) -> bool:
+        try:
+            fcntl.flock(self._fd, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return False
+        return True
+
+    def pin(self, position: int) -> None:
+        """Mark everything from `position` on as still needed by this process."""
+        fcntl.lockf(self._fd, fcntl.LOCK_SH, 0, position)
+        if position:
+            fcntl.lockf(self._fd, fcntl.LOCK_UN, position, 0)
+
+    def is_pinned_before(self, position: int) -> bool:
+        try:
+            fcntl.lockf(self._fd, fcntl.LOCK_EX | fcntl.LOCK_NB, position, 0)
+        except (BlockingIOError, PermissionError):
+            return True
+        fcntl.lockf(self._fd, fcntl.LOCK_UN, position, 0)
+        return False
+
+    def close(self) -> None:
+        os.close(self._fd)
+
+
+class Disk:
+    def read(self, path: str, offset: int = 0, size: int = -1) -> bytes | None:
+        """The file's bytes, or None if it does not exist."""
+        try:
+            fd = _open(path, os.O_RDONLY)
+        except FileNotFoundError:
+            return None
+        with open(fd, "rb", buffering=0) as file:
+            return file.readall() if size < 0 and not offset else os.pread(fd, size, offset)
+
+    def stamp(self, path: str) -> Stamp | None:
+        """Size, modification time and inode: enough to tell that a file has changed."""
+        try:
+            found = os.lstat(path)
+        except FileNotFoundError:
+            return None
+        return found.st_size, found.st_mtime_ns, found.st_ino
+
+    def write(self, path: str, data: bytes, offset: int = 0) -> None:
+        """Put `data` at `offset` and end the file there, creating it if need be."""
+        fd = _open(path, os.O_WRONLY | os.O_CREAT)
+        try:
+            rest = memoryview(data)
+            while rest:
+                written = os.pwrite(fd, rest, offset)
+                rest, offset = rest[written:], offset + written
+            found = os.fstat(fd)
+            if found.st_size > offset:
+                os.ftruncate(fd, offset)
+            if found.st_mode & 0o077 and found.st_uid == os.geteuid():
+                os.fchmod(fd, 0o600)  # 0.8.0 left its files readable by everyone.
+        except OSError as error:
+            error.filename = path
+            raise
+        finally:
+            os.close(fd)
+
+    def sync(self, path: str) -> None:
+        """Make a file's bytes, or a folder's names, survive a power cut."""
+        fd = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+        try:
+            if hasattr(fcntl, "F_FULLFSYNC"):  # macOS's fsync stops at the drive's cache.
+                try:
+                    fcntl.fcntl(fd, fcntl.F_FULLFSYNC)
+                    return
+                except OSError:
+                    pass
+            os.fsync(fd)
+        finally:
+            os.close(fd)
+
+    def rename(self, source: str, target: str) -> None:
+        os.replace(source, target)
+
+    def remove(self, path: str) -> None:
+        try:
+            os.unlink(path)
+        except FileNotFoundError:
+            pass
+
+    def make_folder(self, path: str) -> None:
+        if not os.path.isdir(path):
+            parent = os.path.dirname(path)
+            self.make_folder(parent)
+            try:
+                os.mkdir(path, 0o700)
+            except FileExistsError:
+                if not os.path.isdir(path):
+                    raise
+            self.sync(parent)
+
+    def names(self, folder: str) -> list[str]:
+        try:
+            return os.listdir(folder)
+        except FileNotFoundError:
+            return []
+
+    def resolve(self, path: str) -> str:
+        """Where a path of the user's own, such as the config file's, really leads."""
+        return os.path.realpath(path)
+
+    def open_lock(self, path: str, *, create: bool = False, writable: bool = False) -> Lock | None:
+        """A lock file, not yet acquired. `flock` needs no write access, so sandboxes can lock."""
+        flags = (os.O_RDWR if writable else os.O_RDONLY) | (os.O_CREAT if create else 0)
+        try:
+            return Lock(_open(path, flags))
+        except FileNotFoundError:
+            if create:
+                raise
+            return None
+
+    def poke(self, path: str) -> None:
+        """Write a byte to a FIFO, if that is what it is and somebody is reading."""
+        try:
+            fd = os.open(path, os.O_WRONLY | _SAFE)
+        except OSError:
+            return
+        try:
+            if stat.S_ISFIFO(os.fstat(fd).st_mode):
+                os.write(fd, b".")
+        except OSError:
+            pass
+        finally:
+            os.close(fd)
+
+
+def replace(disk: Disk, path: str, data: bytes) -> None:
+    """Swap in a file's new contents whole. Syncing the folder is left to the caller."""
+    staged = path + ".tmp"
+    disk.write(staged, data)
+    disk.sync(staged)
+    disk.rename(staged, path)

@@ -1,0 +1,41 @@
+"""What a failing disk or a damaged file means to the person who ran the command."""
+
+from __future__ import annotations
+
+import errno
+import os
+
+from timer.core.errors import TimerError
+
+UNWRITABLE = ("read_only", "io_error")
+
+
+def damaged(path: str, cause: object) -> TimerError:
+    return TimerError(
+        "corrupt_state",
+        f"{path} is damaged: {cause}",
+        "it was left as it is; `timer repair` sets it aside and rebuilds what it can",
+    )
+
+
+def from_os_error(error: OSError, folder: str) -> TimerError:
+    path = error.filename or folder
+    if error.errno in (errno.ELOOP, errno.EMLINK):
+        return TimerError(
+            "corrupt_state",
+            f"{path} is a link or a special file, which Timer does not follow",
+            "put the real file there, or point TIMER_STATE at it",
+        )
+    if error.errno in (errno.EROFS, errno.EACCES, errno.EPERM):
+        return TimerError(
+            "read_only",
+            f"cannot write {path}: {error.strerror}",
+            f"allow writing to {folder}; in Codex's sandbox, use Timer's MCP tools (`timer connect"
+            " codex`) or add the folder to sandbox_workspace_write.writable_roots",
+        )
+    full = error.errno in (errno.ENOSPC, errno.EDQUOT)
+    return TimerError(
+        "io_error",
+        f"cannot use {path}: {error.strerror or os.strerror(errno.EIO)}",
+        "free some space and try again" if full else "check that path and its disk",
+    )

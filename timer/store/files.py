@@ -1,0 +1,193 @@
+"""The store's files as a transaction sees them, and the one routine that commits changes.
+
+Changes gather in memory, and reads see them. Syncing the journal is the commit point. Applying
+it can be repeated safely, so whoever next finds it pending finishes the job, and a reader who
+cannot write takes it as changes in memory.
+"""
+
+from __future__ import annotations
+
+import os
+
+from timer.store import journal
+from timer.store.disk import replace
+from timer.store.failures import damaged
+from timer.store.journal import ADOPT, APPEND, REMOVE, REPLACE, Change
+from timer.store.paths import SHARED_ROLES
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+    from timer.store.disk import Disk
+    from timer.store.paths import Paths
+
+
+class Files:
+    """Use only while holding the store's lock."""
+
+    def __init__(self, disk: Disk, paths: Paths) -> None:
+        self._disk = disk
+        self._paths = paths
+        self.changes: dict[str, Change] = {}
+        self.blocked: OSError | None = None  # Why nothing more can be committed, if so.
+        self._journal_is_idle = False
+
+    def path(self, role: str) -> str:
+        return self._paths.of(role)
+
+    def _source(self, role: str) -> str:
+        """The file that holds the role's bytes on disk."""
+        path, change = self.path(role), self.changes.get(role)
+        adopting = change and change.action == ADOPT and self._disk.stamp(path + ".new")
+        return path + ".new" if adopting else path
+
+    def size(self, role: str) -> int:
+        change = self.changes.get(role)
+        if change and change.action != ADOPT:
+            return change.offset + len(change.data)
+        stamp = self._disk.stamp(self._source(role))
+        return stamp[0] if stamp else 0
+
+    def read(self, role: str, offset: int = 0, size: int = -1) -> bytes:
+        change = self.changes.get(role)
+        if change is None or change.action == ADOPT:
+            return self._disk.read(self._source(role), offset, size) or b""
+        end = self.size(role) if size < 0 else offset + size
+        on_disk = min(end, change.offset) - offset
+        head = (self._disk.read(self.path(role), offset, on_disk) or b"") if on_disk > 0 else b""
+        return head + change.data[max(0, offset - change.offset) : max(0, end - change.offset)]
+
+    def replace(self, role: str, data: bytes) -> None:
+        self.changes[role] = Change(REPLACE, data)
+
+    def remove(self, role: str) -> None:
+        self.changes[role] = Change(REMOVE)
+
+    def append(self, role: str, lines: bytes) -> int:
+        """Add whole lines, never glued to a torn one, and say where they start."""
+        size = self.size(role)
+        gap = b"\n" if size and self.read(role, size - 1, 1) != b"\n" else b""
+        change = self.changes.setdefault(role, Change(APPEND, b"", size))
+        assert change.action in (APPEND, REPLACE), "commit a rewritten file before adding to it"
+        change.data += gap + lines
+        return size + len(gap)
+
+    def rewrite(self, role: str, chunks: Iterable[bytes]) -> None:
+        """Replace a file that is too large to hold in memory."""
+        assert role not in self.changes, "commit a file's changes before rewriting it"
+        self._prepare()
+        # A journal that a power cut brought back would adopt this file before its time.
+        self._disk.sync(self._paths.journal)
+        staged, offset = self.path(role) + ".new", 0
+        try:
+            self._disk.write(staged, b"")
+            for chunk in chunks:
+                self._disk.write(staged, chunk, offset)
+                offset += len(chunk)
+            self._disk.sync(staged)
+            self._disk.sync(os.path.dirname(staged))
+        except OSError:
+            self._disk.remove(staged)
+            raise
+        self.changes[role] = Change(ADOPT)
+
+    def commit(self) -> None:
+        """Make the changes durable, all or none. Raises only if they were not committed."""
+        self._prepare()
+        for folder in self._folders(self.changes):
+            self._disk.make_folder(folder)
+        for role, change in self.changes.items():
+            if change.action == APPEND:  # Find out now if it is a link, or not ours to write.
+                self._disk.write(self.path(role), b"", change.offset)
+        path = self._paths.journal
+        try:
+            self._disk.write(path, journal.encode(self._paths.home, self.changes))
+            self._disk.sync(path)
+        except OSError:
+            self._clear_journal()
+            self._disk.sync(path)
+            raise
+        try:
+            self._apply(self.changes)
+            self._clear_journal()
+        except OSError as error:
+            self.blocked = error
+        else:
+            self.changes = {}
+
+    def recover(self) -> None:
+        """Finish a commit that was interrupted, or failing that, read through it."""
+        parked = self._parked(self._paths.home)
+        for path in (parked, self._paths.journal):
+            raw = self._disk.read(path)
+            if raw == journal.IDLE:
+                self._journal_is_idle = True
+            elif raw and (found := self._decode(path, raw)):
+                self._finish(path, *found)
+
+    def _decode(self, path: str, raw: bytes) -> tuple[str, dict[str, Change]] | None:
+        try:
+            return journal.decode(raw)
+        except ValueError as error:
+            raise damaged(path, error) from None
+
+    def _parked(self, home: str) -> str:
+        return f"{self._paths.journal}-{home}"
+
+    def _finish(self, path: str, home: str, changes: dict[str, Change]) -> None:
+        # Another state file's commit: do its part on the shared files, and park the rest for it.
+        theirs = {}
+        if home != self._paths.home:
+            theirs = {r: changes.pop(r) for r in list(changes) if r not in SHARED_ROLES}
+        for role, change in changes.items():
+            if change.action == APPEND and self.size(role) < change.offset:
+                raise damaged(path, f"it adds to {self.path(role)} beyond that file's end")
+        self._folders(changes)  # Refuses a role that is not the store's before anything is done.
+        try:
+            if self.blocked:
+                raise self.blocked
+            self._disk.sync(path)  # Its writer may have been killed before it got this far.
+            self._apply(changes)
+            if theirs:
+                replace(self._disk, self._parked(home), journal.encode(home, theirs))
+            if path != self._paths.journal:
+                self._disk.remove(path)
+            self._disk.sync(self._paths.log_folder)
+            if path == self._paths.journal:
+                self._clear_journal()
+        except OSError as error:
+            self.blocked = error
+            self.changes.update(changes)
+
+    def _prepare(self) -> None:
+        if self.blocked:
+            raise self.blocked
+        if not self._journal_is_idle:
+            # Only a journal whose name is durable may read as idle.
+            self._disk.write(self._paths.journal, b"")
+            self._disk.sync(self._paths.log_folder)
+            self._clear_journal()
+
+    def _clear_journal(self) -> None:
+        self._disk.write(self._paths.journal, journal.IDLE)
+        self._journal_is_idle = True
+
+    def _folders(self, changes: dict[str, Change]) -> list[str]:
+        return sorted({os.path.dirname(self.path(role)) for role in changes})
+
+    def _apply(self, changes: dict[str, Change]) -> None:
+        disk = self._disk
+        for role, change in changes.items():
+            path = self.path(role)
+            if change.action == APPEND:
+                disk.write(path, change.data, change.offset)
+                disk.sync(path)
+            elif change.action == REPLACE:
+                replace(disk, path, change.data)
+            elif change.action == REMOVE:
+                disk.remove(path)
+            elif disk.stamp(path + ".new"):
+                disk.rename(path + ".new", path)
+        for folder in self._folders(changes):
+            disk.sync(folder)

@@ -1,0 +1,43 @@
+"""The run ledger's file: appended to, and now and then trimmed by whole runs."""
+
+from __future__ import annotations
+
+from timer.core import ledger
+from timer.store import lines
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from timer.core.records import Json
+    from timer.store.transaction import Transaction
+
+
+def append(tx: Transaction, rows: list[Json]) -> None:
+    tx.files.append("ledger", b"".join(map(lines.encode, rows)))
+    count = tx.state.get("ledger_runs", 0) + sum(row["row"] == "start" for row in rows)
+    max_bytes = tx.settings["execution.max_log_bytes"]
+    max_runs = tx.settings["execution.retained_executions"]
+    # Trimming with a quarter to spare keeps the cost of an append constant on average.
+    if tx.files.size("ledger") > max_bytes or count > max_runs * 1.25:
+        count = _trim(tx, max_bytes * 0.75, max_runs)
+    tx.state["ledger_runs"] = count
+
+
+def _groups(tx: Transaction) -> list[list[Json]]:
+    return ledger.group(row for _, _, row in tx.lines("ledger").scan(0))
+
+
+def _trim(tx: Transaction, room: float, max_runs: int) -> int:
+    kept: list[bytes] = []
+    for rows in reversed(_groups(tx)):
+        encoded = b"".join(map(lines.encode, rows))
+        room -= len(encoded)
+        if (room >= 0 and len(kept) < max_runs) or ledger.is_open(rows):
+            kept.append(encoded)
+    tx.files.replace("ledger", b"".join(reversed(kept)))
+    return len(kept)
+
+
+def runs(tx: Transaction) -> list[Json]:
+    """The retained runs, newest first."""
+    groups = _groups(tx)[-tx.settings["execution.retained_executions"] :]
+    return [ledger.run_view(rows) for rows in reversed(groups)]

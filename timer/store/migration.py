@@ -1,0 +1,212 @@
+"""Opening a folder that Timer 0.8.0 wrote.
+
+The upgrade happens in memory, as changes of the transaction that found the old files. It reaches
+the disk, with a backup of them, in that transaction's commit, and only if there is one.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import os
+
+from timer.core import consumers, delivery
+from timer.core.errors import TimerError
+from timer.core.series import BACKLOG_PAUSE
+from timer.store import formats, history, lines, presence
+from timer.store.failures import damaged
+from timer.store.shapes import MAX_INSTANT
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from timer.core.records import Event, Json
+    from timer.store.store import Store
+    from timer.store.transaction import Transaction
+
+_KINDS = {"timers": "timer", "series": "series", "stopwatches": "stopwatch"}
+_FINISHED = ("expired", "cancelled", "completed", "stopped")
+_DELIVERERS = ("daemon-hook:", "wake-dir:")
+_ID_LISTS = {"acked_event_ids": ("legacy:",), "daemon_delivered_event_ids": _DELIVERERS}
+_SUPERSEDED = (
+    "lease",
+    "failure_event_id",
+    "skipped_event_ids",
+    "last_acked_event_id",
+    "last_acked_lease_id",
+)
+
+
+def old_daemon_lock(store: Store, namespace: str) -> str:
+    digest = hashlib.sha256(namespace.encode(errors="surrogateescape")).hexdigest()
+    return os.path.join(store.paths.state_folder, f"daemon-{digest[:16]}.lock")
+
+
+def refuse_if_old_daemon_runs(store: Store) -> None:
+    folder = store.paths.state_folder
+    for name in store.disk.names(folder):
+        path = os.path.join(folder, name)
+        if name.startswith("daemon-") and name.endswith(".lock") and presence.is_held(store, path):
+            pid = (store.disk.read(path, 0, 20) or b"").decode(errors="replace").strip()
+            if any(str(card.get("pid")) == pid for card in presence.daemons(store)):
+                continue
+            raise TimerError(
+                "busy",
+                f"a Timer 0.8.0 daemon is still running on {folder} (pid {pid or 'unknown'})",
+                "stop that process, or run `timer setup` if it is the service",
+            )
+
+
+def upgrade(tx: Transaction, role: str, document: Json, raw: bytes) -> Json:
+    tx.files.replace(f"{role}-0.8", raw)
+    try:
+        return (_upgrade_state if role == "state" else _upgrade_registry)(tx, document)
+    except KeyError as error:
+        raise damaged(tx.files.path(role), f"a record has no {error}") from None
+    except (TypeError, ValueError, AttributeError) as error:
+        raise damaged(tx.files.path(role), f"a record is malformed ({error})") from None
+
+
+def _upgrade_state(tx: Transaction, old: Json) -> Json:
+    state = {**formats.new_state(), **{k: v for k, v in old.items() if v is not None}}
+    registry = tx.registry
+    for field, prefixes in _ID_LISTS.items():
+        if ids := state.pop(field, None):
+            registry["legacy_ids"].update(dict.fromkeys(prefixes, ids))
+    finished = []
+    for field, kind in _KINDS.items():
+        records = [_complete(kind, record) for record in state[field]]
+        formats.require(
+            tx.files.path("state"), {field: records}, {field: ([formats.FINISHED[kind]],)}
+        )
+        state[field] = [record for record in records if record["status"] not in _FINISHED]
+        finished += [(kind, record) for record in records if record["status"] in _FINISHED]
+    last_events = _read_log(tx, {record["id"] for _, record in finished}, state["series"])
+    entries = []
+    for kind, record in finished:
+        offset, event = last_events.get(record["id"], (None, None))
+        entry = history.entry(kind, record, event, tx.now)
+        if offset is not None:
+            entry["event_position"] = registry["compacted_bytes"] + offset
+        entries.append(lines.encode(entry))
+    if entries:
+        tx.files.append("history", b"".join(entries))
+    tx.settle("registry")
+    return state
+
+
+def _complete(kind: str, old: Json) -> Json:
+    """A record with every field that hand-trimming, or an earlier release, may have left out."""
+    record = {field: value for field, value in old.items() if value is not None}
+    for field in ("remaining_seconds", "unacknowledged_ticks"):  # Caches, now always derived.
+        record.pop(field, None)
+    if kind == "stopwatch":
+        created = record.get("created_at", record.get("started_at", 0))
+        timing = {"created_at": created, "started_at": created, "accumulated_seconds": 0.0}
+        return {**timing, "laps": [], **record}
+    defaults: Json = {
+        **dict.fromkeys(("key", "message", "ref", "payload")),
+        "namespace": "default",
+        "owner": "local",
+        "emitted_events": {},
+    }
+    if kind == "timer":
+        record["due_at"] = min(record["due_at"], MAX_INSTANT)
+        length = record.get("duration_seconds", record["due_at"] - record["created_at"])
+        record["duration_seconds"] = min(max(0, length), MAX_INSTANT)
+        unit = "h" if length >= 3600 else "m" if length >= 60 else "s"
+        return {**defaults, "display_unit": unit, **record}
+    record.setdefault("label", record.get("key"))
+    record.setdefault("created_at", record["next_at"] - record["interval_seconds"])
+    record.setdefault("window_seconds", record["until_at"] - record["created_at"])
+    if record["until_at"] > MAX_INSTANT:  # 0.8.0 stored windows that it could not print.
+        record["until_at"] = record["window_seconds"] = None
+    if record["status"] == "paused":
+        record["pause_reason"] = BACKLOG_PAUSE
+    return {**defaults, "tick_count": 0, "max_unacknowledged_ticks": 3, **record}
+
+
+def _read_log(
+    tx: Transaction, finished_ids: set[str], live_series: list[Json]
+) -> dict[str, tuple[int, Event]]:
+    """Work out each live series' backlog, and find the last event of each finished record."""
+    last_events: dict[str, tuple[int, Event]] = {}
+    if not finished_ids and not live_series:
+        return last_events
+    old_registry = formats.parse(tx.files.path("registry-0.8"), tx.files.read("registry-0.8"))
+    acknowledged = set((old_registry or {}).get("acknowledged_event_ids", ()))
+    live_ids = {series["id"] for series in live_series}
+    for offset, _, event in tx.log.scan(0, [b'"expired"', b'"cancelled"', b'"tick"']):
+        source, kind = str(event.get("id")), event.get("event")
+        if not consumers.is_event(event) or kind not in ("expired", "cancelled", "tick"):
+            continue
+        if source in finished_ids:
+            if kind == "tick" or source not in last_events or "tick" in last_events[source][1]:
+                last_events[source] = offset, event  # Of 0.8.0's doubled expiries, the first.
+        elif source in live_ids and kind == "tick" and event["event_id"] not in acknowledged:
+            ticks = tx.registry["backlog"].setdefault(source, [])
+            if isinstance(event.get("tick"), int) and event["tick"] not in ticks:
+                ticks.append(event["tick"])
+    return last_events
+
+
+def _upgrade_registry(tx: Transaction, old: Json) -> Json:
+    old = _recover_compaction(tx, old)
+    registry = {**formats.new_registry(), **old, "consumers": {}}
+    registry.pop("acknowledged_event_ids", None)
+    for name, record in old.get("consumers", {}).items():
+        consumer = _upgrade_consumer(record)
+        if name.startswith(_DELIVERERS):
+            namespace = consumer["filters"]["namespace"]
+            name = delivery.consumer_name(name, namespace)
+            consumer["filters"] = delivery.wake_filters(namespace)
+        registry["consumers"][name] = consumer
+    return registry
+
+
+def _upgrade_consumer(old: Json) -> Json:
+    filters: Any = {"namespace": "default", "owner": None, "event_type": None}
+    filters.update(old.get("filters") or {})
+    consumer: Json = {**consumers.new(filters, old.get("cursor", 0))}
+    consumer.update((k, v) for k, v in old.items() if k not in _SUPERSEDED and v is not None)
+    consumer["filters"] = filters
+    consumer["skipped_events"] = len(old.get("skipped_event_ids") or ())
+    if old.get("last_acked_event_id"):
+        consumer["recent_acks"] = [[old["last_acked_event_id"], old.get("last_acked_lease_id")]]
+    if lease := old.get("lease"):
+        until = min(lease["lease_until"], MAX_INSTANT)
+        held = {
+            "lease_id": lease["lease_id"],
+            "lease_started_at": lease.get("lease_started_at") or until,
+            "lease_until": until,
+        }
+        entry = {"event_id": lease["event_id"], "offset": lease["offset"], "attempts": 1}
+        consumer["open"] = [{**entry, "lease": held}]
+        consumer["cursor"], consumer["scan"] = lease["offset"], lease["next_offset"]
+    return consumer
+
+
+def _recover_compaction(tx: Transaction, registry: Json) -> Json:
+    """The registry that goes with the log, if 0.8.0 was stopped in the middle of a compaction."""
+    role = "registry-journal-0.8"
+    journal = formats.parse(tx.files.path(role), tx.files.read(role))
+    if journal is None:
+        return registry
+    tx.files.remove(role)
+    if _log_starts_with(tx, journal["old_event_size"], journal["old_event_digest"]):
+        return registry
+    if not _log_starts_with(tx, journal["new_event_size"], journal["new_event_digest"]):
+        raise TimerError(
+            "compaction_recovery_required",
+            f"{tx.files.path('log')} fits neither side of the compaction in {tx.files.path(role)}",
+            "restore the log from a backup, or run `timer repair`",
+        )
+    behind = registry.get("generation", 0) < journal["target_generation"]
+    return dict(journal["consumer_state_after"]) if behind else registry
+
+
+def _log_starts_with(tx: Transaction, size: int, expected: str) -> bool:
+    digest = hashlib.sha256()
+    for _, block in tx.log.blocks(0, min(size, tx.log.size)):
+        digest.update(block)
+    return digest.hexdigest() == expected

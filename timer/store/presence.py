@@ -1,0 +1,76 @@
+"""Which daemons are running, and nudging them after a commit.
+
+Each daemon keeps a card that says what it serves, and a FIFO, beside the log. It is alive while
+it holds the lock on its card: a process id means nothing inside a sandbox.
+"""
+
+from __future__ import annotations
+
+import os
+
+from timer.store import lines
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import TypedDict
+
+    from timer.store.store import Store
+
+    class Card(TypedDict):
+        home: str
+        namespace: str  # "*" for all of them
+        pid: int
+        pid_namespace: str
+        hook: str | None
+        wake_dir: str | None
+        notify: bool
+
+
+def listed(store: Store, suffix: str) -> list[str]:
+    folder, prefix = os.path.split(store.paths.beside_log("daemon-"))
+    try:
+        names = store.disk.names(folder)
+    except OSError:
+        return []
+    return [os.path.join(folder, n) for n in names if n.startswith(prefix) and n.endswith(suffix)]
+
+
+def nudge(store: Store) -> None:
+    for path in listed(store, ".fifo"):
+        if path != store.own_fifo:
+            store.disk.poke(path)
+
+
+def is_held(store: Store, path: str) -> bool:
+    """Whether a live process holds the lock on this file."""
+    try:
+        lock = store.disk.open_lock(path)
+    except OSError:
+        return False
+    if lock is None:
+        return False
+    try:
+        return not lock.acquire()
+    finally:
+        lock.close()
+
+
+def daemons(store: Store, namespace: str = "*") -> list[Card]:
+    """The running daemons of this state file that serve the namespace (by default, any).
+
+    Call it inside a transaction: two probes at once would take each other for a daemon.
+    """
+    cards: list[Card] = []
+    for path in listed(store, ".card"):
+        card = lines.parse(store.disk.read(path) or b"") if is_held(store, path) else None
+        ours = card and card.get("home") == store.paths.home
+        if card and ours and (namespace == "*" or card.get("namespace") in ("*", namespace)):
+            cards.append(card)  # type: ignore[arg-type]
+    return cards
+
+
+def pid_namespace() -> str:
+    try:
+        return os.readlink("/proc/self/ns/pid")
+    except OSError:
+        return ""

@@ -1,0 +1,120 @@
+"""Which stored commands may run.
+
+The state folder may be writable from a sandbox, so it never authorises a command by itself.
+Approval is a digest in the `trusted` file beside the config file, where a sandbox cannot write.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import json
+
+from timer.core.names import key_of
+from timer.core.stored_commands import starts_with_any
+from timer.store import user_files
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    from timer.core.records import Json, StoredCommand
+    from timer.store.store import Store
+    from timer.store.transaction import Transaction
+
+# Why a command may run.
+APPROVED, DECLARED, ALLOWED, SANDBOXED = "approved", "declared", "allowed", "sandboxed"
+POOL_PREFIX = "pool-"  # A pool's role is the record id of its quality gate.
+
+
+def _digest(command: StoredCommand, record_id: str) -> str:
+    facts = [command["argv"], command["cwd"], command["path"], record_id]
+    return hashlib.sha256(json.dumps(facts).encode()).hexdigest()
+
+
+def _entries(store: Store) -> list[list[str]]:
+    """Each line of the file: a digest, the record that it is for, and a tag for its store."""
+    try:
+        raw = store.disk.read(store.disk.resolve(store.paths.trusted)) or b""
+    except OSError:
+        return []
+    entries = (line.split() for line in raw.decode(errors="replace").splitlines())
+    return [entry for entry in entries if len(entry) == 3]
+
+
+def grounds(tx: Transaction, command: StoredCommand, record_id: str) -> str | None:
+    """Why the command may run, or None if it may not."""
+    digest = _digest(command, record_id)
+    if any(entry[0] == digest for entry in _entries(tx.store)):
+        return APPROVED
+    if _is_declared(tx, command, record_id):
+        return DECLARED
+    if starts_with_any(command["argv"], tx.settings["commands.allow"]):
+        return ALLOWED
+    return SANDBOXED if tx.settings["commands.sandbox"] else None
+
+
+def _is_declared(tx: Transaction, command: StoredCommand, record_id: str) -> bool:
+    jobs = [job for job in tx.settings["schedules.jobs"] if job.get("gate") == command["argv"]]
+    return any(
+        series["id"] == record_id
+        and (series["namespace"], series["key"]) == (job.get("namespace", "default"), job["key"])
+        for job in jobs
+        for series in tx.state["series"]
+    )
+
+
+class Item:
+    """A stored command, with the key by which `timer trust` names it."""
+
+    def __init__(
+        self, kind: str, key: str, namespace: str, record_id: str, command: StoredCommand
+    ) -> None:
+        self.kind = kind
+        self.key = key
+        self.namespace = namespace
+        self.record_id = record_id
+        self.command = command
+
+    def view(self) -> Json:
+        return {"kind": self.kind, "key": self.key, "namespace": self.namespace, **self.command}
+
+
+def _scheduled(tx: Transaction) -> Iterator[Item]:
+    for timer in tx.state["timers"]:
+        if "condition" in timer and "command" in timer["condition"]:
+            command = timer["condition"]["command"]
+            yield Item("when", key_of(timer), timer["namespace"], timer["id"], command)
+    for series in tx.state["series"]:
+        if "gate" in series:
+            yield Item("gate", key_of(series), series["namespace"], series["id"], series["gate"])
+
+
+def inventory(tx: Transaction) -> list[Item]:
+    """Every stored command that may yet be run."""
+    return list(_scheduled(tx))
+
+
+def approve(tx: Transaction, command: StoredCommand, record_id: str) -> None:
+    """Record the user's approval, and drop those of this store's finished records.
+
+    Raises OSError where the config folder cannot be written, as in a sandbox.
+    """
+    store = tx.store
+    tag = hashlib.sha256(store.paths.state.encode(errors="replace")).hexdigest()[:12]
+    live = {_record_tag(item.record_id) for item in _scheduled(tx)}
+    live.update(_record_tag(done["record"]["id"]) for done in tx.finished)
+
+    def is_stale(entry: list[str]) -> bool:
+        return entry[2] == tag and entry[1] not in live and not entry[1].startswith(POOL_PREFIX)
+
+    def change() -> bytes:
+        new = [_digest(command, record_id), _record_tag(record_id), tag]
+        kept = [entry for entry in _entries(store) if entry != new and not is_stale(entry)]
+        return "".join(" ".join(entry) + "\n" for entry in [*kept, new]).encode()
+
+    user_files.update(store, store.paths.trusted, change)
+
+
+def _record_tag(record_id: str) -> str:
+    # The id comes from the state folder, and must not be able to add lines to the file.
+    return "".join(c if c.isascii() and c.isalnum() else "-" for c in record_id[:64]) or "-"
