@@ -1,0 +1,1 @@
+"""Work that runs outside the lock, and the loop that plans it."""

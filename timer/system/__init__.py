@@ -1,0 +1,1 @@
+"""The machine around Timer: child processes, service managers and readings."""

@@ -1,0 +1,77 @@
+"""Turning a stored command into a child process, with no more reach than its grounds allow."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING
+
+from timer.store import trust
+from timer.system import sandbox
+from timer.system.process import Result, Runner
+
+if TYPE_CHECKING:
+    from timer.core.records import StoredCommand
+    from timer.store.transaction import Transaction
+
+
+class Launch:
+    """A stored command that may run. Decided under the lock, run outside it."""
+
+    def __init__(self, argv: list[str], cwd: str, env: dict[str, str], prefix: list[str]) -> None:
+        self.argv = argv
+        self.cwd = cwd
+        self.env = env
+        self.prefix = prefix
+
+    def run(
+        self,
+        runner: Runner,
+        *,
+        timeout: float,
+        stdin: bytes = b"",
+        max_bytes: int = 64 << 10,
+        kill_on_overflow: bool = False,
+        pulse: Callable[[], bool] | None = None,
+    ) -> Result:
+        argv = [*self.prefix, *self.argv]
+        return runner.run(
+            argv,
+            timeout=timeout,
+            stdin=stdin,
+            cwd=self.cwd,
+            env=self.env,
+            max_bytes=max_bytes,
+            kill_on_overflow=kill_on_overflow,
+            pulse=pulse,
+        )
+
+
+def prepare(
+    tx: Transaction,
+    env: Mapping[str, str],
+    command: StoredCommand,
+    record_id: str,
+    *,
+    checkout: str | None = None,
+    always_sandbox: bool = False,
+) -> Launch | None:
+    """How to run the command, or None if it may not run.
+
+    A `checkout` of the caller's own replaces the stored folder, and stays writable in a sandbox.
+    """
+    grounds = trust.grounds(tx, command, record_id)
+    if grounds is None:
+        return None
+    cwd = checkout or command["cwd"]
+    if grounds == trust.DECLARED:
+        cwd = os.path.dirname(tx.store.config.path)
+    path = command["path"]
+    if grounds != trust.APPROVED:
+        # A relative entry would find programs in a folder that the command's author chose.
+        entries = env.get("PATH", os.defpath).split(os.pathsep)
+        path = os.pathsep.join(filter(os.path.isabs, entries)) or os.defpath
+    prefix: list[str] = []
+    if (grounds == trust.SANDBOXED or always_sandbox) and tx.settings["commands.sandbox"]:
+        prefix = sandbox.prefix(tx.settings["commands.sandbox"], cwd, writable=bool(checkout))
+    return Launch(command["argv"], cwd, {**env, "PATH": path, "PWD": cwd}, prefix)

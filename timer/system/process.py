@@ -1,0 +1,209 @@
+"""The one way that Timer runs a child process.
+
+An argv and no shell; its own process group, which a time limit kills; capped output, decoded
+leniently; and finished when the child exits, even if a grandchild keeps the pipes open.
+"""
+
+from __future__ import annotations
+
+import os
+import selectors
+import signal
+import subprocess
+import time
+from collections.abc import Callable, Mapping, Sequence
+
+EXITED, TIMEOUT, OVERFLOW, STOPPED, UNSTARTABLE = (
+    "exited",
+    "timeout",
+    "overflow",
+    "stopped",
+    "unstartable",
+)
+_PULSE_SECONDS = 0.1
+_GRACE_SECONDS = 0.5
+
+
+class Result:
+    """How a child ended. `status` is None unless it exited by itself, negative for a signal."""
+
+    __slots__ = ("ending", "status", "stdout", "stderr", "seconds")
+
+    def __init__(
+        self,
+        ending: str,
+        status: int | None = None,
+        stdout: str = "",
+        stderr: str = "",
+        seconds: float = 0.0,
+    ) -> None:
+        self.ending = ending
+        self.status = status
+        self.stdout = stdout
+        self.stderr = stderr
+        self.seconds = seconds
+
+    @property
+    def ok(self) -> bool:
+        return self.status == 0
+
+    @property
+    def output(self) -> str:
+        return "\n".join(text for text in (self.stdout.rstrip(), self.stderr.rstrip()) if text)
+
+    def describe(self) -> str:
+        """The ending in a few words."""
+        if self.status is not None:
+            return f"exit {self.status}" if self.status >= 0 else f"killed by signal {-self.status}"
+        return {
+            TIMEOUT: f"timed out after {self.seconds:.1f}s",
+            OVERFLOW: "printed too much",
+            STOPPED: "was stopped",
+            UNSTARTABLE: self.stderr,
+        }[self.ending]
+
+
+class Runner:
+    """Runs children from any thread. `stop` kills those that are running, and any later ones."""
+
+    def __init__(self) -> None:
+        self.stopped = False
+
+    def stop(self) -> None:
+        self.stopped = True
+
+    def run(
+        self,
+        argv: Sequence[str],
+        *,
+        timeout: float | None,
+        stdin: bytes = b"",
+        cwd: str | None = None,
+        env: Mapping[str, str] | None = None,
+        max_bytes: int = 64 << 10,
+        kill_on_overflow: bool = False,
+        pulse: Callable[[], bool] | None = None,
+    ) -> Result:
+        """Run a child to its end, keeping the last `max_bytes` of each stream.
+
+        `pulse` is called about ten times a second, and stops the child by returning false.
+        """
+        began = time.monotonic()
+        environment = dict(os.environ if env is None else env)
+        environment.pop("NOTIFY_SOCKET", None)  # Only the daemon itself reports to systemd.
+        try:
+            child = _Child(argv, stdin, cwd, environment, max_bytes)
+        except (OSError, ValueError) as error:
+            name = getattr(error, "filename", None) or (argv[0] if argv else "a program")
+            cause = getattr(error, "strerror", None) or error
+            return Result(UNSTARTABLE, stderr=f"cannot start {name}: {cause}")
+        deadline = began + (float("inf") if timeout is None else timeout)
+        ending = EXITED
+        try:
+            while ending == EXITED and not child.pump(deadline - time.monotonic()):
+                if kill_on_overflow and child.overflowed:
+                    ending = OVERFLOW
+                elif time.monotonic() >= deadline:
+                    ending = TIMEOUT
+                elif self.stopped or (pulse and not child.pulse(pulse)):
+                    ending = STOPPED
+        finally:
+            seconds = time.monotonic() - began
+            status = child.finish()
+        if kill_on_overflow and child.overflowed:
+            ending = OVERFLOW
+        stdout, stderr = (kept.decode(errors="replace") for kept in child.kept.values())
+        return Result(ending, status if ending == EXITED else None, stdout, stderr, seconds)
+
+
+class _Child:
+    def __init__(
+        self, argv: Sequence[str], stdin: bytes, cwd: str | None, env: dict[str, str], cap: int
+    ) -> None:
+        if not argv:
+            raise ValueError("the command is empty")
+        pipe = subprocess.PIPE
+        self._process = subprocess.Popen(
+            argv, stdin=pipe, stdout=pipe, stderr=pipe, cwd=cwd, env=env, start_new_session=True
+        )
+        assert self._process.stdin and self._process.stdout and self._process.stderr
+        self._stdin, self._unsent = self._process.stdin, memoryview(stdin)
+        self._outputs = (self._process.stdout, self._process.stderr)
+        self.kept = {stream.fileno(): bytearray() for stream in self._outputs}
+        self._cap = cap
+        self.overflowed = False
+        self._pulsed_at = time.monotonic()
+        self._selector = selectors.DefaultSelector()
+        for fd in (self._stdin.fileno(), *self.kept):
+            os.set_blocking(fd, False)
+            self._selector.register(
+                fd, selectors.EVENT_READ if fd in self.kept else selectors.EVENT_WRITE
+            )
+
+    def pump(self, seconds: float) -> bool:
+        """Move bytes for a moment, and say whether the child has exited."""
+        seconds = max(0, min(seconds, _PULSE_SECONDS))
+        if not self._selector.get_map():
+            try:
+                self._process.wait(seconds)
+            except subprocess.TimeoutExpired:
+                pass
+        else:
+            for key, _ in self._selector.select(seconds):
+                (self._receive if key.fd in self.kept else self._send)(key.fd)
+        return self._process.poll() is not None
+
+    def pulse(self, callback: Callable[[], bool]) -> bool:
+        if time.monotonic() - self._pulsed_at < _PULSE_SECONDS:
+            return True
+        self._pulsed_at = time.monotonic()
+        return callback()
+
+    def _send(self, fd: int) -> None:
+        try:
+            self._unsent = self._unsent[os.write(fd, self._unsent[: 64 << 10]) :]
+        except BlockingIOError:
+            return
+        except BrokenPipeError:
+            self._unsent = memoryview(b"")
+        if not self._unsent:
+            self._selector.unregister(fd)
+            self._stdin.close()
+
+    def _receive(self, fd: int) -> bool:
+        try:
+            data = os.read(fd, 64 << 10)
+        except BlockingIOError:
+            return False
+        kept = self.kept[fd]
+        kept += data
+        if len(kept) > self._cap:
+            self.overflowed = True
+            del kept[: -self._cap]
+        if not data and fd in self._selector.get_map():
+            self._selector.unregister(fd)
+        return bool(data)
+
+    def finish(self) -> int:
+        """Kill the group if the child is still running, and collect what is left in the pipes."""
+        if self._process.poll() is None:
+            self._signal_group(signal.SIGTERM)
+            try:
+                self._process.wait(_GRACE_SECONDS)
+            except subprocess.TimeoutExpired:
+                pass
+            self._signal_group(signal.SIGKILL)
+        for fd in self.kept:
+            for _ in range(16):  # A full pipe's worth; a grandchild may never stop writing.
+                if not self._receive(fd):
+                    break
+        self._selector.close()
+        for stream in (self._stdin, *self._outputs):
+            stream.close()
+        return self._process.wait()
+
+    def _signal_group(self, number: int) -> None:
+        try:
+            os.killpg(self._process.pid, number)
+        except (ProcessLookupError, PermissionError):
+            pass
