@@ -1,0 +1,3 @@
+from timer.cli.main import run
+
+run()

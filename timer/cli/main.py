@@ -1,0 +1,93 @@
+"""The command line's entry point: parse, run one operation, print, and choose an exit status."""
+
+from __future__ import annotations
+
+import gc
+import os
+import sys
+
+from timer.cli import output, parser, short_forms
+from timer.commands.context import Context
+from timer.core.errors import TimerError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+    from typing import Any, NoReturn
+
+    from timer.commands.declare import Operation
+
+FAILURE, INTERRUPTED, CLOSED_PIPE = 2, 130, 141
+# Ctrl-C is how these are meant to end.
+_ENDLESS = ("watch", "daemon")
+
+
+def run() -> NoReturn:
+    gc.freeze()  # Nothing imported so far is garbage, so the collector need not walk it.
+    status = main(sys.argv[1:], Context(os.environ))
+    # All output is flushed and every file closed; tearing down the interpreter only takes time.
+    os._exit(status)
+
+
+def main(argv: list[str], ctx: Context) -> int:
+    as_json = parser.wants_json(argv)
+    try:
+        try:
+            return _dispatch(argv, ctx, as_json)
+        except TimerError as error:
+            return _fail(error, as_json, ctx.env)
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            from timer.store.failures import from_os_error
+
+            return _fail(from_os_error(error, ctx.store.paths.state_folder), as_json, ctx.env)
+        except Exception as error:
+            if ctx.env.get("TIMER_DEBUG"):
+                raise
+            hint = "this is a bug; TIMER_DEBUG=1 shows where"
+            return _fail(TimerError("internal", repr(error), hint), as_json, ctx.env)
+    except KeyboardInterrupt:
+        return 0 if argv[:1] and argv[0] in _ENDLESS else INTERRUPTED
+    except OSError as error:  # The output itself cannot be written.
+        return CLOSED_PIPE if isinstance(error, BrokenPipeError) else FAILURE
+
+
+def _dispatch(argv: list[str], ctx: Context, as_json: bool) -> int:
+    head = parser.before_dashes(argv)
+    if argv[:1] in (["help"], ["--version"], ["-V"]) or "--help" in head or "-h" in head:
+        from timer.cli import helping
+
+        return helping.respond(head)
+    operation, words = short_forms.resolve(argv)
+    ctx.say = output.remark
+    given = parser.parse(operation, words)
+    _read_stdin_arguments(operation, given)
+    args = operation.bind(given, as_flags=True)
+    if not as_json:
+        from timer.cli import render
+
+        return render.run(operation, ctx, args)
+    ctx.stream = output.json_line
+    result = operation.handler(ctx, args)
+    if result is not None:
+        output.json_line(result)
+    return 0
+
+
+def _read_stdin_arguments(operation: Operation, given: dict[str, Any]) -> None:
+    """Read a `-` value from stdin, keeping only the end of a flood."""
+    for arg in operation.args:
+        if arg.stdin and given.get(arg.name) == "-":
+            kept = b""
+            while chunk := os.read(0, 1 << 20):
+                kept = (kept + chunk)[-(1 << 20) :]
+            given[arg.name] = kept.decode(errors="replace")
+
+
+def _fail(error: TimerError, as_json: bool, env: Mapping[str, str]) -> int:
+    if not as_json:
+        output.remark(f"timer: {error}")
+        return FAILURE
+    output.json_line({"ok": False, "schema": "timer.v1", "event": "error", "error": error.view()})
+    return FAILURE if env.get("TIMER_STRICT_EXIT", "0") not in ("", "0") else 0

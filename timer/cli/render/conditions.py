@@ -1,0 +1,40 @@
+from __future__ import annotations
+
+import shlex
+from typing import TYPE_CHECKING
+
+from timer.core.durations import show
+
+if TYPE_CHECKING:
+    from timer.cli.render import Renderer
+    from timer.commands.declare import Args
+    from timer.core.records import Json
+
+
+def _when(timer: Json, args: Args) -> list[str]:
+    condition = timer["condition"]
+    if "argv" in condition:
+        subject = shlex.join(condition["argv"])
+    else:
+        subject = condition.get("file") or f"process {condition['pid']}"
+    left = show(timer["remaining_seconds"], round_up=True)
+    return [f"{timer['label']}: waiting up to {left} on {subject}"]
+
+
+def _command(item: Json, state: str) -> list[str]:
+    return [
+        f"{item['key']} ({item['kind']} in {item['namespace']}): {state}",
+        f"  runs: {shlex.join(item['argv'])}",
+        f"  in:   {item['cwd']}",
+        f"  PATH: {item['path']}",
+    ]
+
+
+def _trust(result: Json, args: Args) -> list[str]:
+    if result["event"] == "trusted":
+        return _command(result, "approved")
+    lines = [line for item in result["commands"] for line in _command(item, "waiting")]
+    return [*lines, "Approve one with: timer trust KEY"] if lines else ["No command is waiting."]
+
+
+RENDERERS: dict[str, Renderer] = {"when": _when, "trust": _trust}

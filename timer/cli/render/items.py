@@ -1,0 +1,63 @@
+"""The one-line forms of a timer, a schedule, a stopwatch and an event."""
+
+from __future__ import annotations
+
+from timer.core.durations import show
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from timer.core.records import Json
+
+
+def line(item: Json, label: str | None = None) -> str:
+    describe = {"timer": _timer, "series": _series, "stopwatch": _stopwatch}[item["kind"]]
+    return f"{label or item['label']}: {describe(item)}"
+
+
+def listing(items: list[Json]) -> list[str]:
+    """A line for each. Ids show only to tell equal labels apart."""
+    counts: dict[str, int] = {}
+    for item in items:
+        counts[item["label"]] = counts.get(item["label"], 0) + 1
+    return [
+        line(item, f"{item['label']} [{item['id'][:4]}]" if counts[item["label"]] > 1 else None)
+        for item in items
+    ]
+
+
+def _timer(timer: Json) -> str:
+    status = timer["status"]
+    if status == "expired":
+        return "expired"
+    left = show(timer["remaining_seconds"], timer["display_unit"], round_up=status != "cancelled")
+    return f"{left} remaining" if status == "active" else f"{status} ({left} remaining)"
+
+
+def cadence(series: Json) -> str:
+    if "cron" in series:
+        return f"cron {series['cron']} ({series['timezone']})"
+    interval = series["interval_seconds"]
+    return f"every {show(interval)}" if interval >= 1 else f"every {interval * 1000:g}ms"
+
+
+def _series(series: Json) -> str:
+    if series["status"] not in ("active", "paused"):
+        return f"recurring schedule {series['status']}"
+    limit = series["max_unacknowledged_ticks"]
+    backlog = f"{series['unacknowledged_ticks']}/{limit} unacknowledged ticks"
+    state = {
+        None: f"next at {series['next_at']}" if "cron" in series else backlog,
+        "unacknowledged_tick_limit": f"paused at {backlog}",
+        "manual": "paused",
+        "dependency_errors": "paused because its deliveries keep meeting something that is down",
+    }.get(series.get("pause_reason"), "paused after an error")
+    return f"{cadence(series)}, {state}"
+
+
+def _stopwatch(stopwatch: Json) -> str:
+    return f"{stopwatch['status']} ({show(stopwatch['elapsed_seconds'])} elapsed)"
+
+
+def event_line(event: Json) -> str:
+    message = f": {event['message']}" if event.get("message") else ""
+    return f"{event['event']} {event.get('key', event.get('label'))}{message}"

@@ -1,0 +1,69 @@
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from timer.cli.render import items
+from timer.core.durations import show
+
+if TYPE_CHECKING:
+    from timer.cli.render import Renderer
+    from timer.commands.declare import Args
+    from timer.core.records import Json
+
+
+def _at(timer: Json, args: Args) -> list[str]:
+    if timer["event"] == "preview":
+        return [f"{timer['due_at']} (in {show(timer['remaining_seconds'], round_up=True)})"]
+    return [f"{items.line(timer)}, until {timer['due_at']}"]
+
+
+def _series(series: Json, args: Args) -> list[str]:
+    if series["event"] == "existing":
+        return [f"{series['key']}: recurring schedule already active"]
+    if "cron" in series:
+        name = f"{series['key']}: " if "key" in series else ""
+        return [name + series["description"], *(f"  {instant}" for instant in series["next"])]
+    end = f"until {show(args.until)}" if isinstance(args.until, float) else "with no end"
+    if args.times:
+        end = f"for {args.times} ticks"
+    return [f"{series['key']}: {items.cadence(series)} {end}"]
+
+
+def _run(run: Json) -> list[str]:
+    gate = run.get("gate") or {}
+    notes = [
+        run.get("trigger") != "scheduled" and run.get("trigger"),
+        run.get("slots", 1) > 1 and f"{run['slots']} slots through {run.get('through')}",
+        run.get("reason") != "gate" and run.get("reason"),
+        gate and f"gate: {gate.get('verdict')}",
+        gate.get("error"),
+    ]
+    said = ", ".join(str(note) for note in notes if note)
+    lines = [
+        f"{run.get('scheduled_at')}  {run.get('key')}  {run['outcome']}"
+        + (f" ({said})" if said else "")
+    ]
+    for delivery in run["deliveries"]:
+        detail = f": {delivery['detail']}" if "detail" in delivery else ""
+        lines.append(f"  {delivery.get('outcome')} for {delivery.get('consumer')}{detail}")
+    return lines
+
+
+def _figures(name: str, figures: Json) -> str:
+    return (
+        f"{name}: {figures['fires']} fired, {figures['turns_saved']} turns saved"
+        f" ({figures['skip_rate']:.0%}), {figures['missed']} missed,"
+        f" {figures['fail_opens']} failed open, gate cost {figures['gate_cost']:g}"
+    ) + ("; its gate has never woken" if figures.get("never_woke") else "")
+
+
+def _runs(result: Json, args: Args) -> list[str]:
+    if args.stats:
+        lines = [_figures(job["key"], job) for job in result["jobs"]]
+        lines += [_figures(f"owner {owner['owner']}", owner) for owner in result["owners"]]
+    else:
+        lines = [line for run in result["runs"] for line in _run(run)]
+    return lines or ["No runs."]
+
+
+RENDERERS: dict[str, Renderer] = {"at": _at, "every": _series, "cron": _series, "runs": _runs}

@@ -1,0 +1,175 @@
+"""`when`, and approving the stored commands that it and wake gates run."""
+
+from __future__ import annotations
+
+import shlex
+
+from timer.commands import common
+from timer.commands.declare import POSITIONAL, TRAILING, Arg, Operation, reply
+from timer.core import kinds, timers
+from timer.core.errors import TimerError, invalid
+from timer.core.events import present
+from timer.core.names import fold, key_of
+from timer.store import presence
+from timer.store.failures import from_os_error
+from timer.store.store import NOTHING
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from timer.commands.context import Context
+    from timer.commands.declare import Args, Reply
+    from timer.core.records import Condition, Json, Series, StoredCommand, Timer
+    from timer.store.transaction import Transaction
+
+
+def approve_if_possible(
+    ctx: Context,
+    tx: Transaction,
+    record: Timer | Series,
+    stored: StoredCommand,
+    given: StoredCommand,
+) -> Json:
+    """Approve a command on its author's word, if the author is outside any sandbox.
+
+    Says in reply fields whether it may run and, if not, the way out.
+    """
+    from timer.store import trust
+
+    # A repeated key returns the stored record, whose folder and PATH may not be the caller's.
+    if ctx.door != "mcp" and stored == given:
+        try:
+            trust.approve(tx, stored, record["id"])
+        except OSError:
+            pass
+    if tx.may_run(stored, record["id"]):
+        return {"trusted": True}
+    scope = [] if record["namespace"] == "default" else ["--namespace", record["namespace"]]
+    approval = shlex.join(["timer", "trust", key_of(record), *scope])
+    return {
+        "trusted": False,
+        "hint": f"the command will not run until the user runs `{approval}` outside the sandbox,"
+        " or adds its prefix to commands.allow",
+    }
+
+
+def _condition(ctx: Context, args: Args) -> Condition:
+    if [args.command, args.file, args.pid].count(None) != 2:
+        raise invalid("when needs one of: a command after --, --file PATH, --pid PID")
+    if args.changed and (args.pid or args.while_exit is not None):
+        raise invalid("--changed goes with neither --pid nor --while-exit")
+    if args.while_exit is not None and not args.command:
+        raise invalid("--while-exit needs a command")
+    argv = args.command
+    if argv and len(argv) == 1:  # One word may be a whole command line.
+        argv = kinds.COMMAND.convert("COMMAND", argv[0])
+    fields: Any = present(
+        command=argv and ctx.stored_command(argv),
+        file=args.file and ctx.path(args.file),
+        pid=args.pid,
+        while_exit=args.while_exit,
+        changed=args.changed or None,
+    )
+    # Looking at a file or a process costs nothing, so it is done more often.
+    condition: Condition = {"every_seconds": args.every or (30 if argv else 1), "next_check_at": 0}
+    condition.update(fields)
+    if not argv:
+        _note_starting_point(condition)
+    return condition
+
+
+def _note_starting_point(condition: Condition) -> None:
+    from timer.daemon import checks
+
+    if "pid" in condition:
+        started = checks.process_start(condition["pid"])
+        if started is None:
+            raise invalid(
+                f"there is no process {condition['pid']} in this PID namespace",
+                "it has exited already, or it is outside this sandbox",
+            )
+        condition["pid_namespace"], condition["baseline"] = presence.pid_namespace(), started
+    elif condition.get("changed"):
+        condition["baseline"] = checks.look_at_file(condition["file"]).fingerprint
+
+
+@Operation(
+    "when",
+    "Start a timer that expires as soon as a command succeeds, a file appears or a process ends.",
+    [
+        Arg("command", kinds.COMMAND, "The check to repeat.", TRAILING),
+        Arg("key", kinds.NAME, common.KEY.help, required=True),
+        Arg("every", kinds.DURATION, "Time between checks (30s; 1s for --file and --pid)."),
+        Arg("timeout", kinds.DURATION, "Expire anyway after this long.", default="1h"),
+        Arg("while_exit", kinds.number(0, 255, whole=True), "Wait while it exits with this."),
+        Arg("changed", kinds.FLAG, "Wait until its output, or the file, changes."),
+        Arg("file", kinds.PATH, "Wait for this file to exist."),
+        Arg("pid", kinds.number(1, 2**31 - 1, whole=True), "Wait for this process to exit."),
+        common.LABEL,
+        common.RESTART,
+        *common.CARGO,
+        *common.SCOPE,
+    ],
+    example="timer when --key ci --ref auto --while-exit 8 -- gh pr checks 42",
+    events=("started", "existing", "restarted"),
+    errors=("conflict", "owner_mismatch"),
+)
+def when(ctx: Context, args: Args) -> Reply:
+    address, condition = common.address(ctx, args), _condition(ctx, args)
+    with ctx.write() as tx:
+        for daemon in presence.daemons(tx.store, address["namespace"]) if args.pid else ():
+            if daemon.get("pid_namespace") != condition["pid_namespace"]:
+                raise invalid(
+                    f"process {args.pid} is in another PID namespace than the daemon",
+                    "have it write a file and use --file, or end it with `timer fire`",
+                )
+        timer, happened = timers.start(
+            tx, address, args.timeout, restart=args.restart, condition=condition
+        )
+        notes: Json = {}
+        if "command" in condition:
+            stored = timer["condition"]["command"]
+            notes = approve_if_possible(ctx, tx, timer, stored, condition["command"])
+        return common.created(tx, {**timers.view(tx, timer, happened), **notes})
+
+
+@Operation(
+    "trust",
+    "List the stored commands that wait for approval, or approve one.",
+    [
+        Arg("key", kinds.NAME, "The one to show and approve.", POSITIONAL),
+        common.SCOPE[0],
+    ],
+    example="timer trust ci",
+    events=("listed", "trusted"),
+    errors=("not_found", "ambiguous"),
+)
+def trust_(ctx: Context, args: Args) -> Reply:
+    from timer.store import trust
+
+    with ctx.read(NOTHING) as tx:
+        items = [item for item in trust.inventory(tx) if args.namespace in (None, item.namespace)]
+        if args.key is None:
+            waiting = [
+                item.view() for item in items if not tx.may_run(item.command, item.record_id)
+            ]
+            return reply("listed", "timer.trust.v1", commands=waiting)
+        items = [item for item in items if fold(item.key) == fold(args.key)]
+        if not items:
+            raise TimerError(
+                "not_found", f"stored command not found: {args.key}", "`timer trust` lists them"
+            )
+        if len(items) > 1:
+            namespaces = ", ".join(item.namespace for item in items)
+            raise TimerError(
+                "ambiguous", f"multiple namespaces have that key; choose one: {namespaces}"
+            )
+        try:
+            trust.approve(tx, items[0].command, items[0].record_id)
+        except OSError as error:
+            failure = from_os_error(error, ctx.store.paths.trusted)
+            raise TimerError(
+                failure.code, failure.message, "run this outside the sandbox"
+            ) from None
+    return reply("trusted", "timer.trust.v1", **items[0].view(), trusted=True)

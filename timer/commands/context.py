@@ -1,0 +1,104 @@
+"""Who is calling an operation, and from where."""
+
+from __future__ import annotations
+
+import os
+
+from timer.core.errors import invalid
+from timer.core.inputs import check_ref
+from timer.store.paths import expand
+from timer.store.store import EVERYTHING, EXPIRIES, Store
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Mapping
+    from contextlib import AbstractContextManager
+
+    from timer.commands.declare import Args
+    from timer.core.records import Json, Settings, StoredCommand
+    from timer.daemon.engine import Workers
+    from timer.store.transaction import Transaction
+    from timer.system.process import Runner
+
+_THREAD_VARIABLES = {"CODEX_THREAD_ID": "thread", "CLAUDE_CODE_SESSION_ID": "claude"}
+
+
+class Context:
+    """Each door makes one per call, and sets the attributes that differ from a plain script's."""
+
+    def __init__(self, env: Mapping[str, str], store: Store | None = None) -> None:
+        self.env = env
+        self.store = store or Store(env)
+        self.door = "cli"  # or "client", or "mcp", which never approves a command
+        self.cwd: str | None = None  # None: this process's own
+        self.thread: str | None = None  # The calling agent's ref, where the door knows it.
+        self.stream: Callable[[Json], None] = lambda item: None  # Results before the final one.
+        self.say: Callable[[str], None] = lambda message: None  # Remarks for a person.
+        self.is_cancelled: Callable[[], bool] = lambda: False
+
+    def write(self, refresh: int = EXPIRIES) -> AbstractContextManager[Transaction, None]:
+        return self.store.write(refresh)
+
+    def read(self, refresh: int = EVERYTHING) -> AbstractContextManager[Transaction, None]:
+        return self.store.read(refresh)
+
+    @property
+    def settings(self) -> Settings:
+        """Refuses a broken config file, where a transaction would fall back on the defaults."""
+        return self.store.config.checked()
+
+    def runner(self) -> Runner:
+        from timer.system.process import Runner
+
+        return Runner()
+
+    def workers(self) -> Workers:
+        from timer.daemon.threads import Threads
+
+        return Threads(self.runner())
+
+    def namespace(self, args: Args) -> str:
+        return args.namespace or self.env.get("TIMER_NAMESPACE") or "default"
+
+    def owner(self, args: Args) -> str:
+        return args.owner or self.env.get("TIMER_OWNER") or "local"
+
+    def path(self, path: str) -> str:
+        return expand(self.env, path, self.cwd)
+
+    def read_file(self, path: str, max_bytes: int) -> str:
+        """A file of the user's, as text. `-` is standard input."""
+        from timer.core.inputs import decode
+
+        name = "standard input" if path == "-" else path
+        try:
+            with open(0 if path == "-" else self.path(path), "rb", closefd=path != "-") as file:
+                raw = file.read(max_bytes + 1)
+        except OSError as error:
+            raise invalid(f"cannot read {name}: {error.strerror}") from None
+        if len(raw) > max_bytes:
+            raise invalid(f"{name} is larger than {max_bytes >> 20} MiB")
+        return decode(name, raw)
+
+    def stored_command(self, argv: list[str]) -> StoredCommand:
+        return {"argv": argv, "cwd": self.path("."), "path": self.env.get("PATH", os.defpath)}
+
+    def calling_threads(self) -> list[str]:
+        """The refs that the caller could be. One agent started by another inherits both."""
+        if self.thread:
+            return [self.thread]
+        named = ((kind, self.env.get(name)) for name, kind in _THREAD_VARIABLES.items())
+        return [f"{kind}:{thread}" for kind, thread in named if thread]
+
+    def ref(self, given: str | None) -> str | None:
+        if given != "auto":
+            return given
+        threads = self.calling_threads()
+        if len(threads) == 1:
+            return check_ref("the calling thread", threads[0])
+        if threads:
+            raise invalid("--ref auto found two agents", f"pass --ref {' or --ref '.join(threads)}")
+        raise invalid(
+            f"--ref auto found no agent: neither {' nor '.join(_THREAD_VARIABLES)} is set",
+            "pass --ref thread:ID",
+        )

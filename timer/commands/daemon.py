@@ -1,0 +1,105 @@
+"""`timer daemon`: choosing its duties from its flags."""
+
+from __future__ import annotations
+
+import os
+from typing import TYPE_CHECKING
+
+from timer.commands import common
+from timer.commands.declare import Arg, Args, Operation
+from timer.core import kinds
+from timer.core.delivery import EVERY_NAMESPACE
+from timer.core.errors import TimerError, invalid
+from timer.daemon import loop
+from timer.daemon.checks import Conditions, Gates
+from timer.daemon.deliverers import Deliverer, Hook, Policy, WakeFolder
+from timer.daemon.engine import Duty
+from timer.store import presence
+
+if TYPE_CHECKING:
+    from timer.commands.context import Context
+    from timer.commands.declare import Reply
+    from timer.store.presence import Card
+
+
+def executable(ctx: Context, given: str) -> str:
+    path = ctx.path(given)
+    if not (os.path.isfile(path) and os.access(path, os.X_OK)):
+        raise TimerError(
+            "missing_dependency",
+            f"the hook {path} is not an executable file",
+            "give its path; it is not looked up on PATH",
+        )
+    return path
+
+
+def deliverers(ctx: Context, args: Args, namespace: str) -> list[Deliverer]:
+    policy = Policy(
+        namespace,
+        once=args.once,
+        max_failures=args.max_hook_failures,
+        lease_seconds=max(1, min(args.delivery_lease, 86400)),
+    )
+    chosen: list[Deliverer] = []
+    if args.wake_dir:
+        chosen.append(WakeFolder(ctx.store.disk, ctx.path(args.wake_dir), policy))
+    if args.hook:
+        chosen.append(Hook(ctx.path(args.hook), args.hook_timeout, ctx.env, policy))
+    return chosen
+
+
+def duties(ctx: Context, namespace: str, chosen: list[Deliverer]) -> list[Duty]:
+    """In the order that they plan: those that may log an event come before those that deliver."""
+
+    def serves(name: str) -> bool:
+        return namespace in (EVERY_NAMESPACE, name)
+
+    return [
+        Gates(ctx.env, "daemon", serves),
+        Conditions(ctx.env, lambda timer: serves(timer["namespace"])),
+        *chosen,
+        loop.Housekeeping(),
+    ]
+
+
+@Operation(
+    "daemon",
+    "Record what falls due as it does, and deliver wake events.",
+    [
+        Arg("hook", kinds.PATH, "Run this program with each wake event on stdin."),
+        Arg("wake_dir", kinds.PATH, "Write each wake event to a file in this folder."),
+        Arg("all_namespaces", kinds.FLAG, "Serve every namespace, later ones too."),
+        Arg("once", kinds.FLAG, "Do one pass and exit."),
+        Arg("hook_timeout", kinds.SECONDS, "The hook's time limit.", default=30),
+        Arg("max_hook_failures", kinds.COUNT, "Attempts before a dead letter.", default=5),
+        Arg("delivery_lease", kinds.SECONDS, "Lease on a delivery.", default=60, hidden=True),
+        Arg("poll_interval", kinds.SECONDS, "Accepted for 0.8.0's scripts.", hidden=True),
+        *common.SCOPE,
+    ],
+    example='timer daemon --hook "$(command -v timer-supervisor)"',
+    errors=("consumer_conflict", "missing_dependency"),
+)
+def daemon(ctx: Context, args: Args) -> Reply:
+    if args.all_namespaces and args.namespace:
+        raise invalid("give --namespace or --all-namespaces, not both")
+    namespace = EVERY_NAMESPACE if args.all_namespaces else ctx.namespace(args)
+    chosen = deliverers(ctx, args, namespace)
+    card: Card = {
+        "home": ctx.store.paths.home,
+        "namespace": namespace,
+        "pid": os.getpid(),
+        "pid_namespace": presence.pid_namespace(),
+        "hook": args.hook and executable(ctx, args.hook),
+        "wake_dir": args.wake_dir and ctx.path(args.wake_dir),
+        "notify": False,
+    }
+    loop.serve(
+        ctx.store,
+        card,
+        duties(ctx, namespace, chosen),
+        ctx.env,
+        ctx.say,
+        once=args.once,
+        check=lambda tx: [deliverer.consumers(tx) for deliverer in chosen],
+    )
+    return None

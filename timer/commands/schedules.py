@@ -1,0 +1,228 @@
+"""Timers set by the clock, recurring schedules, and the ledger of their runs."""
+
+from __future__ import annotations
+
+from timer.commands import common
+from timer.commands.conditions import approve_if_possible
+from timer.commands.declare import POSITIONAL, Arg, Operation, reply
+from timer.core import durations, kinds, ledger, lifecycle, schedule_options, series, slots, timers
+from timer.core.durations import Duration
+from timer.core.errors import invalid
+from timer.core.names import fold
+from timer.store.ledger import runs as ledger_runs
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from timer.commands.context import Context
+    from timer.commands.declare import Args, Reply
+    from timer.core.records import Json, Schedule
+    from timer.store.transaction import Transaction
+
+
+def _window(what: str, value: object) -> object:
+    forever = isinstance(value, str) and value.strip().lower() == "forever"
+    return "forever" if forever else kinds.DURATION.convert(what, value)
+
+
+_TZ = Arg("tz", kinds.NAME, "IANA zone; else schedules.default_timezone, else the machine's.")
+_DRY_RUN = Arg("dry_run", kinds.FLAG, "Show when it would fire, and store nothing.")
+_SERIES = (
+    common.LABEL,
+    Arg("until", kinds.Kind("DURATION", {"type": "string"}, _window), "Its lifetime, or forever."),
+    Arg("times", kinds.COUNT, "End after this many ticks."),
+    Arg("max_unacked", kinds.COUNT, "Pause at this many unacknowledged ticks (every: 3)."),
+    Arg("missed", schedule_options.MISSED, "Slots that passed unseen: fire once, skip, or all."),
+    Arg("late_limit", kinds.DURATION, "Count a slot as missed once it is this late."),
+    Arg("gate", kinds.COMMAND, "A command that decides, at each slot, whether to wake."),
+    Arg("gate_timeout", kinds.DURATION, "The gate's time limit (30s)."),
+    Arg("critical", kinds.FLAG, "Deliver during quiet hours too."),
+    Arg("at_most_once", kinds.FLAG, "Never repeat a delivery that was cut off."),
+    Arg("replace", kinds.FLAG, "If the key is live, change its settings."),
+    *common.CARGO,
+    *common.SCOPE,
+)
+_SERIES_EVENTS = ("started", "existing", "replaced")
+
+
+@Operation(
+    "at",
+    "Start a timer that expires at a clock time.",
+    [
+        Arg(
+            "when",
+            kinds.NAME,
+            "Such as 17:30, 'fri 9am' or 2027-05-06T10:00.",
+            POSITIONAL,
+            required=True,
+        ),
+        Arg("name", kinds.NAME, "Its label.", POSITIONAL),
+        _TZ,
+        _DRY_RUN,
+        common.LABEL,
+        common.KEY,
+        common.RESTART,
+        *common.CARGO,
+        *common.SCOPE,
+    ],
+    example="timer at 'tomorrow 9am' standup",
+    events=("started", "existing", "restarted", "preview"),
+    errors=("conflict", "owner_mismatch"),
+)
+def at(ctx: Context, args: Args) -> Reply:
+    from timer.core import clock_times
+
+    clock = ctx.store.clock
+    address = common.address(ctx, args, args.name or args.key or f"{args.when} timer"[:256])
+    zone = args.tz or ctx.settings["schedules.default_timezone"]
+    due_at = clock_times.resolve(args.when, clock.now(), clock.zone, zone, strict=bool(args.tz))
+    if args.dry_run:
+        left = durations.rounded(due_at - clock.now())
+        return reply("preview", kind="timer", due_at=clock.iso(due_at), remaining_seconds=left)
+    with ctx.write() as tx:
+        duration = Duration(max(0, due_at - tx.now), due_at - tx.now)
+        started = timers.start(tx, address, duration, restart=args.restart, by_deadline=True)
+        return common.created(tx, timers.view(tx, *started))
+
+
+@Operation(
+    "every",
+    "Start a schedule that ticks at an interval.",
+    [
+        Arg("interval", kinds.DURATION, "Time between ticks.", POSITIONAL, required=True),
+        Arg("key", kinds.NAME, common.KEY.help, required=True),
+        *_SERIES,
+    ],
+    example='timer every 2m --until 30m --key deploy-check --message "Read the status" --json',
+    events=_SERIES_EVENTS,
+    errors=("conflict", "owner_mismatch"),
+)
+def every(ctx: Context, args: Args) -> Reply:
+    if args.until is None and args.times is None:
+        raise invalid("every needs --until or --times", "for no end, pass --until forever")
+    if isinstance(args.until, float) and args.interval > args.until:
+        raise invalid("the interval is longer than --until", "it would never tick")
+    return _start(ctx, args, every=args.interval)
+
+
+@Operation(
+    "cron",
+    "Start a schedule that ticks by the calendar.",
+    [
+        Arg(
+            "expression",
+            kinds.TEXT,
+            "Five cron fields, or @daily and the like.",
+            POSITIONAL,
+            required=True,
+        ),
+        common.KEY,
+        _TZ,
+        _DRY_RUN,
+        Arg("from", kinds.NAME, "With --dry-run: preview from this instant."),
+        Arg("count", kinds.number(1, 1000, whole=True), "How many fires to show.", default=5),
+        *_SERIES,
+    ],
+    example="timer cron '0 9 * * mon-fri' --key standup --tz Europe/Berlin",
+    events=(*_SERIES_EVENTS, "preview"),
+    errors=("conflict", "owner_mismatch"),
+)
+def cron(ctx: Context, args: Args) -> Reply:
+    start_text = getattr(args, "from")
+    if not args.dry_run:
+        if args.key is None or start_text:
+            raise invalid("cron needs --key, and takes --from only with --dry-run")
+        return _start(ctx, args, cron=args.expression)
+    from timer.core import clock_times
+
+    ctx.store.config.checked()
+    with ctx.store.peek() as tx:
+        schedule = _schedule(ctx, tx, args, {"cron": args.expression})
+        start = tx.now
+        if start_text:
+            zone = schedule["timezone"]
+            start = clock_times.resolve(start_text, tx.now, tx.zone, zone, allow_past=True)
+        end = start + (schedule["window_seconds"] or series.NEVER)
+        count = min(args.count, schedule.get("times", args.count))
+        outlook = _outlook(tx, schedule, slots.after(tx, schedule, start), end, count)
+        return reply("preview", kind="series", **series.settings_view(schedule), **outlook)
+
+
+def _schedule(ctx: Context, tx: Transaction, args: Args, timing: Json) -> Schedule:
+    options = {**vars(args), **timing, "until": None if args.until == "forever" else args.until}
+    return schedule_options.build(
+        options, tx.default_zone, args.gate and ctx.stored_command(args.gate)
+    )
+
+
+def _outlook(
+    tx: Transaction, schedule: Schedule, first: float, end: float, count: int, stagger: float = 0
+) -> Json:
+    upcoming = [slot + stagger for slot in slots.upcoming(tx, schedule, first, end, count)]
+    if "cron" not in schedule:
+        interval = durations.show(schedule["interval_seconds"] or 0)
+        return {"description": f"every {interval}", "next": list(map(tx.iso, upcoming))}
+    from datetime import datetime
+
+    from timer.core.cron import parse
+    from timer.core.cron_words import describe
+
+    zone = tx.zone(schedule["timezone"])
+    return {
+        "description": f"{describe(parse(schedule['cron']))} ({schedule['timezone']})",
+        "next": [datetime.fromtimestamp(slot // 1, zone).isoformat() for slot in upcoming],
+    }
+
+
+def _start(ctx: Context, args: Args, **timing: object) -> Json:
+    address = common.address(ctx, args)
+    enabled = ctx.settings["schedules.enabled"]
+    with ctx.write() as tx:
+        schedule = _schedule(ctx, tx, args, timing)
+        started, happened = lifecycle.start(tx, address, schedule, replace=args.replace)
+        notes: Json = {}
+        if "gate" in started:
+            notes = approve_if_possible(ctx, tx, started, started["gate"], schedule["gate"])
+        if series.is_job(started) and not enabled:
+            notes["warning"] = "schedules.enabled is false, so it will not fire"
+        left = started.get("times", 1000) - started.get("fires", 0)
+        outlook = _outlook(
+            tx,
+            started,
+            started["next_at"],
+            series.window_end(started),
+            min(getattr(args, "count", 5), left),
+            started.get("stagger_seconds", 0),
+        )
+        return common.created(tx, {**series.view(tx, started, happened), **outlook, **notes})
+
+
+@Operation(
+    "runs",
+    "Show what became of each slot of a schedule, newest first.",
+    [
+        Arg("key", kinds.NAME, "Only this schedule's."),
+        Arg("limit", kinds.COUNT, "Only the newest so many."),
+        Arg("stats", kinds.FLAG, "Counts for each job and owner instead."),
+        *common.SCOPE,
+    ],
+    example="timer runs --key nightly",
+    events=("listed", "stats"),
+    reads_only=True,
+)
+def runs(ctx: Context, args: Args) -> Reply:
+    namespace = ctx.namespace(args)
+    with ctx.read() as tx:
+        found = [run for run in ledger_runs(tx) if run.get("namespace") == namespace]
+        gated = {s["key"]: s for s in tx.state["series"] if s["namespace"] == namespace}
+    if args.key:
+        found = [run for run in found if fold(str(run.get("key"))) == fold(args.key)]
+    if not args.stats:
+        return reply("listed", "timer.runs.v1", runs=found[: args.limit])
+    jobs = []
+    for key, figures in ledger.figures_by("key", found).items():
+        woke = figures["fires"] or (key in gated and gated[key].get("gate_wakes"))
+        jobs.append({"key": key, **figures, "never_woke": bool(figures["skipped"] and not woke)})
+    owners = [
+        {"owner": name, **figures} for name, figures in ledger.figures_by("owner", found).items()
+    ]
+    return reply("stats", "timer.runs.v1", jobs=jobs, owners=owners)

@@ -1,0 +1,94 @@
+"""Starting timers and looking at them: the commands whose start-up time matters most."""
+
+from __future__ import annotations
+
+from timer.commands import common
+from timer.commands.declare import POSITIONAL, Arg, Operation
+from timer.core import kinds, series, timers
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from timer.commands.context import Context
+    from timer.commands.declare import Args, Reply
+    from timer.core.records import Json
+    from timer.store.transaction import Transaction
+
+
+@Operation(
+    "start",
+    "Start a timer.",
+    [
+        Arg("duration", kinds.DURATION, "Such as 45s, 10m or 1h30m.", POSITIONAL, required=True),
+        common.LABEL,
+        common.KEY,
+        common.RESTART,
+        *common.CARGO,
+        *common.SCOPE,
+        Arg("fallback_label", kinds.NAME, "The short form's label.", hidden=True),
+    ],
+    example='timer start 10m --key rice-check --ref auto --message "Check the rice" --json',
+    events=("started", "existing", "restarted"),
+    errors=("conflict", "owner_mismatch"),
+)
+def start(ctx: Context, args: Args) -> Reply:
+    address = common.address(ctx, args, args.fallback_label)
+    with ctx.write() as tx:
+        if (
+            args.key
+            and not args.label
+            and tx.names.find("label", address["namespace"], address["label"])
+        ):
+            address["label"] = args.key  # Two keys must not collide on a label that nobody chose.
+        timer, happened = timers.start(tx, address, args.duration, restart=args.restart)
+        return common.created(tx, timers.view(tx, timer, happened))
+
+
+@Operation(
+    "list",
+    "List live timers and schedules.",
+    [
+        Arg("all", kinds.FLAG, "Include finished ones."),
+        common.MINE,
+        Arg("hint_if_empty", kinds.FLAG, "Say how to start one.", hidden=True),
+        *common.SCOPE,
+    ],
+    example="timer list --all",
+    events=("status",),
+    reads_only=True,
+)
+def list_(ctx: Context, args: Args) -> Reply:
+    namespace = ctx.namespace(args)
+    with ctx.read() as tx:
+        if args.all:
+            from timer.commands import lookup
+
+            found = lookup.everything(tx, lookup.SCHEDULED, namespace)
+            items = [lookup.view(tx, item) for item in found]
+        else:
+            items = live_views(tx, namespace)
+    return [item for item in items if item["owner"] == ctx.owner(args)] if args.mine else items
+
+
+def live_views(tx: Transaction, namespace: str) -> list[Json]:
+    return [timers.view(tx, t) for t in tx.state["timers"] if t["namespace"] == namespace] + [
+        series.view(tx, s) for s in tx.state["series"] if s["namespace"] == namespace
+    ]
+
+
+@Operation(
+    "status",
+    "Show one timer or schedule.",
+    [*common.LOOKUP, *common.SCOPE],
+    example="timer status rice",
+    events=("status",),
+    errors=("not_found", "ambiguous"),
+    reads_only=True,
+)
+def status(ctx: Context, args: Args) -> Reply:
+    from timer.commands import lookup
+
+    with ctx.read() as tx:
+        if found := lookup.named(tx, lookup.SCHEDULED, ctx.namespace(args), args):
+            return lookup.view(tx, found)
+        items = live_views(tx, ctx.namespace(args))
+    return items[0] if len(items) == 1 else items
