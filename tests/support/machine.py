@@ -1,0 +1,255 @@
+"""Timer on a fake clock, disk and process runner: the real commands and the real daemon step."""
+
+import contextlib
+import io
+import json
+import random
+import shlex
+import unittest
+import uuid
+from datetime import datetime, timezone
+
+from support.fake_disk import FakeDisk
+from timer import commands
+from timer.cli import main
+from timer.commands import daemon
+from timer.commands.context import Context
+from timer.core.errors import TimerError
+from timer.daemon.engine import Engine
+from timer.store import lines
+from timer.store.clock import Clock
+from timer.store.paths import Paths
+from timer.store.store import Store
+from timer.system.process import EXITED, STOPPED, UNSTARTABLE, Result, Runner
+
+START = "2026-01-01T00:00:00+00:00"
+
+
+def instant(text):
+    return datetime.fromisoformat(text.replace("Z", "+00:00")).timestamp()
+
+
+def exited(status=0, stdout="", stderr=""):
+    return Result(EXITED, status, stdout, stderr)
+
+
+class FakeClock(Clock):
+    """A machine in UTC whose time moves only when told to, or when somebody sleeps."""
+
+    def __init__(self, seed=0):
+        self.wall, self.since_boot = instant(START), 1000.0
+        self.on_sleep = None
+        self._rng = random.Random(seed)
+
+    def now(self):
+        return self.wall
+
+    def monotonic(self):
+        return self.since_boot
+
+    def uptime(self):
+        return "boot", self.since_boot
+
+    def advance(self, seconds):
+        self.wall += seconds
+        self.since_boot += seconds
+
+    def sleep(self, seconds):
+        self.advance(max(seconds, 1e-6))
+        if self.on_sleep:
+            self.on_sleep()
+
+    def new_id(self):
+        return str(uuid.UUID(int=self._rng.getrandbits(128), version=4))
+
+    def iso(self, instant):
+        return datetime.fromtimestamp(instant // 1, timezone.utc).isoformat()
+
+    def zone_name(self):
+        return "UTC"
+
+
+class FakeRunner(Runner):
+    """`programs` maps argv[0] to a Result, or to a function from the call to one."""
+
+    def __init__(self, programs, calls):
+        super().__init__()
+        self._programs, self._calls = programs, calls
+
+    def run(self, argv, **options):
+        if self.stopped:
+            return Result(STOPPED)
+        call = {"argv": list(argv), "stdin": b"", **options}
+        self._calls.append(call)
+        program = self._programs.get(argv[0], Result(UNSTARTABLE, stderr=f"no {argv[0]}"))
+        return program(call) if callable(program) else program
+
+
+class FakeWorkers:
+    """Jobs stay pending until `run`, so a test decides what happens while one is under way."""
+
+    def __init__(self, runner):
+        self._runner = runner
+        self.pending, self._ended = [], []
+
+    def start(self, job):
+        self.pending.append(job)
+
+    def run(self, job=None):
+        for each in [job] if job else list(self.pending):
+            self.pending.remove(each)
+            self._ended.append((each, each.work(self._runner)))
+
+    def collect(self):
+        ended, self._ended = self._ended, []
+        return ended
+
+    def wait(self, seconds):
+        self.run()
+        return bool(self._ended)
+
+    def stop(self):
+        self._runner.stop()
+        self.run()
+
+
+class FakeContext(Context):
+    def __init__(self, machine, env):
+        super().__init__(env, Store(env, machine.disk, machine.clock))
+        self._machine = machine
+        self.cwd = "/project"
+
+    def runner(self):
+        return FakeRunner(self._machine.programs, self._machine.calls)
+
+    def workers(self):
+        return FakeWorkers(self.runner())
+
+
+class FakeDaemon:
+    """The daemon's engine and duties, stepped by hand. It takes the daemon's flags."""
+
+    def __init__(self, machine, **flags):
+        ctx = machine.context()
+        args = commands.find("daemon").bind(flags)
+        namespace = "*" if args.all_namespaces else ctx.namespace(args)
+        duties = daemon.duties(ctx, namespace, daemon.deliverers(ctx, args, namespace))
+        self.said = []
+        self.workers = ctx.workers()
+        self.engine = Engine(ctx.store, duties, self.workers, self.said.append)
+        self._clock = machine.clock
+        card = machine.paths.beside_log(
+            f"daemon-{len(machine.disk.names(machine.paths.log_folder))}.card"
+        )
+        fields = {name: getattr(args, name, None) for name in ("hook", "wake_dir", "notify")}
+        machine.disk.put(
+            card,
+            lines.encode({"home": machine.paths.home, "namespace": namespace, "pid": 1, **fields}),
+        )
+        self._card = machine.disk.open_lock(card)
+        self._card.acquire()
+
+    def step(self):
+        return self.engine.step()
+
+    def settle(self):
+        """Step and run jobs until nothing is left to do now. Returns when it next would step."""
+        next_at = self.step()
+        while self.workers.pending or next_at <= self._clock.wall:
+            self.workers.run()
+            next_at = self.step()
+        return next_at
+
+    def run_for(self, seconds):
+        """Let time pass, waking only when the daemon has asked to."""
+        end = self._clock.wall + seconds
+        while (next_at := self.settle()) <= end:
+            self._clock.advance(next_at - self._clock.wall)
+        self._clock.advance(end - self._clock.wall)
+
+    def stop(self):
+        self.engine.stop()
+        self.kill()
+
+    def kill(self):
+        self._card.close()
+
+
+class Machine:
+    def __init__(self, disk=None, clock=None, **env):
+        self.disk = disk or FakeDisk()
+        self.clock = clock or FakeClock()
+        self.env = {"HOME": "/home/user", "PATH": "/usr/bin", **env}
+        self.paths = Paths(self.env)
+        self.programs, self.calls = {}, []
+
+    def context(self, **env):
+        return FakeContext(self, {**self.env, **env})
+
+    def call(self, operation, /, **arguments):
+        """Run an operation as a door would. Raises TimerError."""
+        return commands.find(operation).call(self.context(), **arguments)
+
+    def run(self, line, **env):
+        """Run a command line. Returns its exit status, stdout and stderr."""
+        argv = shlex.split(line) if isinstance(line, str) else list(line)
+        out, err = io.StringIO(), io.StringIO()
+        with contextlib.redirect_stdout(out), contextlib.redirect_stderr(err):
+            status = main.main(argv, self.context(TIMER_DEBUG="1", **env))
+        return status, out.getvalue(), err.getvalue()
+
+    def text(self, line, **env):
+        status, out, err = self.run(line, **env)
+        assert status == 0, (status, out, err)
+        return out.rstrip("\n")
+
+    def json(self, line, **env):
+        argv = shlex.split(line)
+        argv.insert(argv.index("--") if "--" in argv else len(argv), "--json")
+        return json.loads(self.text(argv, **env))
+
+    def error(self, line, **env):
+        """The code with which a command line is refused."""
+        result = self.json(line, **env)
+        assert isinstance(result, dict) and "error" in result, result
+        return result["error"]["code"]
+
+    def configure(self, settings):
+        """Write the config file, from dotted keys."""
+        self.disk.put(self.paths.config, json.dumps(settings))
+
+    def events(self, *kinds):
+        logged = map(lines.parse, (self.disk.get(self.paths.log) or b"").splitlines())
+        return [event for event in logged if event and (not kinds or event["event"] in kinds)]
+
+    def daemon(self, **flags):
+        return FakeDaemon(self, **flags)
+
+    def hook(self, answer=None):
+        """Install /hook, and return the list of events that it gets."""
+        received = []
+
+        def program(call):
+            received.append(json.loads(call["stdin"]))
+            return answer(received[-1]) if answer else exited()
+
+        self.programs["/hook"] = program
+        return received
+
+
+class MachineCase(unittest.TestCase):
+    maxDiff = None
+
+    def setUp(self):
+        self.m = Machine()
+        self.clock, self.disk = self.m.clock, self.m.disk
+
+    def assertHas(self, found, **expected):
+        self.assertEqual({name: found.get(name) for name in expected}, expected, found)
+
+    @contextlib.contextmanager
+    def assertRefused(self, code, fragment=""):
+        with self.assertRaises(TimerError) as caught:
+            yield
+        self.assertEqual(caught.exception.code, code, caught.exception)
+        self.assertIn(fragment, str(caught.exception))
