@@ -10,7 +10,7 @@ from timer.commands.declare import Arg, Args, Operation
 from timer.core import kinds
 from timer.core.delivery import EVERY_NAMESPACE
 from timer.core.errors import TimerError, invalid
-from timer.daemon import loop
+from timer.daemon import followups, heartbeat, loop, pools
 from timer.daemon.checks import Conditions, Gates
 from timer.daemon.deliverers import Deliverer, Hook, Policy, WakeFolder
 from timer.daemon.engine import Duty
@@ -57,6 +57,9 @@ def duties(ctx: Context, namespace: str, chosen: list[Deliverer]) -> list[Duty]:
     return [
         Gates(ctx.env, "daemon", serves),
         Conditions(ctx.env, lambda timer: serves(timer["namespace"])),
+        *pools.duties(ctx.env, serves),
+        *heartbeat.duties(ctx.env, serves),
+        *followups.duties(ctx.env, serves),
         *chosen,
         loop.Housekeeping(),
     ]

@@ -1,0 +1,1 @@
+"""Checking that timers will arrive."""

@@ -1,0 +1,9 @@
+"""The daemon's part in followups."""
+
+from collections.abc import Callable, Mapping
+
+from timer.daemon.engine import Duty
+
+
+def duties(env: Mapping[str, str], serves: Callable[[str], bool]) -> list[Duty]:
+    return []
