@@ -13,8 +13,10 @@ from timer.core.errors import TimerError, invalid
 from timer.daemon import followups, heartbeat, loop, pools
 from timer.daemon.checks import Conditions, Gates
 from timer.daemon.deliverers import Deliverer, Hook, Policy, WakeFolder
+from timer.daemon.desktop import Desktop
 from timer.daemon.engine import Duty
 from timer.store import presence
+from timer.system import notifications
 
 if TYPE_CHECKING:
     from timer.commands.context import Context
@@ -33,6 +35,18 @@ def executable(ctx: Context, given: str) -> str:
     return path
 
 
+def _can_notify(ctx: Context, args: Args) -> bool:
+    """With no notifier the daemon refuses to start, unless it has agents to wake as well."""
+    try:
+        notifications.notifier(ctx.env, ctx.store.config.last_good())
+    except TimerError as error:
+        if not (args.hook or args.wake_dir):
+            raise
+        ctx.say(f"timer: {error}")
+        return False
+    return True
+
+
 def deliverers(ctx: Context, args: Args, namespace: str) -> list[Deliverer]:
     policy = Policy(
         namespace,
@@ -45,6 +59,8 @@ def deliverers(ctx: Context, args: Args, namespace: str) -> list[Deliverer]:
         chosen.append(WakeFolder(ctx.store.disk, ctx.path(args.wake_dir), policy))
     if args.hook:
         chosen.append(Hook(ctx.path(args.hook), args.hook_timeout, ctx.env, policy))
+    if args.notify:
+        chosen.append(Desktop(ctx.env, policy))
     return chosen
 
 
@@ -71,6 +87,7 @@ def duties(ctx: Context, namespace: str, chosen: list[Deliverer]) -> list[Duty]:
     [
         Arg("hook", kinds.PATH, "Run this program with each wake event on stdin."),
         Arg("wake_dir", kinds.PATH, "Write each wake event to a file in this folder."),
+        Arg("notify", kinds.FLAG, "Ring on the desktop for events not addressed to an agent."),
         Arg("all_namespaces", kinds.FLAG, "Serve every namespace, later ones too."),
         Arg("once", kinds.FLAG, "Do one pass and exit."),
         Arg("hook_timeout", kinds.SECONDS, "The hook's time limit.", default=30),
@@ -79,7 +96,7 @@ def duties(ctx: Context, namespace: str, chosen: list[Deliverer]) -> list[Duty]:
         Arg("poll_interval", kinds.SECONDS, "Accepted for 0.8.0's scripts.", hidden=True),
         *common.SCOPE,
     ],
-    example='timer daemon --hook "$(command -v timer-supervisor)"',
+    example='timer daemon --notify --hook "$(command -v timer-supervisor)"',
     errors=("consumer_conflict", "missing_dependency"),
 )
 def daemon(ctx: Context, args: Args) -> Reply:
@@ -94,7 +111,7 @@ def daemon(ctx: Context, args: Args) -> Reply:
         "pid_namespace": presence.pid_namespace(),
         "hook": args.hook and executable(ctx, args.hook),
         "wake_dir": args.wake_dir and ctx.path(args.wake_dir),
-        "notify": False,
+        "notify": args.notify and _can_notify(ctx, args),
     }
     loop.serve(
         ctx.store,

@@ -1,0 +1,126 @@
+"""Desktop notifications and their sound: which programs this machine has, and how to call them.
+
+A title or a body is only ever an argument of its own, never part of a script.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import shutil
+import sys
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, NamedTuple
+
+from timer.core.errors import TimerError
+
+if TYPE_CHECKING:
+    from timer.core.records import Settings
+
+CUSTOM = "notify.command"
+_BUS_NAME, _BUS_PATH = "org.freedesktop.Notifications", "/org/freedesktop/Notifications"
+_LINUX_SOUND = "/usr/share/sounds/freedesktop/stereo/complete.oga"
+_MACOS_SOUND = "/System/Library/Sounds/Glass.aiff"
+
+
+class Notification(NamedTuple):
+    title: str
+    body: str
+    stays: bool = False  # Until it is dismissed, where the desktop lets us choose.
+
+
+def _markup(body: str) -> str:
+    """A notification server reads the body as markup, and the title as plain text."""
+    return body.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+
+
+def _expiry_ms(note: Notification) -> str:
+    return "0" if note.stays else "-1"
+
+
+def _notify_send(note: Notification) -> list[str]:
+    body = _markup(note.body).replace("\\", "\\\\")  # It expands escapes, in the body only.
+    return ["--app-name=Timer", f"--expire-time={_expiry_ms(note)}", "--", note.title, body]
+
+
+def _busctl(note: Notification) -> list[str]:
+    call = ["--user", "--", "call", _BUS_NAME, _BUS_PATH, _BUS_NAME, "Notify", "susssasa{sv}i"]
+    return [*call, "Timer", "0", "", note.title, _markup(note.body), "0", "0", _expiry_ms(note)]
+
+
+def _gdbus(note: Notification) -> list[str]:
+    call = ["call", "--session", "--dest", _BUS_NAME, "--object-path", _BUS_PATH]
+    # It parses each argument as a GVariant, whose strings are quoted as JSON's are.
+    title, body = (json.dumps(t, ensure_ascii=False) for t in (note.title, _markup(note.body)))
+    values = ['"Timer"', "uint32 0", '""', title, body, "@as []", "@a{sv} {}"]
+    return [*call, "--method", f"{_BUS_NAME}.Notify", *values, f"int32 {_expiry_ms(note)}"]
+
+
+def _osascript(note: Notification) -> list[str]:
+    show = "display notification (item 2 of argv) with title (item 1 of argv)"
+    return ["-e", "on run argv", "-e", show, "-e", "end run", "--", note.title, note.body]
+
+
+_LINUX = {"notify-send": _notify_send, "busctl": _busctl, "gdbus": _gdbus}
+_MACOS = {"osascript": _osascript}
+_LINUX_PLAYERS = (
+    ["canberra-gtk-play", "--id=complete"],
+    ["pw-play", _LINUX_SOUND],
+    ["paplay", _LINUX_SOUND],
+)
+_MACOS_PLAYERS = (["afplay", _MACOS_SOUND],)
+
+
+class Notifier(NamedTuple):
+    name: str  # Such as `notify-send`, or CUSTOM.
+    program: list[str]
+    arguments: Callable[[Notification], list[str]]
+
+    def argv(self, note: Notification) -> list[str]:
+        plain = note._replace(title=_plain(note.title), body=_plain(note.body))
+        return [*self.program, *self.arguments(plain)]
+
+
+def _plain(text: str) -> str:
+    """Without what no argument or D-Bus string can hold, and without terminal controls."""
+    text = text.encode(errors="replace").decode()
+    controls = (code for code in (*range(0x20), *range(0x7F, 0xA0)) if code != ord("\n"))
+    return text.translate(dict.fromkeys(controls, " "))
+
+
+def _which(name: str, env: Mapping[str, str]) -> str | None:
+    return shutil.which(name, path=env.get("PATH", os.defpath))
+
+
+def notifier(env: Mapping[str, str], settings: Settings, platform: str = sys.platform) -> Notifier:
+    """The notifier that `daemon --notify` would use. Raises `missing_dependency` if none."""
+    if command := settings[CUSTOM]:
+        if path := _which(command[0], env):
+            return Notifier(CUSTOM, [path, *command[1:]], lambda note: [note.title, note.body])
+        raise TimerError(
+            "missing_dependency",
+            f"{CUSTOM} names {command[0]}, which is not an executable program",
+            f"correct it, or run `timer config unset {CUSTOM}`",
+        )
+    known = _MACOS if platform == "darwin" else _LINUX
+    for name, arguments in known.items():
+        if path := _which(name, env):
+            return Notifier(name, [path], arguments)
+    raise TimerError(
+        "missing_dependency",
+        f"nothing here can show a notification: found no {' or '.join(known)}",
+        f"install {next(iter(known))}, or run `timer config set {CUSTOM} PROGRAM`",
+    )
+
+
+def player(env: Mapping[str, str], platform: str = sys.platform) -> list[str] | None:
+    """The command that plays the sound, if this machine has one."""
+    for name, *arguments in _MACOS_PLAYERS if platform == "darwin" else _LINUX_PLAYERS:
+        if path := _which(name, env):
+            return [path, *arguments]
+    return None
+
+
+def environment(env: Mapping[str, str], found: Notifier) -> Mapping[str, str]:
+    """GLib's tools refuse text beyond ASCII in the C locale, which is what a service often has."""
+    return {**env, "LC_ALL": "C.UTF-8"} if found.name in _LINUX else env
