@@ -1,1 +1,34 @@
-"""The MCP server's command."""
+"""The MCP server's command. The server is a door, so the command line starts it, not this layer."""
+
+from __future__ import annotations
+
+from timer.commands import common
+from timer.commands.declare import Arg, Operation
+from timer.core import kinds
+from timer.core.errors import invalid
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from timer.commands.context import Context
+    from timer.commands.declare import Args, Reply
+
+GROUPS = ("timers", "followups", "tasks")
+
+
+def _groups(what: str, text: str) -> list[str]:
+    return [kinds.choice(*GROUPS).convert(what, word.strip()) for word in text.split(",")]
+
+
+@Operation(
+    "mcp",
+    "Serve Timer's tools to an agent host, over standard input and output.",
+    [
+        Arg("tools", kinds.text("GROUPS", _groups), "Which to offer.", default=",".join(GROUPS)),
+        Arg("root", kinds.PATH, "The workspace; else $TIMER_POOL_ROOT, else this folder's."),
+        Arg("max_wait", kinds.DURATION, "The longest that a tool may wait.", default="50s"),
+        *common.SCOPE,
+    ],
+    example="timer mcp --tools timers,tasks",
+)
+def mcp(ctx: Context, args: Args) -> Reply:
+    raise invalid("mcp speaks JSON-RPC and has no other output", "run it without --json")

@@ -1,0 +1,1 @@
+"""The MCP door: `stdio` frames lines, `server` speaks the protocol, `toolbox` runs the calls."""

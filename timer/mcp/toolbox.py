@@ -1,0 +1,105 @@
+"""Running a tool: who is calling, what they may pass, and what the model is told."""
+
+from __future__ import annotations
+
+import copy
+import os
+from typing import TYPE_CHECKING
+
+from timer.commands.declare import reply
+from timer.core import durations, inputs, kinds
+from timer.core.errors import TimerError, did_you_mean, invalid, quoted
+from timer.mcp.instructions import INSTRUCTIONS
+from timer.mcp.tools import GROUPS
+from timer.store.failures import from_os_error
+
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from timer.commands.context import Context
+    from timer.commands.declare import Args
+    from timer.core.records import Json
+    from timer.mcp.tools import Tool
+
+_NO_DAEMON = (
+    "no daemon is running, so this is stored but will wake nobody: use timer_wait or timer_claim,"
+    " or ask the user to run `timer setup`"
+)
+
+
+class Toolbox:
+    def __init__(self, ctx: Context, options: Args) -> None:
+        groups = [group for group in GROUPS if group in options.tools]
+        self.tools = {tool.name: tool for group in groups for tool in GROUPS[group]}
+        self.instructions = "\n\n".join(INSTRUCTIONS[group] for group in groups)
+        self._max_wait: float = options.max_wait
+        self._ctx = ctx = copy.copy(ctx)
+        ctx.door = "mcp"
+        ctx.cwd = ctx.path(options.root or ".")
+        if options.root and not os.path.isdir(ctx.cwd):
+            raise invalid(f"--root {ctx.cwd} is not a folder")
+        scope = {"TIMER_NAMESPACE": options.namespace, "TIMER_OWNER": options.owner}
+        ctx.env = {**ctx.env, **{name: value for name, value in scope.items() if value}}
+
+    def call(self, tool: Tool, given: Json, meta: Json, is_cancelled: Callable[[], bool]) -> Json:
+        """The tool's reply, or its failure as one: nothing that goes wrong may end the server."""
+        ctx = copy.copy(self._ctx)
+        ctx.is_cancelled = is_cancelled
+        try:
+            ctx.thread = _calling_thread(ctx, meta)
+            return self._run(ctx, tool, given)
+        except TimerError as error:
+            return failure(error)
+        except OSError as error:
+            return failure(from_os_error(error, ctx.store.paths.state_folder))
+        except Exception as error:
+            return failure(TimerError("internal", repr(error), "this is a bug in Timer"))
+
+    def _run(self, ctx: Context, tool: Tool, given: Json) -> Json:
+        for name in sorted(given.keys() - tool.args.keys()):
+            hint = did_you_mean(name, list(tool.args)) or f"it takes {', '.join(tool.args)}"
+            raise invalid(f"{tool.name} has no argument {quoted(name)}", hint)
+        if "ref" in tool.args and given.get("ref") is None:
+            given = {**given, "ref": ctx.thread}
+        args = tool.operation.bind(given)
+        for name, arg in tool.args.items():
+            if arg.kind is kinds.PATH and (path := getattr(args, name)):
+                _require_inside(ctx, path)
+        was_cut = self._limit_wait(tool, args)
+        result = tool.operation.handler(ctx, args)
+        if not isinstance(result, dict):
+            return reply("listed", items=result)
+        if result.get("daemon_running") is False:
+            result.setdefault("warning", _NO_DAEMON)
+        if was_cut and result["event"] in ("timeout", "empty", "busy"):
+            result.setdefault("hint", f"one call waits at most {durations.show(self._max_wait)}")
+        return result
+
+    def _limit_wait(self, tool: Tool, args: Args) -> bool:
+        """Keep a wait within the host's patience, and say whether that shortened it."""
+        if tool.waits is None:
+            return False
+        seconds = getattr(args, tool.waits)
+        is_endless = seconds is None and tool.waits == "timeout"
+        if is_endless or (seconds or 0) > self._max_wait:
+            setattr(args, tool.waits, self._max_wait)
+            return True
+        return False
+
+
+def _calling_thread(ctx: Context, meta: Json) -> str | None:
+    """Codex names the thread in each call; Claude Code names the session in our environment."""
+    if isinstance(thread := meta.get("threadId"), str) and thread:
+        return inputs.check_ref("_meta.threadId", f"thread:{thread}")
+    session = ctx.env.get("CLAUDE_CODE_SESSION_ID")
+    return f"claude:{session}" if session else None
+
+
+def _require_inside(ctx: Context, path: str) -> None:
+    root = os.path.realpath(ctx.path("."))
+    if os.path.commonpath([root, os.path.realpath(ctx.path(path))]) != root:
+        raise invalid(f"{quoted(path)} is outside the workspace {root}", "name a path inside it")
+
+
+def failure(error: TimerError) -> Json:
+    return {**reply("error", error=error.view()), "ok": False}

@@ -1,0 +1,120 @@
+"""Which operations are tools, and which of their arguments a model may set.
+
+The server runs outside the agent's sandbox, so this is an allow-list: a new operation or argument
+is out of a model's reach until it is named here. Types, defaults and help are the declarations'.
+"""
+
+from __future__ import annotations
+
+import re
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from timer import commands
+
+if TYPE_CHECKING:
+    from timer.commands.declare import Arg, Operation
+    from timer.core.records import Json
+
+# The list occupies the model's context, so what many tools share is explained once, in the
+# server's instructions.
+_EXPLAINED_ONCE = [
+    "key",
+    "id",
+    "label",
+    "message",
+    "ref",
+    "payload",
+    "consumer",
+    "event_id",
+    "lease_id",
+]
+
+
+class Tool:
+    """`waits` names the argument that limits a wait; a `slow` tool may run a stored command."""
+
+    def __init__(
+        self,
+        command: str,
+        arguments: str = "",
+        *,
+        note: str = "",
+        waits: str | None = None,
+        slow: bool = False,
+        destructive: bool = False,
+    ) -> None:
+        self.name = re.sub("[ -]", "_", command) if " " in command else f"timer_{command}"
+        self.waits = waits
+        self.may_block = slow or waits is not None
+        self._command = command
+        self._arguments = arguments.split()
+        self._note = note
+        self._destructive = destructive
+
+    @cached_property
+    def operation(self) -> Operation:
+        return commands.find(self._command)
+
+    @cached_property
+    def args(self) -> dict[str, Arg]:
+        declared = {arg.name: arg for arg in self.operation.args if not arg.hidden}
+        return {name: declared[name] for name in self._arguments}
+
+    def definition(self) -> Json:
+        schema: Json = {
+            "type": "object",
+            "properties": {name: _property(arg) for name, arg in self.args.items()},
+        }
+        if required := [name for name, arg in self.args.items() if arg.required]:
+            schema["required"] = required
+        effect = {"destructiveHint": self._destructive}
+        if self.operation.reads_only:
+            effect = {"readOnlyHint": True}
+        return {
+            "name": self.name,
+            "description": f"{self.operation.summary} {self._note}".strip(),
+            "inputSchema": schema,
+            "annotations": {**effect, "openWorldHint": False},
+        }
+
+
+def _property(arg: Arg) -> Json:
+    schema = dict(arg.kind.schema)
+    if arg.default:
+        schema["default"] = arg.default
+    if arg.name not in _EXPLAINED_ONCE:
+        # Help is written for the command line: spell flags as arguments, and drop what is left.
+        text = re.sub(r"; exits .*| - reads stdin\.", "", arg.help).rstrip(".")
+        schema["description"] = re.sub(r"--([a-z-]+)", lambda m: m[1].replace("-", "_"), text)
+    return schema
+
+
+_CARGO = "label message ref payload"
+_SERIES = f"until times gate replace {_CARGO}"
+_LEASE = "event_id consumer lease_id"
+
+GROUPS = {
+    "timers": (
+        Tool("start", f"duration key restart {_CARGO}", note="Give it a key. It wakes you."),
+        Tool("at", f"when tz key restart {_CARGO}"),
+        Tool("when", f"key command file changed while_exit every timeout restart {_CARGO}"),
+        Tool("every", f"interval key max_unacked {_SERIES}", note="Needs until or times."),
+        Tool("cron", f"expression key tz dry_run {_SERIES}"),
+        Tool("list", "all"),
+        Tool("status", "key id"),
+        Tool("runs", "key limit"),
+        Tool("cancel", "key id", destructive=True),
+        Tool("extend", "key id duration shorten"),
+        Tool("pause", "key id"),
+        Tool("resume", "key id"),
+        Tool("fire", "key id context"),
+        Tool("wait", "key id timeout", waits="timeout"),
+        Tool("claim", "consumer event lease wait", waits="wait"),
+        Tool("ack", _LEASE),
+        Tool("nack", f"{_LEASE} delay"),
+        Tool("renew", f"{_LEASE} lease"),
+    ),
+    "followups": (),
+    "tasks": (),
+}
