@@ -1,0 +1,140 @@
+"""Taking a typed clock time apart into its time, day, year and zone, given in any order."""
+
+from __future__ import annotations
+
+import re
+
+from timer.core.errors import TimerError, invalid, quoted
+from timer.core.wall_clock import MONTH_NUMBERS, WEEKDAY_NUMBERS
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    Phrase = dict[str, re.Match[str]]
+
+EXAMPLES = "write it like 17:30, 9am, 'tomorrow 9am', 'fri 17:00' or 2027-05-06T10:00"
+_MAX_LENGTH = 256
+_MAX_TIME_WORDS = 12
+_TIME_WORDS = ("next", "every", "daily", "week", "month", "days", "weeks", "evening", "night")
+_MONTH = rf"(?P<month>{'|'.join(MONTH_NUMBERS)})\b\.?"
+_DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th)?\b"
+_T = r"(?:t(?=\d)|(?![\w/-]))"
+_END = r"(?![^\s,)\]])"
+_AREAS = (
+    "africa|america|antarctica|arctic|asia|atlantic|australia|brazil|canada|chile|etc|europe"
+    "|indian|mexico|pacific|us"
+)
+# Known only to be refused: as a label, "PST" would leave the timer hours out without a word.
+_ABBREVIATIONS = "[ecmp][sd]?t|[cew]es?t|a[cew][sd]t|ak[sd]t|nz[sd]t|[bhijk]st|msk|sgt|hkt"
+
+# The first pattern that fits wins. They are compiled when first tried, the commonest first.
+_PIECES = (
+    (
+        "time",
+        r"(?P<hour>\d\d?)(?:[:.](?P<minute>\d\d)(?::(?P<second>\d\d))?)? ?(?P<half>[ap])\.?m?\.?"
+        + _END,
+    ),
+    (
+        "time",
+        r"(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d(?:[.,]\d+)?))?(?=[z+-]|" + _END + ")",
+    ),
+    ("time", r"(?:12 ?)?(?P<word>noon|midday|midnight)" + _END),
+    ("day", r"(?:today|tonight|tomorrow|yesterday)" + _END),
+    ("weekday", rf"(?:(?P<which>this|next) )?(?P<name>{'|'.join(WEEKDAY_NUMBERS)})\.?{_END}"),
+    ("date", r"(?P<year>\d{4})([-/.])(?P<month>\d\d?)\2(?P<day>\d\d?)" + _T),
+    ("date", r"(?P<year>\d{4})(?P<month>\d\d)(?P<day>\d\d)t(?=\d)"),
+    ("time", r"(?<=\dt)(?P<hour>\d\d)(?:(?P<minute>\d\d)(?P<second>\d\d)?)?(?![\d:])"),
+    ("date", rf"{_MONTH} ?{_DAY}(?![:.]\d| ?[ap]\.?m\b)"),
+    ("date", rf"{_DAY}(?: of | |-){_MONTH}(?:-(?P<year>\d{{4}}))?{_END}"),
+    ("year", r"(?:19|2[01])\d\d" + _END),
+    ("offset", r"(?:utc|gmt)?(?P<sign>[+-])(?P<hours>\d\d?)(?::?(?P<minutes>\d\d))?(?![\w:])"),
+    ("zone", rf"[(\[]?(?P<name>utc|gmt|z|(?:{_AREAS})/[\w/+-]+)[)\]]?{_END}"),
+    ("abbreviation", rf"\(?(?:{_ABBREVIATIONS})\)?{_END}"),
+    ("numeric date", r"\d\d?(?:[/-]\d\d?(?:[/-]\d{2,4})?|\.\d\d?\.\d{0,4})" + _END),
+)
+_FILLER = r"(?:[ ,]|(?:at|on|the) )*"
+_FLAGS = re.ASCII | re.IGNORECASE
+
+
+def refusal(typed: str, cause: str, hint: str) -> TimerError:
+    return invalid(f"invalid time {quoted(typed)}: {cause}", hint)
+
+
+def read(typed: str) -> Phrase:
+    """The pieces of the text, by kind."""
+    text = " ".join(typed.split())
+    if not text or len(text) > _MAX_LENGTH:
+        raise refusal(typed, "it is too long" if text else "it is empty", EXAMPLES)
+    phrase: Phrase = {}
+    end = 0
+    for kind, piece in _pieces(text):
+        if kind in phrase:
+            raise refusal(typed, f"it has more than one {kind}", EXAMPLES)
+        phrase[kind], end = piece, piece.end()
+    if rest := text[end:].strip(" ,"):
+        raise refusal(typed, *_diagnosis(rest))
+    if "abbreviation" in phrase:
+        cause = f"{quoted(phrase['abbreviation'][0])} can stand for several zones or offsets"
+        raise refusal(typed, cause, "use a name like America/New_York, or an offset like -05:00")
+    if "numeric date" in phrase:
+        cause = f"{quoted(phrase['numeric date'][0])} could have the day or the month first"
+        raise refusal(typed, cause, "write the date like 2027-03-04 or 'Mar 4'")
+    return phrase
+
+
+def _pieces(text: str) -> Iterator[tuple[str, re.Match[str]]]:
+    """The pieces with which the text begins."""
+    position = 0
+    while filler := re.compile(_FILLER, _FLAGS).match(text, position):
+        if filler.end() == len(text):
+            return
+        for kind, pattern in _PIECES:
+            if piece := re.compile(pattern, _FLAGS).match(text, filler.end()):
+                yield kind, piece
+                position = piece.end()
+                break
+        else:
+            return
+
+
+def _diagnosis(rest: str) -> tuple[str, str]:
+    """The cause and the way out, for text that is no piece."""
+    from timer.core.durations import leading_words
+
+    if number := re.fullmatch(r"(?:at )?(\d\d?)(?:[.h]?(\d\d))?(?: o'clock)?", rest, _FLAGS):
+        hour, minute = int(number[1]), number[2] or "00"
+        if hour < 24 and int(minute) < 60:
+            short = f"{hour}:{minute}".removesuffix(":00")
+            halves = f"{short}am, {short}pm or " if 1 <= hour <= 12 else ""
+            return f"{quoted(rest)} is unclear", f"write {halves}{hour:02}:{minute}"
+    if re.search("[a-z]", rest, _FLAGS) and leading_words(rest.split()):
+        return f"{quoted(rest)} is a length of time", "for a countdown, use the like of `timer 30m`"
+    return f"cannot read {quoted(rest)}", EXAMPLES
+
+
+def split_label(words: list[str]) -> tuple[str, str | None]:
+    """The time and the label in the words of `timer at tomorrow 9am team standup`.
+
+    The time is the longest run of whole words that are all pieces. Where what follows could be
+    more of the time, it all counts as the time, and `read` says what is wrong with it.
+    """
+    count = min(len(words), _MAX_TIME_WORDS)
+    while count and not (kinds := _kinds(" ".join(words[:count]))):
+        count -= 1
+    when, label = " ".join(words[:count]), words[count:]
+    if not count:
+        return " ".join(words), None
+    unread_time = label and "time" not in kinds and label[0][:1].isdigit()
+    bare_words = len(label) > 1 and any(
+        word.lower() in _TIME_WORDS or _kinds(word) & {"time", "day", "weekday", "date", "zone"}
+        for word in label
+    )
+    return (" ".join(words), None) if unread_time or bare_words else (when, " ".join(label) or None)
+
+
+def _kinds(typed: str) -> set[str]:
+    """The kinds of piece in the text, or none unless it is all pieces."""
+    text = " ".join(typed.split()).rstrip(",")
+    pieces = list(_pieces(text))
+    return {kind for kind, _ in pieces} if pieces and pieces[-1][1].end() == len(text) else set()
