@@ -7,7 +7,7 @@ from timer.commands.conditions import approve_if_possible
 from timer.commands.declare import POSITIONAL, Arg, Operation, reply
 from timer.core import durations, kinds, ledger, lifecycle, schedule_options, series, slots, timers
 from timer.core.durations import Duration
-from timer.core.errors import invalid
+from timer.core.errors import invalid, quoted
 from timer.core.names import fold
 from timer.store.ledger import runs as ledger_runs
 
@@ -72,6 +72,9 @@ def at(ctx: Context, args: Args) -> Reply:
     from timer.core import clock_times
 
     clock = ctx.store.clock
+    if args.name and args.label:
+        both = f"{quoted(args.name)} and {quoted(args.label)}"
+        raise invalid(f"the timer has two labels, {both}", "give one")
     address = common.address(ctx, args, args.name or args.key or f"{args.when} timer"[:256])
     zone = args.tz or ctx.settings["schedules.default_timezone"]
     due_at = clock_times.resolve(args.when, clock.now(), clock.zone, zone, strict=bool(args.tz))
@@ -129,8 +132,13 @@ def every(ctx: Context, args: Args) -> Reply:
 def cron(ctx: Context, args: Args) -> Reply:
     start_text = getattr(args, "from")
     if not args.dry_run:
-        if args.key is None or start_text:
-            raise invalid("cron needs --key, and takes --from only with --dry-run")
+        if start_text:
+            raise invalid("--from only moves a preview", "add --dry-run, or leave it out")
+        if args.key is None:
+            from timer.core.cron import parse
+
+            parse(args.expression)  # A wrong expression is the more useful thing to hear of.
+            raise invalid("cron needs --key", "name the schedule, or preview it with --dry-run")
         return _start(ctx, args, cron=args.expression)
     from timer.core import clock_times
 
@@ -149,9 +157,15 @@ def cron(ctx: Context, args: Args) -> Reply:
 
 def _schedule(ctx: Context, tx: Transaction, args: Args, timing: Json) -> Schedule:
     options = {**vars(args), **timing, "until": None if args.until == "forever" else args.until}
-    return schedule_options.build(
-        options, tx.default_zone, args.gate and ctx.stored_command(args.gate)
-    )
+    gate = args.gate and ctx.stored_command(args.gate)
+    schedule = schedule_options.build(options, tx.default_zone, gate)
+    if slots.after(tx, schedule, tx.now) == series.NEVER:
+        raise invalid(
+            f"{quoted(schedule['cron'])} never fires in {schedule['timezone']}:"
+            " the clocks always skip its times",
+            "choose another hour",
+        )
+    return schedule
 
 
 def _outlook(

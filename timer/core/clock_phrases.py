@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 EXAMPLES = "write it like 17:30, 9am, 'tomorrow 9am', 'fri 17:00' or 2027-05-06T10:00"
 _MAX_LENGTH = 256
 _MAX_TIME_WORDS = 12
-_TIME_WORDS = ("next", "every", "daily", "week", "month", "days", "weeks", "evening", "night")
+_TIME_WORDS = ("next", "every", "days", "weeks", "afternoon", "evening", "night")
 _MONTH = rf"(?P<month>{'|'.join(MONTH_NUMBERS)})\b\.?"
 _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th)?\b"
 _T = r"(?:t(?=\d)|(?![\w/-]))"
@@ -32,8 +32,8 @@ _ABBREVIATIONS = "[ecmp][sd]?t|[cew]es?t|a[cew][sd]t|ak[sd]t|nz[sd]t|[bhijk]st|m
 _PIECES = (
     (
         "time",
-        r"(?P<hour>\d\d?)(?:[:.](?P<minute>\d\d)(?::(?P<second>\d\d))?)? ?(?P<half>[ap])\.?m?\.?"
-        + _END,
+        r"(?P<hour>\d\d?)(?:[:.](?P<minute>\d\d)(?::(?P<second>\d\d))?)?"
+        r"(?: (?=.\.?m))?(?P<half>[ap])(?:\.?m\.?)?" + _END,
     ),
     (
         "time",
@@ -48,7 +48,10 @@ _PIECES = (
     ("date", rf"{_MONTH} ?{_DAY}(?![:.]\d| ?[ap]\.?m\b)"),
     ("date", rf"{_DAY}(?: of | |-){_MONTH}(?:-(?P<year>\d{{4}}))?{_END}"),
     ("year", r"(?:19|2[01])\d\d" + _END),
-    ("offset", r"(?:utc|gmt)?(?P<sign>[+-])(?P<hours>\d\d?)(?::?(?P<minutes>\d\d))?(?![\w:])"),
+    (
+        "offset",
+        r"(?P<base>utc ?|gmt ?)?(?P<sign>[+-])(?P<hours>\d\d?)(?::?(?P<minutes>\d\d))?(?![\w:])",
+    ),
     ("zone", rf"[(\[]?(?P<name>utc|gmt|z|(?:{_AREAS})/[\w/+-]+)[)\]]?{_END}"),
     ("abbreviation", rf"\(?(?:{_ABBREVIATIONS})\)?{_END}"),
     ("numeric date", r"\d\d?(?:[/-]\d\d?(?:[/-]\d{2,4})?|\.\d\d?\.\d{0,4})" + _END),
@@ -58,6 +61,7 @@ _FLAGS = re.ASCII | re.IGNORECASE
 
 
 def refusal(typed: str, cause: str, hint: str) -> TimerError:
+    cause = cause.replace(quoted(typed), "it")
     return invalid(f"invalid time {quoted(typed)}: {cause}", hint)
 
 
@@ -76,7 +80,7 @@ def read(typed: str) -> Phrase:
         raise refusal(typed, *_diagnosis(rest))
     if "abbreviation" in phrase:
         cause = f"{quoted(phrase['abbreviation'][0])} can stand for several zones or offsets"
-        raise refusal(typed, cause, "use a name like America/New_York, or an offset like -05:00")
+        raise refusal(typed, cause, "use a name like America/New_York, or an offset like UTC-5")
     if "numeric date" in phrase:
         cause = f"{quoted(phrase['numeric date'][0])} could have the day or the month first"
         raise refusal(typed, cause, "write the date like 2027-03-04 or 'Mar 4'")
@@ -102,35 +106,38 @@ def _diagnosis(rest: str) -> tuple[str, str]:
     """The cause and the way out, for text that is no piece."""
     from timer.core.durations import leading_words
 
-    if number := re.fullmatch(r"(?:at )?(\d\d?)(?:[.h]?(\d\d))?(?: o'clock)?", rest, _FLAGS):
+    words = rest.split()
+    length = " ".join(words[: leading_words(words)])
+    if length[-1:].isalpha():
+        return f"{quoted(length)} is a length of time", f"for a countdown, use `timer {length}`"
+    if number := re.match(r"(?:at )?(\d\d?)(?:[.h]?(\d\d))?(?= |$)", rest, _FLAGS):
         hour, minute = int(number[1]), number[2] or "00"
         if hour < 24 and int(minute) < 60:
             short = f"{hour}:{minute}".removesuffix(":00")
             halves = f"{short}am, {short}pm or " if 1 <= hour <= 12 else ""
-            return f"{quoted(rest)} is unclear", f"write {halves}{hour:02}:{minute}"
-    if re.search("[a-z]", rest, _FLAGS) and leading_words(rest.split()):
-        return f"{quoted(rest)} is a length of time", "for a countdown, use the like of `timer 30m`"
+            return f"{quoted(number[0])} is unclear", f"write {halves}{hour:02}:{minute}"
     return f"cannot read {quoted(rest)}", EXAMPLES
 
 
-def split_label(words: list[str]) -> tuple[str, str | None]:
-    """The time and the label in the words of `timer at tomorrow 9am team standup`.
+def split_label(words: list[str]) -> list[str]:
+    """The time and, if there is one, the label in `timer at tomorrow 9am team standup`.
 
-    The time is the longest run of whole words that are all pieces. Where what follows could be
-    more of the time, it all counts as the time, and `read` says what is wrong with it.
+    The time is the longest run of whole words that are all pieces. Where that leaves no time of
+    day and a number follows, every word counts as the time, and `read` says what is wrong.
     """
     count = min(len(words), _MAX_TIME_WORDS)
-    while count and not (kinds := _kinds(" ".join(words[:count]))):
+    while count and not _kinds(" ".join(words[:count])):
         count -= 1
     when, label = " ".join(words[:count]), words[count:]
-    if not count:
-        return " ".join(words), None
-    unread_time = label and "time" not in kinds and label[0][:1].isdigit()
-    bare_words = len(label) > 1 and any(
-        word.lower() in _TIME_WORDS or _kinds(word) & {"time", "day", "weekday", "date", "zone"}
-        for word in label
-    )
-    return (" ".join(words), None) if unread_time or bare_words else (when, " ".join(label) or None)
+    if not count or not label or ("time" not in _kinds(when) and label[0][:1].isdigit()):
+        return [" ".join(words)]
+    for word in label if len(label) > 1 else ():
+        if word.lower() in _TIME_WORDS or _kinds(word) & {"time", "day", "weekday", "zone"}:
+            raise invalid(
+                f"{quoted(word)} could belong to the time or to the label",
+                "put the whole time first, and the label in quotes",
+            )
+    return [when, " ".join(label)]
 
 
 def _kinds(typed: str) -> set[str]:

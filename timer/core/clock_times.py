@@ -78,8 +78,12 @@ def _zone(text: str, phrase: Phrase, zone_of: ZoneOf, default: str | None, stric
     if "offset" not in phrase:
         return zone_of(name or default)
     offset = phrase["offset"]
-    if name and not phrase["zone"][0].startswith(("[", "(")) and name != "UTC":
+    if name:
         raise refusal(text, "it has both a zone and an offset", "give only one of them")
+    has_year = "year" in phrase or ("date" in phrase and phrase["date"].groupdict().get("year"))
+    if offset["sign"] == "-" and not offset["base"] and not has_year:
+        cause = f"{quoted(offset[0])} could be an offset or the end of a span"
+        raise refusal(text, cause, f"give one time, or write UTC{offset[0]}")
     hours, minutes = int(offset["hours"]), int(offset["minutes"] or 0)
     if hours > 14 or minutes > 59:
         raise refusal(text, f"no zone has the offset {offset[0]}", "use -12:00 to +14:00")

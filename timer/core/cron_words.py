@@ -18,11 +18,12 @@ _NTH = {1: "first", 2: "second", 3: "third", 4: "fourth", 5: "fifth", LAST: "las
 
 
 def describe(cron: Cron) -> str:
-    times, days = _times(cron.minutes, cron.hours), _days(cron)
-    if not days:
-        days = "every day" if times.startswith("at ") and times[3:5].isdigit() else ""
-        days += f" in {_months(cron)}" if len(cron.months) < 12 else ""
-    return f"{times} {days.strip()}".rstrip()
+    times = _times(cron.minutes, cron.hours)
+    months = _months(cron) if len(cron.months) < 12 else ""
+    if days := _days(cron, months):
+        return f"{times} {days}"
+    daily = times if "every" in times else f"{times} every day"
+    return f"{daily} in {months}" if months else daily
 
 
 def _times(minutes: Sequence[int], hours: Sequence[int]) -> str:
@@ -37,8 +38,10 @@ def _times(minutes: Sequence[int], hours: Sequence[int]) -> str:
         return f"{_every(step, 'hour')} from {first} to {last}"
     if len(minutes) == 1:
         pace = "every hour"
-    elif minute_step and (minutes[0] == 0 or len(hours) < 24):
+    elif minute_step:
         pace = _every(minute_step, "minute")
+        if minutes[0] and len(hours) == 24:
+            pace += f" from {_count(minutes[0], 'minute')} past the hour"
     else:
         pace = f"at minutes {_spans(minutes, str)} of every hour"
     if len(hours) == 24:
@@ -53,12 +56,11 @@ def _times(minutes: Sequence[int], hours: Sequence[int]) -> str:
     return f"{pace} " + _join([f"from {a} to {b}" if a != b else f"at {a}" for a, b in windows])
 
 
-def _days(cron: Cron) -> str:
+def _days(cron: Cron, months: str) -> str:
     """Nothing where the day fields allow every day."""
     any_date, any_weekday = len(cron.dates - {LAST}) == 31, len(cron.weekdays) == 7
     if (any_date and any_weekday) if cron.needs_both_days else (any_date or any_weekday):
         return ""
-    months = _months(cron) if len(cron.months) < 12 else ""
     if any_date:
         return f"on {_weekdays(cron, months)}"
     dates = f"on {_dates(cron)} of {months or 'the month'}"
