@@ -1,0 +1,3 @@
+from timer_supervisor.main import main
+
+raise SystemExit(main())

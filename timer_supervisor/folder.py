@@ -1,0 +1,105 @@
+"""The supervisor's own corner of the state folder.
+
+A sandboxed agent may be able to write there. So nothing below the state folder is reached
+through a link, only regular files are opened, and ids become file names only as digests.
+"""
+
+from __future__ import annotations
+
+import errno
+import fcntl
+import hashlib
+import os
+import stat
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from io import FileIO
+
+_POLL_SECONDS = 0.02
+
+
+def digest(identifier: str) -> str:
+    return hashlib.sha256(identifier.encode(errors="surrogatepass")).hexdigest()[:32]
+
+
+def state_folder() -> str:
+    data = os.environ.get("XDG_DATA_HOME") or "~/.local/share"
+    state = os.environ.get("TIMER_STATE") or f"{data}/timer/timers.json"
+    return os.path.dirname(os.path.abspath(os.path.expanduser(state)))
+
+
+def wait_until(condition: Callable[[], object], seconds: float) -> bool:
+    give_up_at = time.monotonic() + seconds
+    while not condition():
+        if time.monotonic() >= give_up_at:
+            return False
+        time.sleep(_POLL_SECONDS)
+    return True
+
+
+def lock(file: FileIO) -> bool:
+    """Try for the file's lock, which lasts until every process that shares the file closes it."""
+    try:
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
+
+
+def sync(fd: int) -> None:
+    if hasattr(fcntl, "F_FULLFSYNC"):  # macOS's fsync stops at the drive's cache.
+        with suppress(OSError):
+            fcntl.fcntl(fd, fcntl.F_FULLFSYNC)
+            return
+    os.fsync(fd)
+
+
+class Folder:
+    """`supervisor/NAME` in the state folder, made if need be and held open."""
+
+    def __init__(self, name: str) -> None:
+        os.makedirs(state_folder(), 0o700, exist_ok=True)
+        self._fd = os.open(state_folder(), os.O_RDONLY | os.O_DIRECTORY)
+        for part in ("supervisor", name):
+            parent = self._fd
+            try:
+                with suppress(FileExistsError):
+                    os.mkdir(part, 0o700, dir_fd=parent)
+                    sync(parent)
+                flags = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
+                self._fd = os.open(part, flags, dir_fd=parent)
+            finally:
+                os.close(parent)
+
+    def __enter__(self) -> Folder:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        os.close(self._fd)
+
+    def open(self, name: str, *, create: bool = True) -> FileIO:
+        flags = os.O_RDWR | os.O_NOFOLLOW | os.O_NONBLOCK | (os.O_CREAT if create else 0)
+        fd = os.open(name, flags, 0o600, dir_fd=self._fd)
+        found = os.fstat(fd)
+        if not stat.S_ISREG(found.st_mode) or found.st_nlink > 1:
+            os.close(fd)
+            raise OSError(errno.ELOOP, "not a regular file", name)
+        return FileIO(fd, "r+")
+
+    def names(self) -> list[str]:
+        return os.listdir(self._fd)
+
+    def modified_at(self, name: str) -> float:
+        """Zero for a file that is gone."""
+        try:
+            return os.stat(name, dir_fd=self._fd, follow_symlinks=False).st_mtime
+        except FileNotFoundError:
+            return 0
+
+    def remove(self, name: str) -> None:
+        with suppress(FileNotFoundError):
+            os.unlink(name, dir_fd=self._fd)
+
+    def sync(self) -> None:
+        sync(self._fd)

@@ -1,0 +1,95 @@
+"""`timer-supervisor`: an event on stdin, a new turn for its agent, a line saying how it went."""
+
+from __future__ import annotations
+
+import argparse
+import importlib
+import json
+import sys
+
+from timer_supervisor import envelope, folder, notes
+from timer_supervisor.delivery import Delivery, Program
+from timer_supervisor.envelope import Json
+from timer_supervisor.hosts import ROUTES
+from timer_supervisor.outcomes import Undelivered
+
+FAILURE, INTERRUPTED = 2, 130
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="timer-supervisor",
+        description="Turn the Timer event on standard input into a new turn of its agent.",
+        epilog='example: timer daemon --hook "$(command -v timer-supervisor)"',
+    )
+    parser.add_argument("--dry-run", action="store_true", help="print the envelope; send nothing")
+    for host in dict.fromkeys(ROUTES.values()):
+        where = f"the {host} program; else $TIMER_{host.upper()}_BIN, else the one on PATH"
+        parser.add_argument(f"--{host}-bin", metavar="PATH", help=where)
+    return parser
+
+
+def main(argv: list[str] | None = None) -> int:
+    args = _parser().parse_args(argv)
+    event: Json = {}
+    try:
+        event = envelope.read_event(sys.stdin.buffer.read())
+        answer, status = _handle(event, args), 0
+    except Undelivered as error:
+        print(f"timer-supervisor: {_printable(error.detail)}", file=sys.stderr)
+        kind = "skipped" if error.outcome == "skipped" else "error"
+        answer = _answer(event, kind, ok=False, outcome=error.outcome, detail=error.detail)
+        status = FAILURE
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    print(json.dumps(answer, separators=(",", ":")))
+    return status
+
+
+def _handle(event: Json, args: argparse.Namespace) -> Json:
+    if event["event"] == "notice":
+        return _answer(event, "skipped", outcome="skipped", detail="a notice is for a person")
+    route = envelope.find_route(event, ROUTES)
+    if args.dry_run:
+        return envelope.wrap(event, route)
+    try:
+        with notes.hold(event["event_id"]) as note:
+            repeat = {"already_sent": True} if note.outcome else {}
+            if not repeat:
+                _send(event, route, note, args)
+    except OSError as error:
+        cause = f"cannot use {folder.state_folder()}/supervisor: {error.strerror}"
+        raise Undelivered("dependency", cause) from None
+    assert note.outcome
+    outcome, detail = note.outcome
+    return _answer(event, "queued", thread=route.id, outcome=outcome, detail=detail, **repeat)
+
+
+def _send(event: Json, route: envelope.Route, note: notes.Note, args: argparse.Namespace) -> None:
+    name = ROUTES[route.kind]
+    host = importlib.import_module(f"timer_supervisor.hosts.{name}")
+    program = Program(name, getattr(args, f"{name}_bin"), shares=[note.file.fileno()])
+    if note.was_cut_off:
+        event = {**event, "redelivery": True}
+    note.sending()
+    try:
+        for outcome in host.deliver(Delivery(envelope.wrap(event, route), program)):
+            note.sent(outcome)
+    except Undelivered as error:
+        if not error.unsure:
+            note.refused()
+        raise
+
+
+def _answer(event: Json, kind: str, **fields: object) -> Json:
+    answer = {"ok": True, "schema": "timer.supervisor.v1", "event": kind}
+    answer.update(event_id=event.get("event_id"), **fields)
+    return {name: value for name, value in answer.items() if value is not None}
+
+
+def _printable(text: str) -> str:
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+
+
+if __name__ == "__main__":
+    raise SystemExit(main())

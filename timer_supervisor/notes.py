@@ -1,0 +1,77 @@
+"""What has been sent, since no host recognises a repeat.
+
+Each event has one small file: empty at first, then `sending`, then the outcome on a second line.
+Its lock is held from the first look to the last write, so two supervisors never both send it.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from io import FileIO
+
+from timer_supervisor import folder
+from timer_supervisor.folder import Folder
+from timer_supervisor.outcomes import Outcome, Undelivered
+
+MAX_NOTES = 2000
+_SENDING = b"sending\n"
+_PATIENCE_SECONDS = 10
+
+
+class Note:
+    def __init__(self, notes: Folder, file: FileIO) -> None:
+        self._notes = notes
+        self.file = file
+        written = file.read(8 << 10)
+        self.outcome = _parse(written.removeprefix(_SENDING))
+        self.was_cut_off = bool(written) and self.outcome is None
+
+    def sending(self) -> None:
+        self._write(_SENDING)
+        self._notes.sync()
+
+    def sent(self, outcome: Outcome) -> None:
+        self.outcome = outcome
+        # The host has the turn whether or not this is noted, and failing would send it again.
+        with suppress(OSError):
+            self._write(_SENDING + json.dumps(outcome).encode() + b"\n")
+
+    def refused(self) -> None:
+        """This attempt surely sent nothing, though one before it still may have."""
+        if not self.was_cut_off:
+            with suppress(OSError):
+                self.file.truncate(0)
+
+    def _write(self, data: bytes) -> None:
+        self.file.truncate(os.pwrite(self.file.fileno(), data, 0))
+        folder.sync(self.file.fileno())
+
+
+def _parse(line: bytes) -> Outcome | None:
+    with suppress(ValueError, RecursionError):
+        match json.loads(line):
+            case ["woke" | "queued" as name, str() | None as detail]:
+                return Outcome(name, detail)
+    return None
+
+
+@contextmanager
+def hold(event_id: str) -> Iterator[Note]:
+    name = folder.digest(event_id)
+    with Folder("notes") as notes, notes.open(name) as file:
+        if not folder.wait_until(lambda: folder.lock(file), _PATIENCE_SECONDS):
+            raise Undelivered("dependency", "another supervisor is still sending this event")
+        _prune(notes, keep=name)
+        yield Note(notes, file)
+
+
+def _prune(notes: Folder, keep: str) -> None:
+    """Forget the older half at once, so that this is seldom needed."""
+    names = notes.names()
+    if len(names) > MAX_NOTES:
+        for name in sorted(set(names) - {keep}, key=notes.modified_at)[: -MAX_NOTES // 2]:
+            with suppress(OSError):
+                notes.remove(name)

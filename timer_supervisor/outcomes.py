@@ -1,0 +1,32 @@
+"""How a delivery can end, in the words that the daemon understands."""
+
+from __future__ import annotations
+
+from typing import Literal, NamedTuple
+
+
+class Outcome(NamedTuple):
+    """The host has the turn. It is `queued` unless the agent is known to be there to run it."""
+
+    name: Literal["woke", "queued"]
+    detail: str | None = None
+
+
+class Undelivered(Exception):
+    """The host did not get the turn or, if `unsure`, may not have.
+
+    The daemon moves on after `skipped`, retries `dependency` for a day and `failed` a few times,
+    and gives up at `permanent`.
+    """
+
+    def __init__(
+        self,
+        outcome: Literal["skipped", "dependency", "failed", "permanent"],
+        detail: str,
+        *,
+        unsure: bool = False,
+    ) -> None:
+        super().__init__(detail)
+        self.outcome = outcome
+        self.detail = detail
+        self.unsure = unsure
