@@ -1,9 +1,62 @@
-"""The daemon's part in followups."""
+"""The daemon's part in follow-ups: it has queued turns read, and sends what is due."""
 
-from collections.abc import Callable, Mapping
+from __future__ import annotations
 
-from timer.daemon.engine import Duty
+from collections.abc import Callable, Iterable, Mapping, Set
+from typing import TYPE_CHECKING
+
+from timer.core import followups, turns
+from timer.core.series import NEVER
+from timer.daemon.engine import Duty, Job
+from timer.store.followups import load
+
+if TYPE_CHECKING:
+    from timer.core.turns import Turn
+    from timer.store.transaction import Transaction
+
+_JOB_KEY = "follow-up extraction"
+
+
+class Followups:
+    """Works for the namespaces that `serves` picks, on one batch at a time."""
+
+    def __init__(self, env: Mapping[str, str], serves: Callable[[str], bool]) -> None:
+        self._env = env
+        self._serves = serves
+
+    def _waiting(self, tx: Transaction) -> list[Turn]:
+        return [turn for turn in load(tx)["turns"] if self._serves(turn["origin"]["namespace"])]
+
+    def plan(self, tx: Transaction, running: Set[str]) -> Iterable[Job]:
+        if not tx.settings["followups.enabled"]:
+            return ()
+        document = load(tx)
+        followups.tidy(tx, document["items"])
+        followups.send_due(tx, document["items"], self._serves)
+        if _JOB_KEY in running:
+            return ()
+        document["turns"] = [turn for turn in document["turns"] if not turns.is_spent(tx, turn)]
+        waiting = self._waiting(tx)
+        if turns.next_batch_at(tx, waiting) > tx.now:
+            return ()
+        if not tx.settings["followups.model"]:
+            tx.messages.append("follow-ups: turns are queued, but followups.model is not set")
+            return ()
+        from timer.daemon.extraction import Batch
+
+        batch = Batch(tx, self._env, turns.ready(tx, waiting))
+        return [Job(_JOB_KEY, batch.work, batch.finish)]
+
+    def next_at(self, tx: Transaction) -> float:
+        if not tx.settings["followups.enabled"]:
+            return NEVER
+        times = [
+            followups.next_at(tx, load(tx)["items"], self._serves),
+            turns.next_batch_at(tx, self._waiting(tx)),
+            *(turn["submitted_at"] + turns.MAX_AGE_SECONDS + 1 for turn in load(tx)["turns"]),
+        ]
+        return min((time for time in times if time > tx.now), default=NEVER)
 
 
 def duties(env: Mapping[str, str], serves: Callable[[str], bool]) -> list[Duty]:
-    return []
+    return [Followups(env, serves)]
