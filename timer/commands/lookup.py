@@ -52,6 +52,15 @@ def everything(tx: Transaction, kinds: Sequence[str], namespace: str | None) -> 
     return sorted(found, key=lambda item: (kinds.index(item[0]), item[1]["created_at"]))
 
 
+def _indexed(
+    tx: Transaction, kinds: Sequence[str], namespace: str | None, fields: Sequence[str], name: str
+) -> Found | None:
+    for field in fields if "timer" in kinds and namespace else ():
+        if timer := tx.names.find(field, namespace or "", name):
+            return "timer", timer
+    return None
+
+
 def _first(
     tx: Transaction,
     kinds: Sequence[str],
@@ -68,6 +77,8 @@ def _first(
 
 
 def by_key(tx: Transaction, kinds: Sequence[str], namespace: str, key: str) -> Found:
+    if timer := _indexed(tx, kinds, namespace, ("key",), key):
+        return timer
     name = fold(key)
     found = _first(
         tx, kinds, namespace, [history.named(key)], lambda item: fold(key_of(item[1])) == name
@@ -81,6 +92,8 @@ def by_ident(
     tx: Transaction, kinds: Sequence[str], namespace: str | None, ident: str, *, risky: bool = False
 ) -> Found:
     """By id, by label (or a series' key), or by id prefix, in that order."""
+    if timer := _indexed(tx, kinds, namespace, ("id", "label"), ident):
+        return timer
     name = fold(ident)
 
     def is_named(item: Found) -> bool:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
     from timer.core.records import Address, State, Timer
 
 
@@ -20,26 +22,37 @@ def key_of(record: Address) -> str:
     return record["key"] or record["label"]
 
 
-class Names:
-    """Live timers by label and by key, so that a batch of starts stays linear."""
+_NAME_OF: dict[str, Callable[[Timer], str]] = {
+    "id": lambda timer: timer["id"],
+    "key": key_of,
+    "label": lambda timer: timer["label"],
+}
 
-    __slots__ = ("_state", "_index")
+
+class Names:
+    """Live timers by id, key or label, so that a batch of operations stays linear."""
+
+    __slots__ = ("_state", "_indexes")
 
     def __init__(self, state: State) -> None:
         self._state = state
-        self._index: dict[tuple[str, str, str], Timer] | None = None
+        self._indexes: dict[tuple[str, str], dict[str, Timer]] = {}
 
     def find(self, field: str, namespace: str, name: str) -> Timer | None:
-        if self._index is None:
-            self._index = {}
-            for timer in self._state["timers"]:
-                self.add(timer)
-        return self._index.get((field, namespace, fold(name)))
+        if (field, namespace) not in self._indexes:
+            name_of = _NAME_OF[field]
+            self._indexes[field, namespace] = {
+                fold(name_of(timer)): timer
+                for timer in self._state["timers"]
+                if timer["namespace"] == namespace
+            }
+        return self._indexes[field, namespace].get(fold(name))
 
     def add(self, timer: Timer) -> None:
-        if self._index is not None:
-            self._index["label", timer["namespace"], fold(timer["label"])] = timer
-            self._index["key", timer["namespace"], fold(key_of(timer))] = timer
+        for field, name_of in _NAME_OF.items():
+            if (index := self._indexes.get((field, timer["namespace"]))) is not None:
+                index[fold(name_of(timer))] = timer
 
-    def reset(self) -> None:
-        self._index = None
+    def remove(self, timer: Timer) -> None:
+        for field, name_of in _NAME_OF.items():
+            self._indexes.get((field, timer["namespace"]), {}).pop(fold(name_of(timer)), None)

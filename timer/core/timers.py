@@ -185,15 +185,12 @@ def _log(world: World, timer: Timer, kind: str, at: float, **fields: object) -> 
     return event
 
 
-def _drop_finished(world: World) -> None:
-    world.state["timers"] = [timer for timer in world.state["timers"] if timer["status"] in LIVE]
-    world.names.reset()
-
-
-def _mark_expired(world: World, timer: Timer, at: float, **fields: object) -> None:
-    timer["status"] = "expired"
-    timer["expired_at"] = at
-    world.archive("timer", timer, _log(world, timer, "expired", at, **fields))
+def _end(world: World, timer: Timer, status: str, at: float, **fields: object) -> None:
+    """Log its last event and archive it. The caller takes it off the live list."""
+    timer["status"] = status
+    timer["expired_at" if status == "expired" else "cancelled_at"] = at
+    world.archive("timer", timer, _log(world, timer, status, at, **fields))
+    world.names.remove(timer)
 
 
 def expire_due(world: World) -> bool:
@@ -206,23 +203,21 @@ def expire_due(world: World) -> bool:
             from timer.core import conditions
 
             fields = conditions.timeout_fields(world, timer)
-        _mark_expired(world, timer, timer["due_at"], **fields)
+        _end(world, timer, "expired", timer["due_at"], **fields)
     if due:
-        _drop_finished(world)
+        world.state["timers"] = [t for t in world.state["timers"] if t["status"] in LIVE]
     return bool(due)
 
 
 def expire_now(world: World, timer: Timer, reason: str, **fields: object) -> None:
     _require_live(timer, "fire")
-    _mark_expired(world, timer, world.now, reason=reason, **fields)
-    _drop_finished(world)
+    _end(world, timer, "expired", world.now, reason=reason, **fields)
+    world.state["timers"].remove(timer)
 
 
 def cancel(world: World, timer: Timer) -> None:
-    timer["status"] = "cancelled"
-    timer["cancelled_at"] = world.now
-    world.archive("timer", timer, _log(world, timer, "cancelled", world.now))
-    _drop_finished(world)
+    _end(world, timer, "cancelled", world.now)
+    world.state["timers"].remove(timer)
 
 
 def rename(world: World, timer: Timer, label: str) -> None:
@@ -231,8 +226,9 @@ def rename(world: World, timer: Timer, label: str) -> None:
         holder = world.names.find(field, timer["namespace"], label)
         if holder is not None and holder is not timer:
             raise _label_taken(world, timer["namespace"], label)
+    world.names.remove(timer)
     timer["label"] = label
-    world.names.reset()
+    world.names.add(timer)
 
 
 def extend(world: World, timer: Timer, seconds: float) -> None:

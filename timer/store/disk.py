@@ -56,6 +56,7 @@ class Lock:
         return False
 
     def close(self) -> None:
+        fcntl.flock(self._fd, fcntl.LOCK_UN)  # A forked child may hold a copy of the descriptor.
         os.close(self._fd)
 
 
@@ -77,7 +78,7 @@ class Disk:
             return None
         return found.st_size, found.st_mtime_ns, found.st_ino
 
-    def write(self, path: str, data: bytes, offset: int = 0) -> None:
+    def write(self, path: str, data: bytes | bytearray, offset: int = 0) -> None:
         """Put `data` at `offset` and end the file there, creating it if need be."""
         fd = _open(path, os.O_WRONLY | os.O_CREAT)
         try:
@@ -165,7 +166,7 @@ class Disk:
             os.close(fd)
 
 
-def replace(disk: Disk, path: str, data: bytes) -> None:
+def replace(disk: Disk, path: str, data: bytes | bytearray) -> None:
     """Swap in a file's new contents whole. Syncing the folder is left to the caller."""
     staged = path + ".tmp"
     disk.write(staged, data)

@@ -68,7 +68,7 @@ class Files:
         """Add whole lines, never glued to a torn one, and say where they start."""
         size = self.size(role)
         gap = b"\n" if size and self.read(role, size - 1, 1) != b"\n" else b""
-        change = self.changes.setdefault(role, Change(APPEND, b"", size))
+        change = self.changes.setdefault(role, Change(APPEND, bytearray(), size))
         assert change.action in (APPEND, REPLACE), "commit a rewritten file before adding to it"
         change.data += gap + lines
         return size + len(gap)

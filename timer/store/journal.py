@@ -18,7 +18,7 @@ class Change:
 
     __slots__ = ("action", "offset", "data")
 
-    def __init__(self, action: str, data: bytes = b"", offset: int = 0) -> None:
+    def __init__(self, action: str, data: bytes | bytearray = b"", offset: int = 0) -> None:
         self.action = action
         self.offset = offset
         self.data = data
