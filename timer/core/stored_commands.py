@@ -24,7 +24,8 @@ def to_argv(what: str, command: str | Sequence[object]) -> list[str]:
 
 def _split(what: str, line: str) -> list[str]:
     check_message(what, line)
-    if _has_operators(line.strip()):
+    name, sets_variable, _ = line.strip().partition("=")
+    if _has_operators(line.strip()) or (sets_variable and name.isidentifier()):
         return ["sh", "-c", line]
     try:
         return shlex.split(line)

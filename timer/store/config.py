@@ -38,7 +38,7 @@ class Config:
     def mentions(self, word: str) -> bool:
         """A test that spares everyday commands from loading the table of settings."""
         try:
-            return f'"{word}"'.encode() in self._bytes().replace(b"\0", b"")
+            return f'{word}"'.encode() in self._bytes().replace(b"\0", b"")
         except TimerError:
             return False
 

@@ -24,6 +24,8 @@ def sync(tx: Transaction) -> bool:
         series = series_with_key(tx, job.get("namespace", "default"), job["key"])
         if series is None or series.get("declaration") != job:
             try:
+                if series is not None and "declared_in" not in series:
+                    raise TimerError("conflict", "its key is in use", "cancel that schedule")
                 series = lifecycle.start(tx, _address(job), _schedule(tx, job), declared=True)[0]
             except TimerError as error:
                 tx.messages.append(f"job {job['key']} of {config.path} is not running: {error}")

@@ -20,7 +20,7 @@ def damaged(path: str, cause: object) -> TimerError:
 
 def from_os_error(error: OSError, folder: str) -> TimerError:
     path = error.filename or folder
-    if error.errno in (errno.ELOOP, errno.EMLINK):
+    if error.errno in (errno.ELOOP, errno.ENXIO):
         return TimerError(
             "corrupt_state",
             f"{path} is a link or a special file, which Timer does not follow",
