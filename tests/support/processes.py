@@ -78,6 +78,8 @@ class ProcessCase(unittest.TestCase):
         """Start a daemon, and wait until it is serving."""
         before = set(self.data.glob("daemon-*.fifo"))
         process = self.spawn(f"daemon {flags}")
+        self.addCleanup(process.wait, 20)
+        self.addCleanup(process.terminate)  # So that it ends its own children.
         eventually(lambda: set(self.data.glob("daemon-*.fifo")) - before or process.poll())
         self.assertIsNone(process.poll(), process.poll() and process.stderr.read())
         return process

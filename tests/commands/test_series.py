@@ -1,0 +1,223 @@
+import random
+
+from support.machine import MachineCase, exited
+
+HOUR = 3600
+
+
+class SeriesCase(MachineCase):
+    def ticks(self, field="scheduled_at"):
+        self.m.text("list")
+        found = [event[field] for event in self.m.events("tick")]
+        return [text[11:16] for text in found] if field == "scheduled_at" else found
+
+    def outcomes(self):
+        return [(run["outcome"], run.get("slots")) for run in reversed(self.m.json("runs")["runs"])]
+
+
+class Every(SeriesCase):
+    def test_it_ticks_up_to_and_including_the_windows_end(self):
+        self.assertEqual(self.m.text("every 2m --until 6m --key k"), "k: every 2m 00s until 6m 00s")
+        self.clock.advance(120)
+        self.assertEqual(self.m.text("list"), "k: every 2m 00s, 1/3 unacknowledged ticks")
+        self.assertEqual(self.ticks(), ["00:02"])
+        self.clock.advance(HOUR)
+        self.assertEqual(self.ticks(), ["00:02", "00:04", "00:06"])
+        self.assertEqual(self.m.text("k"), "k: recurring schedule completed")
+        self.assertEqual(len(self.m.events("completed")), 1)
+
+    def test_rounding_does_not_lose_the_last_tick(self):
+        self.clock.advance(0.123)
+        self.m.text("every 0.1s --until 7s --key k --max-unacked 100")
+        self.clock.advance(10)
+        self.assertEqual(len(self.ticks()), 70)
+
+    def test_the_brake_and_what_it_cost(self):
+        self.m.text("every 1m --until forever --key k")
+        self.clock.advance(8 * HOUR + 30)
+        self.assertEqual(self.m.text("k"), "k: every 1m 00s, paused at 3/3 unacknowledged ticks")
+        self.assertEqual(self.m.error("start 1m --key k"), "conflict")
+        self.m.json("drain")
+        self.assertHas(self.m.json("k"), status="active", next_at="2026-01-01T08:01:30+00:00")
+        self.clock.advance(60)
+        self.assertEqual([self.ticks("tick"), self.ticks("missed")], [[1, 2, 3, 4], [0, 0, 0, 477]])
+
+    def test_a_paused_series_ends_with_its_window(self):
+        self.m.text("every 1m --until 10m --key k")
+        self.clock.advance(HOUR)
+        self.m.text("list")
+        self.assertEqual(self.m.json("list"), [])
+        self.assertEqual(self.m.events("completed")[0]["missed"], 7)
+
+    def test_a_long_catch_up_comes_a_hundred_at_a_time(self):
+        self.m.text("every 1m --until 1d --key k --max-unacked 1000")
+        self.clock.advance(150 * 60)
+        self.assertEqual([len(self.ticks()), len(self.ticks())], [100, 150])
+
+    def test_repeating_and_replacing(self):
+        first = self.m.json("every 1m --until 1h --key k --label Long")
+        self.assertEqual(
+            self.m.text("every 60 --until 1h --key K"), "k: recurring schedule already active"
+        )
+        self.assertEqual(self.m.error("every 2m --until 1h --key k"), "conflict")
+        self.assertEqual(self.m.error("every 1m --until 1h --key k --owner bob"), "owner_mismatch")
+        self.assertEqual(self.m.json("long")["id"], self.m.json(first["id"][:6])["id"])
+        self.clock.advance(60)
+        self.m.text("list")
+        replaced = self.m.json("every 5m --until 1h --key k --replace --message new")
+        self.assertHas(replaced, event="replaced", id=first["id"], tick_count=1, message="new")
+        self.clock.advance(300)
+        self.assertEqual(self.ticks(), ["00:01", "00:06"])
+
+    def test_refusals_store_nothing(self):
+        for flags in (
+            "1m",
+            "2h --until 1h",
+            "1h --until 99999999h",
+            "1m --until 1h --max-unacked 0",
+        ):
+            self.assertEqual(self.m.error(f"every {flags} --key k"), "invalid", flags)
+        self.assertEqual(self.m.json("list --all"), [])
+
+    def test_cancelling_logs_no_overdue_tick(self):
+        self.m.text("every 1m --until 1h --key k")
+        self.clock.advance(90)
+        self.assertEqual(self.m.text("cancel --key k"), "k: recurring schedule cancelled")
+        self.assertEqual(self.ticks(), [])
+
+    def test_times(self):
+        self.m.text("every 1m --times 2 --key k")
+        self.m.text("fire k")
+        self.clock.advance(HOUR)
+        self.assertEqual(self.ticks("trigger"), ["manual", "catchup", "catchup"])
+        self.assertEqual(self.m.json("k")["status"], "completed")
+
+    def test_a_pause_by_hand_keeps_the_rhythm(self):
+        self.m.text("every 4h --until forever --key k")
+        self.m.text("pause --key k")
+        self.clock.advance(9 * HOUR)
+        self.assertHas(self.m.json("k"), status="paused", pause_reason="manual", tick_count=0)
+        self.assertEqual(self.m.json("resume --key k")["next_at"], "2026-01-01T12:00:00+00:00")
+
+    def test_stagger_is_stable_and_inside_its_window(self):
+        self.m.configure({"schedules.stagger_window": "10m"})
+        firsts = [self.m.json(f"every 1h --until forever --key k{n}")["next_at"] for n in range(5)]
+        self.assertEqual({text[11:15] for text in firsts}, {"01:0"})
+        self.assertGreater(len(set(firsts)), 1)
+        self.clock.advance(HOUR + 600)
+        seconds = [series["next_at"] for series in self.m.json("list")]
+        self.assertEqual([text[14:] for text in seconds], [text[14:] for text in firsts])
+
+
+class MissedSlots(SeriesCase):
+    def test_policies(self):
+        for flags, ticks, missed, outcomes in (
+            ("", ["05:00"], [4], [("missed", 4), ("fired", None)]),
+            ("--missed skip", [], [], [("missed", 5)]),
+            ("--missed skip --late-limit 45m", ["05:00"], [4], [("missed", 4), ("fired", None)]),
+            ("--late-limit 10m", [], [], [("missed", 5)]),
+            ("--missed all --late-limit 2h", ["04:00", "05:00"], [3, 0], None),
+        ):
+            with self.subTest(flags):
+                self.setUp()
+                self.m.text(f"cron @hourly --key k {flags}")
+                self.clock.advance(5.5 * HOUR)
+                self.assertEqual([self.ticks(), self.ticks("missed")], [ticks, missed])
+                self.assertEqual(
+                    self.outcomes(), outcomes or [("missed", 3), *[("fired", None)] * 2]
+                )
+
+    def test_cron_has_no_brake_unless_asked(self):
+        self.m.text("cron @hourly --key k")
+        self.m.daemon().run_for(10 * HOUR)
+        self.assertEqual(len(self.ticks()), 10)
+
+
+class Limits(SeriesCase):
+    def test_a_pass_admits_the_oldest_due_first(self):
+        for minute in (5, 1, 4, 2, 3):
+            self.m.text(f"cron '{minute} * * * *' --key m{minute}")
+        self.m.text("every 6m --times 1 --key plain")
+        self.clock.advance(600)
+        self.assertEqual(self.ticks("key"), ["plain", "m1", "m2", "m3"])
+        self.assertEqual(self.ticks("key")[4:], ["m4", "m5"])
+
+    def test_the_switch_and_the_cap_leave_plain_every_alone(self):
+        self.m.configure({"schedules": {"enabled": False, "max_jobs": 1}})
+        self.assertIn("schedules.enabled", self.m.json("cron @hourly --key a")["warning"])
+        self.assertEqual(self.m.error("every 1h --until 1d --key b --gate true"), "invalid")
+        self.assertEqual(self.m.json("cron @daily --key a --replace")["event"], "replaced")
+        self.m.text("every 1d --until 1d --key plain")
+        self.clock.advance(24 * HOUR)
+        self.assertEqual(self.ticks("key"), ["plain"])
+
+    def test_the_ledger_is_bounded_by_whole_runs_and_by_bytes(self):
+        self.m.configure({"execution": {"retained_executions": 20, "max_log_bytes": 6000}})
+        self.m.text("every 1m --until forever --key k")
+        self.m.hook()
+        daemon = self.m.daemon(hook="/hook")
+        for _ in range(40):
+            daemon.run_for(60)
+            self.assertLessEqual(len(self.disk.get(self.m.paths.of("ledger"))), 6000)
+        runs = self.m.json("runs")["runs"]
+        self.assertEqual([run["tick"] for run in runs], list(range(40, 40 - len(runs), -1)))
+        self.assertEqual({run["deliveries"][0]["outcome"] for run in runs}, {"delivered"})
+
+
+class Declared(SeriesCase):
+    def test_the_config_file_starts_changes_and_ends_them(self):
+        job = {"key": "report", "cron": "0 * * * *", "message": "Write it."}
+        self.m.configure({"schedules": {"max_jobs": 1, "jobs": [job]}})
+        first = self.m.json("list")[0]
+        self.m.text("cron @daily --key other")
+        self.assertEqual(self.m.error("cancel report"), "conflict")
+        self.assertEqual(len(self.m.json("list", TIMER_CONFIG="/another.json")), 2)
+        self.m.text('config set schedules.jobs.report \'{"cron": "30 * * * *"}\'')
+        self.assertHas(self.m.json("report"), id=first["id"], cron="30 * * * *")
+        self.disk.put(self.m.paths.config, "{")
+        self.clock.advance(HOUR)
+        self.assertEqual(self.ticks(), ["00:30"])
+        self.m.configure({})
+        self.assertEqual(self.m.json("report")["status"], "cancelled")
+
+    def test_a_job_never_takes_over_a_series_made_by_hand(self):
+        self.m.text("every 1h --until 1d --key report --owner bob")
+        self.m.configure({"schedules.jobs": [{"key": "report", "cron": "@daily"}]})
+        self.assertHas(self.m.json("report"), owner="bob", interval_seconds=3600)
+
+
+class AYear(SeriesCase):
+    def test_every_slot_is_fired_skipped_or_missed_once(self):
+        rng, start = random.Random(1), self.clock.wall
+        self.m.configure({"execution": {"retained_executions": 10**6, "max_log_bytes": 10**9}})
+        self.m.programs["gate"] = lambda call: exited(
+            rng.choice([0, 0, 1]), rng.choice(["NO_REPLY", "go"])
+        )
+        self.m.hook()
+        periods = {"weekly": 168, "daily": 24, "gated": 72, "skip": 48, "all": 120}
+        for line in (
+            "cron '0 0 * * thu' --key weekly",
+            "cron @daily --key daily --late-limit 3h",
+            "every 72h --until forever --key gated --gate gate --max-unacked 999",
+            "every 48h --until forever --key skip --missed skip --max-unacked 999",
+            "every 120h --until forever --key all --max-unacked 999",
+        ):
+            self.m.text(line)
+        daemon, end = self.m.daemon(hook="/hook"), start + 365 * 24 * HOUR + 60
+        while self.clock.wall < end - 20 * 24 * HOUR:
+            daemon.run_for(rng.uniform(0, 100 * HOUR))
+            trouble = rng.choice(["suspend", "jump back", "restart"])
+            self.clock.wall += rng.uniform(0, 200 * HOUR) if trouble != "jump back" else -30 * HOUR
+            if trouble == "restart":
+                daemon.step()
+                daemon.kill()
+                daemon = self.m.daemon(hook="/hook")
+        daemon.run_for(end - self.clock.wall)
+        for key, hours in periods.items():
+            runs = self.m.json(f"runs --key {key}")["runs"]
+            self.assertEqual(sum(run.get("slots", 1) for run in runs), 365 * 24 // hours, key)
+            self.assertEqual(len({run["scheduled_at"] for run in runs}), len(runs), key)
+            ticks = [tick["event_id"] for tick in self.m.events("tick") if tick["key"] == key]
+            self.assertEqual([run["event_id"] for run in runs[::-1] if "event_id" in run], ticks)
+        outcomes = {run["outcome"] for run in self.m.json("runs")["runs"]}
+        self.assertEqual(outcomes, {"fired", "skipped", "missed", "unknown"})

@@ -1,0 +1,58 @@
+import json
+import random
+import unittest
+
+from timer.core.errors import TimerError
+from timer.core.gates import read_verdict
+from timer.core.stored_commands import to_argv
+
+
+class Verdicts(unittest.TestCase):
+    def test_the_last_line_decides(self):
+        for stdout, expected in {
+            "": ("wake", None, None),
+            'noise\n{"wake": false}\n\n': ("skip", None, None),
+            '{"wake": false}\nnoise': ("wake", '{"wake": false}\nnoise', None),
+            '{"wake": true, "context": "red", "deliver": "no"}': ("wake", "red", None),
+            '{"wake": false, "context": "no", "deliver": "fine"}': ("skip", None, "fine"),
+            '{"wake": "false"}': ("wake", '{"wake": "false"}', None),
+            '{"wake": false, "deliver": 3}': ("wake", '{"wake": false, "deliver": 3}', None),
+            "heartbeat_ok\r\n": ("skip", None, None),
+            "NO_REPLY": ("skip", None, None),
+            "NO_REPLY yet": ("wake", "NO_REPLY yet", None),
+            "[SILENT] all green": ("skip", None, "all green"),
+            "x" * 5000: ("wake", "x" * 4000, None),
+        }.items():
+            verdict = read_verdict(stdout)
+            self.assertEqual((verdict.name, verdict.context, verdict.deliver), expected, stdout)
+
+    def test_state_that_cannot_be_kept_fails_open(self):
+        for state in ('"' + "x" * 70000 + '"', "[" * 100 + "]" * 100):
+            self.assertEqual(read_verdict(f'{{"wake":false,"state":{state}}}').name, "failed_open")
+
+    def test_only_a_clear_skip_skips(self):
+        rng = random.Random(1)
+        pieces = [*'{}[]",:\n ', '"wake"', "false", "true", '"cost"', '"state"', "NaN", "1e999"]
+        pieces += ['{"wake":false', '{"wake":false,"cost":', "2}"]
+        skips = 0
+        for _ in range(5000):
+            stdout = "".join(rng.choices(pieces, k=rng.randint(0, 5)))
+            verdict = read_verdict(stdout)
+            json.dumps([verdict.cost, verdict.state], allow_nan=False)
+            if verdict.name == "skip":
+                skips += 1
+                self.assertIs(json.loads(stdout.strip().split("\n")[-1])["wake"], False)
+        self.assertGreater(skips, 0)
+
+
+class CommandLines(unittest.TestCase):
+    def test_words_are_split_and_operators_go_to_the_shell(self):
+        self.assertEqual(to_argv("it", "grep -q 'a|b' \"x y\""), ["grep", "-q", "a|b", "x y"])
+        self.assertEqual(to_argv("it", r"echo \& '$x'"), ["echo", "&", "$x"])
+        for line in ("a && b", "a | b", "a > b", "a; b", 'echo "$HOME"', "A=1 make"):
+            self.assertEqual(to_argv("it", line), ["sh", "-c", line])
+
+    def test_what_is_not_a_command(self):
+        for command in ("", "  ", "'open", [], ["a", 1], ["a\0"]):
+            with self.subTest(command), self.assertRaises(TimerError):
+                to_argv("it", command)
