@@ -273,6 +273,38 @@ class Methods:
         """Discard dead letters."""
         return self._call("dead drop", locals())
 
+    def followup_submit(
+        self, turn: Reply | None = None, *, namespace: str | None = None, owner: str | None = None,
+    ) -> Reply:
+        """Queue a finished turn, for a model to look for follow-ups in."""
+        return self._call("followup submit", locals())
+
+    def followup_extract(
+        self, *, namespace: str | None = None, owner: str | None = None,
+    ) -> Reply:
+        """Have the model read the queued turns now."""
+        return self._call("followup extract", locals())
+
+    def followup_add(
+        self, *, text: str, in_: Duration, ref: str = "auto", confidence: float = 1,
+        namespace: str | None = None, owner: str | None = None,
+    ) -> Reply:
+        """Note something to come back to in a conversation."""
+        return self._call("followup add", locals())
+
+    def followup_list(
+        self, *, all: bool = False, namespace: str | None = None, owner: str | None = None,
+    ) -> Reply:
+        """List follow-ups, each with its state and why."""
+        return self._call("followup list", locals())
+
+    def followup_cancel(
+        self, id: str | None = None, *, all: bool = False, namespace: str | None = None,
+        owner: str | None = None,
+    ) -> Reply:
+        """Cancel a pending follow-up."""
+        return self._call("followup cancel", locals())
+
     def config_list(
         self,
     ) -> Reply:
