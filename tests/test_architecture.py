@@ -87,7 +87,8 @@ class StartUp(ProcessCase):
     def test_everyday_commands_import_nothing_slow(self):
         self.json("cron @yearly --key far")
         probe = (
-            "import os, sys; from timer.cli import main; from timer.commands.context import Context\n"
+            "import os, sys; from timer.cli import main\n"
+            "from timer.commands.context import Context\n"
             "for line in sys.argv[1:]: main.main(line.split(), Context(os.environ))\n"
             "print(*sys.modules, file=sys.stderr)"
         )

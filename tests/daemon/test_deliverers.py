@@ -92,8 +92,8 @@ class Failing(HookCase):
         self.assertIn(("good", base + 2), times)
         (letter,) = self.dead()
         self.assertHas(letter, key="bad", attempts=5, error="hook failed: nope")
-        message = f"dropped {letter['event_id']} for daemon-hook:/hook after 5 failures: hook failed: nope"
-        self.assertEqual(self.daemon.said, [message])
+        message = f"dropped {letter['event_id']} for daemon-hook:/hook after 5 failures"
+        self.assertEqual(self.daemon.said, [f"{message}: hook failed: nope"])
         self.assertHas(self.consumer(), skipped_events=1, lag_bytes=0)
 
     def test_a_dead_letter_outlives_compaction_and_can_be_retried_or_dropped(self):

@@ -1,4 +1,4 @@
-"""Fail every file operation of every writing command in turn: the store is wholly before or after."""
+"""Fail each file operation of every writing command: the store is wholly before or after."""
 
 import copy
 import errno
