@@ -186,6 +186,8 @@ def acknowledge(world: World, consumer: Consumer, entry: OpenEvent, event: Event
         consumer["recent_acks"] = [*consumer["recent_acks"], ack][-min(kept, 256) :]
     if event is not None:
         release_backlog(world, event)
+        if event["event"] == "followup":
+            world.settle_followup(event["event_id"], None)
 
 
 def release_backlog(world: World, event: Event) -> None:

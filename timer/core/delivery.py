@@ -227,6 +227,8 @@ def bury(
     consumers.close(consumer, entry)
     consumer["skipped_events"] += 1
     note(world, name, event, Attempt("dead_letter"))
+    if event["event"] == "followup":
+        world.settle_followup(event["event_id"], error)
 
 
 def note(world: World, name: str, event: Event, attempt: Attempt) -> None:

@@ -135,6 +135,11 @@ class Transaction:
     def note_run(self, row: Json) -> None:
         self._runs.append(row)
 
+    def settle_followup(self, event_id: str, error: str | None) -> None:
+        from timer.store import followups
+
+        followups.settle(self, event_id, error)
+
     def flush(self) -> None:
         """Put new events where this transaction's own reads of the log find them."""
         if self.events:
