@@ -78,6 +78,8 @@ def read(typed: str) -> Phrase:
         phrase[kind], end = piece, piece.end()
     if rest := text[end:].strip(" ,"):
         raise refusal(typed, *_diagnosis(rest))
+    if "year" in phrase and "date" not in phrase:
+        raise refusal(typed, *_diagnosis(phrase["year"][0]))
     if "abbreviation" in phrase:
         cause = f"{quoted(phrase['abbreviation'][0])} can stand for several zones or offsets"
         raise refusal(typed, cause, "use a name like America/New_York, or an offset like UTC-5")

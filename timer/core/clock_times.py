@@ -133,8 +133,6 @@ def _days(text: str, phrase: Phrase, today: date) -> list[date]:
         raise refusal(text, "it has more than one day", EXAMPLES)
     if "date" in phrase:
         day = _date(text, phrase, today)
-    elif "year" in phrase:
-        raise refusal(text, f"{quoted(phrase['year'][0])} is neither a time nor a date", EXAMPLES)
     elif "day" in phrase:
         day = today + _DAYS_AHEAD[phrase["day"][0].lower()] * _DAY
     elif "weekday" in phrase:

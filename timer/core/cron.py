@@ -50,7 +50,8 @@ class Cron:
 
     def __init__(self, text: str, zone: str | None, fields: list[str]) -> None:
         minute, hour, day, month, weekday = fields
-        day, weekday = ("*" if field == "?" else field for field in (day, weekday))
+        day = "*" if day == "?" else day
+        weekday = "*" if weekday == "?" else weekday
         read = cron_fields.Reader(text)
         self.text = text
         self.zone = zone
@@ -134,15 +135,19 @@ class Cron:
         return days
 
     def _by_weekday(self, length: int, first_weekday: int) -> set[int]:
-        def each(weekday: int) -> range:
-            return range((weekday - first_weekday) % 7 + 1, length + 1, 7)
-
-        days: set[int] = set().union(*map(each, self.weekdays))
+        if len(self.weekdays) == 7:
+            return set(range(1, length + 1))
+        days: set[int] = set()
+        for weekday in self.weekdays:
+            days.update(_each(weekday, length, first_weekday))
         for n, weekday in self.nth_weekdays:
-            days.update(each(weekday)[-1:] if n == LAST else each(weekday)[n - 1 : n])
+            each = _each(weekday, length, first_weekday)
+            days.update(each[-1:] if n == LAST else each[n - 1 : n])
         return days
 
     def has_a_day(self) -> bool:
+        if self.weekdays and min(self.dates, default=31) <= 28:
+            return True  # Every month has that date, and in time it falls on every weekday.
         lengths = {_MONTH_LENGTHS[month] for month in self.months}
         if 28 in lengths:
             lengths.add(29)
@@ -150,7 +155,12 @@ class Cron:
 
 
 def _within(dates: set[int], length: int) -> set[int]:
-    return {length if day == LAST else day for day in dates if day <= length}
+    days = dates.difference((LAST,), range(length + 1, 32))
+    return days | {length} if LAST in dates else days
+
+
+def _each(weekday: int, length: int, first_weekday: int) -> range:
+    return range((weekday - first_weekday) % 7 + 1, length + 1, 7)
 
 
 @lru_cache(maxsize=1024)

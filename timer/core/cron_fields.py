@@ -11,7 +11,7 @@ LAST = -1  # In place of a date or of the n in "nth Friday".
 class Field:
     """`size` is the length of the field's cycle, `unit` its suffix in a duration."""
 
-    __slots__ = ("name", "low", "high", "size", "unit", "wraps", "names", "advice")
+    __slots__ = ("name", "low", "high", "size", "unit", "wraps", "names", "advice", "all")
 
     def __init__(
         self,
@@ -33,6 +33,7 @@ class Field:
         self.wraps = wraps
         self.names = names or {}
         self.advice = f"use {low}-{high}{also}"
+        self.all = tuple(range(low, low + self.size))
 
 
 MINUTE = Field("minute", 0, 59, unit="m")
@@ -60,10 +61,14 @@ class Reader:
         self.expression = expression
 
     def values(self, field: Field, text: str) -> tuple[int, ...]:
+        if text == "*":
+            return field.all
         return tuple(sorted({n for term in text.split(",") for n in self._term(field, term)}))
 
     def dates(self, text: str) -> tuple[set[int], set[int]]:
         """Plain dates, and those that move to the nearest workday. Both may hold LAST."""
+        if text == "*":
+            return set(DATE.all), set()
         plain: set[int] = set()
         nearest: set[int] = set()
         for term in text.split(","):
@@ -77,6 +82,8 @@ class Reader:
 
     def weekdays(self, text: str) -> tuple[set[int], set[tuple[int, int]]]:
         """Plain weekdays with Sunday as 0, and (n, weekday) for each nth one of the month."""
+        if text == "*":
+            return set(WEEKDAY.all), set()
         plain: set[int] = set()
         nth: set[tuple[int, int]] = set()
         for term in text.split(","):

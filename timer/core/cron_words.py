@@ -9,11 +9,12 @@ from timer.core.wall_clock import MONTHS, WEEKDAYS
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Collection, Sequence
+    from collections.abc import Callable, Sequence
 
     from timer.core.cron import Cron
 
 _MAX_LISTED_TIMES = 4
+_KINDS_OF_DAY: dict[tuple[int, ...], str] = {(1, 2, 3, 4, 5): "weekdays", (6, 7): "weekends"}
 _NTH = {1: "first", 2: "second", 3: "third", 4: "fourth", 5: "fifth", LAST: "last"}
 
 
@@ -23,7 +24,7 @@ def describe(cron: Cron) -> str:
     if days := _days(cron, months):
         return f"{times} {days}"
     daily = times if "every" in times else f"{times} every day"
-    return f"{daily} in {months}" if months else daily
+    return f"{daily} {_during(months)}" if months else daily
 
 
 def _times(minutes: Sequence[int], hours: Sequence[int]) -> str:
@@ -51,9 +52,10 @@ def _times(minutes: Sequence[int], hours: Sequence[int]) -> str:
         first, last = _clock(hours[0], minutes[0]), _clock(hours[-1], minutes[-1])
         return f"{pace} during every {_ordinal(step)} hour from {first} to {last}"
     windows = [
-        (_clock(run[0], minutes[0]), _clock(run[-1], minutes[-1])) for run in _runs(hours, 24)
+        f"from {_clock(run[0], minutes[0])} to {_clock(run[-1], minutes[-1])}"
+        for run in _runs(hours, 24)
     ]
-    return f"{pace} " + _join([f"from {a} to {b}" if a != b else f"at {a}" for a, b in windows])
+    return f"{pace} {_join(windows)}"
 
 
 def _days(cron: Cron, months: str) -> str:
@@ -68,7 +70,7 @@ def _days(cron: Cron, months: str) -> str:
         return dates
     if not cron.needs_both_days:
         return f"{dates}, and also on {_weekdays(cron, months)}"
-    days = [f"a {WEEKDAYS[day]}" for day in _from_monday(cron.weekdays)] + _nth_weekdays(cron)
+    days = [f"a {WEEKDAYS[day]}" for day in sorted(cron.weekdays)] + _nth_weekdays(cron)
     return f"{dates}, if it is {_join(days, 'or')}"
 
 
@@ -93,14 +95,18 @@ def _dates(cron: Cron) -> str:
 
 def _weekdays(cron: Cron, months: str) -> str:
     parts = []
-    if cron.weekdays:
-        days = _from_monday(cron.weekdays)
-        names = _join([f"{WEEKDAYS[day]}s" for day in days])
-        names = "weekdays" if days == [1, 2, 3, 4, 5] else "weekends" if days == [6, 0] else names
-        parts.append(f"{names} in {months}" if months else names)
+    if days := sorted(day or 7 for day in cron.weekdays):
+        names = _KINDS_OF_DAY.get(tuple(days)) or _day_names(days)
+        parts.append(f"{names} {_during(months)}" if months else names)
     if nth := _nth_weekdays(cron):
         parts.append(f"{_join(nth)} of {months or 'the month'}")
     return _join(parts)
+
+
+def _day_names(days: Sequence[int]) -> str:
+    if len(days) > 3 and len(_runs(days, 7)) == 1:
+        return _spans(days, lambda day: WEEKDAYS[day % 7], cycle=7)
+    return _join([f"{WEEKDAYS[day % 7]}s" for day in days])
 
 
 def _nth_weekdays(cron: Cron) -> list[str]:
@@ -108,8 +114,9 @@ def _nth_weekdays(cron: Cron) -> list[str]:
     return [f"the {_NTH[n]} {WEEKDAYS[day]}" for n, day in in_order]
 
 
-def _from_monday(weekdays: Collection[int]) -> list[int]:
-    return sorted(weekdays, key=lambda day: day or 7)
+def _during(months: str) -> str:
+    one_span = " to " in months and " and " not in months
+    return f"{'from' if one_span else 'in'} {months}"
 
 
 def _months(cron: Cron) -> str:
@@ -149,7 +156,8 @@ def _even_step(values: Sequence[int], cycle: int) -> int:
 
 
 def _loose(hours: Sequence[int]) -> bool:
-    return not _step(hours) and all(len(run) < 3 for run in _runs(hours, 24))
+    """Whether some hour stands alone, in no pattern."""
+    return not _step(hours) and any(len(run) == 1 for run in _runs(hours, 24))
 
 
 def _every(step: int, unit: str) -> str:
