@@ -113,6 +113,7 @@ TABLE: dict[str, tuple[Kind, Any, str]] = {
     "heartbeat.enabled": (FLAG, False, "Have the daemon check this machine's health."),
     "heartbeat.interval": (DURATION, "5m", "Time between cycles."),
     "heartbeat.ref": (kinds.text("REF", check_ref), None, "Whom alerts wake."),
+    "heartbeat.namespace": (NAME, "default", "Where alerts go. Its daemon runs the cycles."),
     "heartbeat.sources": (kinds.list_of(kinds.choice(*HEARTBEAT_SOURCES)), list(HEARTBEAT_SOURCES),
         "The built-in sources in use."),
     "heartbeat.checks": (Kind("MAP", _MAP, _checks), {},
