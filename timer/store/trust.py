@@ -9,9 +9,10 @@ from __future__ import annotations
 import hashlib
 import json
 
+from timer.core.errors import TimerError
 from timer.core.names import key_of
 from timer.core.stored_commands import starts_with_any
-from timer.store import user_files
+from timer.store import pools, user_files
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -23,7 +24,6 @@ if TYPE_CHECKING:
 
 # Why a command may run.
 APPROVED, DECLARED, ALLOWED, SANDBOXED = "approved", "declared", "allowed", "sandboxed"
-POOL_PREFIX = "pool-"  # A pool's role is the record id of its quality gate.
 
 
 def _digest(command: StoredCommand, record_id: str) -> str:
@@ -89,9 +89,20 @@ def _scheduled(tx: Transaction) -> Iterator[Item]:
             yield Item("gate", key_of(series), series["namespace"], series["id"], series["gate"])
 
 
+def _quality_gates(tx: Transaction) -> Iterator[Item]:
+    """A pool's role is both the key and the record id of its gate."""
+    for role in pools.roles(tx.store):
+        try:
+            pool = pools.load(tx, role).pool
+        except TimerError:  # Its gate cannot run either, and the others can still be approved.
+            continue
+        if gate := pool["settings"]["quality_gate"]:
+            yield Item("quality_gate", role, pool["namespace"], role, gate)
+
+
 def inventory(tx: Transaction) -> list[Item]:
     """Every stored command that may yet be run."""
-    return list(_scheduled(tx))
+    return [*_scheduled(tx), *_quality_gates(tx)]
 
 
 def approve(tx: Transaction, command: StoredCommand, record_id: str) -> None:
@@ -105,7 +116,9 @@ def approve(tx: Transaction, command: StoredCommand, record_id: str) -> None:
     live.update(_record_tag(done["record"]["id"]) for done in tx.finished)
 
     def is_stale(entry: list[str]) -> bool:
-        return entry[2] == tag and entry[1] not in live and not entry[1].startswith(POOL_PREFIX)
+        if entry[1].startswith(pools.PREFIX):  # A pool never ends, but has one gate at a time.
+            return entry[2] == tag and entry[1] == record_id
+        return entry[2] == tag and entry[1] not in live
 
     def change() -> bytes:
         new = [_digest(command, record_id), _record_tag(record_id), tag]

@@ -1,0 +1,263 @@
+from __future__ import annotations
+
+from timer.cli import output
+from timer.core.durations import show
+from timer.core.pool.board import some
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from timer.cli.render import Renderer, Runner
+    from timer.commands.context import Context
+    from timer.commands.declare import Args, Operation
+    from timer.core.records import Json
+
+_NO_TASKS = "No tasks. Plan some with: timer task plan FILE"
+_REASONS = {
+    "wait": "Nothing to claim yet",
+    "all_done": "All done",
+    "stuck": "Stuck",
+    "unsuited": "What is left is for other workers",
+    "no_tasks": "Nothing to do",
+}
+_WIDEST_COLUMN, _LONGEST_REASON, _DEEPEST_INDENT = 40, 120, 60
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
+def _table(rows: list[list[str]]) -> list[str]:
+    widths = [min(max(map(len, column)), _WIDEST_COLUMN) for column in zip(*rows, strict=True)]
+    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+
+
+def _shortened(text: str) -> str:
+    """One line that keeps both ends: what failed comes first, and why comes last."""
+    text, half = " ".join(text.split()), _LONGEST_REASON // 2
+    return text if len(text) <= _LONGEST_REASON else f"{text[:half]} ... {text[-half:]}"
+
+
+def _remarks(task: Json) -> str:
+    remarks = [f"[{flag.upper()}]" for flag in ("stale", "overdue") if task[flag]]
+    if task.get("claimed_by"):
+        remarks.insert(0, f"by {task['claimed_by']}")
+    parts = [" ".join(remarks), task.get("waiting", {}).get("message")]
+    if task.get("ready"):
+        parts.append("ready")
+    if "split_into" in task:
+        parts.append(f"split into {some(task['split_into'])}")
+    if task["retry_count"]:
+        parts.append(_count(task["retry_count"], "failure"))
+    if task["status"] in ("failed", "blocked"):
+        parts.append(_shortened(task.get("failure_reason", "")))
+    return "; ".join(filter(None, parts))
+
+
+def _counts(counts: dict[str, int]) -> str:
+    return ", ".join(f"{number} {state}" for state, number in counts.items() if number)
+
+
+def _why_none(result: Json) -> str:
+    return f"{_REASONS[result['reason']]}: {result['detail']}"
+
+
+def _warnings(result: Json) -> list[str]:
+    return [f"Warning: {warning}" for warning in result["warnings"]]
+
+
+def _plan(result: Json, args: Args) -> list[str]:
+    verb, tasks = (
+        "Would plan" if args.dry_run else "Planned",
+        _count(len(result["created"]), "task"),
+    )
+    lines = [f"{verb} {tasks} in {result['pool']}; {result['ready']} can start."]
+    if result["conflicts"]:
+        lines.append(f"Already there, and left as they are: {some(result['conflicts'], 20)}")
+    return lines + _warnings(result)
+
+
+def _ready(result: Json, args: Args) -> list[str]:
+    rows = [[task["task_id"], task["title"], _remarks(task)] for task in result["tasks"]]
+    return _table(rows) or [_why_none(result)]
+
+
+def _claim(result: Json, args: Args) -> list[str]:
+    if result["event"] == "empty":
+        return [_why_none(result)]
+    task, commits = result["task"], " ".join(result["needs_merge"])
+    lines = [f"{task['task_id']}: {task['status']}: {task['title']}"]
+    lines.append(f"  lease_id: {result['lease_id']}")
+    if task["write_scopes"]:
+        lines.append(f"  writes:   {', '.join(task['write_scopes'])}")
+    if commits:
+        lines.append(f"  first:    git merge {commits}")
+    return lines + _paragraph("", task["description"])
+
+
+def _paragraph(heading: str, text: str) -> list[str]:
+    body = [f"  {line}".rstrip() for line in text.expandtabs().splitlines()]
+    return ["", *([heading] if heading else []), *body] if body else []
+
+
+def _state(result: Json, args: Args) -> list[str]:
+    task = result["task"]
+    line = f"{task['task_id']}: {task['status']}"
+    if result["event"] in ("failed", "blocked"):
+        line += f" on attempt {task['retry_count']} of {task['max_retries']}"
+        return [line, *_paragraph("", task["failure_reason"])[1:]]
+    if "lease_until" in result:
+        line += f", held until {result['lease_until']}"
+    return [line, result["instruction"]] if "instruction" in result else [line]
+
+
+def _set_deps(result: Json, args: Args) -> list[str]:
+    task = result["task"]
+    return [f"{task['task_id']}: waits for {', '.join(task['blocked_by']) or 'nothing'}"]
+
+
+def _edit(result: Json, args: Args) -> list[str]:
+    task = result["task"]
+    budget = show(task["max_duration_ms"] / 1000) if task["max_duration_ms"] else "none"
+    return [f"{task['task_id']}: priority {task['priority']}, time budget {budget}"]
+
+
+def _split(result: Json, args: Args) -> list[str]:
+    lines = [f"{result['task']['task_id']}: split into {some(result['task']['split_into'])}"]
+    if result["rewired"]:
+        lines.append(f"Now waiting for these instead: {some(result['rewired'], 20)}")
+    return lines + _warnings(result)
+
+
+def _reap(result: Json, args: Args) -> list[str]:
+    outcomes = ("released", "stale", "failed", "blocked")
+    lines = [f"{name}: {outcome}" for outcome in outcomes for name in result[outcome]]
+    return lines or ["Nothing to reap."]
+
+
+def _profile(worker: Json) -> str:
+    return (
+        f"{worker['tier']}, {worker['max_context_tokens']} tokens of context at"
+        f" {worker['cost_per_1k_tokens']:g} per 1k,"
+        f" capabilities: {', '.join(worker['capabilities']) or 'none'}"
+    )
+
+
+def _worker_row(worker: Json) -> list[str]:
+    tokens, duration_ms = worker["average_tokens"], worker["average_duration_ms"]
+    return [
+        worker["worker"],
+        worker["tier"],
+        str(worker["successes"]),
+        str(worker["failures"]),
+        "n/a" if duration_ms is None else show(duration_ms / 1000),
+        "n/a" if tokens is None else str(tokens),
+        ", ".join(worker["capabilities"]),
+    ]
+
+
+def _status(result: Json, args: Args) -> list[str]:
+    lines = [_NO_TASKS]
+    if tasks := result["tasks"]:
+        rows = [[task["task_id"], task["status"], task["title"], _remarks(task)] for task in tasks]
+        summary = f"{_count(len(tasks), 'task')}: {_counts(result['counts'])}"
+        lines = [f"{result['pool']}, led by {result['lead']}", summary, "", *_table(rows)]
+    if result["workers"]:
+        head = ["WORKER", "TIER", "DONE", "FAILED", "MEAN TIME", "MEAN TOKENS", "CAPABILITIES"]
+        lines += ["", *_table([head, *map(_worker_row, result["workers"])])]
+    return lines
+
+
+def _show(result: Json, args: Args) -> list[str]:
+    task = result["task"]
+    fields = (
+        "big_task_id blocked_by write_scopes required_files required_hashes required_capabilities"
+        " required_worker_tier complexity priority estimated_tokens max_cost_tokens"
+        " max_duration_ms checkout commit"
+    )
+    facts = [["  status:", f"{task['status']}  {_remarks(task)}"]]
+    for field in fields.split():
+        if value := task.get(field):
+            text = ", ".join(value) if isinstance(value, (list, dict)) else str(value)
+            facts.append([f"  {field}:", text])
+    steps = [
+        [f"  {step['at']}", step["action"], step["worker"], _shortened(step["note"])]
+        for step in result["history"]
+    ]
+    return [
+        f"{task['task_id']}: {task['title']}",
+        *_table(facts),
+        *_paragraph("Description:", task["description"]),
+        *_paragraph("Result:", task["result"]),
+        *_paragraph("Last failure:", task["failure_reason"]),
+        *["", "History:", *_table(steps)],
+    ]
+
+
+def _graph(result: Json, args: Args) -> list[str]:
+    """Each task once, under the last of its blockers to be drawn, naming the others."""
+    if "mermaid" in result:
+        return list(result["mermaid"].split("\n"))
+    tasks = {task["task_id"]: task for task in result["tasks"]}
+    undrawn = {name: tasks.keys() & task["blocked_by"] for name, task in tasks.items()}
+    dependants: dict[str, list[str]] = {name: [] for name in tasks}
+    for name, blockers in undrawn.items():
+        for blocker in blockers:
+            dependants[blocker].append(name)
+    lines = []
+    stack = [(name, "", "", "") for name in reversed(tasks) if not undrawn[name]]
+    while stack:
+        name, parent, branch, indent = stack.pop()
+        task = tasks[name]
+        others = [blocker for blocker in task["blocked_by"] if blocker != parent]
+        also = f" (also after {some(others)})" if others else ""
+        lines.append(f"{branch}{name} [{task['status']}] {task['title']}{also}")
+        for child in dependants[name]:
+            undrawn[child].discard(name)
+        children = [child for child in dependants[name] if not undrawn[child]]
+        if len(indent) > _DEEPEST_INDENT:  # Or a long chain would take quadratic room.
+            indent = "... "
+        for index, child in enumerate(reversed(children)):
+            fork, trunk = ("|-- ", "|   ") if index else ("`-- ", "    ")
+            stack.append((child, name, indent + fork, indent + trunk))
+    return lines or [_NO_TASKS]
+
+
+def _setting(key: str, value: object) -> str:
+    if isinstance(value, list):
+        import shlex
+
+        return f"{key} = {shlex.join(value)}"
+    if key in ("stale_after", "gate_timeout") and isinstance(value, (int, float)):
+        value = (f"{value:g}s" if value < 60 else show(value)) if value else None
+    return f"{key} = {'off' if value is None else str(value).lower()}"
+
+
+def _work(operation: Operation, ctx: Context, args: Args) -> int:
+    result = operation.handler(ctx, args)
+    assert isinstance(result, dict)
+    tally = f"{result['completed']} completed, {_count(result['failed'], 'failed attempt')}"
+    output.lines([f"{result['worker']}: {tally}", _why_none(result)])
+    return 1 if result["reason"] in ("stuck", "no_tasks") else 0
+
+
+RUNNERS: dict[str, Runner] = {"task work": _work}
+RENDERERS: dict[str, Renderer] = {
+    "task plan": _plan,
+    "task ready": _ready,
+    "task claim": _claim,
+    **dict.fromkeys(("task start", "task heartbeat", "task release", "task complete"), _state),
+    **dict.fromkeys(("task escalate", "task retry", "task cancel"), _state),
+    "task set-deps": _set_deps,
+    "task edit": _edit,
+    "task split": _split,
+    "task archive": lambda result, args: [
+        f"Archived {_counts(result['counts'])} to {result['path']}"
+    ],
+    "task reap": _reap,
+    "task status": _status,
+    "task show": _show,
+    "task graph": _graph,
+    "task worker": lambda result, args: [f"{args.worker}: {_profile(result['worker'])}"],
+    "task config set": lambda result, args: [_setting(result["key"], result["value"])],
+    "task config": lambda result, args: [_setting(*item) for item in result["settings"].items()],
+}

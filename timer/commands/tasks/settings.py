@@ -1,0 +1,141 @@
+"""Workers' profiles and the pool's settings. Both are read afresh by every command."""
+
+from __future__ import annotations
+
+from timer.commands.declare import POSITIONAL, REPEATED, Arg, Operation
+from timer.commands.tasks.access import ROOT, Site, answer
+from timer.core import kinds
+from timer.core.errors import did_you_mean, invalid, quoted
+from timer.core.events import present
+from timer.core.pool import views, watchdog
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from timer.commands.context import Context
+    from timer.commands.declare import Args, Reply
+    from timer.core.records import Json, StoredCommand
+    from timer.store.transaction import Transaction
+
+_YES, _NO = ("true", "on", "yes", "1"), ("false", "off", "no", "0")
+
+
+def _switch(what: str, value: object) -> bool:
+    word = str(value).lower()
+    return bool(word in _YES if word in _YES + _NO else kinds.FLAG.convert(what, value))
+
+
+def _window(what: str, value: object) -> float:
+    return 0 if value == "off" else float(kinds.DELAY.convert(what, value))
+
+
+def _gate(what: str, value: object) -> list[str] | None:
+    if isinstance(value, str) and value.strip() in ("", "off"):
+        return None
+    argv: list[str] = kinds.COMMAND.convert(what, value)
+    return argv
+
+
+_SETTINGS = {
+    "max_workers": kinds.AMOUNT.convert,
+    "stale_after": _window,
+    "auto_reap": _switch,
+    "max_retries": kinds.COUNT.convert,
+    "quality_gate": _gate,
+    "gate_timeout": kinds.DURATION.convert,
+}
+
+
+def _tags(what: str, value: object) -> list[str]:
+    given = kinds.list_of(kinds.TEXT).convert(what, value)
+    tags = (tag.strip() for text in given for tag in text.split(","))
+    return list(dict.fromkeys(kinds.NAME.convert(what, tag) for tag in tags if tag))
+
+
+@Operation(
+    "task worker",
+    "Declare what a worker can do. What is left out stays as it was.",
+    [
+        Arg("worker", kinds.NAME, "Its name.", POSITIONAL, required=True),
+        Arg("tier", kinds.choice("standard", "premium"), "Its tier."),
+        Arg(
+            "capability",
+            kinds.Kind("TAG", kinds.list_of(kinds.TEXT).schema, _tags),
+            "Its capabilities, in place of the old ones.",
+            REPEATED,
+        ),
+        Arg("context_tokens", kinds.COUNT, "The size of its context."),
+        Arg("cost_per_1k", kinds.number(0, 1e9), "What 1,000 of its tokens cost."),
+        ROOT,
+    ],
+    example="timer task worker w1 --tier premium --capability code --capability docs",
+    events=("worker",),
+)
+def worker(ctx: Context, args: Args) -> Reply:
+    changes: Any = present(
+        registered=True,
+        tier=args.tier,
+        capabilities=args.capability,
+        max_context_tokens=args.context_tokens,
+        cost_per_1k_tokens=args.cost_per_1k,
+    )
+    with Site(ctx, args.root).write() as board:
+        record = board.worker(args.worker, keep=True)
+        record.update(changes)
+        return answer("worker", worker=views.worker(record))
+
+
+def _approve(site: Site, tx: Transaction, gate: StoredCommand) -> Json:
+    from timer.commands.conditions import approve_if_possible
+
+    record: Any = {"id": site.role, "key": site.role, "namespace": "default"}
+    return approve_if_possible(site.ctx, tx, record, gate, gate)
+
+
+@Operation(
+    "task config set",
+    "Change one of the pool's settings, with effect at once.",
+    [
+        Arg("key", kinds.NAME, f"One of {', '.join(_SETTINGS)}.", POSITIONAL, required=True),
+        Arg(
+            "value",
+            kinds.Kind("VALUE", {}, lambda what, value: value),
+            "Its new value.",
+            POSITIONAL,
+            required=True,
+        ),
+        ROOT,
+    ],
+    example='timer task config set quality_gate "npm test && npx tsc --noEmit"',
+    events=("set",),
+)
+def config_set(ctx: Context, args: Args) -> Reply:
+    key = args.key.replace("-", "_")
+    if key not in _SETTINGS:
+        hint = did_you_mean(key, list(_SETTINGS)) or f"use one of {', '.join(_SETTINGS)}"
+        raise invalid(f"a pool has no setting {quoted(args.key)}", hint)
+    site, value = Site(ctx, args.root), _SETTINGS[key](key, args.value)
+    visit, notes = site.write(), {}
+    with visit as board:
+        if key == "quality_gate" and value:
+            # Stored with the pool's root, so that one approval holds for every worktree.
+            value = ctx.stored_command(value) | {"cwd": site.workspace.root}
+            notes = _approve(site, visit.tx, value)
+        change: Any = {key: value}
+        board.settings.update(change)
+        watchdog.refit_leases(board)
+        return answer("set", key=key, value=views.settings(board)[key], **notes)
+
+
+@Operation(
+    "task config",
+    "Show the pool's settings.",
+    [ROOT],
+    example="timer task config",
+    events=("listed",),
+    reads_only=True,
+)
+def config(ctx: Context, args: Args) -> Reply:
+    with Site(ctx, args.root).read() as board:
+        return answer("listed", pool=board.pool["root"], settings=views.settings(board))

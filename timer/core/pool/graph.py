@@ -1,0 +1,60 @@
+"""The dependency graph. Nothing here recurses, as a chain may be 10,000 tasks long."""
+
+from __future__ import annotations
+
+from timer.core.errors import TimerError, did_you_mean, quoted
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+
+    from timer.core.pool.records import Spec
+
+
+def check(tasks: Mapping[str, Spec]) -> None:
+    """Refuse an unknown blocker or a cycle."""
+    for name, task in tasks.items():
+        for blocker in task["blocked_by"]:
+            if blocker not in tasks:
+                raise TimerError(
+                    "invalid_dependency",
+                    f"task {quoted(name)} is blocked by {quoted(blocker)}, which does not exist",
+                    did_you_mean(blocker, [other for other in tasks if other != name]),
+                )
+    if cycle := _find_cycle(tasks):
+        shown = cycle if len(cycle) <= 8 else [*cycle[:6], "...", *cycle[-2:]]
+        raise TimerError(
+            "cycle_detected",
+            f"task {quoted(cycle[0])} would wait for itself: {' -> '.join(shown)}",
+            "remove one of these from blocked_by",
+        )
+
+
+def _find_cycle(tasks: Mapping[str, Spec]) -> list[str] | None:
+    cleared: set[str] = set()
+    for first in tasks:
+        # The path walked so far, each task with the blockers that are still to be tried.
+        path = {first: iter(tasks[first]["blocked_by"])}
+        while path:
+            blocker = next(path[next(reversed(path))], None)
+            if blocker is None:
+                cleared.add(path.popitem()[0])
+            elif blocker in path:
+                names = list(path)
+                return [*names[names.index(blocker) :], blocker]
+            elif blocker not in cleared:
+                path[blocker] = iter(tasks[blocker]["blocked_by"])
+    return None
+
+
+def mermaid(tasks: Mapping[str, Spec], labels: Mapping[str, str]) -> str:
+    """A flowchart in which arrows lead from a blocker to what waits for it."""
+    nodes = {name: f"t{index}" for index, name in enumerate(tasks)}
+    lines = [f'  {nodes[name]}["{_as_entities(labels[name])}"]' for name in tasks]
+    for name, task in tasks.items():
+        lines += [f"  {nodes[b]} --> {nodes[name]}" for b in task["blocked_by"] if b in nodes]
+    return "\n".join(["flowchart TD", *lines])
+
+
+def _as_entities(text: str) -> str:
+    return "".join(c if c.isalnum() or c in " -_/.,()" else f"#{ord(c)};" for c in text)

@@ -1,0 +1,215 @@
+"""Reading a plan: its text into tasks, with every field checked and every path normalised."""
+
+from __future__ import annotations
+
+import posixpath
+
+from timer.core import inputs, kinds
+from timer.core.errors import TimerError, did_you_mean, invalid, quoted
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Mapping
+    from typing import Any
+
+    from timer.core.pool.records import Checkout, Spec
+
+MAX_TASKS, MAX_BYTES = 10_000, 32 << 20
+_MAX_PATH_CHARACTERS = 4096
+_REQUIRED = ("task_id", "big_task_id", "title", "description")
+_FORMS = 'give a JSON array of tasks, {"tasks": [...]}, or one task on each line'
+_NUMBER = kinds.number(-1e11, 1e11)
+
+
+def parse(what: str, text: str) -> Any:
+    """The JSON in a plan's text. JSON Lines become a list."""
+    rows = text.split("\n")
+    filled = [row.strip() for row in rows if row.strip()]
+    if not filled:
+        raise invalid(f"{what} is empty", _FORMS)
+    if len(filled) == 1 or not (filled[0].startswith("{") and filled[0].endswith("}")):
+        return inputs.parse_json(what, text)
+    return [_parse_row(what, number, row) for number, row in enumerate(rows) if row.strip()]
+
+
+def _parse_row(what: str, index: int, row: str) -> Any:
+    try:
+        return inputs.parse_json(what, row)
+    except TimerError as error:
+        message = error.message.replace(" at line 1, ", f" at line {index + 1}, ")
+        raise invalid(
+            message if " at line " in message else f"line {index + 1}: {message}"
+        ) from None
+
+
+def _entries(plan: Any) -> list[Any]:
+    if isinstance(plan, dict) and "tasks" in plan:
+        for key in plan.keys() - {"tasks", "$schema"}:
+            raise invalid(f'the plan has {quoted(key)} beside "tasks"', "remove it")
+        plan = plan["tasks"]
+    elif isinstance(plan, dict) and plan.keys() & _FIELDS:
+        plan = [plan]
+    if not isinstance(plan, (list, tuple)) or not plan:
+        raise invalid("the plan has no list of tasks", _FORMS)
+    if len(plan) > MAX_TASKS:
+        raise invalid(f"the plan has {len(plan)} tasks; the limit is {MAX_TASKS}")
+    return list(plan)
+
+
+def _name(what: str, value: object) -> str:
+    name: str = kinds.NAME.convert(what, str(value) if type(value) is int else value)
+    return name.strip()
+
+
+def _title(what: str, value: object) -> str:
+    return "" if value == "" else _name(what, value)
+
+
+def _path(what: str, value: object) -> str:
+    path: str = kinds.TEXT.convert(what, value).strip().replace("\\", "/")
+    if not path or not path.isprintable() or len(path) > _MAX_PATH_CHARACTERS:
+        raise invalid(f"{what} has {quoted(value)}, which is not a path")
+    return path
+
+
+def _list_of(item: Callable[[str, object], str]) -> Callable[[str, object], list[str]]:
+    def convert(what: str, value: object) -> list[str]:
+        if isinstance(value, str) and "," not in value:  # With a comma it may be one or several.
+            value = [value]
+        if not isinstance(value, (list, tuple)):
+            raise invalid(f"{what} must be a list, not {quoted(value)}", 'write it as ["a", "b"]')
+        return list(dict.fromkeys(item(what, element) for element in value if element != ""))
+
+    return convert
+
+
+def _hashes(what: str, value: object) -> dict[str, str]:
+    if not isinstance(value, dict):
+        raise invalid(f"{what} must map each path to its SHA-256, not be {quoted(value)}")
+    hashes = {}
+    for path, given in value.items():
+        digest = kinds.TEXT.convert(what, given).strip().lower().removeprefix("sha256:")
+        if len(digest) != 64 or digest.strip("0123456789abcdef"):
+            raise invalid(f"{what} has {quoted(given)}, which is not a SHA-256 in hex")
+        hashes[_path(what, path)] = digest
+    return hashes
+
+
+def _choice(*options: str) -> Callable[[str, object], str]:
+    convert = kinds.choice(*options).convert
+    return lambda what, value: convert(what, _name(what, value).lower())
+
+
+def number(what: str, value: object) -> float:
+    found: float = _NUMBER.convert(what, value)
+    return found if found % 1 else int(found)
+
+
+def _limit(what: str, value: object) -> float:
+    return max(0, number(what, value))
+
+
+def _whole_limit(what: str, value: object) -> int:
+    return -int(-_limit(what, value) // 1)
+
+
+# Each field, with how to read it and what stands for it when it is left out.
+_FIELDS: dict[str, tuple[Callable[[str, Any], object], object]] = {
+    "task_id": (_name, None),
+    "big_task_id": (_title, None),
+    "title": (_title, None),
+    "description": (kinds.MESSAGE.convert, None),
+    "blocked_by": (_list_of(_name), ()),
+    "write_scopes": (_list_of(_path), ()),
+    "required_files": (_list_of(_path), ()),
+    "required_hashes": (_hashes, {}),
+    "required_capabilities": (_list_of(_name), ()),
+    "required_worker_tier": (_choice("any", "standard", "premium"), "any"),
+    "complexity": (_choice("low", "medium", "high"), "medium"),
+    "priority": (number, 0),
+    "estimated_tokens": (_whole_limit, 0),
+    "max_cost_tokens": (_limit, 0),
+    "max_duration_ms": (_whole_limit, 0),
+}
+_HINTS = {
+    "id": 'did you mean "task_id"?',
+    **dict.fromkeys(("depends_on", "dependencies", "deps"), 'did you mean "blocked_by"?'),
+    "max_retries": "use `timer task config set max_retries N`",
+}
+
+
+def _read_fields(entry: object, inherited: Mapping[str, object]) -> Any:
+    if not isinstance(entry, dict):
+        raise invalid(f"it must be a JSON object, not {quoted(entry)}")
+    for field in entry:
+        if field not in _FIELDS:
+            hint = _HINTS.get(field) or did_you_mean(str(field), list(_FIELDS))
+            raise invalid(f"there is no field {quoted(field)}", hint or f"use {', '.join(_FIELDS)}")
+    spec = {}
+    for field, (read, default) in _FIELDS.items():
+        value = entry.get(field)
+        if value is None or (value == "" and field not in _REQUIRED):
+            value = inherited.get(field, default)
+        if value is None:
+            raise invalid(f"{field} is missing", f"every task needs {', '.join(_REQUIRED)}")
+        spec[field] = read(field, value)
+    return spec
+
+
+class Plan:
+    """The checked tasks of a plan. `inherited` stands in for fields that a task leaves out."""
+
+    def __init__(
+        self, plan: object, checkout: Checkout, inherited: Mapping[str, object] | None = None
+    ) -> None:
+        self.specs: dict[str, Spec] = {}
+        self.repeated: list[str] = []
+        self.warnings: list[str] = []
+        self._checkout = checkout
+        for position, entry in enumerate(_entries(plan), 1):
+            try:
+                self._add(_read_fields(entry, inherited or {}))
+            except TimerError as error:
+                name = entry.get("task_id") if isinstance(entry, dict) else None
+                which = quoted(name) if name else f"number {position}"
+                raise invalid(f"task {which}: {error.message}", error.hint) from None
+
+    def _add(self, spec: Spec) -> None:
+        scopes = [self._scope(spec, scope) for scope in spec["write_scopes"]]
+        spec["write_scopes"] = list(dict.fromkeys(scopes))
+        spec["required_files"] = list(map(self._file, spec["required_files"]))
+        spec["required_hashes"] = {self._file(p): h for p, h in spec["required_hashes"].items()}
+        if spec["max_cost_tokens"] and not spec["estimated_tokens"]:
+            self._warn(
+                spec, "with no estimated_tokens, its cost is that of a worker's whole context"
+            )
+        earlier = self.specs.setdefault(spec["task_id"], spec)
+        if earlier != spec:
+            raise invalid("two different tasks have this id", "rename one")
+        if earlier is not spec:
+            self.repeated.append(spec["task_id"])
+
+    def _warn(self, spec: Spec, text: str) -> None:
+        self.warnings.append(f"task {quoted(spec['task_id'])}: {text}")
+
+    def _scope(self, spec: Spec, declared: str) -> str:
+        fixed = declared.replace("?", "*").partition("*")[0]
+        # Taken as a name, a pattern would protect nothing.
+        path = declared if fixed == declared else posixpath.dirname(fixed) or "."
+        elsewhere = path.startswith("~/") or path[1:3] == ":/"
+        scope = None if elsewhere else self._checkout.locate(path)
+        if scope is None:
+            raise self._outside("the scope", declared)
+        if fixed != declared:
+            self._warn(spec, f"the pattern {quoted(declared)} holds all of {quoted(scope)}")
+        return scope
+
+    def _file(self, path: str) -> str:
+        if not self._checkout.may_read(path):
+            raise self._outside("the file", path)
+        # Made relative, so that each worker looks in its own checkout.
+        return (self._checkout.locate(path) or path) if path.startswith("/") else path
+
+    def _outside(self, what: str, path: str) -> TimerError:
+        hint = f"give a path within {self._checkout.folder}"
+        return invalid(f"{what} {quoted(path)} is outside the workspace", hint)

@@ -1,0 +1,123 @@
+"""The shapes of a pool's records. Import this only under TYPE_CHECKING; times are Unix seconds."""
+
+from __future__ import annotations
+
+from typing import Protocol, TypedDict
+
+from timer.core.records import Lease, StoredCommand
+
+
+class Spec(TypedDict):
+    """What a plan says about a task. Zero switches a number off."""
+
+    task_id: str
+    big_task_id: str
+    title: str
+    description: str
+    blocked_by: list[str]
+    write_scopes: list[str]
+    required_files: list[str]
+    required_hashes: dict[str, str]
+    required_capabilities: list[str]
+    required_worker_tier: str
+    complexity: str
+    priority: float
+    estimated_tokens: int
+    max_cost_tokens: float  # Money, in the unit of a worker's cost_per_1k_tokens.
+    max_duration_ms: int
+
+
+class _HoldExtras(TypedDict, total=False):
+    stale_at: float
+    overdue_at: float
+
+
+class Hold(Lease, _HoldExtras):
+    """A worker's lease on a task, with its scopes as they resolved when it was claimed."""
+
+    scopes: list[str]
+    clock_origin: float
+
+
+class Step(TypedDict):
+    at: float
+    action: str
+    status: str
+    worker: str
+    note: str
+
+
+class _TaskExtras(TypedDict, total=False):
+    lease: Hold
+    claimed_by: str
+    claimed_at: float
+    started_at: float
+    heartbeat_at: float
+    completed_at: float
+    result: str
+    failure_reason: str
+    needs_split: bool
+    split_into: list[str]
+    checkout: str
+    commit: str
+
+
+class Task(Spec, _TaskExtras):
+    status: str
+    created_at: float
+    retry_count: int
+    history: list[Step]
+
+
+class Worker(TypedDict):
+    """What a worker is declared to be, and how it has fared."""
+
+    worker: str
+    registered: bool
+    tier: str
+    capabilities: list[str]
+    max_context_tokens: int
+    cost_per_1k_tokens: float
+    successes: int
+    failures: int
+    total_tokens: int
+    token_samples: int
+    total_duration_ms: int
+
+
+class PoolSettings(TypedDict):
+    max_workers: int
+    stale_after: float
+    auto_reap: bool
+    max_retries: int
+    quality_gate: StoredCommand | None
+    gate_timeout: float
+
+
+class Pool(TypedDict):
+    root: str
+    lead: str | None
+    ref: str | None
+    namespace: str
+    moved_at: float
+    announced: str | None  # The ending that the lead has been told of, while it lasts.
+    settings: PoolSettings
+    workers: list[Worker]
+    tasks: list[Task]
+
+
+class Checkout(Protocol):
+    """The caller's own copy of the workspace."""
+
+    folder: str
+
+    def locate(self, path: str) -> str | None:
+        """Where a path really leads, relative to the checkout; None if that is outside it."""
+
+    def ignores_case(self) -> bool: ...
+
+    def may_read(self, path: str) -> bool: ...
+
+    def has(self, path: str) -> bool: ...
+
+    def sha256(self, path: str) -> str | None: ...

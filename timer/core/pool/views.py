@@ -1,0 +1,77 @@
+"""Tasks, workers and settings as replies show them. A lease id is shown only to its holder."""
+
+from __future__ import annotations
+
+from timer.core.events import present
+from timer.core.pool import watchdog
+from timer.core.pool.board import STATES
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from timer.core.pool.board import Board
+    from timer.core.pool.records import Task, Worker
+    from timer.core.records import Json
+
+_TIMES = ("created_at", "claimed_at", "started_at", "heartbeat_at", "completed_at")
+
+
+def brief(board: Board, task: Task) -> Json:
+    """For lists, which have to fit in a model's context."""
+    return present(
+        task_id=task["task_id"],
+        big_task_id=task["big_task_id"],
+        title=task["title"],
+        status=task["status"],
+        priority=task["priority"],
+        blocked_by=task["blocked_by"],
+        write_scopes=task["write_scopes"],
+        retry_count=task["retry_count"],
+        stale=watchdog.is_stale(board, task),
+        overdue=watchdog.is_overdue(board, task),
+        claimed_by=task.get("claimed_by"),
+        failure_reason=task.get("failure_reason"),
+        split_into=task.get("split_into"),
+    )
+
+
+def full(board: Board, task: Task) -> Json:
+    view: Json = {**task, **brief(board, task), "max_retries": board.settings["max_retries"]}
+    for field in _TIMES:
+        view[field] = board.world.iso(view[field]) if field in view else ""
+    for field in ("claimed_by", "result", "failure_reason"):
+        view.setdefault(field, "")
+    view.pop("lease", None)
+    del view["history"]
+    return view
+
+
+def lease(board: Board, task: Task) -> Json:
+    held = task["lease"]
+    return {"lease_id": held["lease_id"], "lease_until": board.world.iso(held["lease_until"])}
+
+
+def history(board: Board, task: Task) -> list[Json]:
+    return [{**step, "at": board.world.iso(step["at"])} for step in task["history"]]
+
+
+def counts(tasks: list[Task]) -> dict[str, int]:
+    found = dict.fromkeys(STATES, 0)
+    for task in tasks:
+        found[task["status"]] += 1
+    return found
+
+
+def worker(record: Worker) -> Json:
+    def mean(total: int, samples: int) -> int | None:
+        return round(total / samples) if samples else None
+
+    return {
+        **record,
+        "average_tokens": mean(record["total_tokens"], record["token_samples"]),
+        "average_duration_ms": mean(record["total_duration_ms"], record["successes"]),
+    }
+
+
+def settings(board: Board) -> Json:
+    gate = board.settings["quality_gate"]
+    return {**board.settings, "quality_gate": gate["argv"] if gate else None}

@@ -1,0 +1,98 @@
+"""Noticing silent workers and overdue tasks.
+
+A claim that is silent for `stale_after` is released. A running task is first flagged STALE, and
+fails only if it stays silent for half as long again *after the flag*. Silence across a suspend, a
+clock jump or a reboot proves nothing, so there the worker gets a whole new window.
+"""
+
+from __future__ import annotations
+
+from timer.core import leases
+from timer.core.durations import show
+from timer.core.pool import attempts
+from timer.core.series import NEVER
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from timer.core.pool.board import Board
+    from timer.core.pool.records import Task
+
+_CLOCK_NOISE_SECONDS = 2.0
+
+
+def clock_has_jumped(origin: float, earlier_origin: float) -> bool:
+    return abs(origin - earlier_origin) > _CLOCK_NOISE_SECONDS
+
+
+def is_stale(board: Board, task: Task) -> bool:
+    lease = task.get("lease")
+    if lease is None or clock_has_jumped(board.clock_origin, lease["clock_origin"]):
+        return False
+    return not leases.is_live(lease, board.now)
+
+
+def is_overdue(board: Board, task: Task) -> bool:
+    return board.now >= _overdue_at(task)
+
+
+def _overdue_at(task: Task) -> float:
+    if task["status"] != "running" or not task["max_duration_ms"]:
+        return NEVER
+    return task["started_at"] + task["max_duration_ms"] / 1000
+
+
+def _reap_at(board: Board, task: Task) -> float:
+    lease = task["lease"]
+    if "stale_at" in lease:
+        return lease["stale_at"] + attempts.lease_seconds(board) / 2
+    return lease["lease_until"]
+
+
+def _reap(board: Board, task: Task) -> str | None:
+    lease = task["lease"]
+    if clock_has_jumped(board.clock_origin, lease["clock_origin"]):
+        attempts.heartbeat(board, task)
+    if board.now < _reap_at(board, task):
+        return None
+    silence = f"no sign of {task['claimed_by']} for {show(board.now - task['heartbeat_at'])}"
+    if task["status"] == "claimed":
+        board.move(task, "release", silence)
+        return "released"
+    if "stale_at" not in lease:
+        lease["stale_at"] = board.now
+        board.record(task, "stale", silence)
+        return "stale"
+    attempts.fail(board, task, f"heartbeat timeout: {silence}")
+    return task["status"]
+
+
+def sweep(board: Board, *, asked: bool = False) -> list[tuple[str, Task]]:
+    """Do what is due, and say what became of which task. `asked` overrides `auto_reap`."""
+    reaped = []
+    for task in board.held():
+        if (asked or board.settings["auto_reap"]) and (outcome := _reap(board, task)):
+            reaped.append((outcome, task))
+        if is_overdue(board, task) and "overdue_at" not in task["lease"]:
+            task["lease"]["overdue_at"] = board.now
+            budget = show(task["max_duration_ms"] / 1000, round_up=True)
+            board.record(task, "overdue")
+            board.alert("overdue", f"has run for over {budget}: extend, split or cancel it", task)
+    board.review()
+    return reaped
+
+
+def next_at(board: Board) -> float:
+    """When a sweep next has something to do."""
+    held = board.held()
+    times = [_overdue_at(task) for task in held if "overdue_at" not in task["lease"]]
+    if board.settings["auto_reap"]:
+        times += [_reap_at(board, task) for task in held]
+    return min(times, default=NEVER)
+
+
+def refit_leases(board: Board) -> None:
+    """Make a new `stale_after` count for the tasks that are held now."""
+    for task in board.held():
+        leases.renew(task["lease"], task["heartbeat_at"], attempts.lease_seconds(board))
+        if leases.is_live(task["lease"], board.now):
+            task["lease"].pop("stale_at", None)

@@ -1,0 +1,160 @@
+"""The workspace that a pool belongs to, and the caller's own checkout of it.
+
+A repository is found by reading its `.git` files. Running git would double the time of a claim.
+"""
+
+from __future__ import annotations
+
+import os
+
+from timer.core.errors import invalid
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+
+    from timer.system.process import Result, Runner
+
+_GIT_SECONDS = 30
+
+
+def _first_line(path: str) -> str:
+    if not os.path.isfile(path):
+        return ""
+    try:
+        with open(path, "rb") as file:
+            return os.fsdecode(file.readline(8192)).rstrip("\r\n")
+    except OSError:
+        return ""
+
+
+def repository(folder: str) -> tuple[str, str] | None:
+    """The top of the worktree around a folder, and the root that all its siblings share."""
+    while True:
+        git = os.path.join(folder, ".git")
+        if (pointer := _first_line(git)).startswith("gitdir: "):
+            git = os.path.join(folder, pointer.removeprefix("gitdir: "))
+        if os.path.isfile(os.path.join(git, "HEAD")):
+            shared = _first_line(os.path.join(git, "commondir"))
+            common = os.path.realpath(os.path.join(git, shared))
+            return folder, os.path.dirname(common) if common.endswith("/.git") else common
+        if folder == os.path.dirname(folder):
+            return None
+        folder = os.path.dirname(folder)
+
+
+def _within(folder: str, path: str) -> str | None:
+    if path == folder:
+        return "."
+    prefix = os.path.join(folder, "")
+    return path[len(prefix) :] if path.startswith(prefix) else None
+
+
+class Workspace:
+    """`root` names the pool, and `folder` is the checkout. A `confined` one reads only there."""
+
+    def __init__(self, root: str, folder: str, *, is_git: bool) -> None:
+        self.root = root
+        self.folder = folder
+        self.is_git = is_git
+        self.confined = False
+        self._ignores_case: bool | None = None
+        self._digests: dict[tuple[int, ...], str] = {}
+
+    def _real(self, path: str) -> str:
+        return os.path.realpath(os.path.join(self.folder, path))
+
+    def locate(self, path: str) -> str | None:
+        real = self._real(path)
+        if self.ignores_case() and real[: len(self.folder)].lower() == self.folder.lower():
+            real = self.folder + real[len(self.folder) :]
+        return _within(self.folder, real)
+
+    def ignores_case(self) -> bool:
+        if self._ignores_case is None:
+            probe = os.path.join(self.folder, ".git")
+            parent, name = os.path.split(probe if os.path.lexists(probe) else self.folder)
+            try:
+                spellings = (os.path.join(parent, n) for n in (name, name.swapcase()))
+                self._ignores_case = os.path.samefile(*spellings) and name != name.swapcase()
+            except OSError:
+                self._ignores_case = False
+        return self._ignores_case
+
+    def may_read(self, path: str) -> bool:
+        return not self.confined or self.locate(path) is not None
+
+    def has(self, path: str) -> bool:
+        return "\0" not in path and self.may_read(path) and os.path.exists(self._real(path))
+
+    def sha256(self, path: str) -> str | None:
+        """None for what is not a regular file that can be read."""
+        import hashlib
+
+        if not self.may_read(path) or not os.path.isfile(real := self._real(path)):
+            return None
+        try:
+            with open(real, "rb") as file:
+                found = os.fstat(file.fileno())
+                version = (found.st_dev, found.st_ino, found.st_size, found.st_ctime_ns)
+                if version not in self._digests:
+                    digest = hashlib.sha256()
+                    while chunk := file.read(1 << 20):
+                        digest.update(chunk)
+                    self._digests[version] = digest.hexdigest()
+        except OSError:
+            return None
+        return self._digests[version]
+
+    def _git(self, runner: Runner, env: Mapping[str, str], *words: str) -> Result:
+        clean = {name: value for name, value in env.items() if not name.startswith("GIT_")}
+        # A partial clone would fetch a missing commit, by a command that the repository chooses.
+        clean["GIT_ALLOW_PROTOCOL"] = "none"
+        return runner.run(["git", *words], timeout=_GIT_SECONDS, cwd=self.folder, env=clean)
+
+    def head(self, runner: Runner, env: Mapping[str, str]) -> str | None:
+        if not self.is_git:
+            return None
+        result = self._git(runner, env, "rev-parse", "--verify", "--quiet", "HEAD")
+        return result.stdout.strip() if result.ok else None
+
+    def contains(self, runner: Runner, env: Mapping[str, str], commit: str) -> bool:
+        return self._git(runner, env, "merge-base", "--is-ancestor", commit, "HEAD").ok
+
+
+def find(cwd: str, named: str | None) -> Workspace:
+    """The workspace at the `named` folder, else the repository around `cwd`."""
+    here = repository(os.path.realpath(cwd))
+    if named is None:
+        if here is None:
+            raise invalid(
+                f"{cwd} is not in a git repository, so it has no task pool",
+                "pass --root DIR, or set TIMER_POOL_ROOT",
+            )
+        return Workspace(here[1], here[0], is_git=True)
+    if not os.path.isdir(named):
+        raise invalid(f"the pool's root {named} is not a folder")
+    named = os.path.realpath(named)
+    there = repository(named)
+    if there is None:
+        return Workspace(named, named, is_git=False)
+    top, root = there
+    part = os.path.relpath(named, top)
+    # Naming the main worktree picks the pool, and leaves a caller in another one where it is.
+    if here and here[1] == root == top and os.path.isdir(os.path.join(here[0], part)):
+        named = os.path.realpath(os.path.join(here[0], part))
+    return Workspace(os.path.normpath(os.path.join(root, part)), named, is_git=True)
+
+
+def find_confined(cwd: str, default: str | None, named: str | None) -> Workspace:
+    """The same for a caller who may name only a part, or another worktree, of the default one."""
+    if named is None:
+        found = find(cwd, default)
+    else:
+        found = find(cwd, named)
+        home = find(cwd, default or (None if repository(os.path.realpath(cwd)) else cwd))
+        inside = _within(home.folder, found.folder) and _within(home.root, found.root)
+        if not inside and found.root != home.root:
+            raise invalid(f"the root {named} is outside the workspace {home.folder}")
+    found.confined = True
+    return found
