@@ -1,1 +1,184 @@
-"""The user service."""
+"""The user service: installing it, asking whether it delivers, and removing it."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from timer.commands import common, service_plan
+from timer.commands.declare import Arg, Args, Operation, reply
+from timer.commands.service_install import Installation, refuse_rival
+from timer.commands.service_plan import Flags
+from timer.core import delivery, health, kinds
+from timer.core.errors import TimerError
+from timer.core.events import present
+from timer.store import presence
+from timer.store.failures import UNWRITABLE
+from timer.store.store import NOTHING
+
+if TYPE_CHECKING:
+    from timer.commands.context import Context
+    from timer.commands.declare import Reply
+    from timer.core.records import Json
+    from timer.store.transaction import Transaction
+
+SCHEMA = "timer.service.v1"
+LONGEST_LEASE_SECONDS = 60
+UNWOKEN = "a closed Codex thread was not woken, because no Codex daemon runs"
+UNWOKEN_FIX = "run `timer setup --codex-daemon`; the message waits until that thread is next loaded"
+_MANAGER_ERRORS = ("missing_dependency", "service_failed", "unsupported_platform")
+
+
+def _own_consumer(flags: Flags) -> str:
+    """The consumer that replies name: the first deliverer's, in the default namespace if served."""
+    namespace = "default" if flags.namespace == delivery.EVERY_NAMESPACE else flags.namespace
+    return delivery.consumer_name(
+        next(iter(flags.bases().values()), "daemon-hook:unknown"), namespace
+    )
+
+
+def _deliverers(flags: Flags) -> Json:
+    return present(
+        namespace=flags.namespace, hook=flags.hook, wake_dir=flags.wake_dir, notify=flags.notify
+    )
+
+
+@Operation(
+    "setup",
+    "Install the daemon as a user service, or add to the one that is installed.",
+    [
+        Arg("notify", kinds.FLAG, "Show desktop notifications. Needs no agent."),
+        Arg("hook", kinds.PATH, "Run this program for each wake event, not the supervisor."),
+        Arg("wake_dir", kinds.PATH, "Write each wake event to a file in this folder."),
+        Arg("codex_daemon", kinds.FLAG, "Keep a Codex daemon running, to wake closed threads."),
+        Arg("dry_run", kinds.FLAG, "Run the checks, and change nothing."),
+        Arg("namespace", common.SCOPE[0].kind, "Serve only this namespace; else all of them."),
+        Arg("owner", common.SCOPE[1].kind, "Accepted for 0.8.0's scripts.", hidden=True),
+    ],
+    example="timer setup --notify",
+    events=("validated", "installed"),
+    errors=(*_MANAGER_ERRORS, "preflight_failed", "consumer_conflict"),
+)
+def setup(ctx: Context, args: Args) -> Reply:
+    manager, keeper = service_plan.manager(ctx), service_plan.manager(ctx, "codex")
+    ctx.store.config.checked()
+    installed = manager.installed()
+    plan = service_plan.make(ctx, args, installed)
+    keeps_codex = args.codex_daemon or ("codex" in plan.hosts and keeper.read() is not None)
+    keeping = service_plan.codex_keeper(plan, keeper) if keeps_codex else None
+    with ctx.store.peek(NOTHING) as tx:
+        if installed is None:
+            refuse_rival(tx, plan.flags.namespace)
+    facts: Json = {"platform": manager.platform, "path": manager.path, "checks": plan.checks}
+    if not args.dry_run:
+        manager.program()
+        with Installation(ctx, plan) as installation:
+            facts["restarted"] = installation.daemon(manager)
+            plan.checks.append("service_running")
+            if keeping:
+                installation.codex_keeper(keeper, keeping)
+                plan.checks.append("codex_daemon_running")
+        name = facts["consumer"] = _own_consumer(plan.flags)
+        facts["consumer_created"] = name in installation.created
+        facts |= present(cursor_from=installation.inherited.get(name))
+    facts |= _deliverers(plan.flags)
+    facts |= present(hosts=list(plan.hosts) or None, warning="; ".join(plan.warnings) or None)
+    return reply("validated" if args.dry_run else "installed", SCHEMA, **facts)
+
+
+def healths(tx: Transaction, flags: Flags, *, running: bool, longest_lease: float) -> list[Json]:
+    """The health of each consumer that these flags serve: the stalled first, then its own."""
+    attended = bool(presence.daemons(tx.store, flags.namespace))
+    found = [
+        health.judge(tx, name, running=running, attended=attended, longest_lease=longest_lease)
+        for base in flags.bases().values()
+        for name, consumer in delivery.family(tx, base).items()
+        if (served := consumer["filters"]["namespace"]) != delivery.EVERY_NAMESPACE
+        and flags.namespace in (delivery.EVERY_NAMESPACE, served)
+    ]
+    own = _own_consumer(flags)
+    found.sort(key=lambda item: (item["delivering"], item["consumer"] != own))
+    return found or [health.unknown(own)]
+
+
+def _note_lag(tx: Transaction, found: list[Json]) -> None:
+    """Remember each lag for the next call to compare with, where the store allows it."""
+    if tx.migrating:  # Looking must not migrate a folder that 0.8.0 is still using.
+        return
+    registered = tx.registry["consumers"]
+    for item in found:
+        if item["consumer"] in registered:
+            registered[item["consumer"]]["health_last_lag_bytes"] = item["lag_bytes"]
+
+
+@Operation(
+    "service status",
+    "Say whether the service is delivering, and if not, why.",
+    [
+        Arg(
+            "delivery_lease",
+            kinds.SECONDS,
+            "A delivery that takes longer is stuck.",
+            default=LONGEST_LEASE_SECONDS,
+            hidden=True,
+        )
+    ],
+    example="timer service status",
+    events=("delivering", "stalled"),
+    errors=_MANAGER_ERRORS,
+    reads_only=True,
+)
+def status(ctx: Context, args: Args) -> Reply:
+    manager = service_plan.manager(ctx)
+    service = manager.installed()
+    running = service is not None and manager.is_running()
+    flags = Flags.of(service) or Flags()
+    with ctx.store.peek(NOTHING) as tx:
+        found = healths(tx, flags, running=running, longest_lease=args.delivery_lease)
+    if any(item["lag_bytes"] != item.get("previous_lag_bytes", 0) for item in found):
+        try:
+            with ctx.write(NOTHING) as tx:
+                _note_lag(tx, found)
+        except TimerError as error:
+            if error.code not in UNWRITABLE:
+                raise
+    elsewhere = service_plan.other_state(ctx, service)
+    delivering = found[0]["delivering"] and not elsewhere
+    advice: Json = {}
+    if service is None:
+        advice = {"hint": "no service is installed; run `timer setup`"}
+    elif elsewhere:
+        warning = f"the service watches {elsewhere}, not {ctx.store.paths.state}"
+        advice = {"warning": warning, "hint": "run `timer setup` to point it here"}
+    elif not running:
+        advice = {"hint": f"see {manager.where_to_look()}; `timer setup` starts it again"}
+    elif any(map(health.was_left_unwoken, found)):
+        advice = {"warning": UNWOKEN, "hint": UNWOKEN_FIX}
+    return reply(
+        "delivering" if delivering else "stalled",
+        SCHEMA,
+        ok=delivering,
+        platform=manager.platform,
+        path=manager.path,
+        installed=service is not None,
+        running=running,
+        consumer=found[0],
+        consumers=found,
+        **(_deliverers(flags) if service else {}),
+        **advice,
+    )
+
+
+@Operation(
+    "service uninstall",
+    "Stop and remove the service. Timers and cursors stay.",
+    example="timer service uninstall",
+    events=("uninstalled", "not_installed"),
+    errors=_MANAGER_ERRORS,
+)
+def uninstall(ctx: Context, args: Args) -> Reply:
+    manager = service_plan.manager(ctx)
+    installed = [m for m in (service_plan.manager(ctx, "codex"), manager) if m.read() is not None]
+    for each in installed:
+        each.uninstall()
+    event = "uninstalled" if installed else "not_installed"
+    return reply(event, SCHEMA, platform=manager.platform, path=manager.path)

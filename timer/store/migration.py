@@ -42,19 +42,59 @@ def old_daemon_lock(store: Store, namespace: str) -> str:
     return os.path.join(store.paths.state_folder, f"daemon-{digest[:16]}.lock")
 
 
-def refuse_if_old_daemon_runs(store: Store) -> None:
+def old_daemon_pid(store: Store) -> str | None:
+    """The process id that a running 0.8.0 daemon gives in its lock file, if there is one."""
     folder = store.paths.state_folder
     for name in store.disk.names(folder):
         path = os.path.join(folder, name)
         if name.startswith("daemon-") and name.endswith(".lock") and presence.is_held(store, path):
             pid = (store.disk.read(path, 0, 20) or b"").decode(errors="replace").strip()
-            if any(str(card.get("pid")) == pid for card in presence.daemons(store)):
-                continue
-            raise TimerError(
-                "busy",
-                f"a Timer 0.8.0 daemon is still running on {folder} (pid {pid or 'unknown'})",
-                "stop that process, or run `timer setup` if it is the service",
-            )
+            if pid not in _own_daemon_pids(store):
+                return pid or "unknown"
+    return None
+
+
+def _own_daemon_pids(store: Store) -> set[str]:
+    """Our daemons hold 0.8.0's lock too, and may serve another state file in the same folder."""
+    folder = store.paths.state_folder
+    paths = {os.path.join(folder, name) for name in store.disk.names(folder)}
+    cards = [path for path in {*paths, *presence.listed(store, ".card")} if path.endswith(".card")]
+    held = (store.disk.read(path) or b"" for path in cards if presence.is_held(store, path))
+    return {str((lines.parse(card) or {}).get("pid")) for card in held}
+
+
+def refuse_if_old_daemon_runs(store: Store) -> None:
+    if pid := old_daemon_pid(store):
+        raise TimerError(
+            "busy",
+            f"a Timer 0.8.0 daemon is still running on {store.paths.state_folder} (pid {pid})",
+            "stop that process, or run `timer setup` if it is the service",
+        )
+
+
+class Trial:
+    """A migration that can be taken back for as long as nothing else has been written."""
+
+    def __init__(self, tx: Transaction) -> None:
+        roles = {*tx.files.changes, "registry", "dead"}
+        self._before = {role: tx.store.disk.read(tx.files.path(role)) for role in sorted(roles)}
+        tx.commit(force=True)
+        self._stamps = tx.store.stamps()
+
+    def take_back(self, tx: Transaction) -> bool:
+        if tx.store.stamps() != self._stamps:
+            return False
+        for role, raw in self._before.items():
+            if raw is None:
+                tx.files.remove(role)
+            else:
+                tx.files.replace(role, raw)
+        return tx.commit(force=True)
+
+
+def commit_on_trial(tx: Transaction) -> Trial | None:
+    """If the transaction is a migration, commit it now, with a way back."""
+    return Trial(tx) if tx.migrating else None
 
 
 def upgrade(tx: Transaction, role: str, document: Json, raw: bytes) -> Json:

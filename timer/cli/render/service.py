@@ -1,0 +1,34 @@
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from timer.cli.render.upkeep import consumer_details
+
+if TYPE_CHECKING:
+    from timer.cli.render import Renderer
+    from timer.commands.declare import Args
+    from timer.core.records import Json
+
+
+def _setup(result: Json, args: Args) -> list[str]:
+    return [f"{result['event']} {result['platform']} service at {result['path']}"]
+
+
+def _status(result: Json, args: Args) -> list[str]:
+    health = result["consumer"]
+    lines = [
+        f"{result['event'].upper()} {result['platform']}: running={str(result['running']).lower()}"
+        f" lag={health['lag_bytes']} fails={health['consecutive_failures']}"
+    ]
+    if health["stall_reasons"]:
+        lines.append(f"  reasons: {', '.join(health['stall_reasons'])}")
+        if len(result["consumers"]) > 1:
+            lines.append(f"  consumer: {health['consumer']}")
+    return lines + consumer_details(health)
+
+
+RENDERERS: dict[str, Renderer] = {
+    "setup": _setup,
+    "service status": _status,
+    "service uninstall": lambda result, args: [f"{result['event']}: {result['path']}"],
+}

@@ -1,0 +1,134 @@
+"""Putting a plan into effect: stop, hand the cursors over, start; and all of it back on failure."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from timer.commands.service_plan import SUPERVISOR
+from timer.core import delivery, handover
+from timer.core.errors import TimerError
+from timer.store import migration, presence
+from timer.store.store import NOTHING
+from timer.system import preflight
+
+if TYPE_CHECKING:
+    from timer.commands.context import Context
+    from timer.commands.service_plan import Plan
+    from timer.store.transaction import Transaction
+    from timer.system.services import Manager, Service
+
+_CODEX_START_SECONDS = 60  # Its first start unpacks a copy of itself.
+
+
+def refuse_rival(tx: Transaction, namespace: str) -> None:
+    """Call it while the service is stopped, when any daemon is one that was started by hand."""
+    migration.refuse_if_old_daemon_runs(tx.store)
+    for card in presence.daemons(tx.store, namespace):
+        raise TimerError(
+            "busy",
+            f"daemon already running outside the service (pid {card.get('pid')})",
+            "stop it first",
+        )
+
+
+class Installation:
+    """A `with` block whose steps are undone, last first, if it fails."""
+
+    def __init__(self, ctx: Context, plan: Plan) -> None:
+        self._ctx = ctx
+        self._plan = plan
+        self._undo: list[Callable[[], None]] = []
+        self.created: list[str] = []  # Consumers that start at the log's end.
+        self.inherited: dict[str, str] = {}  # The former name of each consumer that was renamed.
+
+    def __enter__(self) -> Installation:
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if error is None:
+            return
+        setbacks = []
+        for undo in reversed(self._undo):
+            try:
+                undo()
+            except (TimerError, OSError) as setback:
+                setbacks.append(setback)
+        if setbacks and isinstance(error, TimerError):
+            message = f"{error.message}; putting things back failed too: {setbacks[0]}"
+            raise TimerError(error.code, message, error.hint) from error
+
+    def daemon(self, manager: Manager) -> bool:
+        """Have the service run the plan, and say whether that took a start."""
+        raw = manager.render(self._plan.service)
+        if manager.read() == raw and manager.is_running() and self._is_registered():
+            return False
+        self._stop(manager)
+        self._register()
+        self._start(manager, raw)
+        return True
+
+    def codex_keeper(self, manager: Manager, service: Service) -> None:
+        raw = manager.render(service)
+        if manager.read() != raw or not manager.is_running():
+            self._stop(manager)
+            self._start(manager, raw)
+        codex, env = self._plan.hosts["codex"], {**self._ctx.env, **service.env}
+        if not manager.within(
+            _CODEX_START_SECONDS, lambda: preflight.codex_daemon_runs(manager.runner, codex, env)
+        ):
+            raise TimerError(
+                "service_failed",
+                "`codex app-server daemon start` left no daemon running",
+                f"see {manager.where_to_look()}",
+            )
+
+    def _stop(self, manager: Manager) -> None:
+        self._undo.append(manager.checkpoint())
+        manager.stop()
+
+    def _start(self, manager: Manager, raw: bytes) -> None:
+        self._undo.append(manager.stop)
+        manager.write(raw)
+        manager.start()
+
+    def _is_registered(self) -> bool:
+        """False once a link to the hook leads elsewhere, though the file has not changed."""
+        with self._ctx.store.peek(NOTHING) as tx:
+            return all(delivery.family(tx, base) for base in self._plan.flags.bases().values())
+
+    def _register(self) -> None:
+        flags = self._plan.flags
+        with self._ctx.write(NOTHING) as tx:
+            refuse_rival(tx, flags.namespace)
+            for kind, base in flags.bases().items():
+                self.inherited |= handover.inherit(tx, base, self._predecessors(tx, kind))
+                self.created += handover.start_at_end(tx, base, flags.namespace)
+            trial = migration.commit_on_trial(tx)
+        self._undo.append(lambda: self._unregister(trial))
+
+    def _predecessors(self, tx: Transaction, kind: str) -> list[str]:
+        previous, flags = self._plan.previous, self._plan.flags
+        found = [previous.bases()[kind]] if previous and kind in previous.bases() else []
+        if kind == "daemon-hook" and flags.wakes_agents:
+            # After a reinstall, the link that the old service ran no longer leads to the old path.
+            found += [
+                base
+                for base in handover.bases(tx)
+                if base.startswith("daemon-hook:") and os.path.basename(base) == SUPERVISOR
+            ]
+        in_use = (card.get("hook") for card in presence.daemons(tx.store))
+        taken = {f"daemon-hook:{os.path.realpath(hook)}" for hook in in_use if hook}
+        return [base for base in found if base not in taken]
+
+    def _unregister(self, trial: migration.Trial | None) -> None:
+        with self._ctx.write(NOTHING) as tx:
+            if trial and trial.take_back(tx):
+                return
+            registered = tx.registry["consumers"]
+            for name in self.created:
+                registered.pop(name, None)
+            for new, old in self.inherited.items():
+                if new in registered:
+                    handover.rename(tx, new, old)

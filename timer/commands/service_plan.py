@@ -1,0 +1,252 @@
+"""What the service is to run: what is installed, plus what `setup` was asked for."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import sys
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+import timer
+from timer.core.delivery import EVERY_NAMESPACE
+from timer.core.errors import TimerError, invalid
+from timer.system import notifications, preflight
+from timer.system.services import Manager, Service, find_program
+
+if TYPE_CHECKING:
+    from timer.commands.context import Context
+    from timer.commands.declare import Args
+
+SUPERVISOR = "timer-supervisor"
+_SYSTEM_PATH = ("/usr/local/bin", "/usr/bin", "/bin", "/usr/sbin", "/sbin")
+_HOST_FOLDERS = ("CODEX_HOME", "CLAUDE_CONFIG_DIR")
+# $0 is Codex, and the arguments are the prefix that lets its daemon outlive this loop.
+_KEEP_CODEX_DAEMON = (
+    'while "$0" app-server daemon version 2>&1 || "$@" "$0" app-server daemon start;'
+    " do sleep 30; done >/dev/null; exit 1"
+)
+
+
+@dataclass
+class Flags:
+    """The daemon's flags, as a service file gives them."""
+
+    namespace: str = "default"
+    hook: str | None = None
+    wake_dir: str | None = None
+    notify: bool = False
+    others: list[str] = field(default_factory=list)  # Added by hand, and kept.
+
+    @classmethod
+    def of(cls, service: Service | None) -> Flags | None:
+        if service is None or "daemon" not in service.argv:
+            return None
+        flags = cls(service.env.get("TIMER_NAMESPACE") or "default")
+        words = iter(service.argv[service.argv.index("daemon") + 1 :])
+        for word in words:
+            name, equals, value = word.partition("=")
+            if name in ("--namespace", "--hook", "--wake-dir"):
+                setattr(flags, name[2:].replace("-", "_"), value if equals else next(words, ""))
+            elif word == "--all-namespaces":
+                flags.namespace = EVERY_NAMESPACE
+            elif word == "--notify":
+                flags.notify = True
+            else:
+                flags.others.append(word)
+        return flags
+
+    def words(self) -> list[str]:
+        words = ["--hook", self.hook] if self.hook else []
+        words += ["--wake-dir", self.wake_dir] if self.wake_dir else []
+        words += ["--notify"] if self.notify else []
+        if self.namespace == EVERY_NAMESPACE:
+            words.append("--all-namespaces")
+        elif self.namespace.startswith("-"):
+            words.append(f"--namespace={self.namespace}")
+        else:
+            words += ["--namespace", self.namespace]
+        return words + self.others
+
+    def bases(self) -> dict[str, str]:
+        """The base name of each deliverer's consumers, by kind. The first speaks for them all."""
+        paths = {"daemon-hook": self.hook, "wake-dir": self.wake_dir}
+        found = {kind: f"{kind}:{os.path.realpath(path)}" for kind, path in paths.items() if path}
+        return {**found, "desktop": "desktop"} if self.notify else found
+
+    @property
+    def wakes_agents(self) -> bool:
+        return os.path.basename(self.hook or "") == SUPERVISOR
+
+
+@dataclass
+class Plan:
+    flags: Flags
+    previous: Flags | None
+    service: Service
+    hosts: dict[str, str] = field(default_factory=dict)
+    checks: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+
+def manager(ctx: Context, companion: str | None = None) -> Manager:
+    from timer.system.launchd import Launchd
+    from timer.system.systemd import Systemd
+
+    native = {"darwin": "launchd", "linux": "systemd"}.get(sys.platform)
+    platform = ctx.env.get("TIMER_SERVICE_PLATFORM") or native
+    if platform is None:
+        raise TimerError(
+            "unsupported_platform",
+            f"there is no user service for {sys.platform}",
+            "have something else keep `timer daemon` running",
+        )
+    kind = Launchd if platform == "launchd" else Systemd
+    return kind(ctx.env, ctx.store, ctx.runner(), companion)
+
+
+def other_state(ctx: Context, service: Service | None) -> str | None:
+    """The state file that the service names, if that is not the one in use here."""
+    theirs = service.env.get("TIMER_STATE") if service else None
+    same = not theirs or os.path.realpath(theirs) == os.path.realpath(ctx.store.paths.state)
+    return None if same else theirs
+
+
+def make(ctx: Context, args: Args, installed: Service | None) -> Plan:
+    """Decide, and check all that can be checked without changing anything."""
+    previous = Flags.of(installed)
+    for_agents = args.codex_daemon or not (args.hook or args.wake_dir or args.notify)
+    hosts = _find_hosts(ctx, args) if for_agents else {}
+    flags = _add(ctx, args, previous or Flags(args.namespace or EVERY_NAMESPACE), for_agents)
+    program = _own_program()
+    programs = [*hosts.values(), flags.hook, program[0], sys.executable]
+    env = _environment(ctx, installed.env if installed else {}, programs)
+    plan = Plan(flags, previous, Service([*program, "daemon", *flags.words()], env))
+    if for_agents:
+        _check_agents(ctx, plan, hosts)
+    if args.notify:
+        notifications.notifier({**ctx.env, **env}, ctx.settings)
+        plan.checks.append("notifier")
+    if state := other_state(ctx, installed):
+        plan.warnings.append(f"the service no longer watches {state}")
+    if previous:
+        plan.warnings += _surprises(args, previous, flags)
+    return plan
+
+
+def _find_hosts(ctx: Context, args: Args) -> dict[str, str]:
+    hosts = preflight.find_hosts(ctx.env)
+    if args.codex_daemon and "codex" not in hosts:
+        raise TimerError(
+            "missing_dependency", "--codex-daemon needs codex", "install it, or set TIMER_CODEX_BIN"
+        )
+    if not hosts:
+        raise TimerError(
+            "missing_dependency",
+            "there is no agent to wake: neither codex nor claude is on PATH",
+            "for desktop notifications, run `timer setup --notify`",
+        )
+    return hosts
+
+
+def _add(ctx: Context, args: Args, old: Flags, for_agents: bool) -> Flags:
+    from timer.commands.daemon import executable
+
+    hook = args.hook or old.hook
+    if not args.hook and (for_agents or old.wakes_agents):
+        hook = _find_supervisor(ctx) or (None if for_agents else old.hook)
+        if hook is None:
+            raise TimerError(
+                "missing_dependency",
+                f"{SUPERVISOR} is not on PATH",
+                "install Timer with pipx or pip, or set TIMER_SUPERVISOR_BIN",
+            )
+    wake_dir = ctx.path(args.wake_dir) if args.wake_dir else old.wake_dir
+    if wake_dir and os.path.exists(wake_dir) and not os.path.isdir(wake_dir):
+        raise invalid(f"--wake-dir {wake_dir} is not a folder")
+    # A daemon serves one namespace or all of them, so adding a second means all.
+    namespace = old.namespace if args.namespace == old.namespace else EVERY_NAMESPACE
+    hook = hook and executable(ctx, hook)
+    return Flags(namespace, hook, wake_dir, args.notify or old.notify, old.others)
+
+
+def _surprises(args: Args, old: Flags, new: Flags) -> list[str]:
+    found = []
+    if args.namespace and new.namespace != args.namespace:
+        found.append("with what was installed already, the service covers every namespace")
+    if old.hook not in (None, new.hook) and not (old.wakes_agents and new.wakes_agents):
+        found.append(f"the service has one hook, so {old.hook} no longer runs")
+    if old.wake_dir not in (None, new.wake_dir):
+        found.append(f"the service has one wake folder, so {old.wake_dir} gets no more files")
+    return found
+
+
+def _find_supervisor(ctx: Context) -> str | None:
+    beside = os.path.dirname(os.path.realpath(sys.argv[0]))  # Its folder may not be on PATH.
+    found = find_program(ctx.env, SUPERVISOR, "TIMER_SUPERVISOR_BIN")
+    return found or shutil.which(SUPERVISOR, path=beside)
+
+
+def _own_program() -> list[str]:
+    """The command that runs this very copy of Timer."""
+    script = os.path.abspath(sys.argv[0])
+    if os.path.basename(script) == "timer" and shutil.which(script):
+        return [script]
+    root = os.path.dirname(os.path.dirname(os.path.abspath(timer.__file__)))
+    code = f"import sys; sys.path[0] = {root!r}; from timer.cli.main import run; run()"
+    return [sys.executable, "-c", code]
+
+
+def _environment(ctx: Context, old: dict[str, str], programs: list[str | None]) -> dict[str, str]:
+    paths = ctx.store.paths
+    env = {**old, "PATH": _search_path(ctx, old, programs)}
+    env.update(TIMER_STATE=paths.state, TIMER_CONFIG=paths.config)
+    for name, path in (("TIMER_EVENTS", paths.log), ("TIMER_CONSUMERS", paths.registry)):
+        env.pop(name, None)
+        if ctx.env.get(name):
+            env[name] = path
+    env.update((name, ctx.path(ctx.env[name])) for name in _HOST_FOLDERS if ctx.env.get(name))
+    if ctx.env.get("TZ"):
+        env["TZ"] = ctx.env["TZ"]
+    # An upgrade changes the file, so that the next `setup` restarts the daemon.
+    env["TIMER_SERVICE_VERSION"] = timer.__version__
+    return env
+
+
+def _search_path(ctx: Context, old: dict[str, str], programs: list[str | None]) -> str:
+    """The folders of what the service runs, then the user's own. npm's hosts need `node`."""
+    theirs = [entry for entry in ctx.env.get("PATH", "").split(os.pathsep) if os.path.isabs(entry)]
+    node = shutil.which("node", path=os.pathsep.join(theirs))
+    needed = [os.path.dirname(program) for program in (*programs, node) if program]
+    # In the user's order, so that one folder's `node` does not hide the one that they use.
+    needed.sort(key=lambda folder: theirs.index(folder) if folder in theirs else -1)
+    installed = filter(os.path.isdir, old.get("PATH", "").split(os.pathsep))
+    return os.pathsep.join(dict.fromkeys([*needed, *theirs, *_SYSTEM_PATH, *installed]))
+
+
+def _check_agents(ctx: Context, plan: Plan, hosts: dict[str, str]) -> None:
+    """One working host is enough; a second that is not gets a warning."""
+    runner, env, failures = ctx.runner(), {**ctx.env, **plan.service.env}, []
+    for name, path in hosts.items():
+        try:
+            plan.checks.append(preflight.check_host(runner, name, path, env))
+        except TimerError as error:
+            if ctx.env.get(preflight.HOST_VARIABLES[name]):  # It was asked for by name.
+                raise
+            failures.append(error)
+        else:
+            plan.hosts[name] = plan.service.env[preflight.HOST_VARIABLES[name]] = path
+    if not plan.hosts:
+        raise failures[0]
+    plan.warnings += map(str, failures)
+    if plan.flags.hook and plan.flags.hook == _find_supervisor(ctx):
+        codex = plan.hosts.get("codex")
+        plan.checks.append(preflight.check_supervisor(runner, plan.flags.hook, codex, env))
+
+
+def codex_keeper(plan: Plan, keeper: Manager) -> Service:
+    """The service that keeps a Codex daemon running, to load closed threads."""
+    if "codex" not in plan.hosts:
+        raise TimerError("preflight_failed", "--codex-daemon needs a working codex", "update it")
+    argv = ["/bin/sh", "-c", _KEEP_CODEX_DAEMON, plan.hosts["codex"], *keeper.detached()]
+    return Service(argv, plan.service.env)

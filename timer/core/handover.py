@@ -1,0 +1,51 @@
+"""Passing a deliverer's cursors on when its path, and so its consumers' name, changes."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from timer.core import delivery
+
+if TYPE_CHECKING:
+    from timer.core.records import World
+
+
+def bases(world: World) -> list[str]:
+    """The base name of every consumer, the one that made progress last first."""
+    registered = world.registry["consumers"]
+    by_progress = sorted(registered, key=lambda name: -(registered[name]["last_progress_at"] or 0))
+    return [
+        name.removesuffix(delivery.consumer_name("", registered[name]["filters"]["namespace"]))
+        for name in by_progress
+    ]
+
+
+def inherit(world: World, base: str, predecessors: list[str]) -> dict[str, str]:
+    """Give `base` each consumer that it lacks and a predecessor has. Maps new names to old."""
+    moved = {}
+    for predecessor in predecessors:
+        for old, consumer in delivery.family(world, predecessor).items():
+            new = delivery.consumer_name(base, consumer["filters"]["namespace"])
+            if new not in world.registry["consumers"]:
+                rename(world, old, new)
+                moved[new] = old
+    return moved
+
+
+def start_at_end(world: World, base: str, namespace: str) -> list[str]:
+    """Register what a deliverer lacks, so that it replays nothing. Returns the new names."""
+    created = []
+    for served in (namespace, "default") if namespace == delivery.EVERY_NAMESPACE else (namespace,):
+        name = delivery.consumer_name(base, served)
+        if name not in world.registry["consumers"]:
+            created.append(name)
+        delivery.register(world, base, served, world.log.size)
+    return created
+
+
+def rename(world: World, old: str, new: str) -> None:
+    registered = world.registry["consumers"]
+    registered[new] = registered.pop(old)
+    for letter in world.dead_letters:
+        if letter["consumer"] == old:
+            letter["consumer"] = new

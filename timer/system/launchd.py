@@ -1,0 +1,126 @@
+"""A launchd agent: writing its property list, reading it back, and driving `launchctl`."""
+
+from __future__ import annotations
+
+import os
+import plistlib
+from collections.abc import Callable
+from xml.parsers.expat import ExpatError
+
+from timer.core.errors import TimerError, invalid
+from timer.store import migration, presence
+from timer.store.paths import expand
+from timer.store.store import NOTHING
+from timer.system.services import Manager, Service
+
+_PATIENCE_SECONDS = 25  # launchd gives a job 20 seconds to stop.
+_STILL_LEAVING, _NO_DESKTOP_LOGIN = 5, 125
+
+
+class Launchd(Manager):
+    platform = "launchd"
+    tool = "launchctl"
+    usual_path = "~/Library/LaunchAgents/com.tszaks.timer-supervisor.plist"
+
+    @property
+    def label(self) -> str:
+        return os.path.splitext(os.path.basename(self.path))[0]
+
+    @property
+    def _domain(self) -> str:
+        return f"gui/{os.getuid()}"
+
+    @property
+    def _target(self) -> str:
+        return f"{self._domain}/{self.label}"
+
+    def _log(self, suffix: str) -> str:
+        name = f"{self.companion}-daemon" if self.companion else "timer-supervisor"
+        return expand(self.env, f"~/Library/Logs/Timer/{name}{suffix}")
+
+    def render(self, service: Service) -> bytes:
+        # Any other ProcessType throttles the job and its children, and lets its timers drift.
+        job = {
+            "Label": self.label,
+            "ProgramArguments": service.argv,
+            "EnvironmentVariables": service.env,
+            "RunAtLoad": True,
+            "KeepAlive": True,
+            "ThrottleInterval": 10 if self.companion else 2,
+            "ProcessType": "Interactive",
+            "AbandonProcessGroup" if self.companion else "LegacyTimers": True,
+            "StandardOutPath": self._log(".log"),
+            "StandardErrorPath": self._log(".error.log"),
+        }
+        try:
+            return plistlib.dumps(job)
+        except ValueError:
+            raise invalid("launchd cannot take a path with a control character in it") from None
+
+    def parse(self, raw: bytes) -> Service:
+        try:
+            job = plistlib.loads(raw)
+            env = job.get("EnvironmentVariables", {})
+            return Service([*map(str, job["ProgramArguments"])], {k: str(env[k]) for k in env})
+        except (ValueError, ExpatError, KeyError, TypeError, AttributeError):
+            return Service([], {})
+
+    def _is_loaded(self) -> bool:
+        return self.ask("print", self._target).ok
+
+    def _is_alive(self) -> bool:
+        """A job that keeps crashing is loaded too, and what `print` says of it may change."""
+        if self.companion:
+            return True
+        with self.store.peek(NOTHING):
+            return bool(presence.daemons(self.store) or migration.old_daemon_pid(self.store))
+
+    def is_running(self) -> bool:
+        return self._is_loaded() and self._is_alive()
+
+    def _bootstrap(self) -> None:
+        self.store.disk.make_folder(os.path.dirname(self._log("")))
+        self.ask("enable", self._target)
+        attempts = []
+
+        def is_settled() -> bool:
+            attempts.append(self.ask("bootstrap", self._domain, self.path))
+            return attempts[-1].status != _STILL_LEAVING
+
+        self.within(_PATIENCE_SECONDS, is_settled)
+        if not attempts[-1].ok:
+            over_ssh = attempts[-1].status == _NO_DESKTOP_LOGIN
+            hint = "log in at this Mac's desktop, then run it again" if over_ssh else None
+            raise self.refusal("bootstrap", attempts[-1], hint)
+
+    def start(self) -> None:
+        self._bootstrap()
+        if not (self.within(_PATIENCE_SECONDS, self._is_alive) and self._is_loaded()):
+            raise TimerError(
+                "service_failed",
+                f"launchd loaded {self.label}, but it is not running",
+                f"see {self.where_to_look()}",
+            )
+
+    def stop(self) -> None:
+        result = self.ask("bootout", self._target)  # Returns before the job is gone.
+        if not self.within(_PATIENCE_SECONDS, lambda: not self._is_loaded()):
+            raise self.refusal("bootout", result, f"{self.label} is still loaded; try again")
+
+    def uninstall(self) -> None:
+        self.stop()
+        self.write(None)
+
+    def checkpoint(self) -> Callable[[], None]:
+        raw, loaded = self.read(), self._is_loaded()
+
+        def restore() -> None:
+            if self.read() != raw:
+                self.write(raw)
+            if loaded and raw is not None:
+                self._bootstrap()
+
+        return restore
+
+    def where_to_look(self) -> str:
+        return self._log(".error.log")
