@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 
 from systemd_rig import PYTHON, SystemdCase
 
@@ -140,6 +139,6 @@ class Service(SystemdCase):
         for name in os.listdir(self.bin):
             self.write(f".local/bin/{name}", (self.bin / name).read_text(), mode=0o755)
         self.assertEqual(self.systemctl("enable", "--now", UNIT).returncode, 0)
-        self.assertRegex(
-            self.json("setup")["cursor_from"], re.escape("/.local/bin/timer-supervisor")
-        )
+        self.settled()
+        self.assertEqual(self.json("setup")["hook"], f"{self.bin}/timer-supervisor")
+        self.assertNotIn(".local/bin", self.timer("consumers").stdout)

@@ -88,12 +88,17 @@ def setup(ctx: Context, args: Args) -> Reply:
 def healths(tx: Transaction, flags: Flags, *, running: bool, longest_lease: float) -> list[Json]:
     """The health of each consumer that these flags serve: the stalled first, then its own."""
     attended = bool(presence.daemons(tx.store, flags.namespace))
+    names = []
+    for base in flags.bases().values():
+        family = delivery.family(tx, base)
+        served = delivery.consumer_name(base, flags.namespace)
+        if flags.namespace == delivery.EVERY_NAMESPACE and family.keys() - {served}:
+            names += sorted(family.keys() - {served})  # The scout itself delivers nothing.
+        elif served in family:
+            names.append(served)
     found = [
         health.judge(tx, name, running=running, attended=attended, longest_lease=longest_lease)
-        for base in flags.bases().values()
-        for name, consumer in delivery.family(tx, base).items()
-        if (served := consumer["filters"]["namespace"]) != delivery.EVERY_NAMESPACE
-        and flags.namespace in (delivery.EVERY_NAMESPACE, served)
+        for name in names
     ]
     own = _own_consumer(flags)
     found.sort(key=lambda item: (item["delivering"], item["consumer"] != own))
