@@ -6,7 +6,7 @@ from timer.commands.tasks.access import about, answer
 from timer.core.errors import TimerError
 from timer.core.pool import attempts, views, watchdog
 from timer.core.pool.admission import PASSING, Admission, commits_made_elsewhere
-from timer.core.pool.board import NO_TASKS, STUCK, WAIT
+from timer.core.pool.board import STUCK, WAIT
 from timer.core.series import NEVER
 from timer.store.store import NOTHING
 
@@ -32,6 +32,7 @@ class Claim:
         # A refusal is kept and raised later, so that what the sweep did is committed.
         self._outcome: Json | TimerError = {}
         self._sweep_at = NEVER
+        self._saw_tasks = False
 
     def make(self, wait: float | None = None) -> Json:
         ctx, workspace = self._site.ctx, self._site.workspace
@@ -64,7 +65,9 @@ class Claim:
         self._sweep_at = watchdog.next_at(board)
         if isinstance(outcome, TimerError):
             return None if outcome.code in PASSING else True
-        return None if outcome.get("reason") in (WAIT, NO_TASKS) else True
+        # A first plan is worth waiting for, but a pool that was archived meanwhile is over.
+        self._saw_tasks |= bool(board.tasks)
+        return None if outcome.get("reason") == WAIT or not self._saw_tasks else True
 
     def _try(self, board: Board) -> Json | TimerError:
         workspace = self._site.workspace

@@ -8,6 +8,8 @@ from timer.core.errors import TimerError, quoted
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from typing import Any
+
     from timer.core.pool.board import Board
     from timer.core.pool.records import Checkout, Task
 
@@ -21,8 +23,8 @@ def lease_seconds(board: Board) -> float:
 
 def claim(board: Board, task: Task, worker: str, checkout: Checkout) -> None:
     """Hand over a task that has passed every gate."""
-    task["lease"] = {  # type: ignore[typeddict-item]  # mypy wants the optional keys too
-        **leases.grant(board.world.new_id(), board.now, lease_seconds(board)),
+    granted: Any = leases.grant(board.world.new_id(), board.now, lease_seconds(board))
+    task["lease"] = granted | {
         "scopes": [checkout.locate(scope) or scope for scope in task["write_scopes"]],
         "clock_origin": board.clock_origin,
     }

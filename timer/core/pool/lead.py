@@ -19,13 +19,8 @@ _INHERITED = ("big_task_id", "priority", "write_scopes", "required_capabilities"
 
 
 def _create(board: Board, spec: Spec) -> Task:
-    task: Task = {  # type: ignore[typeddict-item]  # mypy wants the optional keys too
-        **spec,
-        "status": "pending",
-        "created_at": board.now,
-        "retry_count": 0,
-        "history": [],
-    }
+    task: Task = spec  # type: ignore[assignment]
+    task.update({"status": "pending", "created_at": board.now, "retry_count": 0, "history": []})
     board.add(task)
     return task
 

@@ -23,23 +23,26 @@ _NUMBER = kinds.number(-1e11, 1e11)
 
 def parse(what: str, text: str) -> Any:
     """The JSON in a plan's text. JSON Lines become a list."""
-    rows = text.split("\n")
-    filled = [row.strip() for row in rows if row.strip()]
+    rows = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    filled = [index for index, row in enumerate(rows) if row.strip()]
+    if len(filled) > 1 and all(rows[filled[end]].lstrip().startswith("```") for end in (0, -1)):
+        rows[filled.pop(0)] = rows[filled.pop()] = ""  # Models put JSON in a Markdown fence.
     if not filled:
         raise invalid(f"{what} is empty", _FORMS)
-    if len(filled) == 1 or not (filled[0].startswith("{") and filled[0].endswith("}")):
-        return inputs.parse_json(what, text)
-    return [_parse_row(what, number, row) for number, row in enumerate(rows) if row.strip()]
+    first = rows[filled[0]].strip()
+    if len(filled) > 1 and first.startswith("{") and first.endswith("}"):
+        return [_parse_rows(what, rows[index : index + 1], index) for index in filled]
+    return _parse_rows(what, rows)
 
 
-def _parse_row(what: str, index: int, row: str) -> Any:
+def _parse_rows(what: str, rows: list[str], skipped: int = 0) -> Any:
     try:
-        return inputs.parse_json(what, row)
+        return inputs.parse_json(what, "\n".join(rows))
     except TimerError as error:
-        message = error.message.replace(" at line 1, ", f" at line {index + 1}, ")
-        raise invalid(
-            message if " at line " in message else f"line {index + 1}: {message}"
-        ) from None
+        message = error.message.replace(" at line 1, ", f" at line {skipped + 1}, ")
+        if " at line " in message:
+            raise invalid(message, "JSON allows no comments or trailing commas") from None
+        raise invalid(f"{message}, at line {skipped + 1}" if skipped else message) from None
 
 
 def _entries(plan: Any) -> list[Any]:
@@ -67,7 +70,8 @@ def _title(what: str, value: object) -> str:
 
 def _path(what: str, value: object) -> str:
     path: str = kinds.TEXT.convert(what, value).strip().replace("\\", "/")
-    if not path or not path.isprintable() or len(path) > _MAX_PATH_CHARACTERS:
+    garbled = not path.isprintable() and any(c < " " or "\ud800" <= c <= "\udfff" for c in path)
+    if not path or garbled or len(path) > _MAX_PATH_CHARACTERS:
         raise invalid(f"{what} has {quoted(value)}, which is not a path")
     return path
 
