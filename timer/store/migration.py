@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from timer.store.store import Store
     from timer.store.transaction import Transaction
 
-_KINDS = {"timers": "timer", "series": "series", "stopwatches": "stopwatch"}
+KINDS = {"timers": "timer", "series": "series", "stopwatches": "stopwatch"}
 _FINISHED = ("expired", "cancelled", "completed", "stopped")
 _DELIVERERS = ("daemon-hook:", "wake-dir:")
 _ID_LISTS = {"acked_event_ids": ("legacy:",), "daemon_delivered_event_ids": _DELIVERERS}
@@ -108,22 +108,25 @@ def upgrade(tx: Transaction, role: str, document: Json, raw: bytes) -> Json:
 
 
 def _upgrade_state(tx: Transaction, old: Json) -> Json:
-    state = {**formats.new_state(), **{k: v for k, v in old.items() if v is not None}}
+    state = {**formats.new_state(), **_without_nulls(old)}
     registry = tx.registry
     for field, prefixes in _ID_LISTS.items():
-        if ids := state.pop(field, None):
-            registry["legacy_ids"].update(dict.fromkeys(prefixes, ids))
-    finished = []
-    for field, kind in _KINDS.items():
-        records = [_complete(kind, record) for record in state[field]]
-        formats.require(
-            tx.files.path("state"), {field: records}, {field: ([formats.FINISHED[kind]],)}
-        )
-        state[field] = [record for record in records if record["status"] not in _FINISHED]
-        finished += [(kind, record) for record in records if record["status"] in _FINISHED]
-    last_events = _read_log(tx, {record["id"] for _, record in finished}, state["series"])
+        ids = state.pop(field, None)
+        for prefix in prefixes if ids else ():  # Another state file may have added some.
+            registry["legacy_ids"][prefix] = [*registry["legacy_ids"].get(prefix, ()), *ids]
+    records = []
+    for field, kind in KINDS.items():
+        state[field] = [complete(kind, record) for record in state[field]]
+        formats.require(tx.files.path("state"), state, {field: ([formats.FINISHED[kind]],)})
+        records += [(kind, record) for record in state[field]]
+    last_events = _read_log(tx, {record["id"]: record for _, record in records})
     entries = []
-    for kind, record in finished:
+    for kind, record in records:
+        if record["status"] not in _FINISHED:
+            continue
+        if (kind, record["status"]) == ("timer", "cancelled"):
+            # 0.8.0 let its count run on. It stops at the figure that 0.8.0 would show now.
+            record["paused_at"] = min(tx.now, record["due_at"])
         offset, event = last_events.get(record["id"], (None, None))
         entry = history.entry(kind, record, event, tx.now)
         if offset is not None:
@@ -131,13 +134,19 @@ def _upgrade_state(tx: Transaction, old: Json) -> Json:
         entries.append(lines.encode(entry))
     if entries:
         tx.files.append("history", b"".join(entries))
+    for field in KINDS:
+        state[field] = [record for record in state[field] if record["status"] not in _FINISHED]
     tx.settle("registry")
     return state
 
 
-def _complete(kind: str, old: Json) -> Json:
+def _without_nulls(old: Json) -> Json:
+    return {field: value for field, value in old.items() if value is not None}
+
+
+def complete(kind: str, old: Json) -> Json:
     """A record with every field that hand-trimming, or an earlier release, may have left out."""
-    record = {field: value for field, value in old.items() if value is not None}
+    record = _without_nulls(old)
     for field in ("remaining_seconds", "unacknowledged_ticks"):  # Caches, now always derived.
         record.pop(field, None)
     if kind == "stopwatch":
@@ -166,47 +175,78 @@ def _complete(kind: str, old: Json) -> Json:
     return {**defaults, "tick_count": 0, "max_unacknowledged_ticks": 3, **record}
 
 
-def _read_log(
-    tx: Transaction, finished_ids: set[str], live_series: list[Json]
-) -> dict[str, tuple[int, Event]]:
-    """Work out each live series' backlog, and find the last event of each finished record."""
+def _read_log(tx: Transaction, records: dict[str, Json]) -> dict[str, tuple[int, Event]]:
+    """Find each record's last event, and work out each live series' backlog.
+
+    0.8.0 logged an event before saving the state, and then often did not save. The log is right.
+    """
     last_events: dict[str, tuple[int, Event]] = {}
-    if not finished_ids and not live_series:
+    if not records:
         return last_events
-    old_registry = formats.parse(tx.files.path("registry-0.8"), tx.files.read("registry-0.8"))
-    acknowledged = set((old_registry or {}).get("acknowledged_event_ids", ()))
-    live_ids = {series["id"] for series in live_series}
+    backup = formats.parse(tx.files.path("registry-0.8"), tx.files.read("registry-0.8")) or {}
+    acknowledged = set(backup.get("acknowledged_event_ids") or ())
     for offset, _, event in tx.log.scan(0, [b'"expired"', b'"cancelled"', b'"tick"']):
         source, kind = str(event.get("id")), event.get("event")
-        if not consumers.is_event(event) or kind not in ("expired", "cancelled", "tick"):
+        record = records.get(source)
+        if not (record and consumers.is_event(event) and kind in ("expired", "cancelled", "tick")):
             continue
-        if source in finished_ids:
-            if kind == "tick" or source not in last_events or "tick" in last_events[source][1]:
-                last_events[source] = offset, event  # Of 0.8.0's doubled expiries, the first.
-        elif source in live_ids and kind == "tick" and event["event_id"] not in acknowledged:
-            ticks = tx.registry["backlog"].setdefault(source, [])
-            if isinstance(event.get("tick"), int) and event["tick"] not in ticks:
-                ticks.append(event["tick"])
+        if kind == "tick" or source not in last_events or "tick" in last_events[source][1]:
+            last_events[source] = offset, event  # Of 0.8.0's doubled expiries, the first.
+        if record["status"] in _FINISHED:
+            continue
+        if kind != "tick":
+            record["status"] = kind
+        elif isinstance(event.get("tick"), int):
+            taken = event["event_id"] in acknowledged or _taken_since(tx, backup, offset, event)
+            _count_tick(tx, record, event["tick"], taken=taken)
     return last_events
+
+
+def _count_tick(tx: Transaction, series: Json, number: int, *, taken: bool) -> None:
+    if number > series["tick_count"]:
+        series["next_at"] += (number - series["tick_count"]) * series["interval_seconds"]
+        series["tick_count"] = number
+    if not taken and number not in tx.registry["backlog"].get(series["id"], ()):
+        tx.registry["backlog"].setdefault(series["id"], []).append(number)
+
+
+def _taken_since(tx: Transaction, backup: Json, offset: int, tick: Event) -> bool:
+    """Whether a consumer took it after another state file had migrated their shared log."""
+    if "registry-0.8" in tx.files.changes:
+        return False
+    position = tx.registry["compacted_bytes"] + offset
+    for name, consumer in tx.registry["consumers"].items():
+        before = (backup.get("consumers") or {}).get(name, {}).get("cursor", 0)
+        if before <= position and offset < consumer["cursor"]:
+            _, _, first = next(consumers.matching(tx, consumer["filters"], offset), (0, 0, None))
+            if first == tick and consumer["filters"]["namespace"] != delivery.EVERY_NAMESPACE:
+                return True
+    return False
 
 
 def _upgrade_registry(tx: Transaction, old: Json) -> Json:
     old = _recover_compaction(tx, old)
-    registry = {**formats.new_registry(), **old, "consumers": {}}
+    registry = {**formats.new_registry(), **_without_nulls(old), "consumers": {}}
     registry.pop("acknowledged_event_ids", None)
-    for name, record in old.get("consumers", {}).items():
-        consumer = _upgrade_consumer(record)
-        if name.startswith(_DELIVERERS):
-            namespace = consumer["filters"]["namespace"]
-            name = delivery.consumer_name(name, namespace)
-            consumer["filters"] = delivery.wake_filters(namespace)
+    for name, record in (old.get("consumers") or {}).items():
+        name, consumer = upgrade_consumer(name, record)
         registry["consumers"][name] = consumer
     return registry
 
 
-def _upgrade_consumer(old: Json) -> Json:
+def show_stored_filters(tx: Transaction, views: list[Json]) -> None:
+    """A deliverer's filters widen with the first write. Until then, list them as they are."""
+    for view in views if "registry-0.8" in tx.files.changes else ():
+        if view["name"].startswith(_DELIVERERS):
+            view["filters"] = {**view["filters"], "event_type": "expired,tick"}
+
+
+def upgrade_consumer(name: str, old: Json) -> tuple[str, Json]:
     filters: Any = {"namespace": "default", "owner": None, "event_type": None}
     filters.update(old.get("filters") or {})
+    if name.startswith(_DELIVERERS):
+        name = delivery.consumer_name(name, filters["namespace"])
+        filters = delivery.wake_filters(filters["namespace"])
     consumer: Json = {**consumers.new(filters, old.get("cursor", 0))}
     consumer.update((k, v) for k, v in old.items() if k not in _SUPERSEDED and v is not None)
     consumer["filters"] = filters
@@ -223,7 +263,7 @@ def _upgrade_consumer(old: Json) -> Json:
         entry = {"event_id": lease["event_id"], "offset": lease["offset"], "attempts": 1}
         consumer["open"] = [{**entry, "lease": held}]
         consumer["cursor"], consumer["scan"] = lease["offset"], lease["next_offset"]
-    return consumer
+    return name, consumer
 
 
 def _recover_compaction(tx: Transaction, registry: Json) -> Json:
@@ -241,8 +281,11 @@ def _recover_compaction(tx: Transaction, registry: Json) -> Json:
             f"{tx.files.path('log')} fits neither side of the compaction in {tx.files.path(role)}",
             "restore the log from a backup, or run `timer repair`",
         )
-    behind = registry.get("generation", 0) < journal["target_generation"]
-    return dict(journal["consumer_state_after"]) if behind else registry
+    if registry.get("generation", 0) >= journal["target_generation"]:
+        return registry
+    # The backup must fit the log too, as the journal will be gone.
+    tx.files.replace("registry-0.8", lines.encode(journal["consumer_state_after"]))
+    return dict(journal["consumer_state_after"])
 
 
 def _log_starts_with(tx: Transaction, size: int, expected: str) -> bool:
