@@ -42,6 +42,13 @@ class Every(SeriesCase):
         self.clock.advance(60)
         self.assertEqual([self.ticks("tick"), self.ticks("missed")], [[1, 2, 3, 4], [0, 0, 0, 477]])
 
+    def test_resuming_after_the_clock_was_set_back_replays_no_slot(self):
+        self.m.text("every 1m --until forever --key k")
+        self.clock.advance(180)
+        self.m.json("drain")
+        self.clock.wall -= 150
+        self.assertEqual(self.m.json("k")["next_at"], "2026-01-01T00:04:00+00:00")
+
     def test_a_paused_series_ends_with_its_window(self):
         self.m.text("every 1m --until 10m --key k")
         self.clock.advance(HOUR)

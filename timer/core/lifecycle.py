@@ -164,7 +164,8 @@ def release(world: World, series: Series) -> None:
     series.pop("dependency_errors", None)
     runs.miss_through(world, series, world.now - series.get("stagger_seconds", 0), reason)
     if reason == BACKLOG_PAUSE and series["interval_seconds"] is not None:
-        series["next_at"] = world.now + series["interval_seconds"]
+        # Never earlier than before: a clock set back must not replay slots that have fired.
+        series["next_at"] = max(series["next_at"], world.now + series["interval_seconds"])
 
 
 def pause(world: World, series: Series) -> None:
