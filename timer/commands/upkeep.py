@@ -35,6 +35,10 @@ def list_consumers(ctx: Context, args: Args) -> Reply:
     with ctx.read(NOTHING) as tx:
         registered = sorted(tx.registry["consumers"].items())
         items = [consumers.view(tx, name, consumer) for name, consumer in registered]
+        if tx.migrating:
+            from timer.store import migration
+
+            migration.show_stored_filters(tx, items)
     return reply("listed", _CONSUMERS, consumers=items)
 
 

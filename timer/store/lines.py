@@ -7,8 +7,6 @@ from __future__ import annotations
 
 import json
 
-from timer.core.inputs import finite
-
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator, Sequence
@@ -18,7 +16,7 @@ if TYPE_CHECKING:
 
 _FIRST_BYTES = 8 << 10
 _MOST_BYTES = 1 << 20
-_decode = json.JSONDecoder(parse_constant=finite).decode
+_decode = json.JSONDecoder(parse_constant=lambda _: None).decode  # 0.8.0 let NaN into payloads.
 _encode = json.JSONEncoder(separators=(",", ":"), allow_nan=False, check_circular=False).encode
 
 

@@ -86,7 +86,11 @@ class Paths:
         if role in _BESIDE_STATE:
             return self.beside_state(_BESIDE_STATE[role])
         kind, _, digits = role.partition("-")
-        if kind == "pool" and len(digits) == 16 and not digits.strip("0123456789abcdef"):
+        if (
+            kind in ("pool", "archive")
+            and len(digits) == 16
+            and not digits.strip("0123456789abcdef")
+        ):
             return self.beside_state(f"{role}.json")
         raise TimerError(
             "corrupt_state",
