@@ -1,0 +1,122 @@
+import json
+import re
+
+from mcp_server.wire import WireCase, request
+from support.machine import exited
+from timer.commands.mcp import GROUPS as GROUP_NAMES
+from timer.mcp.toolbox import MOST_ITEMS
+from timer.mcp.tools import GROUPS
+
+
+class TheList(WireCase):
+    def listed(self, **flags):
+        tools = self.serve(**flags).ask(request("tools/list"))["result"]["tools"]
+        return {tool["name"]: tool for tool in tools}
+
+    def test_is_small(self):
+        self.assertLess(len(json.dumps(list(self.listed().values()))), 20_000)
+        self.assertLess(len(self.wire.toolbox.instructions), 2048)
+
+    def test_groups(self):
+        self.assertEqual(tuple(GROUPS), GROUP_NAMES)
+        for group in GROUPS:
+            self.assertEqual(
+                {name.split("_")[0] for name in self.listed(tools=group)}, {group[:-1]}
+            )
+        self.assertEqual(self.m.error("mcp --tools timers,nope"), "invalid")
+
+    def test_instructions_name_only_tools_that_are_offered(self):
+        for group in GROUPS:
+            toolbox = self.serve(tools=group).toolbox
+            named = set(re.findall(r"\b(?:timer|task|followup)_\w+", toolbox.instructions))
+            self.assertLessEqual(named - {"task_id"}, toolbox.tools.keys())
+
+    def test_schemas_come_from_the_declarations(self):
+        tools = self.listed()
+        self.assertEqual(tools["timer_start"]["inputSchema"]["required"], ["duration"])
+        self.assertEqual(
+            tools["timer_claim"]["inputSchema"]["properties"]["lease"]["default"], "60s"
+        )
+        self.assertNotIn("--", json.dumps(tools))
+
+    def test_annotations(self):
+        def marked(hint):
+            return {name for name, tool in self.listed().items() if tool["annotations"].get(hint)}
+
+        self.assertLessEqual({"timer_list", "timer_wait"}, marked("readOnlyHint"))
+        self.assertFalse({"timer_start", "timer_claim"} & marked("readOnlyHint"))
+        self.assertIn("timer_cancel", marked("destructiveHint"))
+
+    def test_nothing_reaches_settings_trust_services_or_files(self):
+        for name, tool in self.listed().items():
+            self.assertNotRegex(name, "config|trust|setup|service|daemon|connect|repair|work$")
+            offered = tool["inputSchema"]["properties"].keys()
+            self.assertFalse(offered & {"payload_file", "root", "pid", "owner", "fallback_label"})
+            self.assertTrue("file" not in offered or name == "timer_when")
+
+
+class Calls(WireCase):
+    def test_a_result_is_the_reply_of_the_command(self):
+        self.call("timer_start", duration="10m", key="rice", payload={"cups": 2})
+        self.assertEqual(self.call("timer_status", key="rice"), self.m.json("status rice"))
+        self.assertHas(self.call("timer_list"), event="listed", items=self.m.json("list"))
+
+    def test_a_long_list_is_cut_and_says_so(self):
+        for number in range(MOST_ITEMS + 2):
+            self.m.call("start", duration="1m", key=f"k{number}")
+        listed = self.call("timer_list")
+        self.assertEqual((len(listed["items"]), listed["omitted"]), (MOST_ITEMS, 2))
+
+    def test_ref_defaults_to_the_calling_thread(self):
+        claude = self.serve({"CLAUDE_CODE_SESSION_ID": "s1"}).call
+        for key, (call, arguments, ref) in enumerate(
+            [
+                (self.call, {"thread": "t1"}, "thread:t1"),
+                (self.call, {"thread": "t2", "ref": "auto"}, "thread:t2"),
+                (self.call, {"thread": "t1", "ref": "task:9"}, "task:9"),
+                (self.call, {}, None),
+                (claude, {}, "claude:s1"),
+                (claude, {"thread": "t1"}, "thread:t1"),
+            ]
+        ):
+            self.assertHas(call("timer_start", duration="1m", key=str(key), **arguments), ref=ref)
+
+    def test_says_when_nothing_will_wake_the_caller(self):
+        self.assertIn("no daemon", self.call("timer_start", duration="1m", key="a")["warning"])
+        self.m.daemon()
+        self.assertNotIn("warning", self.call("timer_start", duration="1m", key="b"))
+
+    def test_the_flags_set_the_scope(self):
+        started = self.serve(namespace="n", owner="o").call("timer_start", duration=5, key="a")
+        self.assertHas(started, namespace="n", owner="o")
+
+    def test_arguments_off_the_list_are_refused(self):
+        for name in ("payload_file", "fallback_label", "owner", "mesage"):
+            reply = self.call("timer_start", duration="1m", key="a", **{name: "x"})
+            self.assertFails(reply, "invalid", f'no argument "{name}"')
+        self.assertEqual(self.m.events(), [])
+
+    def test_a_watched_file_lies_in_the_workspace(self):
+        for path in ("../other", "/project-2/file", "~/notes"):
+            self.assertFails(self.call("timer_when", key="a", file=path), "invalid", "outside")
+        self.assertHas(
+            self.call("timer_when", key="a", file="out/x")["condition"], file="/project/out/x"
+        )
+
+    def test_a_command_is_never_approved(self):
+        self.assertHas(self.call("timer_when", key="a", command="check"), trusted=False)
+        self.assertHas(
+            self.call("timer_cron", expression="@daily", key="b", gate="x"), trusted=False
+        )
+        self.m.daemon().run_for(120)
+        self.assertEqual((self.m.calls, self.disk.get(self.m.paths.trusted)), ([], None))
+
+    def test_an_allowed_command_runs_and_its_output_is_marked(self):
+        self.m.configure({"commands": {"allow": [["check"]]}})
+        self.m.programs["check"] = exited(0, "green")
+        self.assertHas(self.call("timer_when", key="a", command=["check", "ci"]), trusted=True)
+        waited = self.call("timer_wait", key="a")
+        claimed = self.call("timer_claim", consumer="w", event="expired")
+        self.assertEqual((waited["context"], claimed["delivery"]["context"]), ("green", "green"))
+        for reply in (waited, claimed, self.call("timer_list", all=True)):
+            self.assertIn("untrusted", reply["caution"])
