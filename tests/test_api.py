@@ -179,7 +179,7 @@ class Batches(ClientCase):
             self.client.claim(consumer="w")
         self.assertEqual(self.m.calls, [])
 
-    def test_work_is_linear_even_with_failures(self):
+    def test_work_is_linear_even_with_failures_and_reads(self):
         def python_calls(count):
             client, seen = client_on(Machine()), [0]
 
@@ -191,7 +191,10 @@ class Batches(ClientCase):
                 self.addCleanup(sys.setprofile, None)
                 for number in range(count):
                     client.start("1h", key=f"k{number}")
+                    client.status(key=f"k{number}")
                     self.assertRaises(TimerError, client.start, "2h", key=f"k{number}")
+                for number in range(count):
+                    client.cancel(key=f"k{number}")
             sys.setprofile(None)
             return seen[0]
 

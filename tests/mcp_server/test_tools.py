@@ -1,4 +1,5 @@
 import json
+import os
 import re
 
 from mcp_server.wire import WireCase, request
@@ -80,6 +81,11 @@ class Calls(WireCase):
             ]
         ):
             self.assertHas(call("timer_start", duration="1m", key=str(key), **arguments), ref=ref)
+
+    def test_claude_code_may_have_begun_another_session(self):
+        call = self.serve({"CLAUDE_CODE_SESSION_ID": "s1"}).call
+        self.disk.put(f"/home/user/.claude/sessions/{os.getppid()}.json", '{"sessionId": "s2"}')
+        self.assertHas(call("timer_start", duration="1m", key="a"), ref="claude:s2")
 
     def test_says_when_nothing_will_wake_the_caller(self):
         self.assertIn("no daemon", self.call("timer_start", duration="1m", key="a")["warning"])

@@ -115,6 +115,10 @@ GROUPS = {
         Tool("nack", f"{_LEASE} delay"),
         Tool("renew", f"{_LEASE} lease"),
     ),
-    "followups": (),
+    "followups": (
+        Tool("followup add", "text in ref"),
+        Tool("followup list", "all"),
+        Tool("followup cancel", "id", destructive=True),
+    ),
     "tasks": (),
 }
