@@ -304,6 +304,16 @@ class OnARealDisk(ProcessCase):
             eventually(lambda: lease_until() > first + 0.06)
         self.assertEqual(threading.active_count(), threads)
 
+    def test_a_dry_run_in_a_batch_leaves_nothing(self):
+        plan = [{"task_id": "a", "big_task_id": "b", "title": "A", "description": "Do it"}]
+        with self.client.batch():
+            self.client.task_plan(tasks=plan, dry_run=True, root=self.home)
+            self.assertEqual(self.client.task_plan(tasks=plan, root=self.home)["created"], ["a"])
+            claim = self.client.task_claim(worker="w", root=self.home)
+            self.client.task_ready(root=self.home)
+        done = self.client.task_complete("a", lease_id=claim["lease_id"], root=self.home)
+        self.assertEqual(done["event"], "completed")
+
     def test_threads_share_a_client_but_not_a_batch(self):
         def work(number):
             self.client.start("1h", key=f"alone-{number}")

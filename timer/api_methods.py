@@ -273,6 +273,156 @@ class Methods:
         """Discard dead letters."""
         return self._call("dead drop", locals())
 
+    def task_plan(
+        self, file: Path | None = None, *, tasks: Sequence[Reply] | None = None,
+        dry_run: bool = False, ref: str | None = None, force: bool = False,
+        namespace: str | None = None, owner: str | None = None, root: Path | None = None,
+    ) -> Reply:
+        """Add tasks to the pool, all or none. The first to plan is its lead."""
+        return self._call("task plan", locals())
+
+    def task_set_deps(
+        self, task_id: str, blocked_by: Sequence[str], *, owner: str | None = None,
+        force: bool = False, root: Path | None = None,
+    ) -> Reply:
+        """Replace a task's blockers. Lead only."""
+        return self._call("task set-deps", locals())
+
+    def task_edit(
+        self, task_id: str, *, priority: float | None = None, max_duration: Duration | None = None,
+        owner: str | None = None, force: bool = False, root: Path | None = None,
+    ) -> Reply:
+        """Change a task's priority or time budget. Lead only."""
+        return self._call("task edit", locals())
+
+    def task_retry(
+        self, task_id: str, *, owner: str | None = None, force: bool = False,
+        root: Path | None = None,
+    ) -> Reply:
+        """Give a blocked or failed task fresh attempts. Lead only."""
+        return self._call("task retry", locals())
+
+    def task_cancel(
+        self, task_id: str, *, reason: str | None = None, owner: str | None = None,
+        force: bool = False, root: Path | None = None,
+    ) -> Reply:
+        """Drop a task, ending its lease. Lead only."""
+        return self._call("task cancel", locals())
+
+    def task_split(
+        self, task_id: str, file: Path | None = None, *, tasks: Sequence[Reply] | None = None,
+        owner: str | None = None, force: bool = False, root: Path | None = None,
+    ) -> Reply:
+        """Replace a task with 2 to 4 smaller ones, and rewire its dependants. Lead only."""
+        return self._call("task split", locals())
+
+    def task_archive(
+        self, *, owner: str | None = None, force: bool = False, root: Path | None = None,
+    ) -> Reply:
+        """Put a finished pool away, freeing its ids and its lead. Lead only."""
+        return self._call("task archive", locals())
+
+    def task_ready(
+        self, *, worker: str | None = None, block: str | None = None, root: Path | None = None,
+    ) -> Reply:
+        """List the tasks that can start now. If none, `reason` says whether to wait."""
+        return self._call("task ready", locals())
+
+    def task_status(
+        self, *, block: str | None = None, root: Path | None = None,
+    ) -> Reply:
+        """Show the pool: counts, each task and why it waits, and the workers."""
+        return self._call("task status", locals())
+
+    def task_show(
+        self, task_id: str, *, root: Path | None = None,
+    ) -> Reply:
+        """Show one task and its history."""
+        return self._call("task show", locals())
+
+    def task_graph(
+        self, *, format: str = "tree", block: str | None = None, root: Path | None = None,
+    ) -> Reply:
+        """Draw the dependencies, as a tree or for Mermaid."""
+        return self._call("task graph", locals())
+
+    def task_worker(
+        self, worker: str, *, tier: str | None = None, capability: Sequence[str] | None = None,
+        context_tokens: int | None = None, cost_per_1k: float | None = None,
+        root: Path | None = None,
+    ) -> Reply:
+        """Declare what a worker can do. What is left out stays as it was."""
+        return self._call("task worker", locals())
+
+    def task_config_set(
+        self, key: str, value: Any, *, root: Path | None = None,
+    ) -> Reply:
+        """Change one of the pool's settings, with effect at once."""
+        return self._call("task config set", locals())
+
+    def task_config(
+        self, *, root: Path | None = None,
+    ) -> Reply:
+        """Show the pool's settings."""
+        return self._call("task config", locals())
+
+    def task_claim(
+        self, task_id: str | None = None, *, worker: str, start: bool = False,
+        wait: Duration | None = None, block: str | None = None, root: Path | None = None,
+    ) -> Reply:
+        """Take a task: the one named, or the best that you can do."""
+        return self._call("task claim", locals())
+
+    def task_start(
+        self, task_id: str, *, lease_id: str, root: Path | None = None,
+    ) -> Reply:
+        """Begin a task that you have claimed."""
+        return self._call("task start", locals())
+
+    def task_heartbeat(
+        self, task_id: str, *, lease_id: str, root: Path | None = None,
+    ) -> Reply:
+        """Renew your lease on a task."""
+        return self._call("task heartbeat", locals())
+
+    def task_release(
+        self, task_id: str, *, lease_id: str, root: Path | None = None,
+    ) -> Reply:
+        """Hand a task back without using up an attempt."""
+        return self._call("task release", locals())
+
+    def task_complete(
+        self, task_id: str, *, lease_id: str, failed: bool = False, result: str | None = None,
+        tokens: int | None = None, root: Path | None = None,
+    ) -> Reply:
+        """Report a task done, or failed. Done must pass the pool's quality gate."""
+        return self._call("task complete", locals())
+
+    def task_escalate(
+        self, task_id: str, *, lease_id: str | None = None, reason: str, force: bool = False,
+        owner: str | None = None, root: Path | None = None,
+    ) -> Reply:
+        """Give a task up and tell the lead why. Then stop working on it."""
+        return self._call("task escalate", locals())
+
+    def task_reap(
+        self, *, root: Path | None = None,
+    ) -> Reply:
+        """Release, flag or fail the tasks of silent workers."""
+        return self._call("task reap", locals())
+
+    def heartbeat_run(
+        self,
+    ) -> Reply:
+        """Check this machine's health now. It counts as a cycle."""
+        return self._call("heartbeat run", locals())
+
+    def heartbeat_status(
+        self,
+    ) -> Reply:
+        """Show the last result of each health check."""
+        return self._call("heartbeat status", locals())
+
     def followup_submit(
         self, turn: Reply | None = None, *, namespace: str | None = None, owner: str | None = None,
     ) -> Reply:

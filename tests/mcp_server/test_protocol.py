@@ -2,11 +2,12 @@ import io
 import json
 import random
 import subprocess
+import tempfile
 import threading
 import time
 from unittest import mock
 
-from mcp_server.wire import WireCase, request, tool_call
+from mcp_server.wire import WireCase, request, task, tool_call
 from support.processes import ProcessCase
 from timer.mcp import server, stdio
 
@@ -169,13 +170,16 @@ class RandomLines(WireCase):
             return (1,)
 
     def test_odd_arguments_are_refused_and_never_a_bug(self):
-        wire, succeeded = self.serve(max_wait="0.1s"), set()
+        root = tempfile.TemporaryDirectory()
+        self.addCleanup(root.cleanup)
+        wire, succeeded = self.serve(max_wait="0.1s", root=root.name), set()
         tools = list(wire.toolbox.tools.values())
         plain = {"duration": "1m", "interval": "1m", "when": "9am", "expression": "@daily"}
+        plain |= {"in": "1h", "tasks": [task("a"), task("b")], "times": 2}
         for seed in range(1200):
             rng = random.Random(seed)
             tool = rng.choice(tools)
-            needed = [name for name, arg in tool.args.items() if arg.required or name == "key"]
+            needed = [n for n, arg in tool.args.items() if arg.required or n in ("key", *plain)]
             arguments = {name: plain.get(name, rng.choice("abc")) for name in needed}
             for name in rng.sample(list(tool.args), min(len(tool.args), rng.randrange(3))):
                 arguments[name] = rng.choice(ODD_VALUES)
@@ -185,7 +189,7 @@ class RandomLines(WireCase):
                     succeeded.add(tool.name)
                 else:
                     self.assertNotIn(reply["error"]["code"], ("internal", "corrupt_state"), reply)
-        self.assertGreater(len(succeeded), 10)
+        self.assertGreater(len(succeeded), len(tools) / 2)
 
     def test_lines_are_cut_only_when_too_long(self):
         for seed in range(200):

@@ -1,11 +1,13 @@
 import json
 import os
 import re
+import tempfile
+from pathlib import Path
+from unittest import mock
 
-from mcp_server.wire import WireCase, request
+from mcp_server.wire import Wire, WireCase, request, task
 from support.machine import exited
 from timer.commands.mcp import GROUPS as GROUP_NAMES
-from timer.mcp.toolbox import MOST_ITEMS
 from timer.mcp.tools import GROUPS
 
 
@@ -52,8 +54,9 @@ class TheList(WireCase):
         for name, tool in self.listed().items():
             self.assertNotRegex(name, "config|trust|setup|service|daemon|connect|repair|work$")
             offered = tool["inputSchema"]["properties"].keys()
-            self.assertFalse(offered & {"payload_file", "root", "pid", "owner", "fallback_label"})
+            self.assertFalse(offered & {"payload_file", "pid", "owner", "fallback_label"})
             self.assertTrue("file" not in offered or name == "timer_when")
+            self.assertTrue("force" not in offered or name == "task_escalate")
 
 
 class Calls(WireCase):
@@ -63,10 +66,12 @@ class Calls(WireCase):
         self.assertHas(self.call("timer_list"), event="listed", items=self.m.json("list"))
 
     def test_a_long_list_is_cut_and_says_so(self):
-        for number in range(MOST_ITEMS + 2):
-            self.m.call("start", duration="1m", key=f"k{number}")
-        listed = self.call("timer_list")
-        self.assertEqual((len(listed["items"]), listed["omitted"]), (MOST_ITEMS, 2))
+        for key in "abc":
+            self.m.call("start", duration="1m", key=key)
+        with mock.patch("timer.mcp.toolbox.MOST_ITEMS", 2):
+            listed = self.call("timer_list")
+        self.assertEqual([item["key"] for item in listed["items"]], ["b", "c"])
+        self.assertEqual(listed["omitted"], {"items": 1})
 
     def test_ref_defaults_to_the_calling_thread(self):
         claude = self.serve({"CLAUDE_CODE_SESSION_ID": "s1"}).call
@@ -126,3 +131,64 @@ class Calls(WireCase):
         self.assertEqual((waited["context"], claimed["delivery"]["context"]), ("green", "green"))
         for reply in (waited, claimed, self.call("timer_list", all=True)):
             self.assertIn("untrusted", reply["caution"])
+
+
+class Pools(WireCase):
+    def setUp(self):
+        super().setUp()
+        scratch = tempfile.TemporaryDirectory()
+        self.addCleanup(scratch.cleanup)
+        self.top = Path(scratch.name).resolve()
+        for name, text in {
+            "main/.git/HEAD": "",
+            "main/.git/worktrees/side/HEAD": "",
+            "main/.git/worktrees/side/commondir": "../..",
+            "side/.git": "gitdir: ../main/.git/worktrees/side",
+            "side/only-here": "",
+            "other/.git/HEAD": "",
+            "plain/file": "",
+        }.items():
+            (self.top / name).parent.mkdir(parents=True, exist_ok=True)
+            (self.top / name).write_text(text)
+        self.call = self.started_in("main")
+
+    def started_in(self, folder, **flags):
+        ctx = self.m.context()
+        ctx.cwd = str(self.top / folder)
+        return Wire(ctx, **flags).call
+
+    def test_worktrees_share_a_pool_and_keep_their_own_files(self):
+        self.call("task_plan", tasks=[task("a", required_files=["only-here"])])
+        self.assertEqual(self.call("task_ready", worker="w")["tasks"], [])
+        self.assertEqual(len(self.started_in("side")("task_ready", worker="w")["tasks"]), 1)
+        self.assertHas(self.call("task_claim", worker="w", root="../side"), event="claimed")
+
+    def test_a_server_started_elsewhere_is_told_its_workspace(self):
+        self.assertFails(self.started_in("plain")("task_status"), "invalid", "not in a git")
+        for folder in ("main", "plain"):
+            call = self.started_in("other", root=self.top / folder)
+            self.assertHas(call("task_plan", tasks=[task("a")]), pool=str(self.top / folder))
+        self.assertEqual(len(self.call("task_status")["tasks"]), 1)
+
+    def test_paths_stay_in_the_workspace(self):
+        for root in ("../other", "../plain", ".."):
+            self.assertFails(self.call("task_status", root=root), "invalid", "outside")
+        self.assertFails(self.call("task_plan", file="plan.json"), "invalid", "no argument")
+        plan = [task("a", write_scopes=["../plain"])]
+        self.assertFails(self.call("task_plan", tasks=plan), "invalid", "outside")
+
+    def test_the_thread_that_plans_leads_and_is_woken(self):
+        planned = self.call("task_plan", thread="t1", tasks=[task("a")])
+        self.assertHas(planned, lead="thread:t1", ref="thread:t1")
+        self.assertFails(self.call("task_cancel", thread="t2", task_id="a"), "owner_mismatch")
+        self.assertHas(self.call("task_cancel", thread="t1", task_id="a"), event="cancelled")
+
+    def test_a_quality_gate_needs_the_users_leave(self):
+        self.call("task_plan", tasks=[task("a")])
+        self.m.call("task config set", key="quality_gate", value="check", root=self.top / "main")
+        self.m.programs["check"] = exited()
+        held = {"task_id": "a", "lease_id": self.call("task_claim", worker="w")["lease_id"]}
+        self.assertFails(self.call("task_complete", **held), "untrusted")
+        self.assertEqual(self.m.calls, [])
+        self.m.configure({"commands": {"mcp_quality_gates": True}})
+        self.assertHas(self.call("task_complete", **held), event="completed")

@@ -17,6 +17,10 @@ def tool_call(name, arguments=None, id=1, **meta):
     return request("tools/call", {"name": name, "arguments": arguments, "_meta": meta}, id)
 
 
+def task(name, **fields):
+    return {"task_id": name, "big_task_id": "b", "title": name, "description": "Do it", **fields}
+
+
 class Wire:
     def __init__(self, ctx, **flags):
         self._lines = queue.SimpleQueue()

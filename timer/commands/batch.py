@@ -165,7 +165,8 @@ class Batch:
             self._drop_traces(promptly=True)
             raise
         if not self._store.wrote:
-            self._drop_traces(promptly=not operation.reads_only)
+            # A look that took new ids has tried something out, as a dry run does.
+            self._drop_traces(promptly=bool(self._clock.issued))
         return json.loads(reply)  # A copy, as the original shares parts with the stored records.
 
     def _run(self, operation: Operation, given: Json, ids: list[str]) -> bytes:

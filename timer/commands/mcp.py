@@ -24,7 +24,7 @@ def _groups(what: str, text: str) -> list[str]:
     "Serve Timer's tools to an agent host, over standard input and output.",
     [
         Arg("tools", kinds.text("GROUPS", _groups), "Which to offer.", default=",".join(GROUPS)),
-        Arg("root", kinds.PATH, "The workspace; else $TIMER_POOL_ROOT, else this folder's."),
+        Arg("root", kinds.PATH, "The workspace; else the current folder."),
         Arg("max_wait", kinds.DURATION, "The longest that a tool may wait.", default="50s"),
         *common.SCOPE,
     ],

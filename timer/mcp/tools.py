@@ -18,17 +18,10 @@ if TYPE_CHECKING:
 
 # The list occupies the model's context, so what many tools share is explained once, in the
 # server's instructions.
-_EXPLAINED_ONCE = [
-    "key",
-    "id",
-    "label",
-    "message",
-    "ref",
-    "payload",
-    "consumer",
-    "event_id",
-    "lease_id",
-]
+_EXPLAINED_ONCE = (
+    *("key", "id", "label", "message", "ref", "payload"),
+    *("consumer", "event_id", "lease_id", "task_id", "root"),
+)
 
 
 class Tool:
@@ -66,7 +59,8 @@ class Tool:
             "type": "object",
             "properties": {name: _property(arg) for name, arg in self.args.items()},
         }
-        if required := [name for name, arg in self.args.items() if arg.required]:
+        # A plan's tasks are optional only where a file could stand in for them.
+        if required := [name for name, arg in self.args.items() if arg.required or name == "tasks"]:
             schema["required"] = required
         effect = {"destructiveHint": self._destructive}
         if self.operation.reads_only:
@@ -85,7 +79,7 @@ def _property(arg: Arg) -> Json:
         schema["default"] = arg.default
     if arg.name not in _EXPLAINED_ONCE:
         # Help is written for the command line: spell flags as arguments, and drop what is left.
-        text = re.sub(r"; exits .*| - reads stdin\.", "", arg.help).rstrip(".")
+        text = re.sub(r"; exits .*| - reads stdin\.|, such as a,b.*", "", arg.help).rstrip(".")
         schema["description"] = re.sub(r"--([a-z-]+)", lambda m: m[1].replace("-", "_"), text)
     return schema
 
@@ -93,6 +87,7 @@ def _property(arg: Arg) -> Json:
 _CARGO = "label message ref payload"
 _SERIES = f"until times gate replace {_CARGO}"
 _LEASE = "event_id consumer lease_id"
+_HELD = "task_id lease_id root"
 
 GROUPS = {
     "timers": (
@@ -120,5 +115,23 @@ GROUPS = {
         Tool("followup list", "all"),
         Tool("followup cancel", "id", destructive=True),
     ),
-    "tasks": (),
+    "tasks": (
+        Tool("task plan", "tasks dry_run ref root"),
+        Tool("task ready", "worker block root"),
+        Tool("task claim", "task_id worker start wait block root", waits="wait"),
+        Tool("task start", _HELD),
+        Tool("task heartbeat", _HELD),
+        Tool("task complete", f"{_HELD} failed result tokens", slow=True),
+        Tool("task release", _HELD),
+        Tool("task escalate", f"{_HELD} reason force"),
+        Tool("task reap", "root"),
+        Tool("task status", "block root"),
+        Tool("task show", "task_id root"),
+        Tool("task set-deps", "task_id blocked_by root"),
+        Tool("task edit", "task_id priority max_duration root"),
+        Tool("task retry", "task_id root"),
+        Tool("task split", "task_id tasks root"),
+        Tool("task cancel", "task_id reason root", destructive=True),
+        Tool("task archive", "root", destructive=True),
+    ),
 }
