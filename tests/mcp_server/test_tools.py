@@ -7,6 +7,7 @@ from unittest import mock
 
 from mcp_server.wire import Wire, WireCase, request, task
 from support.machine import exited
+from support.processes import ROOT
 from timer.commands.mcp import GROUPS as GROUP_NAMES
 from timer.mcp.tools import GROUPS
 
@@ -41,6 +42,10 @@ class TheList(WireCase):
             tools["timer_claim"]["inputSchema"]["properties"]["lease"]["default"], "60s"
         )
         self.assertNotIn("--", json.dumps(tools))
+
+    def test_the_manual_names_each(self):
+        manual = (ROOT / "docs/mcp.md").read_text()
+        self.assertEqual([name for name in self.listed() if f"`{name}`" not in manual], [])
 
     def test_annotations(self):
         def marked(hint):
