@@ -125,9 +125,8 @@ def _extract_batch(ctx: Context, namespace: str, totals: Json) -> bool:
         answer = batch.work(ctx.runner())
     finally:
         with ctx.write() as tx:
-            batch.finish(tx, answer or INTERRUPTED)
-            report, left = load(tx)["last_extraction"], len(_queued(tx, namespace))
-    assert report is not None
+            report = batch.conclude(tx, answer or INTERRUPTED)
+            left = len(_queued(tx, namespace))
     if isinstance(answer, Unanswered):
         hint = f"check followups.model; turns still queued: {left}"
         raise TimerError("missing_dependency", str(report["error"]), hint)

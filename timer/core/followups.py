@@ -88,7 +88,7 @@ def admit(
                 twin["due_at"] = min(twin["due_at"], due_at)
                 twin["latest_at"] = max(twin["latest_at"], latest_at)
                 twin["confidence"] = max(twin["confidence"], candidate.confidence)
-            elif due_at > world.now and _is_overdue(world, twin):
+            elif _is_overdue(world, twin):
                 continue  # Nobody may ever acknowledge that one, so it cannot stand for this.
             return "duplicate", twin
     if sum(item["state"] == "pending" for item in items) >= MAX_PENDING:

@@ -12,10 +12,12 @@ from timer.system import models, process
 
 if TYPE_CHECKING:
     from timer.core.turns import Turn
+    from timer.store.followups import Extraction
     from timer.store.transaction import Transaction
 
 # Beyond the model's own limits: what a runner may need to get the lock and report.
 _REPORTING_SECONDS = 15
+_ECHO_CHARACTERS = 12  # An error that shares this much with a turn is taken to quote it.
 
 
 class Unanswered(NamedTuple):
@@ -57,12 +59,18 @@ class Batch:
         if not result.status:
             return result.describe()
         said = inputs.last_line(result.stderr or result.stdout)[:200]
-        words = said.split()
-        phrases = (" ".join(words[at : at + 3]) for at in range(max(1, len(words) - 2)))
-        echoes = any(phrase in self._prompt for phrase in phrases)
+        texts = "\n".join(turn["user"] + turn["assistant"] for turn in self._turns)
+        starts = range(max(0, len(said) - _ECHO_CHARACTERS) + 1)
+        echoes = any(said[at : at + _ECHO_CHARACTERS] in texts for at in starts)
         return result.describe() if echoes else f"{result.describe()}: {said}"
 
     def finish(self, tx: Transaction, result: extraction.Reading | Unanswered) -> None:
+        report = self.conclude(tx, result)
+        if report["error"] and result != INTERRUPTED:
+            tx.messages.append(f"follow-ups: {report['error']}")
+
+    def conclude(self, tx: Transaction, result: extraction.Reading | Unanswered) -> Extraction:
+        """Apply the result to those of its turns that are still queued, and still its own."""
         document = load(tx)
         ours = [t for t in document["turns"] if leases.is_current(t["lease"], self._lease_id)]
         outcomes = []
@@ -78,14 +86,15 @@ class Batch:
                     outcomes.append(self._admit(tx, self._turns[place], candidate))
             gone, error = ours, "; ".join(result.errors)
         document["turns"] = [turn for turn in document["turns"] if turn not in gone]
-        document["last_extraction"] = {
+        report: Extraction = {
             "at": tx.now,
-            "turns": len(self._turns),
+            "turns": len(ours),
             "outcomes": outcomes,
             "error": error or None,
         }
-        if error and result != INTERRUPTED:
-            tx.messages.append(f"follow-ups: {error}")
+        if ours:
+            document["last_extraction"] = report
+        return report
 
     def _admit(self, tx: Transaction, turn: Turn, candidate: followups.Candidate) -> str:
         # A model that asks to be woken at once would otherwise talk to itself in a loop.
