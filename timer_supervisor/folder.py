@@ -15,26 +15,31 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from io import FileIO
+from typing import TypeVar
 
-_POLL_SECONDS = 0.02
+_Self = TypeVar("_Self", bound="Folder")
 
 
 def digest(identifier: str) -> str:
     return hashlib.sha256(identifier.encode(errors="surrogatepass")).hexdigest()[:32]
 
 
-def state_folder() -> str:
+def state_file() -> str:
     data = os.environ.get("XDG_DATA_HOME") or "~/.local/share"
     state = os.environ.get("TIMER_STATE") or f"{data}/timer/timers.json"
-    return os.path.dirname(os.path.abspath(os.path.expanduser(state)))
+    return os.path.abspath(os.path.expanduser(state))
 
 
-def wait_until(condition: Callable[[], object], seconds: float) -> bool:
+def state_folder() -> str:
+    return os.path.dirname(state_file())
+
+
+def wait_until(condition: Callable[[], object], seconds: float, poll_seconds: float = 0.02) -> bool:
     give_up_at = time.monotonic() + seconds
     while not condition():
         if time.monotonic() >= give_up_at:
             return False
-        time.sleep(_POLL_SECONDS)
+        time.sleep(poll_seconds)
     return True
 
 
@@ -72,7 +77,7 @@ class Folder:
             finally:
                 os.close(parent)
 
-    def __enter__(self) -> Folder:
+    def __enter__(self: _Self) -> _Self:
         return self
 
     def __exit__(self, *error: object) -> None:
@@ -86,6 +91,37 @@ class Folder:
             os.close(fd)
             raise OSError(errno.ELOOP, "not a regular file", name)
         return FileIO(fd, "r+")
+
+    def claim(self, name: str, *, create: bool = False) -> FileIO | None:
+        """The file, locked; or None if it is another's or gone. Only its holder may remove it."""
+        try:
+            file = self.open(name, create=create)
+        except OSError:
+            return None
+        if lock(file) and os.fstat(file.fileno()).st_nlink:
+            return file
+        file.close()
+        return None
+
+    def get(self, name: str) -> bytes:
+        """A short file's contents; empty if there is no such file."""
+        try:
+            with self.open(name, create=False) as file:
+                return file.read(8 << 10)
+        except FileNotFoundError:
+            return b""
+
+    def put(self, name: str, data: bytes) -> None:
+        """Make the file appear whole, and durably."""
+        staged = f"{os.getpid()}.tmp"
+        self.remove(staged)
+        with self.open(staged) as file:
+            rest = memoryview(data)
+            while rest:
+                rest = rest[file.write(rest) :]
+            sync(file.fileno())
+        os.replace(staged, name, src_dir_fd=self._fd, dst_dir_fd=self._fd)
+        self.sync()
 
     def names(self) -> list[str]:
         return os.listdir(self._fd)

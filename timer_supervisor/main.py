@@ -26,11 +26,27 @@ def _parser() -> argparse.ArgumentParser:
     for host in dict.fromkeys(ROUTES.values()):
         where = f"the {host} program; else $TIMER_{host.upper()}_BIN, else the one on PATH"
         parser.add_argument(f"--{host}-bin", metavar="PATH", help=where)
+    parser.add_argument(
+        "--claude-waiter",
+        action="store_true",
+        help="be the Claude Code hook that `timer connect claude` adds",
+    )
     return parser
 
 
 def main(argv: list[str] | None = None) -> int:
     args = _parser().parse_args(argv)
+    try:
+        if args.claude_waiter:
+            from timer_supervisor.hosts.claude import waiter
+
+            return waiter.main()
+        return _supervise(args)
+    except KeyboardInterrupt:
+        return INTERRUPTED
+
+
+def _supervise(args: argparse.Namespace) -> int:
     event: Json = {}
     try:
         event = envelope.read_event(sys.stdin.buffer.read())
@@ -40,8 +56,6 @@ def main(argv: list[str] | None = None) -> int:
         kind = "skipped" if error.outcome == "skipped" else "error"
         answer = _answer(event, kind, ok=False, outcome=error.outcome, detail=error.detail)
         status = FAILURE
-    except KeyboardInterrupt:
-        return INTERRUPTED
     print(json.dumps(answer, separators=(",", ":")))
     return status
 

@@ -82,8 +82,6 @@ def _remarks(envelope: Json) -> Iterator[str]:
         yield f"Events held back by quiet hours, which this replaces: {facts['suppressed']}."
     if facts.get("gate_verdict") == "failed_open":
         yield "Its gate failed, so there may be nothing to do."
-    if envelope.get("items") and envelope["event"] == "followup":
-        yield "The follow-ups are the envelope's items. Silently dismiss any that no longer apply."
     if "omitted" in envelope:
         what = "The payload" if envelope["omitted"] == ["work"] else "Part of this event"
         yield f"{what} was too large to include. To read it, run: {_fetch_command(facts)}"

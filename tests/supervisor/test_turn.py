@@ -60,9 +60,8 @@ class TextTest(unittest.TestCase):
         said = text(event="tick", message="Go", late_seconds=0.2, missed=0)
         self.assertTrue(said.startswith(f"Go\n\n{HEADING}"), said)
 
-    def test_followups_come_with_leave_to_dismiss_them(self):
+    def test_followups_carry_their_items(self):
         said = text(event="followup", items=[{"text": "Ask about the interview"}])
-        self.assertIn("dismiss", said)
         self.assertEqual(envelope_in(said)["items"], [{"text": "Ask about the interview"}])
 
     def test_output_appears_only_inside_a_fence_that_it_cannot_close(self):

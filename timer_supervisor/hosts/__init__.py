@@ -7,4 +7,4 @@ noted durably before it goes on. Until the first, it may raise `Undelivered`.
 """
 
 # The prefix of a ref, and the host that it belongs to.
-ROUTES = {"thread": "codex", "session": "codex"}
+ROUTES = {"thread": "codex", "session": "codex", "claude": "claude"}
