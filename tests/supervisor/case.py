@@ -21,7 +21,7 @@ def event(**fields):
 
 
 def envelope_in(text):
-    return json.loads(text.rpartition(HEADING)[2])
+    return json.loads(text.rpartition(HEADING)[2].partition("\n")[0])
 
 
 class SupervisorCase(ProcessCase):

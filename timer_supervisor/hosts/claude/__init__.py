@@ -27,6 +27,7 @@ def deliver(delivery: Delivery) -> Iterator[Outcome]:
         sessions.folder_of(session)  # Refuse now what could never be resumed.
     with Inbox(session) as inbox:
         name = inbox.post(delivery.envelope["event_id"], delivery.text(MAX_TURN_BYTES))
+        known_problem = courier.problem(inbox)
         courier.dispatch(inbox, delivery.program)
         yield Outcome(
             "queued",
@@ -35,8 +36,11 @@ def deliver(delivery: Delivery) -> Iterator[Outcome]:
             if is_open
             else "the session is being resumed, and its model has not answered yet",
         )
-        patience = _WAITER_SECONDS if is_open else _COURIER_SECONDS
-        if wait_until(lambda: name not in inbox.pending(), patience):
+        wait_until(
+            lambda: name not in inbox.pending() or courier.problem(inbox) != known_problem,
+            _WAITER_SECONDS if is_open else _COURIER_SECONDS,
+        )
+        if name not in inbox.pending():
             yield Outcome("woke")
         elif problem := courier.problem(inbox):
             yield Outcome("queued", f"the session could not be resumed so far: {problem}")

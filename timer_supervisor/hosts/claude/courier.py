@@ -83,14 +83,14 @@ def _empty(inbox: Inbox, claude: Program, card: FileIO) -> list[str]:
     """Returns the turns that it gave up on."""
     failures = 0
     while pending := inbox.pending():
-        card.truncate(0)
         try:
             _step(inbox, claude)
+            card.truncate(0)
             failures = 0
         except (Undelivered, OSError) as error:
             if failures == len(RETRY_DELAYS):
                 return pending
-            os.pwrite(card.fileno(), str(error).encode(errors="replace"), 0)
+            card.truncate(os.pwrite(card.fileno(), str(error).encode(errors="replace"), 0))
             wait_until(lambda: inbox.pending() != pending, RETRY_DELAYS[failures], _POLL_SECONDS)
             failures += 1
     return []

@@ -1,0 +1,166 @@
+import json
+import os
+import shutil
+import tempfile
+from pathlib import Path
+from unittest import mock
+
+from support.machine import Machine, MachineCase, exited
+from timer.store.disk import Disk
+from timer.system import installation
+
+USERS_SETTINGS = {
+    "theme": "dark é",
+    "hooks": {"Stop": [{"hooks": [{"type": "command", "command": "say done"}]}]},
+}
+
+
+class ConnectCase(MachineCase):
+    """Real files in a scratch home, and hosts that keep their servers as the real ones do."""
+
+    def setUp(self):
+        self.home = Path(tempfile.mkdtemp(prefix="timer-test-")).resolve()
+        self.addCleanup(shutil.rmtree, self.home)
+        self.m = Machine(Disk(), HOME=str(self.home), PATH=str(self.home / "bin"))
+        for name, program in (("codex", self.codex), ("claude", self.claude)):
+            path = self.write(f"bin/{name}", "")
+            path.chmod(0o755)
+            self.m.programs[str(path)] = program
+        self.server = None
+        self.write("shipped/timer/SKILL.md", "one")
+        patch = mock.patch.object(installation, "skills_folder", lambda: f"{self.home}/shipped")
+        patch.start()
+        self.addCleanup(patch.stop)
+
+    def codex(self, call):
+        verb, _, *rest = call["argv"][2:]
+        if verb == "get":
+            missing = exited(1, stderr="Error: No MCP server named 'timer' found.")
+            return exited(0, json.dumps({"transport": self.server})) if self.server else missing
+        self.server = None
+        if verb == "add":
+            command, *args = rest[rest.index("--") + 1 :]
+            env = dict(word.split("=", 2)[1:] for word in rest[: rest.index("--")])
+            self.server = {"command": command, "args": args, "env": env}
+        return exited()
+
+    def claude(self, call):
+        adds = call["argv"][2] == "add-json"
+        if adds and self.server:
+            return exited(1, stderr="MCP server timer already exists")
+        self.server = json.loads(call["argv"][-1]) if adds else None
+        self.write(".claude.json", {"mcpServers": {"timer": self.server} if adds else {}})
+        return exited()
+
+    def write(self, name, content):
+        path = self.home / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(content if isinstance(content, str) else json.dumps(content))
+        return path
+
+    def read(self, name):
+        return json.loads((self.home / name).read_bytes())
+
+    def files(self):
+        return {path: path.read_bytes() for path in self.home.rglob("*") if path.is_file()}
+
+    def actions(self, words, **env):
+        return {c["part"]: c["action"] for c in self.m.json(f"connect {words}", **env)["changes"]}
+
+
+class ConnectTest(ConnectCase):
+    def test_a_second_run_changes_nothing(self):
+        for host in ("codex", "claude"):
+            self.server = None
+            self.assertHas(self.m.json(f"connect {host} --allow 'gh run'"), changed=True)
+            before = self.files(), self.server
+            self.assertEqual(set(self.actions(f"{host} --allow 'gh  run'").values()), {"none"})
+            self.assertEqual((self.files(), self.server), before)
+            self.assertEqual((self.home / f".{host}/skills/timer/SKILL.md").read_text(), "one")
+
+    def test_a_dry_run_shows_the_changes_and_makes_none(self):
+        before = self.files()
+        shown = self.m.text("connect claude --allow 'gh run view' --dry-run")
+        for part in ("MCP server", "skill", "wake hook", "allowed command: gh run view"):
+            self.assertRegex(shown, f"would add +{part}")
+        self.assertEqual((self.files(), self.server), (before, None))
+
+    def test_it_says_what_remains(self):
+        shown = self.m.text("connect codex")
+        self.assertIn("timer setup --codex-daemon", shown)
+        self.assertIn(f'writable_roots = ["{self.home}/.local/share/timer"]', shown)
+
+    def test_the_server_and_the_hook_get_the_paths_in_use(self):
+        self.m.json("connect claude", XDG_DATA_HOME="~/my data", TIMER_EVENTS="~/log.jsonl")
+        state = f"{self.home}/my data/timer/timers.json"
+        self.assertEqual(
+            self.server["env"],
+            {
+                "TIMER_STATE": state,
+                "TIMER_CONFIG": f"{self.home}/.config/timer/config.json",
+                "TIMER_EVENTS": f"{self.home}/log.jsonl",
+            },
+        )
+        [hook] = self.read(".claude/settings.json")["hooks"]["Stop"][0]["hooks"]
+        self.assertIn(f"TIMER_STATE='{state}'", hook["command"])
+        self.assertHas(self.actions("claude"), mcp_server="update", wake_hook="update")
+        self.assertNotIn("TIMER_EVENTS", self.server["env"])
+        self.assertEqual(len(self.read(".claude/settings.json")["hooks"]["Stop"]), 1)
+
+    def test_an_update_keeps_the_flags_and_variables_that_the_user_added(self):
+        self.server = {"command": "/old/timer", "args": ["mcp", "--tools=tasks"], "env": {"A": "b"}}
+        self.assertHas(self.actions("codex"), mcp_server="update")
+        self.assertEqual(self.server["args"][-2:], ["mcp", "--tools=tasks"])
+        self.assertEqual(self.server["env"]["A"], "b")
+
+    def test_removal_leaves_the_users_settings_as_they_were_even_behind_a_link(self):
+        self.write("dotfiles/settings.json", USERS_SETTINGS)
+        (self.home / ".claude").mkdir()
+        (self.home / ".claude/settings.json").symlink_to(self.home / "dotfiles/settings.json")
+        self.m.json("connect claude")
+        stop = self.read("dotfiles/settings.json")["hooks"]["Stop"]
+        self.assertEqual((stop[0], len(stop)), (USERS_SETTINGS["hooks"]["Stop"][0], 2))
+        self.assertEqual(set(self.actions("claude --remove").values()), {"remove"})
+        self.assertEqual(self.read("dotfiles/settings.json"), USERS_SETTINGS)
+        self.assertEqual((self.server, os.listdir(self.home / ".claude/skills")), (None, []))
+        self.assertIn("Nothing to remove", self.m.text("connect claude --remove"))
+
+    def test_prefixes_join_the_users_own_and_go_only_when_named(self):
+        self.write(".config/timer/config.json", {"commands.allow": [["git", "fetch"]]})
+        self.m.json("connect codex --allow 'gh run view' --allow 'git fetch' --allow 'test -e'")
+        self.m.json("connect codex --remove --allow 'test -e'")
+        allowed = self.m.json("config get commands.allow")["value"]
+        self.assertEqual(allowed, [["git", "fetch"], "gh run view"])
+        self.assertIn("any arguments", self.m.json("connect codex --allow python")["warning"])
+
+    def test_a_skill_is_updated_unless_the_user_has_edited_it(self):
+        self.m.json("connect codex")
+        self.write("shipped/timer/SKILL.md", "two")
+        self.assertHas(self.actions("codex"), skill="update")
+        installed = self.home / ".codex/skills/timer/SKILL.md"
+        self.assertEqual(installed.read_text(), "two")
+        installed.write_text("mine")
+        self.assertHas(self.actions("codex"), skill="keep")
+        self.assertHas(self.actions("codex --remove"), skill="keep")
+        self.assertEqual(installed.read_text(), "mine")
+
+    def test_a_refusal_changes_nothing(self):
+        for broken in ("{,", "[]", '{"hooks": {"Stop": {}}}'):
+            self.write(".claude/settings.json", broken)
+            before = self.files()
+            self.assertEqual(self.m.error("connect claude --allow ls"), "invalid")
+            self.assertEqual((self.files(), self.server), (before, None))
+
+    def test_somebody_elses_server_of_the_same_name_is_left_alone(self):
+        theirs = self.server = {"command": "npx", "args": ["other-timer", "mcp"]}
+        self.assertEqual(self.m.error("connect codex"), "conflict")
+        self.assertHas(self.actions("codex --remove"), mcp_server="keep")
+        self.assertEqual(self.server, theirs)
+
+    def test_a_host_that_is_absent_or_fails_is_named(self):
+        self.m.json("connect claude")
+        self.assertEqual(self.m.error("connect claude", PATH="/nowhere"), "missing_dependency")
+        self.assertHas(self.actions("claude --remove", PATH="/nowhere"), wake_hook="remove")
+        self.m.programs[f"{self.home}/bin/codex"] = exited(1, stderr="bad config.toml")
+        with self.assertRefused("service_failed", "bad config.toml"):
+            self.m.call("connect", host="codex")

@@ -1,0 +1,33 @@
+"""Setting an agent host up for Timer. Each part plans `Change`s, and makes none until asked."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal
+
+from timer.core import inputs
+from timer.core.errors import invalid
+
+if TYPE_CHECKING:
+    from timer.core.records import Json
+    from timer.store.disk import Disk
+
+
+@dataclass
+class Change:
+    """`keep` leaves alone something of the user's that is in the way."""
+
+    part: Literal["mcp_server", "skill", "wake_hook", "allowed_command"]
+    action: Literal["add", "update", "remove", "keep", "none"]
+    detail: str
+    apply: Callable[[], None] = lambda: None
+
+
+def read_object(disk: Disk, path: str) -> Json:
+    """A host's JSON file; empty if it has none."""
+    text = inputs.decode(path, disk.read(disk.resolve(path)) or b"")
+    document = inputs.parse_json(path, text) if text.strip() else {}
+    if not isinstance(document, dict):
+        raise invalid(f"{path} must hold a JSON object", "correct it and run this again")
+    return document

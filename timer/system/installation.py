@@ -1,0 +1,32 @@
+"""Finding the parts of this very copy of Timer, whether it is installed or a checkout."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import sys
+
+_PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
+_ROOT = os.path.dirname(_PACKAGE)
+_ENTRY_POINTS = {
+    "timer": "from timer.cli.main import run; run()",
+    "timer-supervisor": "from timer_supervisor.main import main; sys.exit(main())",
+}
+
+
+def command(name: str) -> list[str]:
+    """The argv that runs `timer` or `timer-supervisor` from any folder.
+
+    Never `python -m`, which would import from that folder, where an agent can write.
+    """
+    script = os.path.abspath(sys.argv[0])
+    if os.path.basename(script) == "timer":
+        for folder in map(os.path.dirname, (script, os.path.realpath(script))):
+            if found := shutil.which(os.path.join(folder, name)):
+                return [found]
+    return [sys.executable, "-c", f"import sys; sys.path[0] = {_ROOT!r}; {_ENTRY_POINTS[name]}"]
+
+
+def skills_folder() -> str:
+    packaged = os.path.join(_PACKAGE, "skills")
+    return packaged if os.path.isdir(packaged) else os.path.join(_ROOT, "contrib", "skills")
