@@ -90,12 +90,12 @@ def load(tx: Transaction, role: str, root: str = "") -> Board:
     pool: Pool = tx.document(role, lambda: dict(new_pool(root)), POOL)
     board = Board(tx, role, pool, clock_origin(tx.store.clock))
     for task in pool["tasks"]:
-        if not _is_sound(board, task):
+        if not is_sound(board, task):
             raise damaged(tx.files.path(role), f'its task "{task["task_id"]}" is inconsistent')
     return board
 
 
-def _is_sound(board: Board, task: Task) -> bool:
+def is_sound(board: Board, task: Task) -> bool:
     """What the rules rely on, and a shape cannot say."""
     status = task["status"]
     if status in HELD and not {"claimed_by", "claimed_at", "heartbeat_at"} <= task.keys():
