@@ -4,6 +4,7 @@ import json
 import threading
 
 from rig import Claude, HostCase, Terminal
+
 from supervisor.case import envelope_in, event
 from support.processes import eventually
 

@@ -3,6 +3,7 @@
 import json
 
 from rig import Codex, HostCase
+
 from supervisor.case import envelope_in, event
 from support.processes import eventually
 

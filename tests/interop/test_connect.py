@@ -3,6 +3,7 @@
 import json
 
 from rig import Claude, Codex, HostCase
+
 from supervisor.case import envelope_in
 from support.processes import eventually
 
