@@ -15,7 +15,7 @@ _TIMER_FIELDS = (
     *("id", "key", "timestamp", "due_at", "namespace", "owner"),
     *("scheduled_at", "late_seconds", "reason", "exit_status"),
     *("tick", "missed", "suppressed", "trigger", "run_id"),
-    *("kind", "severity", "pause_reason", "redelivery"),
+    *("kind", "severity", "pause_reason", "pool", "task_id", "redelivery"),
 )
 _MAX_ID_CHARACTERS = 256
 

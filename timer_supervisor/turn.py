@@ -71,7 +71,7 @@ def _remarks(envelope: Json) -> Iterator[str]:
             "Possible repeat: an earlier delivery was cut off. If you have already handled event"
             f" {envelope['event_id']}, do nothing."
         )
-    if reason := _REASONS.get(str(facts.get("reason"))):
+    if envelope["event"] == "expired" and (reason := _REASONS.get(str(facts.get("reason")))):
         yield reason
     late = facts.get("late_seconds")
     if isinstance(late, int | float) and _LATE_SECONDS <= late < 1e15:

@@ -60,6 +60,11 @@ class TextTest(unittest.TestCase):
         said = text(event="tick", message="Go", late_seconds=0.2, missed=0)
         self.assertTrue(said.startswith(f"Go\n\n{HEADING}"), said)
 
+    def test_an_alert_names_its_task_and_is_not_taken_for_a_timer(self):
+        said = text(event="alert", message="Stuck", reason="timeout", task_id="a")
+        self.assertTrue(said.startswith(f"Stuck\n\n{HEADING}"), said)
+        self.assertEqual(envelope_in(said)["timer"]["task_id"], "a")
+
     def test_followups_carry_their_items(self):
         said = text(event="followup", items=[{"text": "Ask about the interview"}])
         self.assertEqual(envelope_in(said)["items"], [{"text": "Ask about the interview"}])

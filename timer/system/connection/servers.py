@@ -139,8 +139,8 @@ def _wanted(host: Host, old: Json) -> Json:
         env.pop(name, None)
         if host.env.get(name):
             env[name] = path
-    program, *args = [*installation.command("timer"), "mcp", *(_own_flags(old) or [])]
-    return {**old, "command": program, "args": args, "env": env}
+    argv = [*installation.command("timer"), "mcp", *(_own_flags(old) or ())]
+    return {**old, "command": argv[0], "args": argv[1:], "env": env}
 
 
 def plan(host: Host, *, remove: bool) -> Change:
