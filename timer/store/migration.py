@@ -119,7 +119,7 @@ def _upgrade_state(tx: Transaction, old: Json) -> Json:
         state[field] = [complete(kind, record) for record in state[field]]
         formats.require(tx.files.path("state"), state, {field: ([formats.FINISHED[kind]],)})
         records += [(kind, record) for record in state[field]]
-    last_events = _read_log(tx, {record["id"]: record for _, record in records})
+    last_events = read_log(tx, {record["id"]: record for _, record in records})
     entries = []
     for kind, record in records:
         if record["status"] not in _FINISHED:
@@ -175,7 +175,7 @@ def complete(kind: str, old: Json) -> Json:
     return {**defaults, "tick_count": 0, "max_unacknowledged_ticks": 3, **record}
 
 
-def _read_log(tx: Transaction, records: dict[str, Json]) -> dict[str, tuple[int, Event]]:
+def read_log(tx: Transaction, records: dict[str, Json]) -> dict[str, tuple[int, Event]]:
     """Find each record's last event, and work out each live series' backlog.
 
     0.8.0 logged an event before saving the state, and then often did not save. The log is right.
