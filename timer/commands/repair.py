@@ -1,1 +1,52 @@
 """Recovering from damage."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from timer.commands import service_plan
+from timer.commands.declare import Arg, Args, Operation, reply
+from timer.commands.service_plan import Flags
+from timer.core import kinds
+from timer.core.errors import TimerError
+from timer.store import presence, repair
+
+if TYPE_CHECKING:
+    from timer.commands.context import Context
+    from timer.commands.declare import Reply
+
+
+def _deliverers(ctx: Context) -> list[tuple[str, str]]:
+    """Those of the running daemons and of the service, whose cursors matter most."""
+    in_use = [Flags.of_card(card) for card in presence.daemons(ctx.store)]
+    try:
+        service = service_plan.manager(ctx).installed()
+    except (TimerError, OSError):  # A repair must not depend on the service.
+        service = None
+    if not service_plan.other_state(ctx, service) and (flags := Flags.of(service)):
+        in_use.append(flags)
+    return [(base, flags.namespace) for flags in in_use for base in flags.bases().values()]
+
+
+@Operation(
+    "repair",
+    "Set damaged store files aside, and rebuild what the log and the history allow.",
+    [
+        Arg("dry_run", kinds.FLAG, "Report what would come back, and change nothing."),
+        Arg("replay", kinds.DELAY, "If the daemon's cursors are lost, repeat only this far back."),
+        Arg("adopt", kinds.FLAG, "Take every live timer in the log, though it may be shared."),
+    ],
+    example="timer repair --dry-run",
+    events=("intact", "repaired", "preview"),
+)
+def repair_(ctx: Context, args: Args) -> Reply:
+    choices = repair.Choices(
+        ctx.stored_command,
+        lambda: _deliverers(ctx),
+        replay_seconds=args.replay,
+        adopt=args.adopt,
+        dry_run=args.dry_run,
+    )
+    found, notes = repair.run(ctx.store, choices)
+    event = "intact" if not found else "preview" if args.dry_run else "repaired"
+    return reply(event, "timer.repair.v1", files=[damage.view() for damage in found], notes=notes)

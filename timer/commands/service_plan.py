@@ -8,15 +8,16 @@ import sys
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-import timer
+from timer import __version__
 from timer.core.delivery import EVERY_NAMESPACE
 from timer.core.errors import TimerError, invalid
-from timer.system import notifications, preflight
+from timer.system import installation, notifications, preflight
 from timer.system.services import Manager, Service, find_program
 
 if TYPE_CHECKING:
     from timer.commands.context import Context
     from timer.commands.declare import Args
+    from timer.store.presence import Card
 
 SUPERVISOR = "timer-supervisor"
 _SYSTEM_PATH = ("/usr/local/bin", "/usr/bin", "/bin", "/usr/sbin", "/sbin")
@@ -55,6 +56,11 @@ class Flags:
             else:
                 flags.others.append(word)
         return flags
+
+    @classmethod
+    def of_card(cls, card: Card) -> Flags:
+        namespace = card.get("namespace", "default")
+        return cls(namespace, card.get("hook"), card.get("wake_dir"), bool(card.get("notify")))
 
     def words(self) -> list[str]:
         words = ["--hook", self.hook] if self.hook else []
@@ -118,7 +124,7 @@ def make(ctx: Context, args: Args, installed: Service | None) -> Plan:
     for_agents = args.codex_daemon or not (args.hook or args.wake_dir or args.notify)
     hosts = _find_hosts(ctx, args) if for_agents else {}
     flags = _add(ctx, args, previous or Flags(args.namespace or EVERY_NAMESPACE), for_agents)
-    program = _own_program()
+    program = installation.command("timer")
     programs = [*hosts.values(), flags.hook, program[0], sys.executable]
     env = _environment(ctx, installed.env if installed else {}, programs)
     plan = Plan(flags, previous, Service([*program, "daemon", *flags.words()], env))
@@ -182,19 +188,9 @@ def _surprises(args: Args, old: Flags, new: Flags) -> list[str]:
 
 
 def _find_supervisor(ctx: Context) -> str | None:
-    beside = os.path.dirname(os.path.realpath(sys.argv[0]))  # Its folder may not be on PATH.
+    own = installation.command(SUPERVISOR)  # A hook is one word: a script, and no interpreter.
     found = find_program(ctx.env, SUPERVISOR, "TIMER_SUPERVISOR_BIN")
-    return found or shutil.which(SUPERVISOR, path=beside)
-
-
-def _own_program() -> list[str]:
-    """The command that runs this very copy of Timer."""
-    script = os.path.abspath(sys.argv[0])
-    if os.path.basename(script) == "timer" and shutil.which(script):
-        return [script]
-    root = os.path.dirname(os.path.dirname(os.path.abspath(timer.__file__)))
-    code = f"import sys; sys.path[0] = {root!r}; from timer.cli.main import run; run()"
-    return [sys.executable, "-c", code]
+    return found or (own[0] if len(own) == 1 else None)
 
 
 def _environment(ctx: Context, old: dict[str, str], programs: list[str | None]) -> dict[str, str]:
@@ -209,7 +205,7 @@ def _environment(ctx: Context, old: dict[str, str], programs: list[str | None]) 
     if ctx.env.get("TZ"):
         env["TZ"] = ctx.env["TZ"]
     # An upgrade changes the file, so that the next `setup` restarts the daemon.
-    env["TIMER_SERVICE_VERSION"] = timer.__version__
+    env["TIMER_SERVICE_VERSION"] = __version__
     return env
 
 

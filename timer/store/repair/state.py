@@ -1,0 +1,165 @@
+"""Rebuilding the state file from its own whole records, the log and the history.
+
+Nothing that the log or the history has seen end comes back to life, so nothing expires twice.
+"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from timer.core import consumers, replay
+from timer.core.events import present
+from timer.core.replay import Replay, Trace
+from timer.store import formats, history, lines, migration
+from timer.store.repair.mending import Damage, Mending, fits
+
+if TYPE_CHECKING:
+    from timer.core.records import Json, StoredCommand
+
+_FIELDS = {kind: field for field, kind in migration.KINDS.items()}
+_LIVE = {
+    "timer": ("active", "paused"),
+    "series": ("active", "paused"),
+    "stopwatch": ("running", "paused"),
+}
+_UNKNOWABLE = {
+    "timer": "its events are malformed",
+    "series": "the log does not hold its schedule",
+    "stopwatch": "the log holds only its laps",
+}
+_MAYBE_ANOTHERS = "the log may be shared, and it may be another state file's; --adopt takes it"
+
+
+def rebuild(tx: Mending, stored: Callable[[list[str]], StoredCommand], *, adopt: bool) -> None:
+    archived = {
+        str(line["record"].get("id"))
+        for _, _, line in tx.lines("history").scan(0)
+        if isinstance(line.get("record"), dict)
+    }
+    finished, log = set(archived), Replay(tx, stored)
+    log.run((event for _, _, event in tx.log.scan(0) if consumers.is_event(event)), finished)
+    damage = tx.damage.get("state") or _unnoticed(tx, log, finished, adopt=adopt)
+    if damage is None:
+        return
+    state: Any = tx.state
+    ended: dict[str, tuple[str, Json]] = {}
+    for kind, record in damage.objects(lambda value, _: _as_record(value)):
+        if record["id"] in finished or record["status"] not in _LIVE[kind]:
+            finished.add(record["id"])
+            ended[record["id"]] = kind, record
+        elif all(other["id"] != record["id"] for other in state[_FIELDS[kind]]):
+            state[_FIELDS[kind]].append(record)
+            damage.got(kind, record["label"], **_whose(record))
+    if '"unacknowledged_ticks"' in damage.text:  # Only 0.8.0 kept the backlog in this file.
+        migration.read_log(tx, {s["id"]: s for s in state["series"] if s["interval_seconds"]})
+    present_ids = {record["id"] for field in migration.KINDS for record in state[field]}
+    strangers = _other_states(tx)
+    for source, trace in log.live.items():
+        if not (source in present_ids or source in finished or source.encode() in strangers):
+            _restore(tx, damage, source, trace, adopt=adopt)
+    _archive(tx, ended, archived)
+    if tx.registry["generation"]:
+        damage.notes.append("what began before the last compaction may be missing without a trace")
+    damage.notes.append("a stopwatch with no lap leaves no trace in the log")
+    if not (damage.raw or damage.recovered or damage.lost):
+        del tx.damage["state"]  # It is empty because nothing is live.
+
+
+def _unnoticed(tx: Mending, log: Replay, finished: set[str], *, adopt: bool) -> Damage | None:
+    """Damage that leaves the file readable: it is gone, or it disagrees with the log."""
+    state: Any = tx.state
+    live = {record["id"] for field in migration.KINDS for record in state[field]}
+    if not tx.files.read("state").strip():
+        problem = "it is empty or missing"
+    elif live & finished:
+        problem = "it lists as live what has ended"
+    elif adopt and (missing := log.live.keys() - live):
+        strangers = _other_states(tx)
+        if all(source.encode() in strangers for source in missing):
+            return None
+        problem = "it lacks what the log says is live"
+    else:
+        return None
+    path = tx.files.path("state")
+    damage = tx.damage["state"] = Damage(path, tx.store.disk.read(path) or b"", problem)
+    for field in migration.KINDS:
+        state[field] = []
+    return damage
+
+
+def _as_record(value: Json) -> tuple[str, Json] | None:
+    kind = "stopwatch" if "laps" in value else "series" if "next_at" in value else "timer"
+    if "unacknowledged_ticks" in value or not fits(value, formats.FINISHED[kind]):
+        value = migration.complete(kind, value)
+    if kind == "series" and not (value["interval_seconds"] or {"cron", "timezone"} <= value.keys()):
+        return None
+    known = value["status"] in (*_LIVE[kind], *replay.ENDINGS, "stopped")
+    return (kind, value) if known and fits(value, formats.FINISHED[kind]) else None
+
+
+def _whose(record: Json) -> Json:
+    return present(id=record.get("id"), key=record.get("key"), namespace=record.get("namespace"))
+
+
+def _other_states(tx: Mending) -> bytes:
+    """The bytes of the state files that lie beside this one or its log, and so may share it."""
+    paths, found = tx.store.paths, []
+    suffixes = (".json", os.path.splitext(paths.state)[1] or ".json")
+    for folder in {paths.state_folder, paths.log_folder}:
+        for name in tx.store.disk.names(folder):
+            path = os.path.join(folder, name)
+            if name.endswith(suffixes) and path not in (paths.state, paths.log):
+                try:
+                    raw = tx.store.disk.read(path) or b""
+                except OSError:
+                    continue
+                found += [raw] if b'"timers":' in raw or b'"series":' in raw else []
+    return b"\n".join(found)
+
+
+def _restore(tx: Mending, damage: Damage, source: str, trace: Trace, *, adopt: bool) -> None:
+    paths, kind = tx.store.paths, trace.kind
+    name, whose = str(trace.event.get("label")), _whose(trace.event)
+    if paths.state_folder != paths.log_folder and not (adopt or source in damage.text):
+        damage.missed(kind, name, _MAYBE_ANOTHERS, **whose)
+    elif trace.record is None or not _is_usable(kind, trace.record):
+        damage.missed(kind, name, _UNKNOWABLE[kind], **whose)
+    else:
+        state: Any = tx.state
+        state[_FIELDS[kind]].append(trace.record)
+        damage.got(kind, name, "log", **whose, note=trace.caveat)
+
+
+def _is_usable(kind: str, record: Json) -> bool:
+    return fits(record, formats.FINISHED[kind]) and record["status"] in _LIVE[kind]
+
+
+def _archive(tx: Mending, ended: dict[str, tuple[str, Json]], archived: set[str]) -> None:
+    """0.8.0 kept finished records in the state file. They belong in the history."""
+    entries, shared = [], tx.store.paths.state_folder != tx.store.paths.log_folder
+    strangers = _other_states(tx)
+    for offset, _, event in tx.log.scan(0, [f'"{kind}"'.encode() for kind in replay.ENDINGS]):
+        source = str(event.get("id"))
+        if event.get("event") not in replay.ENDINGS or source in archived:
+            continue
+        found = ended.pop(source, None) or (None if shared or strangers else _ended_timer(event))
+        if found:
+            archived.add(source)
+            entry = history.entry(found[0], {**found[1], "status": event["event"]}, event, tx.now)
+            entry["event_position"] = tx.registry["compacted_bytes"] + offset
+            entries.append(entry)
+    for source, (kind, record) in ended.items():
+        if source not in archived:
+            entries.append(history.entry(kind, record, None, tx.now))
+    if entries:
+        tx.files.append("history", b"".join(map(lines.encode, entries)))
+
+
+def _ended_timer(event: Json) -> tuple[str, Json] | None:
+    try:
+        timer = replay.timer_from(event)
+    except (KeyError, TypeError, ValueError, OverflowError):
+        return None
+    return ("timer", timer) if fits(timer, formats.TIMER) else None
