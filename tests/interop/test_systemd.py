@@ -60,6 +60,9 @@ class Service(SystemdCase):
         self.json("start 50ms --key rice --namespace agent:cook --ref thread:one")
         self.assertEqual(self.lines("queued", 1), [f'one {self.home}/co"dex %h'])
         self.assertIn("--codex-daemon", self.settled()["hint"])
+        doctor = self.timer("doctor")
+        self.assertEqual(doctor.returncode, 1)
+        self.assertIn("FAIL  hosts: a closed Codex thread was not woken", doctor.stdout)
 
         first = self.pid()
         self.json("setup")

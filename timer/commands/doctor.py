@@ -1,1 +1,59 @@
-"""Checking that timers will arrive."""
+"""Checking that timers will arrive. Nothing is changed, and one failed check stops no other."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from timer.commands import doctor_checks as checks
+from timer.commands.declare import Args, Operation, reply
+from timer.commands.doctor_checks import FAIL, SKIP, Finding
+from timer.core.errors import TimerError
+from timer.store.failures import from_os_error
+
+if TYPE_CHECKING:
+    from timer.commands.context import Context
+    from timer.commands.declare import Reply
+
+CHECKS: dict[str, Callable[[Context], Finding]] = {
+    "store": checks.store,
+    "config": checks.config,
+    "daemon": checks.daemon,
+    "service": checks.service,
+    "hosts": checks.hosts,
+    "notifier": checks.notifier,
+    "pinned_log": checks.pinned_log,
+    "dead_letters": checks.dead_letters,
+    "paused_schedules": checks.paused_schedules,
+    "untrusted_commands": checks.untrusted_commands,
+    "gates": checks.gates,
+}
+
+
+def _run(ctx: Context, check: Callable[[Context], Finding], reported: set[str]) -> Finding:
+    try:
+        return check(ctx)
+    except OSError as error:
+        failure = from_os_error(error, ctx.store.paths.state_folder)
+    except TimerError as error:
+        failure = error
+    if failure.message in reported:
+        return Finding(SKIP, "cannot be checked until the above is put right")
+    reported.add(failure.message)
+    return Finding(FAIL, failure.message, failure.hint or "put that right")
+
+
+@Operation(
+    "doctor",
+    "Check that timers will reach you, and say how to fix what is in the way.",
+    example="timer doctor",
+    events=("healthy", "unhealthy"),
+    reads_only=True,
+)
+def doctor(ctx: Context, args: Args) -> Reply:
+    reported: set[str] = set()
+    found = [
+        {"name": name, **_run(ctx, check, reported)._asdict()} for name, check in CHECKS.items()
+    ]
+    healthy = all(check["status"] != FAIL for check in found)
+    return reply("healthy" if healthy else "unhealthy", "timer.doctor.v1", ok=healthy, checks=found)

@@ -1,0 +1,131 @@
+import os
+
+from support import old_release
+from support.machine import exited
+from support.service_managers import ServiceCase
+from timer.store import migration
+
+
+class Doctor(ServiceCase):
+    def setUp(self):
+        super().setUp()
+        self.settings = {"notify.command": [self.install("ring", exited())], "notify.sound": False}
+        self.m.configure(self.settings)
+
+    def healthy(self):
+        self.m.json("setup")
+        self.m.json("setup --notify")
+
+    def troubles(self):
+        before = self.disk.snapshot()
+        self.checks = {check["name"]: check for check in self.m.call("doctor")["checks"]}
+        self.assertEqual(self.disk.snapshot(), before)
+        found = {n: c for n, c in self.checks.items() if c["status"] in ("warn", "fail")}
+        self.assertTrue(all(check["fix"] for check in found.values()), found)
+        return {name: check["status"] for name, check in found.items()}
+
+    def test_a_new_machine_is_told_to_run_setup(self):
+        self.assertEqual(self.troubles(), {"daemon": "fail", "service": "warn"})
+        status, out, _ = self.m.run("doctor")
+        self.assertEqual((status, self.m.calls), (1, []))
+        self.assertIn("timer setup --notify", out)
+
+    def test_all_is_well(self):
+        self.healthy()
+        self.m.json("10m rice")
+        self.m.json("10m beans --ref thread:a --namespace agent:cook")
+        self.assertEqual(self.troubles(), {})
+        self.assertHas(self.m.json("doctor"), ok=True, event="healthy")
+        self.assertEqual(self.m.run("doctor")[0], 0)
+
+    def test_it_records_no_expiry(self):
+        self.m.json("1s rice")
+        self.clock.advance(5)
+        self.troubles()
+        self.assertEqual(self.m.events("expired"), [])
+
+    def test_a_timer_that_the_running_daemon_would_not_deliver(self):
+        self.m.json("setup")
+        self.m.json("10m rice")
+        self.assertEqual(self.troubles(), {"daemon": "fail"})
+        self.assertHas(self.checks["daemon"], fix="run `timer setup --notify`")
+
+    def test_workers_that_poll_need_no_daemon(self):
+        self.m.json("10m rice")
+        self.m.json("drain --consumer script")
+        self.assertEqual(self.troubles(), {"daemon": "warn", "service": "warn"})
+
+    def test_damage_is_reported_once(self):
+        self.healthy()
+        for role in ("state", "registry", "dead", "heartbeat", "followups", "pool-" + "0" * 16):
+            path = self.m.paths.of(role)
+            whole = self.disk.get(path)
+            self.disk.put(path, '{"cut')
+            self.assertEqual(self.troubles(), {"store": "fail"}, role)
+            self.assertIn("timer repair", self.checks["store"]["fix"])
+            self.disk.put(path, whole or b"")
+
+    def test_a_running_0_8_0_daemon(self):
+        old_release.plant(self.m)
+        path = migration.old_daemon_lock(self.m.context().store, "default")
+        self.disk.open_lock(path, create=True).acquire()
+        self.assertHas(self.troubles(), store="fail")
+
+    def test_a_broken_config(self):
+        self.m.json("setup")
+        self.m.configure({"retension": "1d"})
+        self.assertEqual(self.troubles(), {"config": "fail"})
+
+    def test_a_stopped_service(self):
+        self.healthy()
+        self.manager.end(*self.manager.daemons)
+        self.assertEqual(self.troubles(), {"daemon": "fail", "service": "fail"})
+
+    def test_programs_that_have_gone(self):
+        self.healthy()
+        for name in ("codex", "ring", "timer-supervisor"):
+            os.remove(self.bin / name)
+        self.assertEqual(self.troubles(), dict.fromkeys(("service", "hosts", "notifier"), "fail"))
+
+    def test_no_codex_daemon(self):
+        self.healthy()
+        self.install("codex", lambda c: exited(int("app-server" in c["argv"]), "--thread session"))
+        self.assertEqual(self.troubles(), {"hosts": "warn"})
+        self.answer = exited(0, '{"outcome":"queued","detail":"no Codex daemon is running"}')
+        self.expire("rice", "--ref thread:a")
+        self.manager.daemon.settle()
+        self.assertEqual(self.troubles(), {"hosts": "fail"})
+
+    def test_a_failing_hook_with_its_dead_letters_and_paused_schedule(self):
+        self.healthy()
+        self.answer = exited(2, '{"outcome":"permanent"}', "no such thread")
+        self.m.json("every 1m --until 1h --key poll --ref thread:a")
+        self.manager.daemon.run_for(300)
+        failed = ("daemon", "dead_letters", "paused_schedules")
+        self.assertEqual(self.troubles(), dict.fromkeys(failed, "fail"))
+        self.assertIn("no such thread", self.checks["daemon"]["detail"])
+
+    def test_a_consumer_that_pins_the_log(self):
+        self.healthy()
+        self.m.json("pending --consumer 'old script'")
+        self.m.call("start", duration="1h", label="big", payload={"a": "x" * 600_000})
+        self.m.call("cancel", ident="big")
+        self.manager.daemon.settle()
+        self.assertEqual(self.troubles(), {"pinned_log": "warn"})
+        self.assertIn("timer forget 'old script'", self.checks["pinned_log"]["fix"])
+
+    def test_an_untrusted_command(self):
+        self.healthy()
+        self.m.json("when --key ci -- check")
+        self.disk.put(self.m.paths.trusted, "")
+        self.assertEqual(self.troubles(), {"untrusted_commands": "fail"})
+
+    def test_gates_that_never_wake_or_always_fail(self):
+        self.healthy()
+        for answer, words in ((exited(0, '{"wake":false}'), "never"), (exited(7), "always")):
+            self.m.programs["gate"] = answer
+            self.m.json("every 1m --until 1h --key mail --gate gate")
+            self.manager.daemon.run_for(610)
+            self.assertEqual(self.troubles(), {"gates": "warn"})
+            self.assertIn(words, self.checks["gates"]["detail"])
+            self.m.json("cancel mail")

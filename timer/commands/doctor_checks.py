@@ -1,0 +1,275 @@
+"""The doctor's checks. `fail` means that a wake-up is being missed or would be; `warn`, not yet."""
+
+from __future__ import annotations
+
+import os
+import shlex
+import shutil
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from timer import __version__
+from timer.commands import service_plan
+from timer.commands.service import LONGEST_LEASE_SECONDS, UNWOKEN, UNWOKEN_FIX, healths
+from timer.commands.service_plan import Flags
+from timer.core import audience, health, ledger
+from timer.core.errors import TimerError
+from timer.core.names import key_of
+from timer.core.pool.board import some
+from timer.core.series import BACKLOG_PAUSE, MANUAL_PAUSE, is_job
+from timer.store import followups, heartbeat, migration, pools, presence, trust
+from timer.store.ledger import runs as ledger_runs
+from timer.store.store import NOTHING
+from timer.store.transaction import LARGE_LOG_BYTES
+from timer.system import notifications, preflight
+
+if TYPE_CHECKING:
+    from timer.commands.context import Context
+    from timer.store.transaction import Transaction
+
+OK, WARN, FAIL, SKIP = "ok", "warn", "fail", "skip"
+_SKIPS_BEFORE_DOUBT = 10
+_DELIVERERS = ("daemon-hook:", "wake-dir:", "desktop")
+_SETUP = "run `timer setup --notify` to be told yourself, or `timer setup` to wake agents"
+
+
+class Finding(NamedTuple):
+    status: str
+    detail: str
+    fix: str | None = None
+
+
+def _command(verb: str, key: str, namespace: str) -> str:
+    scope = [] if namespace == "default" else ["--namespace", namespace]
+    return f"`{shlex.join(['timer', verb, key, *scope])}`"
+
+
+def _scheduled(tx: Transaction) -> list[Any]:
+    return [*tx.state["timers"], *tx.state["series"]]
+
+
+def _daemons(tx: Transaction) -> list[Flags]:
+    return [Flags.of_card(card) for card in presence.daemons(tx.store)]
+
+
+def _in_use(ctx: Context) -> tuple[list[Flags], dict[str, str]]:
+    """What is running or installed, and the environment in which it would find programs."""
+    installed = service_plan.manager(ctx).installed()
+    with ctx.store.peek(NOTHING) as tx:
+        flags = [*_daemons(tx), *filter(None, [Flags.of(installed)])]
+    return flags, {**ctx.env, **(installed.env if installed else {})}
+
+
+def store(ctx: Context) -> Finding:
+    paths = ctx.store.paths
+    with ctx.store.peek(NOTHING) as tx:
+        consumers, _ = tx.registry["consumers"], tx.dead_letters
+        heartbeat.load(tx)
+        followups.load(tx)
+        for role in pools.roles(ctx.store):
+            pools.load(tx, role)
+        if tx.migrating:
+            migration.refuse_if_old_daemon_runs(ctx.store)
+        if tx.files.blocked:
+            raise tx.files.blocked
+        is_emptied = ctx.store.disk.read(paths.state, 0, 1) == b"" and tx.log.size
+    for folder in (paths.state_folder, paths.log_folder):
+        if os.path.isdir(folder) and not os.access(folder, os.W_OK):
+            return Finding(FAIL, f"{folder} cannot be written from here", "allow writing to it")
+    if is_emptied:
+        return Finding(FAIL, f"{paths.state} is empty, but the log is not", "run `timer repair`")
+    counts = f"{len(_scheduled(tx))} live, {len(consumers)} consumer(s)"
+    older = "; in 0.8.0's format until the first write" if tx.migrating else ""
+    return Finding(OK, f"{paths.state}: {counts}{older}")
+
+
+def config(ctx: Context) -> Finding:
+    file = ctx.store.config
+    if problem := file.problem():
+        return Finding(FAIL, problem.message, problem.hint or "correct the file")
+    return Finding(OK, file.path if file.stamp() else "no file, so the defaults")
+
+
+def _reaches(flags: Flags, item: Any) -> bool:
+    if flags.namespace not in ("*", item["namespace"]):
+        return False
+    if flags.wake_dir or (flags.hook and not flags.wakes_agents):
+        return True
+    return flags.wakes_agents if audience.is_for_agent(item) else flags.notify
+
+
+def daemon(ctx: Context) -> Finding:
+    with ctx.store.peek() as tx:
+        running = _daemons(tx)
+        # Whoever claims or drains a namespace needs no daemon.
+        polled = {
+            consumer["filters"]["namespace"]
+            for name, consumer in tx.registry["consumers"].items()
+            if not name.startswith(_DELIVERERS) and consumer["last_progress_at"]
+        }
+        unheard = [i for i in _scheduled(tx) if not any(_reaches(flags, i) for flags in running)]
+        stalled = [
+            found
+            for flags in running
+            if flags.bases()
+            for found in healths(tx, flags, running=True, longest_lease=LONGEST_LEASE_SECONDS)
+            if not found["delivering"] and "reason" not in found
+        ]
+    if stalled:
+        cause = stalled[0].get("last_error", {}).get("message")
+        detail = f"{stalled[0]['consumer']}: {cause or ', '.join(stalled[0]['stall_reasons'])}"
+        return Finding(
+            FAIL, detail, "mend the cause; `timer consumers` shows each delivery's state"
+        )
+    missed = [item for item in unheard if item["namespace"] not in polled]
+    if running and not missed and any(flags.bases() for flags in running):
+        served = ("every namespace" if f.namespace == "*" else f.namespace for f in running)
+        return Finding(OK, f"running for {', '.join(served)}")
+    if not missed:
+        detail = "none that delivers is running" if running else "none is running"
+        return Finding(WARN if polled else FAIL, detail, _SETUP)
+    setups = {
+        "`timer setup`" if audience.is_for_agent(i) else "`timer setup --notify`" for i in missed
+    }
+    detail = "none that is running would deliver" if running else "none is running to deliver"
+    names = some([item["label"] for item in missed])
+    return Finding(FAIL, f"{detail} {names}", f"run {' and '.join(sorted(setups))}")
+
+
+def service(ctx: Context) -> Finding:
+    manager = service_plan.manager(ctx)
+    installed = manager.installed()
+    if installed is None:
+        return Finding(WARN, "not installed, so no daemon starts at login", _SETUP)
+    flags, again = Flags.of(installed), "run `timer setup` again"
+    if flags is None:
+        return Finding(FAIL, f"{manager.path} does not run `timer daemon`", again)
+    if elsewhere := service_plan.other_state(ctx, installed):
+        return Finding(FAIL, f"it watches {elsewhere}, not {ctx.store.paths.state}", again)
+    for program in filter(None, (installed.argv[0], flags.hook)):
+        if not shutil.which(program):
+            return Finding(FAIL, f"it runs {program}, which is gone", again)
+    if not manager.is_running():
+        return Finding(
+            FAIL, "installed, but not running", f"see {manager.where_to_look()}; {again}"
+        )
+    if installed.env.get("TIMER_SERVICE_VERSION") != __version__:
+        return Finding(WARN, f"this release's `timer setup` did not write {manager.path}", again)
+    return Finding(OK, f"running under {manager.platform}")
+
+
+def hosts(ctx: Context) -> Finding:
+    in_use, env = _in_use(ctx)
+    waking = [flags for flags in in_use if flags.wakes_agents]
+    if not waking:
+        return Finding(SKIP, "no daemon wakes agents")
+    found, runner = preflight.find_hosts(env), ctx.runner()
+    with ctx.store.peek() as tx:
+        agents = filter(audience.is_for_agent, _scheduled(tx))
+        needed = {"claude" if "claude:" in _routes(item) else "codex" for item in agents}
+        lately = [h for f in waking for h in healths(tx, f, running=True, longest_lease=0)]
+    if not found or needed - found.keys():
+        lacking = " or ".join(sorted(needed - found.keys()) or preflight.HOST_VARIABLES)
+        return Finding(FAIL, f"the daemon cannot find {lacking}", "install it; run `timer setup`")
+    for name, path in found.items():
+        try:
+            preflight.check_host(runner, name, path, env)
+        except TimerError as error:
+            return Finding(
+                FAIL if name in needed or len(found) == 1 else WARN, error.message, error.hint
+            )
+    if "codex" in found and not preflight.codex_daemon_runs(runner, found["codex"], env):
+        if any(map(health.was_left_unwoken, lately)):
+            return Finding(FAIL, UNWOKEN, UNWOKEN_FIX)
+        detail = "no Codex daemon runs, so only open Codex threads wake"
+        return Finding(WARN, detail, "run `timer setup --codex-daemon`")
+    return Finding(OK, ", ".join(found.values()))
+
+
+def _routes(item: Any) -> list[str]:
+    refs = (item["ref"], (item["payload"] or {}).get("route_ref"))
+    return ["".join(str(ref).partition(":")[:2]) for ref in refs]
+
+
+def notifier(ctx: Context) -> Finding:
+    in_use, env = _in_use(ctx)
+    is_wanted = any(flags.notify for flags in in_use)
+    try:
+        found = notifications.notifier(env, ctx.store.config.last_good())
+    except TimerError as error:
+        return Finding(
+            FAIL if is_wanted else SKIP, error.message, error.hint if is_wanted else None
+        )
+    return Finding(OK if is_wanted else SKIP, found.name + ("" if is_wanted else " is not in use"))
+
+
+def pinned_log(ctx: Context) -> Finding:
+    with ctx.store.peek(NOTHING) as tx:
+        size = tx.log.size
+        cursors = {name: found["cursor"] for name, found in tx.registry["consumers"].items()}
+    behind = sorted(
+        (n for n in cursors if size - cursors[n] > LARGE_LOG_BYTES), key=cursors.__getitem__
+    )
+    if not behind:
+        return Finding(OK, f"the log is {size >> 10} KiB, and no consumer is far behind")
+    detail = f"{(size - cursors[behind[0]]) >> 10} KiB of the log is kept for {some(behind)}"
+    return Finding(WARN, detail, f"if it is unused, run {_command('forget', behind[0], 'default')}")
+
+
+def dead_letters(ctx: Context) -> Finding:
+    with ctx.store.peek(NOTHING) as tx:
+        letters = tx.dead_letters
+    if not letters:
+        return Finding(OK, "none")
+    return Finding(
+        FAIL,
+        f"{len(letters)} event(s) were never delivered; the last: {letters[-1].get('error')}",
+        "see `timer dead list`, then run `timer dead retry --all` or `timer dead drop --all`",
+    )
+
+
+def paused_schedules(ctx: Context) -> Finding:
+    with ctx.store.peek(NOTHING) as tx:
+        live, enabled = tx.state["series"], tx.settings["schedules.enabled"]
+    paused = [series for series in live if series["status"] == "paused"]
+    if tripped := [series for series in paused if series.get("pause_reason") != MANUAL_PAUSE]:
+        first = tripped[0]
+        names = some([f"{key_of(series)} ({series.get('pause_reason')})" for series in tripped])
+        cure = (
+            "take its ticks, or"
+            if first.get("pause_reason") == BACKLOG_PAUSE
+            else "mend the cause, then"
+        )
+        resume = _command("resume", key_of(first), first["namespace"])
+        return Finding(FAIL, f"paused without being asked: {names}", f"{cure} run {resume}")
+    if not enabled and (jobs := [key_of(series) for series in live if is_job(series)]):
+        detail = f"schedules.enabled is false, which stops {some(jobs)}"
+        return Finding(WARN, detail, "run `timer config set schedules.enabled true`")
+    return Finding(OK, f"paused by hand: {some([*map(key_of, paused)])}" if paused else "none")
+
+
+def untrusted_commands(ctx: Context) -> Finding:
+    with ctx.store.peek() as tx:
+        items = [i for i in trust.inventory(tx) if not tx.may_run(i.command, i.record_id)]
+    if not items:
+        return Finding(OK, "none")
+    approve = _command("trust", items[0].key, items[0].namespace)
+    detail = f"not run until approved: {some([item.key for item in items])}"
+    return Finding(FAIL, detail, f"review them with `timer trust`, then run {approve}")
+
+
+def gates(ctx: Context) -> Finding:
+    with ctx.store.peek(NOTHING) as tx:
+        gated = [series for series in tx.state["series"] if "gate" in series]
+        figures = ledger.figures_by("id", ledger_runs(tx)) if gated else {}
+    for series in gated:
+        runs, name = series.get("gate_runs", 0), key_of(series)
+        look = _command("runs", f"--key={name}", series["namespace"])
+        seen = figures.get(series["id"], {})
+        if runs >= _SKIPS_BEFORE_DOUBT and not (series.get("gate_wakes") or seen.get("fires")):
+            detail = f"the gate of {name} has run {runs} times and never woken anybody"
+            return Finding(WARN, detail, f"check that it can; see {look}")
+        if seen.get("fail_opens", 0) > 1 and seen["fail_opens"] == seen["fires"] + seen["skipped"]:
+            return Finding(
+                WARN, f"the gate of {name} always fails, so it wakes each time", f"see {look}"
+            )
+    return Finding(OK, f"{len(gated)} in use" if gated else "none")
