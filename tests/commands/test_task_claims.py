@@ -211,7 +211,7 @@ class Leases(PoolCase):
         main, side = lay_out_worktrees(self.root, "side")
         heads = {str(main): "a" * 40, str(side): "b" * 40}
         self.m.programs["git"] = lambda call: exited(
-            int("merge-base" in call["argv"]), heads[call["cwd"]]
+            int("merge-base" in call["argv"]), "a banner\n" + heads[call["cwd"]]
         )
         self.plan("a", "b", task("c", blocked_by=["a", "b"]), cwd=main)
         self.do("complete", **self.claim("a", cwd=main), cwd=main)

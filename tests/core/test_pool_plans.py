@@ -115,6 +115,8 @@ class Examples(unittest.TestCase):
             ([task("a", depends_on=[])], 'did you mean "blocked_by"'),
             ([task("a", max_retries=9)], "task config set max_retries"),
             ([task("a"), {"title": "x"}], "task number 2: task_id is missing"),
+            ([task("a\0")], "holds a NUL"),
+            ([task("a", write_scopes=["src\tests"])], "not a path"),
             ([task("a", complexity="huge")], "use one of low, medium, high"),
             ([task("a", blocked_by="b, c")], "must be a list"),
             ([task("a", required_hashes={"f": "abc"})], "not a SHA-256"),

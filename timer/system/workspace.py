@@ -116,7 +116,8 @@ class Workspace:
         if not self.is_git:
             return None
         result = self._git(runner, env, "rev-parse", "--verify", "--quiet", "HEAD")
-        return result.stdout.strip() if result.ok else None
+        commit = result.stdout.strip().rpartition("\n")[2]  # A wrapper may print before git does.
+        return commit if result.ok and not commit.strip("0123456789abcdef") else None
 
     def contains(self, runner: Runner, env: Mapping[str, str], commit: str) -> bool:
         return self._git(runner, env, "merge-base", "--is-ancestor", commit, "HEAD").ok

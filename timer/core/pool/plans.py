@@ -59,6 +59,17 @@ def _entries(plan: Any) -> list[Any]:
     return list(plan)
 
 
+def _is_garbled(text: str) -> bool:
+    """Whether it could not be a file name, an argument or an environment variable."""
+    return not text.isprintable() and any(c == "\0" or "\ud800" <= c <= "\udfff" for c in text)
+
+
+def _task_id(what: str, value: object) -> str:
+    if _is_garbled(name := _name(what, value)):
+        raise invalid(f"{what} holds a NUL or a broken character")
+    return name
+
+
 def _name(what: str, value: object) -> str:
     name: str = kinds.NAME.convert(what, str(value) if type(value) is int else value)
     return name.strip()
@@ -70,8 +81,8 @@ def _title(what: str, value: object) -> str:
 
 def _path(what: str, value: object) -> str:
     path: str = kinds.TEXT.convert(what, value).strip().replace("\\", "/")
-    garbled = not path.isprintable() and any(c < " " or "\ud800" <= c <= "\udfff" for c in path)
-    if not path or garbled or len(path) > _MAX_PATH_CHARACTERS:
+    # A control character is most likely a backslash that JSON took for an escape, as in "a\tests".
+    if not path or _is_garbled(path) or min(path) < " " or len(path) > _MAX_PATH_CHARACTERS:
         raise invalid(f"{what} has {quoted(value)}, which is not a path")
     return path
 
@@ -119,7 +130,7 @@ def _whole_limit(what: str, value: object) -> int:
 
 # Each field, with how to read it and what stands for it when it is left out.
 _FIELDS: dict[str, tuple[Callable[[str, Any], object], object]] = {
-    "task_id": (_name, None),
+    "task_id": (_task_id, None),
     "big_task_id": (_title, None),
     "title": (_title, None),
     "description": (kinds.MESSAGE.convert, None),
