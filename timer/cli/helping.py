@@ -5,13 +5,38 @@ from __future__ import annotations
 import textwrap
 
 from timer import __version__, commands
-from timer.cli import output
+from timer.cli import output, parser, short_forms
 from timer.commands.declare import POSITIONAL, TRAILING, Arg, Operation
 from timer.commands.schema import AGENT_RECIPE
-from timer.core.errors import did_you_mean, invalid, quoted
+from timer.core.durations import leading_words
+from timer.core.errors import invalid, quoted
 from timer.core.kinds import FLAG
 
 _WIDTH = 80
+# Each group with the modules whose commands it lists.
+GROUPS = {
+    "Timers": ("timers", "changes", "waits", "stopwatches"),
+    "Schedules": ("schedules", "conditions"),
+    "Events": ("queue", "upkeep"),
+    "Agents": ("tasks", "heartbeat", "followups", "connect", "mcp", "schema"),
+    "Upkeep": ("daemon", "service", "doctor", "repair", "completion", "config"),
+}
+_FIRST_STEPS = [
+    ("timer 10m rice", "start a timer; it outlives this terminal"),
+    ("timer 25m focus --wait", "count down here, and ring at the end"),
+    ("timer at 17:30 leave", "a timer for a clock time"),
+    ("timer", "what is running, and what has expired"),
+    ("timer setup --notify", "ring on the desktop from now on"),
+]
+# Examples in the forms that only the command line has.
+_SHORT_EXAMPLES = {
+    "start": ["timer 10m rice", "timer 1h 30m roast --wait"],
+    "list": ["timer list --format '{label} {remaining}'"],
+    "status": ["timer rice"],
+    "wait": ["timer wait rice"],
+    "watch": ["timer watch"],
+    **{f"stopwatch {word}": [f"timer {word}"] for word in short_forms.STOPWATCH_SHORTCUTS},
+}
 
 
 def respond(argv: list[str]) -> int:
@@ -19,33 +44,60 @@ def respond(argv: list[str]) -> int:
         output.lines([f"timer {__version__}"])
         return 0
     words = [word for word in argv[argv[0] == "help" :] if not word.startswith("-")]
-    if words and words[0] not in commands.FAMILIES and argv[0] == "help":
-        hint = did_you_mean(words[0], list(commands.FAMILIES))
-        raise invalid(f"there is no command {quoted(words[0])}", hint)
-    family = commands.family(words[0]) if words else []
-    named = [found for found in family if words[: found.name.count(" ") + 1] == found.name.split()]
-    output.lines(command_help(named[0]) if named else _listing(family) if family else overview())
+    if words and words[0] in short_forms.STOPWATCH_SHORTCUTS:
+        words.insert(0, "stopwatch")
+    elif words and leading_words(words):
+        words = ["start"]
+    if words and words[0] in commands.FAMILIES:
+        output.lines(_about(words))
+    elif words and argv[0] == "help" and words[0] != "help":
+        raise invalid(f"there is no command {quoted(words[0])}", short_forms.command_like(words[0]))
+    else:
+        output.lines(overview())
     return 0
 
 
 def overview() -> list[str]:
+    groups = [
+        (title, " ".join(word for word, module in commands.FAMILIES.items() if module in modules))
+        for title, modules in GROUPS.items()
+    ]
     return [
         "timer: durable timers, schedules and wake-ups for you and your agents",
         "",
-        "  timer 10m rice      start a timer",
-        "  timer               list what is running",
+        *_columns(_FIRST_STEPS),
+        "",
+        "Commands:",
+        *_columns(groups),
         "",
         "Agent recipe (drain is for scripts only):",
         *(f"  {line}" for line in AGENT_RECIPE),
-        "",
-        *textwrap.wrap("Commands: " + ", ".join(commands.FAMILIES), _WIDTH, subsequent_indent="  "),
         "",
         "`timer help COMMAND` explains one. Every command takes --json.",
     ]
 
 
-def _listing(family: list[Operation]) -> list[str]:
-    return _columns([(f"timer {found.name}", found.summary) for found in family])
+def _about(words: list[str]) -> list[str]:
+    """Help for the command that the words name, or else for those that they begin."""
+    family = commands.family(words[0])
+    for length in range(len(words), 0, -1):
+        named = [found for found in family if found.name.split()[:length] == words[:length]]
+        for found in named:
+            if found.name == " ".join(words[:length]):
+                return command_help(found)
+        if named:
+            return [
+                *_examples([named[0].example]),
+                "",
+                *_columns([(f"timer {found.name}", found.summary) for found in named]),
+                "",
+                f"`timer help {named[0].name}` explains one.",
+            ]
+    return overview()
+
+
+def _examples(lines: list[str]) -> list[str]:
+    return ["Examples:" if len(lines) > 1 else "Example:", *(f"  {line}" for line in lines)]
 
 
 def usage(operation: Operation) -> str:
@@ -73,12 +125,15 @@ def explained(arg: Arg) -> str:
 
 
 def command_help(operation: Operation) -> list[str]:
-    rows = [(spelt(arg), explained(arg)) for arg in operation.args if not arg.hidden]
+    args = [*operation.args, *parser.own_flags(operation)]
+    args.sort(key=lambda arg: arg.form != POSITIONAL)
+    rows = [(spelt(arg), explained(arg)) for arg in args if not arg.hidden]
     return [
         *textwrap.wrap(operation.summary, _WIDTH),
         "",
-        f"Example: {operation.example}",
-        f"Usage:   {usage(operation)}",
+        *_examples([*_SHORT_EXAMPLES.get(operation.name, ()), operation.example]),
+        "",
+        f"Usage: {usage(operation)}",
         "",
         *_columns([*rows, ("--json", "Print one line of JSON.")]),
     ]

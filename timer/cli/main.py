@@ -8,7 +8,7 @@ import sys
 
 from timer.cli import output, parser, short_forms
 from timer.commands.context import Context
-from timer.core.errors import TimerError
+from timer.core.errors import TimerError, invalid
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -35,7 +35,7 @@ def main(argv: list[str], ctx: Context) -> int:
         try:
             return _dispatch(argv, ctx, as_json)
         except TimerError as error:
-            return _fail(error, as_json, ctx.env)
+            return _fail(short_forms.with_suggestion(error, argv), as_json, ctx.env)
         except BrokenPipeError:
             raise
         except OSError as error:
@@ -54,6 +54,10 @@ def main(argv: list[str], ctx: Context) -> int:
 
 
 def _dispatch(argv: list[str], ctx: Context, as_json: bool) -> int:
+    if argv[:1] == ["__complete"]:
+        from timer.cli import completing
+
+        return completing.respond(ctx, argv[1:])
     head = parser.before_dashes(argv)
     if argv[:1] in (["help"], ["--version"], ["-V"]) or "--help" in head or "-h" in head:
         from timer.cli import helping
@@ -61,9 +65,21 @@ def _dispatch(argv: list[str], ctx: Context, as_json: bool) -> int:
         return helping.respond(head)
     operation, words = short_forms.resolve(argv)
     ctx.say = output.remark
-    given = parser.parse(operation, words)
+    own_flags = parser.own_flags(operation)
+    given = parser.parse(operation, words, own_flags)
+    own = {arg.name: given.pop(arg.name, None) for arg in own_flags}
     _read_stdin_arguments(operation, given)
     args = operation.bind(given, as_flags=True)
+    if own.get("wait"):
+        from timer.cli.render import waits
+
+        return waits.start_and_wait(operation, ctx, args, as_json=as_json)
+    if (line := own.get("format")) is not None:
+        if as_json:
+            raise invalid("give --format or --json, not both")
+        from timer.cli import template
+
+        return template.print_list(ctx, args, line)
     if not as_json:
         from timer.cli import render
 

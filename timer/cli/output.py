@@ -5,6 +5,10 @@ from __future__ import annotations
 import json
 import sys
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+
 # Besides the C0 and C1 controls: line separators, and marks that reorder the text around them.
 _UNSAFE = (
     *range(0x20),
@@ -24,18 +28,36 @@ def escape(text: str) -> str:
     return text.translate({code: ascii(chr(code))[1:-1] for code in _UNSAFE})
 
 
+def is_decorated(env: Mapping[str, str]) -> bool:
+    """Whether stdout may have tables, bars and control sequences in place of the plain form."""
+    return sys.stdout.isatty() and env.get("TERM") != "dumb"
+
+
+def encodable(text: str) -> str:
+    if text.isascii():
+        return text
+    encoding = sys.stdout.encoding or "utf-8"
+    return text.encode(encoding, "backslashreplace").decode(encoding)
+
+
 def write(text: str, *, stderr: bool = False) -> None:
-    """Write text that is already safe, in a form that the stream can encode."""
+    """Write text that is already safe."""
     stream = sys.stderr if stderr else sys.stdout
-    if not text.isascii():
-        encoding = stream.encoding or "utf-8"
-        text = text.encode(encoding, "backslashreplace").decode(encoding)
-    stream.write(text)
+    stream.write(encodable(text))
     stream.flush()
 
 
 def lines(texts: list[str]) -> None:
     write("".join([escape(text) + "\n" for text in texts]))
+
+
+def decorated(texts: list[str]) -> None:
+    """Write lines whose text is already safe, with the control sequences that they hold."""
+    write("".join([text + "\n" for text in texts]))
+
+
+def bell() -> None:
+    write("\a")
 
 
 def remark(message: str) -> None:

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import argparse
 
-from timer.commands.declare import OPTION, POSITIONAL, REPEATED, TRAILING
+from timer.commands.declare import OPTION, POSITIONAL, REPEATED, TRAILING, Arg
 from timer.core.errors import did_you_mean, invalid, quoted
-from timer.core.kinds import FLAG
+from timer.core.kinds import FLAG, TEXT
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
     from typing import Any, NoReturn
 
-    from timer.commands.declare import Arg, Operation
+    from timer.commands.declare import Operation
 
 # Where a prefix fits one of 0.8.0's flags and a newer one, it keeps its old meaning.
 _FLAGS_OF_0_8 = (
@@ -22,6 +22,14 @@ _FLAGS_OF_0_8 = (
     " --max-hook-failures --max-unacked --message --mine --namespace --new-label --once --owner"
     " --payload --payload-file --poll-interval --ref --until --wake-dir"
 )
+_WAIT = Arg("wait", FLAG, "Then wait for it, as `timer wait` does.")
+_FORMAT = Arg(
+    "format",
+    TEXT,
+    "A line for each, written like '{label} {remaining}'. Also: clock, seconds, percent, end,"
+    " due_at, status, kind, key, id, message, ref, owner, namespace.",
+)
+_OWN_FLAGS = {"list": (_FORMAT,), **dict.fromkeys(("start", "at", "when", "extend"), (_WAIT,))}
 
 
 class _Parser(argparse.ArgumentParser):
@@ -40,6 +48,11 @@ def wants_json(argv: list[str]) -> bool:
 
 def before_dashes(argv: list[str]) -> list[str]:
     return argv[: argv.index("--")] if "--" in argv else argv
+
+
+def own_flags(operation: Operation) -> Sequence[Arg]:
+    """The flags that the command line adds to an operation. The other doors do not have them."""
+    return _OWN_FLAGS.get(operation.name, ())
 
 
 def parse(operation: Operation, argv: list[str], extra: Sequence[Arg] = ()) -> dict[str, Any]:
@@ -88,6 +101,10 @@ def _expand(word: str, flags: list[str]) -> str:
 
 
 def _place_words(operation: Operation, words: list[str], trailing: list[str]) -> dict[str, Any]:
+    if operation.name == "at" and len(words) > 1:  # A clock time may take several words.
+        from timer.core.clock_phrases import split_label
+
+        words = split_label(words)
     names = [arg.name for arg in operation.args if arg.form == POSITIONAL]
     placed: dict[str, Any] = {}
     takers = [arg.name for arg in operation.args if arg.form == TRAILING]

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from timer import commands
-from timer.core.errors import did_you_mean, invalid, quoted
+from timer.core.durations import leading_words
+from timer.core.errors import TimerError, did_you_mean, invalid, quoted
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -12,6 +13,14 @@ if TYPE_CHECKING:
 STOPWATCH_SHORTCUTS = ("lap", "reset")
 # What a family's name means by itself.
 _DEFAULT_ACTIONS = {"config": "list", "dead": "list", "service": "status"}
+# What other tools call it.
+_SYNONYMS = {
+    **dict.fromkeys(("stop", "rm", "remove", "delete", "kill"), "cancel"),
+    **dict.fromkeys(("snooze", "add"), "extend"),
+    "ls": "list",
+    "show": "status",
+    "version": "--version",
+}
 
 
 def resolve(argv: list[str]) -> tuple[Operation, list[str]]:
@@ -24,15 +33,12 @@ def resolve(argv: list[str]) -> tuple[Operation, list[str]]:
     if first in commands.FAMILIES:
         return _in_family(first, rest)
     words = _leading_words(argv)
-    if words:
-        from timer.core.durations import leading_words
-
-        if count := leading_words(words):
-            duration, label = " ".join(words[:count]), " ".join(words[count:])
-            named = f"--label={label}" if words[count:] else f"--fallback-label={duration} timer"
-            return commands.find("start"), [duration, named, *argv[len(words) :]]
+    if words and (count := leading_words(words)):
+        duration, label = " ".join(words[:count]), " ".join(words[count:])
+        named = f"--label={label}" if words[count:] else f"--fallback-label={duration} timer"
+        return commands.find("start"), [duration, named, *argv[len(words) :]]
     if len(words) > 1:
-        raise _neither(first)
+        raise _neither(words)
     return commands.find("status"), argv
 
 
@@ -43,11 +49,50 @@ def _leading_words(argv: list[str]) -> list[str]:
     return argv
 
 
-def _neither(word: str) -> Exception:
+def command_like(word: str) -> str | None:
+    if word in _SYNONYMS:
+        return f"did you mean {quoted(_SYNONYMS[word])}?"
+    return did_you_mean(word, [*commands.FAMILIES, *STOPWATCH_SHORTCUTS, "help"])
+
+
+def with_suggestion(error: TimerError, argv: list[str]) -> TimerError:
+    """A lone word was taken for a label, and nothing has it: it may be a mistyped command."""
+    if error.code != "not_found" or error.hint or not argv or argv[0].startswith("-"):
+        return error
+    if meaning(argv[0]) is None:
+        hint = command_like(argv[0])
+    elif argv[0] == "stopwatch" and argv[1] not in _actions("stopwatch"):
+        hint = did_you_mean(argv[1], _actions("stopwatch"))
+    else:
+        return error
+    return TimerError(error.code, error.message, hint)
+
+
+def meaning(label: str, kind: str = "timer") -> str | None:
+    """What `timer LABEL` or `timer stopwatch LABEL` is read as, if not as that label."""
+    if label.startswith("-"):
+        return "a flag"
+    if kind == "stopwatch":
+        return "a command" if label in _actions("stopwatch") else None
+    if label in commands.FAMILIES or label in (*STOPWATCH_SHORTCUTS, "help"):
+        return "a command"
+    return "a duration" if leading_words([label]) else None
+
+
+def _actions(word: str) -> list[str]:
+    return [operation.name.partition(" ")[2] for operation in commands.family(word)]
+
+
+def _neither(words: list[str]) -> Exception:
+    word = words[0]
     if word[:1].isdigit():
         return invalid(f"invalid duration {quoted(word)}", "write it like 45s, 10m, 1h30m or 2d")
-    hint = did_you_mean(word, list(commands.FAMILIES)) or "see `timer --help`"
-    return invalid(f"{quoted(word)} is neither a command nor a duration", hint)
+    hint = command_like(word)
+    if hint is None and leading_words(words[-1:]):
+        hint = f"the duration comes first: timer {words[-1]} {' '.join(words[:-1])}"
+    return invalid(
+        f"{quoted(word)} is neither a command nor a duration", hint or "see `timer --help`"
+    )
 
 
 def _in_family(word: str, rest: list[str]) -> tuple[Operation, list[str]]:
@@ -57,14 +102,14 @@ def _in_family(word: str, rest: list[str]) -> tuple[Operation, list[str]]:
     for length in (2, 1):
         if len(rest) >= length and (name := " ".join([word, *rest[:length]])) in family:
             return family[name], rest[length:]
-    if word == "stopwatch":
+    typed = _leading_words(rest)
+    if word == "stopwatch" and len(typed) < 2:
         if rest:
             return family["stopwatch status"], rest
         return family["stopwatch list"], ["--hint-if-empty"]
-    typed = _leading_words(rest)
     if not typed and word in _DEFAULT_ACTIONS:
         return family[f"{word} {_DEFAULT_ACTIONS[word]}"], rest
-    actions = [name.partition(" ")[2] for name in family]
+    actions = _actions(word)
     problem = f"has no action {quoted(typed[0])}" if typed else "needs an action"
     hint = did_you_mean(typed[0], actions) if typed else None
     raise invalid(f"{word} {problem}", hint or f"use one of {', '.join(actions)}")

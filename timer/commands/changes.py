@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from timer.commands import common, lookup
 from timer.commands.declare import POSITIONAL, Arg, Operation
-from timer.core import inputs, kinds, lifecycle, runs, stopwatches, timers
+from timer.core import durations, inputs, kinds, lifecycle, runs, stopwatches, timers
 from timer.core.errors import TimerError, invalid, quoted
 from timer.core.names import fold
 from timer.store.store import EVERYTHING
@@ -86,14 +86,17 @@ def rename(ctx: Context, args: Args) -> Reply:
         *common.SCOPE,
     ],
     example="timer extend rice 5m",
-    events=("extended", "started"),
+    events=("extended", "started", "existing"),
     errors=(*_ERRORS, "conflict"),
 )
 def extend(ctx: Context, args: Args) -> Reply:
-    if args.duration is None:  # A lone word is the duration, for the only timer.
-        args.ident, args.duration = None, args.ident
+    if args.duration is None and args.ident and durations.leading_words([args.ident]):
+        args.ident, args.duration = None, args.ident  # A lone duration is for the only timer.
     if args.duration is None:
         raise invalid("extend needs DURATION", "for example: timer extend rice 5m")
+    if args.duration.startswith("-"):
+        hint = f"to take time away, write {args.duration[1:]} --shorten"
+        raise invalid(f"invalid duration {quoted(args.duration)}", hint)
     duration = kinds.DURATION.convert("DURATION", args.duration)
     with ctx.write() as tx:
         _, timer = _target(ctx, tx, args, lookup.TIMERS, "extend")
@@ -141,7 +144,7 @@ def _pause_or_resume(ctx: Context, args: Args, action: str) -> Reply:
     "pause",
     "Pause a stopwatch, timer or schedule.",
     [*common.LOOKUP, common.FORCE, *common.SCOPE],
-    example="timer pause --key nightly",
+    example="timer pause rice",
     events=("paused",),
     errors=_ERRORS,
 )
@@ -153,7 +156,7 @@ def pause(ctx: Context, args: Args) -> Reply:
     "resume",
     "Resume a stopwatch, timer or schedule.",
     [*common.LOOKUP, common.FORCE, *common.SCOPE],
-    example="timer resume --key nightly",
+    example="timer resume rice",
     events=("resumed",),
     errors=_ERRORS,
 )

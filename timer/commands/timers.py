@@ -10,6 +10,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from timer.commands.context import Context
     from timer.commands.declare import Args, Reply
+    from timer.commands.lookup import Found
     from timer.core.records import Json
     from timer.store.transaction import Transaction
 
@@ -57,22 +58,33 @@ def start(ctx: Context, args: Args) -> Reply:
     reads_only=True,
 )
 def list_(ctx: Context, args: Args) -> Reply:
-    namespace = ctx.namespace(args)
     with ctx.read() as tx:
-        if args.all:
-            from timer.commands import lookup
+        return _views(tx, selected(ctx, tx, args))
 
-            found = lookup.everything(tx, lookup.SCHEDULED, namespace)
-            items = [lookup.view(tx, item) for item in found]
-        else:
-            items = live_views(tx, namespace)
-    return [item for item in items if item["owner"] == ctx.owner(args)] if args.mine else items
+
+def selected(ctx: Context, tx: Transaction, args: Args) -> list[Found]:
+    """The records that `list` is asked for."""
+    if args.all:
+        from timer.commands import lookup
+
+        found = lookup.everything(tx, lookup.SCHEDULED, ctx.namespace(args))
+    else:
+        found = _live(tx, ctx.namespace(args))
+    return [item for item in found if item[1]["owner"] == ctx.owner(args)] if args.mine else found
+
+
+# These two spare a plain `list` the import of `lookup`, and with it of the history.
+def _live(tx: Transaction, namespace: str) -> list[Found]:
+    found: list[Found] = [("timer", t) for t in tx.state["timers"] if t["namespace"] == namespace]
+    return found + [("series", s) for s in tx.state["series"] if s["namespace"] == namespace]
+
+
+def _views(tx: Transaction, found: list[Found]) -> list[Json]:
+    return [(timers.view if kind == "timer" else series.view)(tx, record) for kind, record in found]
 
 
 def live_views(tx: Transaction, namespace: str) -> list[Json]:
-    return [timers.view(tx, t) for t in tx.state["timers"] if t["namespace"] == namespace] + [
-        series.view(tx, s) for s in tx.state["series"] if s["namespace"] == namespace
-    ]
+    return _views(tx, _live(tx, namespace))
 
 
 @Operation(

@@ -10,7 +10,7 @@ from __future__ import annotations
 import sys
 
 from timer import commands
-from timer.cli import output
+from timer.cli import output, short_forms
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
     from timer.commands.context import Context
     from timer.commands.declare import Args, Operation
+    from timer.core.records import Json
 
     Renderer = Callable[[Any, Args], list[str]]
     Runner = Callable[[Operation, Context, Args], int]
@@ -32,7 +33,28 @@ def run(operation: Operation, ctx: Context, args: Args) -> int:
         return int(runner(operation, ctx, args))
     result = operation.handler(ctx, args)
     output.lines(module.RENDERERS[operation.name](result, args))
-    for field in ("warning", "hint"):
-        if isinstance(result, dict) and field in result:
-            output.remark(f"timer: {result[field]}")
+    if isinstance(result, dict):
+        remark_on(operation, ctx, result)
     return 0
+
+
+def remark_on(
+    operation: Operation, ctx: Context, result: Json, *, is_awaited: bool = False
+) -> None:
+    """What else a person should know about a result, on stderr."""
+    for field in ("warning", "hint"):
+        if field in result:
+            output.remark(f"timer: {result[field]}")
+    if result.get("kind") not in ("timer", "series", "stopwatch"):
+        return
+    is_newly_named = result.get("event") == "started" or operation.name == "rename"
+    meaning = short_forms.meaning(result["label"], result["kind"]) if is_newly_named else None
+    is_on_terminal = sys.stdout.isatty() or sys.stderr.isatty()
+    may_be_lost = "daemon_running" in result and is_on_terminal
+    if meaning or may_be_lost:
+        from timer.cli import advice
+
+        if meaning:
+            advice.note_shadowed(ctx, result, meaning)
+        if may_be_lost:
+            advice.warn_if_undelivered(ctx, result, is_awaited=is_awaited)

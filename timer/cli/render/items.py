@@ -6,6 +6,9 @@ from timer.core.durations import show
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Mapping
+    from typing import Any
+
     from timer.core.records import Json
 
 
@@ -15,25 +18,34 @@ def line(item: Json, label: str | None = None) -> str:
 
 
 def listing(items: list[Json]) -> list[str]:
-    """A line for each. Ids show only to tell equal labels apart."""
+    return [line(item, label) for item, label in zip(items, distinct_labels(items), strict=True)]
+
+
+def distinct_labels(items: list[Json]) -> list[str]:
+    """Ids show only to tell equal labels apart."""
     counts: dict[str, int] = {}
     for item in items:
         counts[item["label"]] = counts.get(item["label"], 0) + 1
     return [
-        line(item, f"{item['label']} [{item['id'][:4]}]" if counts[item["label"]] > 1 else None)
+        f"{item['label']} [{item['id'][:4]}]" if counts[item["label"]] > 1 else item["label"]
         for item in items
     ]
+
+
+def time_left(timer: Json) -> str:
+    round_up = timer["status"] != "cancelled"
+    return show(timer["remaining_seconds"], timer["display_unit"], round_up=round_up)
 
 
 def _timer(timer: Json) -> str:
     status = timer["status"]
     if status == "expired":
         return "expired"
-    left = show(timer["remaining_seconds"], timer["display_unit"], round_up=status != "cancelled")
+    left = time_left(timer)
     return f"{left} remaining" if status == "active" else f"{status} ({left} remaining)"
 
 
-def cadence(series: Json) -> str:
+def cadence(series: Mapping[str, Any]) -> str:
     if "cron" in series:
         return f"cron {series['cron']} ({series['timezone']})"
     interval = series["interval_seconds"]

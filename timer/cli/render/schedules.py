@@ -3,6 +3,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from timer.cli.render import items
+from timer.cli.rows import span
 from timer.core.durations import show
 
 if TYPE_CHECKING:
@@ -13,7 +14,7 @@ if TYPE_CHECKING:
 
 def _at(timer: Json, args: Args) -> list[str]:
     if timer["event"] == "preview":
-        return [f"{timer['due_at']} (in {show(timer['remaining_seconds'], round_up=True)})"]
+        return [f"{timer['due_at']} (in {span(timer['remaining_seconds'])})"]
     return [f"{items.line(timer)}, until {timer['due_at']}"]
 
 

@@ -1,18 +1,39 @@
 from __future__ import annotations
 
+import sys
+
+from timer.cli import output
 from timer.cli.render import items
+from timer.commands.timers import selected
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from timer.cli.render import Renderer
-    from timer.commands.declare import Args
+    from timer.cli.render import Renderer, Runner
+    from timer.commands.context import Context
+    from timer.commands.declare import Args, Operation
     from timer.core.records import Json
 
 _HINT = "No active timers or recurring schedules. Start one: timer 10m rice"
 
 
-def _list(found: list[Json], args: Args) -> list[str]:
-    return items.listing(found) or [_HINT if args.hint_if_empty else "No timers."]
+def _list(operation: Operation, ctx: Context, args: Args) -> int:
+    is_bare = args.hint_if_empty
+    nothing = [_HINT if is_bare else "No timers."]
+    if output.is_decorated(ctx.env):
+        from timer.cli import table
+
+        with ctx.read() as tx:
+            lines = table.listing(tx, selected(ctx, tx, args), ctx.env)
+        output.decorated(lines or nothing)
+    else:
+        views = operation.handler(ctx, args)
+        assert isinstance(views, list)
+        output.lines(items.listing(views) or nothing)
+    if is_bare and sys.stdout.isatty():
+        from timer.cli import news
+
+        output.lines(news.lines(ctx, ctx.namespace(args)))
+    return 0
 
 
 def _status(found: Json | list[Json], args: Args) -> list[str]:
@@ -30,6 +51,6 @@ def _status(found: Json | list[Json], args: Args) -> list[str]:
 
 RENDERERS: dict[str, Renderer] = {
     "start": lambda timer, args: [items.line(timer)],
-    "list": _list,
     "status": _status,
 }
+RUNNERS: dict[str, Runner] = {"list": _list}

@@ -1,0 +1,70 @@
+"""One-line remarks about something just started: that it will not ring, or is hard to name."""
+
+from __future__ import annotations
+
+from timer.cli import output
+from timer.core.audience import is_for_agent
+from timer.store import presence
+from timer.store.store import NOTHING
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from timer.commands.context import Context
+    from timer.core.records import Json
+    from timer.store.presence import Card
+
+
+def shell_word(text: str) -> str:
+    is_plain = text.isascii() and all(c.isalnum() or c in "-_.:/@" for c in text)
+    return text if is_plain else "'" + text.replace("'", "'\\''") + "'"
+
+
+def command(ctx: Context, action: str, item: Json) -> str:
+    """A command line, in backquotes, that does this to the item."""
+    label = item["label"]
+    name = item["id"][:8] if label.startswith("-") or not label.isprintable() else label
+    return f"`timer {action} {shell_word(name)}{_scope(ctx, item)}`"
+
+
+def _scope(ctx: Context, item: Json) -> str:
+    usual = ctx.env.get("TIMER_NAMESPACE") or "default"
+    namespace = item.get("namespace", usual)
+    return "" if namespace == usual else f" --namespace {shell_word(namespace)}"
+
+
+def _delivers(card: Card, item: Json) -> bool:
+    hook = card.get("hook") or ""
+    if is_for_agent(item):
+        return bool(hook or card.get("wake_dir"))
+    # The supervisor skips what is not for an agent; any other hook may well ring.
+    is_own_hook = hook and not hook.endswith("/timer-supervisor")
+    return bool(card.get("notify") or card.get("wake_dir") or is_own_hook)
+
+
+def warn_if_undelivered(ctx: Context, item: Json, *, is_awaited: bool = False) -> None:
+    """Tell a person at a terminal when no running daemon would deliver this."""
+    if is_awaited and not is_for_agent(item):
+        return
+    if item.get("daemon_running", True):
+        with ctx.store.peek(NOTHING):
+            cards = presence.daemons(ctx.store, item["namespace"])
+        if any(_delivers(card, item) for card in cards):
+            return
+    scope = _scope(ctx, item)
+    if is_for_agent(item):
+        problem = f"no daemon will wake {item.get('ref', 'its agent')}"
+        ways = f'`timer setup`, or `timer daemon --hook "$(command -v timer-supervisor)"{scope}`'
+    elif item["kind"] == "timer":
+        problem = "nothing will ring"
+        ways = f"{command(ctx, 'wait', item)} (--wait), or `timer setup --notify`"
+    else:
+        problem = "nothing will ring"
+        ways = f"`timer daemon --notify{scope}`, or `timer setup --notify`"
+    output.remark(f"timer: {problem}; run {ways}")
+
+
+def note_shadowed(ctx: Context, item: Json, meaning: str) -> None:
+    prefix = "stopwatch " if item["kind"] == "stopwatch" else ""
+    short = f"`timer {prefix}{shell_word(item['label'])}`"
+    long = command(ctx, f"{prefix}status", item)
+    output.remark(f"timer: {short} is read as {meaning}; to see this one, use {long}")

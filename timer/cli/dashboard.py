@@ -1,0 +1,138 @@
+"""`timer watch` on a terminal: timers, stopwatches and schedules on one read-only screen."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from timer.cli import cells, live, output, rows, table
+from timer.cli.rows import HEADING, Row
+from timer.cli.screen import Screen
+from timer.commands import lookup
+from timer.commands.waiting import POLL_SECONDS
+from timer.core import stopwatches, timers
+from timer.core.series import NEVER
+from timer.store.store import EVERYTHING
+
+if TYPE_CHECKING:
+    from timer.commands.context import Context
+    from timer.commands.declare import Args
+    from timer.commands.lookup import Found
+    from timer.core.records import Stopwatch, Timer
+    from timer.store.transaction import Transaction
+
+MOST_EXPIRED, MOST_LAPS = 3, 3
+_TIMERS = Row("TIMERS", HEADING, "LEFT", "ENDS")
+_STOPWATCHES = Row("STOPWATCHES", HEADING, "ELAPSED")
+_SCHEDULES = Row("SCHEDULES", HEADING, "NEXT IN", "AT")
+_LAP = "lap"
+
+
+def run(ctx: Context, args: Args) -> int:
+    """Show the board until nothing on it is live any more, or the person leaves."""
+    board = _Board(ctx, args)
+    with ctx.store.peek(EVERYTHING) as tx:
+        board.read(tx)
+    if board.is_live and not args.once:
+        with Screen(ctx.env, full=True) as screen:
+            if not _show(ctx, board, screen, args.interval):
+                return 0
+    lines = board.lines(cells.Look(ctx.env), height=None)
+    output.decorated(lines if board.is_live else [*lines, "No active timers."])
+    return 0
+
+
+def _show(ctx: Context, board: _Board, screen: Screen, interval: float) -> bool:
+    """Says whether it ran to the end."""
+    pace = live.Pace(ctx.store, screen, interval)
+    while board.is_live:
+        if pace.is_due():
+            with ctx.store.peek(EVERYTHING) as tx:
+                has_rung = board.read(tx)
+                pace.note_frame(tx, board.timers)
+                clock = tx.iso(tx.now)[11:16]
+            look = screen.look
+            footer = look.line(f"{clock}   {'q' if screen.has_keys else 'Ctrl-C'} quits", cells.DIM)
+            lines = [*board.lines(look, look.height - 2), "", footer]
+            screen.draw(lines, live.title(board.sections[_TIMERS]))
+            if has_rung:
+                output.bell()
+        if screen.keys("q"):
+            return False
+        ctx.store.clock.sleep(POLL_SECONDS)
+    return True
+
+
+class _Board:
+    def __init__(self, ctx: Context, args: Args) -> None:
+        self._namespace = ctx.namespace(args)
+        self._owner = ctx.owner(args) if args.mine else None
+        self.timers: list[Timer] = []
+        self._expired: list[Timer] = []  # While we were watching, newest first.
+        self.sections: dict[Row, list[Row]] = {}
+        self.is_live = False
+
+    def _live(self, tx: Transaction, kind: str) -> list[Found]:
+        found = lookup.live(tx, (kind,), self._namespace)
+        ours = [item for item in found if self._owner in (None, item[1]["owner"])]
+        return sorted(ours, key=lambda item: rows.next_at(item) or NEVER)
+
+    def read(self, tx: Transaction) -> bool:
+        """Bring it up to date, and say whether a timer has expired since the last time."""
+        ended = [t for t in live.follow(tx, self.timers) if t["status"] not in timers.LIVE]
+        expired = [timer for timer in ended if timer["status"] == "expired"]
+        self._expired = [*expired, *self._expired][:MOST_EXPIRED]
+        self.timers = [timer for _, timer in self._live(tx, "timer")]
+        schedules, watches = self._live(tx, "series"), tx.state["stopwatches"]
+        self.is_live = bool(self.timers or schedules or watches)
+        self.sections = {
+            _TIMERS: [live.row(tx, timer) for timer in (*self._expired, *self.timers)],
+            _STOPWATCHES: [row for watch in watches for row in _stopwatch_rows(tx, watch)],
+            _SCHEDULES: [_schedule_row(tx, found) for found in schedules],
+        }
+        return bool(expired)
+
+    def lines(self, look: cells.Look, height: int | None) -> list[str]:
+        sections = {heading: found for heading, found in self.sections.items() if found}
+        if height is not None:
+            sections = _shortened(sections, height - 2 * len(sections) + 1)
+        shown = [
+            row for heading, found in sections.items() for row in (Row("", ""), heading, *found)
+        ]
+        return table.lay_out(shown[1:], look, bars=True) if shown else []
+
+
+def _shortened(sections: dict[Row, list[Row]], room: int) -> dict[Row, list[Row]]:
+    """Laps go first; then the sections share the room, and say how much each leaves out."""
+    if sum(map(len, sections.values())) <= room:
+        return sections
+    sections = {h: [row for row in found if row.status != _LAP] for h, found in sections.items()}
+    for index, heading in enumerate(sorted(sections, key=lambda heading: len(sections[heading]))):
+        found, most = sections[heading], max(1, room // (len(sections) - index))
+        if len(found) > most:
+            sections[heading] = [*found[: most - 1], Row(f"+{len(found) - most + 1} more", "")]
+        room -= len(sections[heading])
+    return sections
+
+
+def _stopwatch_rows(tx: Transaction, watch: Stopwatch) -> list[Row]:
+    def span(seconds: float) -> str:
+        return rows.span(seconds, round_up=False)
+
+    status = watch["status"]
+    laps = [
+        Row(
+            f"  lap {lap['number']}",
+            _LAP,
+            span(lap["elapsed_seconds"]),
+            detail=f"at {span(lap['total_seconds'])}",
+        )
+        for lap in watch["laps"][-MOST_LAPS:]
+    ]
+    elapsed = span(stopwatches.elapsed(tx, watch))
+    return [Row(watch["label"], status, elapsed, detail=status), *laps]
+
+
+def _schedule_row(tx: Transaction, found: Found) -> Row:
+    row = rows.row_of(tx, found)
+    row.amount = row.amount or row.status
+    return row

@@ -1,0 +1,107 @@
+"""What people want to know about a timer or a schedule: how long, until when, and how far."""
+
+from __future__ import annotations
+
+import time
+
+from timer.cli.render import items
+from timer.core import series, timers
+from timer.core.durations import show
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from timer.commands.lookup import Found
+    from timer.core.records import Series, Timer
+    from timer.store.transaction import Transaction
+
+HEADING = "heading"
+_DAY = 86400
+
+
+class Row:
+    """A line of a table. `share` is how much of a countdown has passed, from 0 to 1."""
+
+    __slots__ = ("label", "status", "amount", "when", "detail", "share")
+
+    def __init__(
+        self,
+        label: str,
+        status: str,
+        amount: str = "",
+        when: str = "",
+        detail: str = "",
+        share: float | None = None,
+    ) -> None:
+        self.label = label
+        self.status = status
+        self.amount = amount
+        self.when = when
+        self.detail = detail
+        self.share = share
+
+
+def span(seconds: float, *, round_up: bool = True) -> str:
+    if seconds < _DAY:
+        return show(seconds, round_up=round_up)
+    minutes = int(seconds // 60)
+    return f"{minutes // 1440}d {minutes // 60 % 24:02}h {minutes % 60:02}m"
+
+
+def clock_time(tx: Transaction, instant: float) -> str:
+    """`17:30` today, `Fri 17:30` in the days around it, else the date."""
+    stamp = tx.iso(instant)
+    if stamp[:10] == tx.iso(tx.now)[:10]:
+        return stamp[11:16]
+    if abs(instant - tx.now) >= 6 * _DAY:
+        return stamp[:10]
+    offset = int(stamp[19] + "1") * (int(stamp[20:22]) * 3600 + int(stamp[23:25]) * 60)
+    return time.strftime("%a %H:%M", time.gmtime(instant + offset))
+
+
+def share(timer: Timer, now: float) -> float:
+    whole = timer["duration_seconds"]
+    if "extended" in timer["emitted_events"]:  # Its duration stays the one that it began with.
+        whole = timer["due_at"] - timer["created_at"]
+    return max(0.0, 1 - timers.remaining(timer, now) / whole) if whole > 0 else 1.0
+
+
+def next_at(found: Found) -> float | None:
+    """When it expires or ticks next, if it is running."""
+    kind, record = found
+    if record["status"] != "active":
+        return None
+    due: float = record["due_at" if kind == "timer" else "next_at"]
+    return due + float(record.get("stagger_seconds", 0))
+
+
+def seconds_left(tx: Transaction, found: Found) -> float | None:
+    if found[0] == "timer":
+        return timers.remaining(found[1], tx.now)
+    due = next_at(found)
+    return None if due is None else max(0, due - tx.now)
+
+
+def row_of(tx: Transaction, found: Found) -> Row:
+    kind, record = found
+    row = Row(record["label"], record["status"])
+    left, due = seconds_left(tx, found), record.get("expired_at", next_at(found))
+    if left is not None and row.status != "expired":
+        row.amount = span(left)
+    if due is not None:
+        row.when = clock_time(tx, due)
+    if kind == "timer":
+        row.detail, row.share = _timer_detail(record), share(record, tx.now)
+    else:
+        row.detail = _series_detail(tx, record)
+    return row
+
+
+def _timer_detail(timer: Timer) -> str:
+    waits = "condition" in timer and timer["status"] == "active"
+    notes = ("waiting on a check" if waits else None, timer["ref"], timer["message"])
+    return ", ".join(note[:200] for note in notes if note)
+
+
+def _series_detail(tx: Transaction, found: Series) -> str:
+    backlog = series.backlog(tx, found) if found["status"] in timers.LIVE else 0
+    return items.cadence(found) + (f", {backlog} unacknowledged" if backlog else "")
