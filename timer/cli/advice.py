@@ -55,10 +55,10 @@ def warn_if_undelivered(ctx: Context, item: Json, *, is_awaited: bool = False) -
         problem = f"no daemon will wake {item.get('ref', 'its agent')}"
         ways = f'`timer setup`, or `timer daemon --hook "$(command -v timer-supervisor)"{scope}`'
     elif item["kind"] == "timer":
-        problem = "nothing will ring"
+        problem = "it won't ring"
         ways = f"{command(ctx, 'wait', item)} (--wait), or `timer setup --notify`"
     else:
-        problem = "nothing will ring"
+        problem = "it won't ring"
         ways = f"`timer daemon --notify{scope}`, or `timer setup --notify`"
     output.remark(f"timer: {problem}; run {ways}")
 

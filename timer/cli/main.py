@@ -88,7 +88,8 @@ def _dispatch(argv: list[str], ctx: Context, as_json: bool) -> int:
     result = operation.handler(ctx, args)
     if result is not None:
         output.json_line(result)
-    return 0
+    # A diagnosis is no error, but scripts branch on it.
+    return int(operation.name == "doctor" and isinstance(result, dict) and not result["ok"])
 
 
 def _read_stdin_arguments(operation: Operation, given: dict[str, Any]) -> None:

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 STOPWATCH_SHORTCUTS = ("lap", "reset")
 # What a family's name means by itself.
-_DEFAULT_ACTIONS = {"config": "list", "dead": "list", "service": "status"}
+_DEFAULT_ACTIONS = {"config": "list", "dead": "list", "service": "status", "task": "status"}
 # What other tools call it.
 _SYNONYMS = {
     **dict.fromkeys(("stop", "rm", "remove", "delete", "kill"), "cancel"),

@@ -22,7 +22,7 @@ _TONES = {
     "expired": cells.RED,
 }
 _GAP = 2
-_SHORTEST_LABEL, _SHORTEST_TAIL, _GOOD_TAIL, _LONGEST_BAR = 11, 8, 24, 80
+_SHORTEST_LABEL, _SHORTEST_TAIL, _GOOD_TAIL, _LONGEST_BAR = 11, 6, 24, 80
 
 
 def listing(tx: Transaction, found: list[Found], env: Mapping[str, str]) -> list[str]:
@@ -69,10 +69,13 @@ def _line(row: Row, look: Look, widths: tuple[int, int, int, int], *, bars: bool
     if times:
         when = look.paint(row.when, tone if is_heading else cells.PLAIN)
         columns.append(when + " " * (times - len(row.when)))
+    detail = row.detail
+    if not times and row.when == "paused":  # Without its column, the word matters more than a bar.
+        bars, detail = False, row.when
     if bars and tail > 2:
         length = min(tail, _LONGEST_BAR)
         columns.append(look.bar(row.share or 0, length, tone))
         tail -= length + _GAP
     if tail > 2:
-        columns.append(look.paint(look.clip(row.detail, tail), tone if is_heading else cells.PLAIN))
+        columns.append(look.paint(look.clip(detail, tail), tone if is_heading else cells.PLAIN))
     return (" " * _GAP).join(columns).rstrip()
