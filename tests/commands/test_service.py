@@ -205,6 +205,19 @@ class Setup(ServiceCase):
         self.manager.daemon.settle()
         self.assertEqual(self.received, ["first", "second"])
 
+    def test_repeating_either_half_changes_nothing(self):
+        self.m.configure({"notify.command": [self.install("ring", exited())]})
+        self.m.env["TIMER_CODEX_BIN"] = self.install("npm/codex", self.m.programs[self.codex])
+        lines = ("setup", "setup --notify") * 2
+        self.assertEqual([self.m.json(line)["restarted"] for line in lines], [1, 1, 0, 0])
+
+    def test_a_host_that_has_gone_is_dropped(self):
+        self.m.json("setup")
+        os.remove(self.codex)
+        claude = self.install("claude", exited())
+        self.m.json("setup")
+        self.assertHas(self.service().env, TIMER_CODEX_BIN=None, TIMER_CLAUDE_BIN=claude)
+
     def test_flags_added_by_hand_stay(self):
         path = self.m.json("setup")["path"]
         edited = self.disk.get(path).replace(b'"daemon"', b"daemon --hook-timeout 90")

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 SCHEMA = "timer.service.v1"
 LONGEST_LEASE_SECONDS = 60
-UNWOKEN = "a closed Codex thread was not woken, because no Codex daemon runs"
+UNWOKEN = "a closed Codex thread was not woken, because no Codex daemon was running"
 UNWOKEN_FIX = "run `timer setup --codex-daemon`; the message waits until that thread is next loaded"
 _MANAGER_ERRORS = ("missing_dependency", "service_failed", "unsupported_platform")
 
@@ -157,7 +157,8 @@ def status(ctx: Context, args: Args) -> Reply:
     elif not running:
         advice = {"hint": f"see {manager.where_to_look()}; `timer setup` starts it again"}
     elif any(map(health.was_left_unwoken, found)):
-        advice = {"warning": UNWOKEN, "hint": UNWOKEN_FIX}
+        is_fixed = service_plan.manager(ctx, "codex").read() is not None
+        advice = {"warning": UNWOKEN, "hint": "open that thread" if is_fixed else UNWOKEN_FIX}
     return reply(
         "delivering" if delivering else "stalled",
         SCHEMA,

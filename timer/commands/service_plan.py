@@ -125,14 +125,18 @@ def make(ctx: Context, args: Args, installed: Service | None) -> Plan:
     hosts = _find_hosts(ctx, args) if for_agents else {}
     flags = _add(ctx, args, previous or Flags(args.namespace or EVERY_NAMESPACE), for_agents)
     program = installation.command("timer")
-    programs = [*hosts.values(), flags.hook, program[0], sys.executable]
-    env = _environment(ctx, installed.env if installed else {}, programs)
+    old_env, variables = dict(installed.env if installed else {}), preflight.HOST_VARIABLES.values()
+    for variable in variables if for_agents else ():
+        old_env.pop(variable, None)  # The host may have gone.
+    programs = [*hosts.values(), *map(old_env.get, variables), flags.hook, program[0]]
+    env = _environment(ctx, old_env, [*programs, sys.executable])
     plan = Plan(flags, previous, Service([*program, "daemon", *flags.words()], env))
     if for_agents:
         _check_agents(ctx, plan, hosts)
     if args.notify:
         notifications.notifier({**ctx.env, **env}, ctx.settings)
         plan.checks.append("notifier")
+    plan.service.env = dict(sorted(env.items()))  # So that the same plan gives the same file.
     if state := other_state(ctx, installed):
         plan.warnings.append(f"the service no longer watches {state}")
     if previous:
