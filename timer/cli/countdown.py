@@ -22,6 +22,7 @@ def run(operation: Operation, ctx: Context, args: Args, waited: list[Json]) -> R
     with Screen(ctx.env, full=False) as screen:
         # A wait asks this many times a second, and never while it holds the lock.
         ctx.is_cancelled = _Countdown(ctx, args, screen, waited).has_been_left
+        ctx.say = screen.remark
         return operation.handler(ctx, args)
 
 

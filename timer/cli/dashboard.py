@@ -29,7 +29,7 @@ _LAP = "lap"
 
 def run(ctx: Context, args: Args) -> int:
     """Show the board until nothing on it is live any more, or the person leaves."""
-    board = _Board(ctx, args)
+    board = Board(ctx.namespace(args), ctx.owner(args) if args.mine else None)
     with ctx.store.peek(EVERYTHING) as tx:
         board.read(tx)
     if board.is_live and not args.once:
@@ -41,7 +41,7 @@ def run(ctx: Context, args: Args) -> int:
     return 0
 
 
-def _show(ctx: Context, board: _Board, screen: Screen, interval: float) -> bool:
+def _show(ctx: Context, board: Board, screen: Screen, interval: float) -> bool:
     """Says whether it ran to the end."""
     pace = live.Pace(ctx.store, screen, interval)
     while board.is_live:
@@ -62,10 +62,10 @@ def _show(ctx: Context, board: _Board, screen: Screen, interval: float) -> bool:
     return True
 
 
-class _Board:
-    def __init__(self, ctx: Context, args: Args) -> None:
-        self._namespace = ctx.namespace(args)
-        self._owner = ctx.owner(args) if args.mine else None
+class Board:
+    def __init__(self, namespace: str, owner: str | None) -> None:
+        self._namespace = namespace
+        self._owner = owner
         self.timers: list[Timer] = []
         self._expired: list[Timer] = []  # While we were watching, newest first.
         self.sections: dict[Row, list[Row]] = {}

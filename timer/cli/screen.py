@@ -119,6 +119,13 @@ class Screen:
         self._shown, self._title = lines, title
         output.write(text)
 
+    def remark(self, message: str) -> None:
+        """Leave a line on stderr above the view."""
+        if self._is_taken:
+            output.write("\r" + _CLEAR_BELOW)
+            self._shown = []
+        output.remark(message)
+
     def keys(self, known: str) -> str:
         """What has been pressed. A burst with any other key is a paste or an escape sequence."""
         if not (self._is_taken and self.has_keys and select.select([0], [], [], 0)[0]):

@@ -43,7 +43,7 @@ def _fields(tx: Transaction, found: Found) -> dict[str, str | int]:
     if (due := rows.next_at(found)) is not None:
         fields.update(end=rows.clock_time(tx, due), due_at=tx.iso(due))
     if kind == "timer":
-        fields["percent"] = int(100 * rows.share(record, tx.now))
+        fields["percent"] = int(round(100 * rows.share(record, tx.now), 6))
     return fields
 
 

@@ -99,6 +99,10 @@ def extend(ctx: Context, args: Args) -> Reply:
         raise invalid(f"invalid duration {quoted(args.duration)}", hint)
     duration = kinds.DURATION.convert("DURATION", args.duration)
     with ctx.write() as tx:
+        is_named = args.ident or args.id or args.key
+        if not (is_named or lookup.live(tx, lookup.TIMERS, ctx.namespace(args))):
+            hint = f"to snooze one that has expired, name it: timer extend LABEL {args.duration}"
+            raise invalid("no active timer to extend", hint)
         _, timer = _target(ctx, tx, args, lookup.TIMERS, "extend")
         if timer["status"] != "expired" or args.shorten:
             timers.extend(tx, timer, -duration if args.shorten else duration)
