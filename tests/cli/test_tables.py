@@ -1,8 +1,9 @@
+import contextlib
 import shlex
 import unittest
 
 from support.machine import MachineCase, exited
-from support.terminals import on_terminal
+from support.terminals import PretendTerminal, on_terminal
 from timer.cli import cells, dashboard
 
 
@@ -23,9 +24,9 @@ class Widths(unittest.TestCase):
         self.assertEqual({text: cells.width(text) for text in widths}, widths)
 
     def test_clipping_never_splits_a_glyph(self):
-        look = cells.Look({})
-        clipped = look.clip("ご飯を炊く", 6)
-        self.assertIn(clipped, ("ご飯…", "\\u305~"))
+        with contextlib.redirect_stdout(PretendTerminal("utf-8")):
+            clipped = [cells.Look({}).clip(text, 4) for text in ("ご飯を", "e\u0301" * 5)]
+        self.assertEqual(clipped, ["ご…", "e\u0301" * 3 + "…"])
 
 
 class KitchenCase(MachineCase):

@@ -99,7 +99,7 @@ class LiveViews(TmuxCase):
         self.json("100h rice")
         self.open("bash", 80)
         self.type("timer watch\r")
-        for columns, bar in ((80, 43), (40, 14), (200, 80)):
+        for columns, bar in ((80, 48), (40, 8), (200, 80)):
             self.tmux("resize-window", "-x", str(columns))
             eventually(lambda bar=bar: self.screen().count("  " + "░" * bar + "\n") == 2)
             self.assertEqual(len(self.screen().strip().splitlines()), 5)

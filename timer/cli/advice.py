@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from timer.cli import output
-from timer.core.audience import is_for_agent
+from timer.core.audience import delivers, is_for_agent
 from timer.store import presence
 from timer.store.store import NOTHING
 
@@ -11,7 +11,6 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from timer.commands.context import Context
     from timer.core.records import Json
-    from timer.store.presence import Card
 
 
 def shell_word(text: str) -> str:
@@ -32,15 +31,6 @@ def _scope(ctx: Context, item: Json) -> str:
     return "" if namespace == usual else f" --namespace {shell_word(namespace)}"
 
 
-def _delivers(card: Card, item: Json) -> bool:
-    hook = card.get("hook") or ""
-    if is_for_agent(item):
-        return bool(hook or card.get("wake_dir"))
-    # The supervisor skips what is not for an agent; any other hook may well ring.
-    is_own_hook = hook and not hook.endswith("/timer-supervisor")
-    return bool(card.get("notify") or card.get("wake_dir") or is_own_hook)
-
-
 def warn_if_undelivered(ctx: Context, item: Json, *, is_awaited: bool = False) -> None:
     """Tell a person at a terminal when no running daemon would deliver this."""
     if is_awaited and not is_for_agent(item):
@@ -48,7 +38,7 @@ def warn_if_undelivered(ctx: Context, item: Json, *, is_awaited: bool = False) -
     if item.get("daemon_running", True):
         with ctx.store.peek(NOTHING):
             cards = presence.daemons(ctx.store, item["namespace"])
-        if any(_delivers(card, item) for card in cards):
+        if any(delivers(card, item) for card in cards):
             return
     scope = _scope(ctx, item)
     if is_for_agent(item):

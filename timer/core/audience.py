@@ -4,6 +4,9 @@ from __future__ import annotations
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Mapping
+    from typing import Any
+
     from timer.core.records import Json
 
 _AGENT_ROUTES = ("thread:", "session:", "claude:")
@@ -18,3 +21,13 @@ def is_for_agent(item: Json) -> bool:
     return any(str(ref).startswith(_AGENT_ROUTES) for ref in refs) or any(
         payload.get(field) for field in ("session", "thread")
     )
+
+
+def delivers(card: Mapping[str, Any], item: Json) -> bool:
+    """Whether the daemon with this card would bring the item to whom it is meant for."""
+    hook = card.get("hook") or ""
+    if is_for_agent(item):
+        return bool(hook or card.get("wake_dir"))
+    # The supervisor skips what is not for an agent; any other hook may well ring.
+    is_own_hook = hook and not hook.endswith("/timer-supervisor")
+    return bool(card.get("notify") or card.get("wake_dir") or is_own_hook)
