@@ -1,6 +1,7 @@
 """The real daemon, with real hooks, gates and signals."""
 
 import json
+import select
 import signal
 
 from support.processes import ProcessCase, eventually, is_running
@@ -93,6 +94,7 @@ class RealDaemon(ProcessCase):
         self.assertEqual({event["reason"] for event in self.woken()}, {"condition"})
         (self.home / ".config/timer").mkdir(parents=True, exist_ok=True)
         (self.home / ".config/timer/config.json").write_text("{")
+        eventually(lambda: select.select([daemon.stderr], [], [], 0)[0])
         self.assertIn("keeping the last good settings", daemon.stderr.readline())
 
     def test_a_missing_hook_is_refused(self):

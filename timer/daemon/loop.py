@@ -72,20 +72,21 @@ def serve(
 def _loop(engine: Engine, signals: list[int]) -> None:
     store = engine.store
 
-    def outside_world() -> object:
-        # A nudge is only a shortcut: a change is noticed here even if its nudge never comes.
-        return store.stamps(), store.config.stamp(), store.disk.stamp(store.paths.trusted)
+    def users_files() -> object:
+        return store.config.stamp(), store.disk.stamp(store.paths.trusted)
 
     while not signals:
+        read_by_step = users_files()  # Before the step, as a change to these sends no nudge.
         try:
             next_at = engine.step()
         except TimerError as error:  # A full disk or a damaged file: hold on until it is mended.
             engine.report([str(error)])
             next_at = store.clock.now() + LONGEST_SLEEP_SECONDS
-        seen, stepped_at = outside_world(), store.clock.now()
+        left_by_step, stepped_at = store.stamps(), store.clock.now()
         while not signals and stepped_at <= (now := store.clock.now()) < next_at:
             woken = engine.workers.wait(min(next_at - now, LONGEST_SLEEP_SECONDS))
-            if woken or outside_world() != seen:
+            # A nudge is only a shortcut: a commit is noticed here even if its nudge never comes.
+            if woken or store.stamps() != left_by_step or users_files() != read_by_step:
                 break
 
 
