@@ -97,5 +97,10 @@ class FrontDoor(ProcessCase):
         self.json("fire a --context -", stdin="the last words\n")
         self.assertEqual(self.events("expired")[0]["context"], "the last words")
 
+    def test_a_zone_with_no_name_still_tells_the_time(self):
+        zone = "EST5EDT,M3.2.0,M11.1.0"
+        due_at = self.json("at 2099-07-01T09:00 --dry-run", TZ=zone)["due_at"]
+        self.assertEqual(due_at, "2099-07-01T09:00:00-04:00")
+
     def test_times_are_local_with_an_offset(self):
         self.assertRegex(self.json("1h a", TZ="Asia/Kolkata")["due_at"], r"T\d\d:\d\d:\d\d\+05:30$")

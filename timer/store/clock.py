@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import time
 
-from timer.core.errors import did_you_mean, invalid, quoted
+from timer.core.errors import TimerError, did_you_mean, invalid, quoted
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -46,7 +46,13 @@ class Clock:
         """The zone of that IANA name, or the machine's."""
         import zoneinfo
 
-        name = name or self.zone_name()
+        if name is None:
+            try:
+                return self.zone(self.zone_name())
+            except TimerError:
+                from timer.store.machine_zone import MachineZone
+
+                return MachineZone()
         if name == "UTC":  # It must work where no zone database is installed.
             from datetime import timezone
 
@@ -56,7 +62,7 @@ class Clock:
         except (zoneinfo.ZoneInfoNotFoundError, ValueError, OSError):
             hint = did_you_mean(name, sorted(zoneinfo.available_timezones()))
             raise invalid(
-                f"unknown time zone {quoted(name)}", hint or "use a name like Europe/Berlin"
+                f"unknown time zone {quoted(name)}", hint or "give a name like Europe/Berlin"
             ) from None
 
     def zone_name(self) -> str:
