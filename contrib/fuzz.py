@@ -1,0 +1,126 @@
+"""Coverage-guided fuzzing of every parser: `python3 contrib/fuzz.py -max_total_time=300`.
+
+Needs atheris. Whatever the input, a parser must return or raise TimerError.
+"""
+
+import contextlib
+import functools
+import json
+import sys
+import tempfile
+from pathlib import Path
+
+import atheris
+
+ROOT = Path(__file__).resolve().parents[1]
+sys.path[:0] = [str(ROOT), str(ROOT / "tests")]
+
+with atheris.instrument_imports(include=["timer"]):
+    from mcp_server.wire import Wire
+
+    from support.machine import FakeClock, Machine
+    from timer import commands
+    from timer.core import (
+        clock_times,
+        cron,
+        cron_words,
+        durations,
+        extraction,
+        gates,
+        inputs,
+        kinds,
+    )
+    from timer.core.errors import TimerError
+    from timer.core.pool import plans
+    from timer.store import settings
+
+    commands.everything()
+
+CLOCK = FakeClock()
+STORE_FILES = ("state", "registry", "log", "history", "ledger", "dead")
+
+
+def populated() -> Machine:
+    machine = Machine(TIMER_POOL_ROOT="/usr")
+    for line in ("1s a", "1h b", "every 1s --times 9 --key e", "cron @daily --key c --gate x"):
+        machine.text(line)
+    machine.clock.advance(2)
+    machine.text("claim --consumer w")
+    return machine
+
+
+BASE = populated()
+
+
+def fresh() -> Machine:
+    return Machine(BASE.disk.copy(), TIMER_POOL_ROOT="/usr")
+
+
+def read_cron(text: str) -> None:
+    parsed = cron.parse(text)
+    cron_words.describe(parsed)
+    following = parsed.next_after(CLOCK.wall, CLOCK.zone("Europe/Berlin"))
+    assert following is None or following > CLOCK.wall
+
+
+def read_mcp_line(text: str) -> None:
+    wire = Wire(fresh().context())
+    wire.send(text.encode())
+    assert '"internal"' not in json.dumps(wire.rest())
+
+
+def read_store(role: str, text: str) -> None:
+    machine = fresh()
+    machine.disk.put(machine.paths.of(role), text)
+    machine.clock.advance(100_000)
+    for line in ("list --all", "claim --consumer w", "runs --stats", "dead list", "compact"):
+        machine.run(line)
+
+
+def read_config(text: str) -> None:
+    if isinstance(document := inputs.parse_json("it", text), dict):
+        settings.resolve(document, "it")
+
+
+PLAN = '[{"task_id":"a","big_task_id":"b","title":"c","description":"d","write_scopes":["s/../t"]}]'
+CALL = (
+    '{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"timer_list","arguments":{}}}'
+)
+ANSWER = '{"candidates":[{"itemId":"t1","text":"x","dueInSecondsEarliest":900,"confidence":0.9}]}'
+# Each parser, with an input to start from.
+TARGETS = [
+    (durations.parse, "1h 30 minutes"),
+    (lambda text: durations.leading_words(text.split(" ")), "in 2 hours and 5m tea"),
+    (lambda text: clock_times.resolve(text, CLOCK.wall, CLOCK.zone, None), "Aug 3, 7am (UTC)"),
+    (read_cron, "CRON_TZ=UTC */5 1-3 L jan fri#2"),
+    (lambda text: fresh().call("task plan", tasks=plans.parse("it", text)), PLAN),
+    (gates.read_verdict, '{"wake":false,"deliver":"x","cost":1,"state":[1]}'),
+    (lambda text: kinds.COMMAND.convert("it", text), "a 'b c' && d"),
+    (lambda text: extraction.read(text, 2), ANSWER),
+    (
+        read_config,
+        '{"quiet_hours":{"start":"22:00"},"schedules":{"jobs":[{"key":"k","every":"1m"}]}}',
+    ),
+    (read_mcp_line, CALL),
+    *(
+        (
+            functools.partial(read_store, role),
+            (BASE.disk.get(BASE.paths.of(role)) or b"{}").decode(),
+        )
+        for role in STORE_FILES
+    ),
+]
+
+
+def one_input(data: bytes) -> None:
+    if data:
+        with contextlib.suppress(TimerError):
+            TARGETS[data[0] % len(TARGETS)][0](data[1:].decode(errors="replace"))
+
+
+if __name__ == "__main__":
+    corpus = Path(tempfile.mkdtemp(prefix="timer-fuzz-"))
+    for number, (_, seed) in enumerate(TARGETS):
+        (corpus / str(number)).write_bytes(bytes([number]) + seed.encode())
+    atheris.Setup([*sys.argv, f"-artifact_prefix={corpus}/", str(corpus)], one_input)
+    atheris.Fuzz()

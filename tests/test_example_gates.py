@@ -1,0 +1,25 @@
+import json
+import subprocess
+
+from support.processes import ROOT, ProcessCase
+from timer.core.gates import read_verdict
+
+
+class ExampleGates(ProcessCase):
+    def ask(self, name, *words, state=None):
+        argv, stdin = [ROOT / "contrib/gates" / name, *words], json.dumps({"state": state})
+        return read_verdict(subprocess.check_output(argv, input=stdin, env=self.env, text=True))
+
+    def test_output_changed(self):
+        first = self.ask("output-changed", "echo", "a")
+        later = [self.ask("output-changed", "echo", word, **first.state) for word in "ab"]
+        self.assertEqual([verdict.name for verdict in (first, *later)], ["skip", "skip", "wake"])
+
+    def test_folder_has_files(self):
+        self.assertEqual(self.ask("folder-has-files", self.home).name, "skip")
+        (self.home / "NO_REPLY").touch()
+        self.assertIn("NO_REPLY\n1 in", self.ask("folder-has-files", self.home).context)
+
+    def test_command_fails(self):
+        self.assertEqual(self.ask("command-fails", "true").deliver, "true is fine")
+        self.assertEqual(self.ask("command-fails", "false").context, "false exited 1")
