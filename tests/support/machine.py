@@ -11,9 +11,10 @@ from datetime import datetime, timezone
 
 from support.fake_disk import FakeDisk
 from timer import commands
-from timer.cli import main
+from timer.cli import main, short_forms
 from timer.commands import daemon
 from timer.commands.context import Context
+from timer.commands.schema import COMMON_ERRORS
 from timer.core.errors import TimerError
 from timer.daemon.engine import Engine
 from timer.store import lines
@@ -206,7 +207,12 @@ class Machine:
     def json(self, line, **env):
         argv = shlex.split(line)
         argv.insert(argv.index("--") if "--" in argv else len(argv), "--json")
-        return json.loads(self.text(argv, **env))
+        result = json.loads(self.text(argv, **env))
+        if isinstance(result, dict) and result.get("event") == "error":
+            code = result["error"]["code"]
+            declared = code in COMMON_ERRORS or code in short_forms.resolve(argv)[0].errors
+            assert declared, f"`{line}` gave {code}, which its operation does not declare"
+        return result
 
     def error(self, line, **env):
         """The code with which a command line is refused."""

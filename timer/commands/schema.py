@@ -19,6 +19,7 @@ COMMON_ERRORS = (
     "busy",
     "corrupt_state",
     "newer_format",
+    "compaction_recovery_required",
     "read_only",
     "io_error",
     "internal",

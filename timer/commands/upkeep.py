@@ -71,7 +71,7 @@ def forget(ctx: Context, args: Args) -> Reply:
     "Remove the events that every consumer has passed, and their finished records.",
     example="timer compact --json",
     events=("compacted",),
-    errors=("compaction_blocked", "compaction_recovery_required"),
+    errors=("compaction_blocked",),
 )
 def compact(ctx: Context, args: Args) -> Reply:
     from timer.store import compaction
