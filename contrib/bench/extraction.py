@@ -33,7 +33,7 @@ def local_model(name: str, max_tokens: int) -> Ask:
 
     torch.set_num_threads(1)
     tokenizer = AutoTokenizer.from_pretrained(name)
-    model = AutoModelForCausalLM.from_pretrained(name, dtype=torch.float32)
+    model = AutoModelForCausalLM.from_pretrained(name, dtype=torch.bfloat16)
 
     def ask(prompt: str) -> str:
         chat = [{"role": "user", "content": prompt}]

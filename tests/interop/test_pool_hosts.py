@@ -3,6 +3,7 @@
 import json
 
 from rig import Claude, Codex, HostCase
+
 from support.pools import task
 
 

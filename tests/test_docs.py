@@ -1,0 +1,57 @@
+"""The manual's examples run, its links lead somewhere, and its generated parts are current."""
+
+import re
+import runpy
+import sys
+import unittest
+
+from support.processes import ROOT, ProcessCase
+
+PAGES = [ROOT / "README.md", ROOT / ".github/CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+class Examples(ProcessCase):
+    def test_those_marked_as_tests_succeed(self):
+        for name in ("timer", "timer-supervisor"):
+            self.script(
+                f"bin/{name}", f'exec "{sys.executable}" -S "{ROOT}/contrib/bin/{name}" "$@"'
+            )
+        running = {}
+        for page in PAGES:
+            if blocks := re.findall(r"^```sh test\n(.*?)^```", page.read_text(), re.M | re.S):
+                home = self.home / page.stem
+                home.mkdir()
+                path = f"{self.home}/bin:{self.env['PATH']}"
+                env = {**self.env, "HOME": str(home), "PATH": path, "TIMER_STRICT_EXIT": "1"}
+                running[page.name] = self.launch(
+                    ["sh", "-ex", "-c", "".join(blocks)], cwd=home, env=env
+                )
+        self.assertGreater(len(running), 5)
+        for name, shell in running.items():
+            out, err = shell.communicate(timeout=120)
+            self.assertEqual(shell.returncode, 0, f"{name}\n{out[-500:]}\n{err[-500:]}")
+
+
+class Text(unittest.TestCase):
+    def test_links(self):
+        broken = []
+        for page in PAGES:
+            for link in re.findall(r"\]\((?!https?:)([^)]+)\)", page.read_text()):
+                path, _, anchor = link.partition("#")
+                target = page.parent / path if path else page
+                if not target.exists() or (anchor and anchor not in anchors(target)):
+                    broken.append((page.name, link))
+        self.assertEqual(broken, [])
+
+    def test_the_readme_lists_every_page(self):
+        listed = set(re.findall(r"docs/([\w-]+\.md)", PAGES[0].read_text()))
+        self.assertEqual(listed, {page.name for page in PAGES[2:]})
+
+    def test_generated_parts_are_current(self):
+        for path, text in runpy.run_path(str(ROOT / "contrib/generate_docs.py"))["pages"]().items():
+            self.assertTrue(path.read_text() == text, "run python3 contrib/generate_docs.py")
