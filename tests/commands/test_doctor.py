@@ -29,6 +29,7 @@ class Doctor(ServiceCase):
         status, out, _ = self.m.run("doctor")
         self.assertEqual((status, self.m.calls), (1, []))
         self.assertIn("timer setup --notify", out)
+        self.assertEqual(self.m.run("doctor --json")[0], 1)
 
     def test_all_is_well(self):
         self.healthy()

@@ -90,11 +90,7 @@ def config(ctx: Context) -> Finding:
 
 
 def _reaches(flags: Flags, item: Any) -> bool:
-    if flags.namespace not in ("*", item["namespace"]):
-        return False
-    if flags.wake_dir or (flags.hook and not flags.wakes_agents):
-        return True
-    return flags.wakes_agents if audience.is_for_agent(item) else flags.notify
+    return flags.namespace in ("*", item["namespace"]) and audience.delivers(vars(flags), item)
 
 
 def daemon(ctx: Context) -> Finding:
