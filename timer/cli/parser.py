@@ -37,10 +37,6 @@ class _Parser(argparse.ArgumentParser):
         raise invalid(message)
 
 
-def _formatter(prog: str) -> argparse.HelpFormatter:
-    return argparse.HelpFormatter(prog, width=80)  # Without a width it imports shutil.
-
-
 def wants_json(argv: list[str]) -> bool:
     """Known before parsing, so that a usage error can be JSON too."""
     return any(len(word) > 2 and "--json".startswith(word) for word in before_dashes(argv))
@@ -75,14 +71,16 @@ def _parse_options(options: list[Arg], argv: list[str]) -> tuple[dict[str, Any],
     flags = ["--json", *(arg.spelling for arg in options)]
     argv = [_expand(word, flags) for word in argv]
     typed = {word.partition("=")[0] for word in argv}
-    parser = _Parser("timer", add_help=False, allow_abbrev=False, formatter_class=_formatter)
-    parser.add_argument("--json", action="store_true")
+    parser = _Parser("timer", add_help=False, allow_abbrev=False)
+    # A parser, unlike a group, builds a help formatter for each argument, and that imports much.
+    group = parser.add_argument_group()
+    group.add_argument("--json", action="store_true")
     for arg in options:
         if arg.spelling in typed:  # Declaring the others would only cost time.
             action = (
                 "store_true" if arg.kind is FLAG else "append" if arg.form == REPEATED else "store"
             )
-            parser.add_argument(arg.spelling, dest=arg.name, action=action, default=None)
+            group.add_argument(arg.spelling, dest=arg.name, action=action, default=None)
     found, words = parser.parse_known_args(argv)
     del found.json
     return vars(found), words
