@@ -1,6 +1,7 @@
 import json
 import random
 import tempfile
+from unittest import mock
 
 from support.fake_disk import Crash
 from support.machine import Machine, MachineCase, exited
@@ -310,6 +311,42 @@ class ExtractionTest(FollowupCase):
         self.assertGreater(step, 20)
 
 
+class SwitchingOffTest(FollowupCase):
+    def test_the_daemon_deletes_its_queued_turns_and_then_looks_no_more(self):
+        self.add()
+        self.submit()
+        self.submit(namespace="other")
+        daemon = self.m.daemon()
+        daemon.settle()
+        self.configure(enabled=False)
+        daemon.settle()
+        self.assertEqual(self.m.json("followup list")["queued_turns"], 0)
+        self.assertEqual(self.m.json("followup list --namespace other")["queued_turns"], 1)
+        self.assertEqual(self.listed("state"), [("pending",)])
+        daemon.step()
+        self.disk.put(self.m.paths.of("followups"), "{")
+        daemon.step()
+        self.assertEqual(daemon.said, [])
+
+    def test_a_broken_config_file_does_not_count_as_off(self):
+        self.submit()
+        self.disk.put(self.m.paths.config, "{")
+        self.m.daemon().settle()
+        self.assertNotEqual(self.files_with_conversation(), [])
+
+    def test_an_answer_that_comes_afterwards_is_not_used(self):
+        self.model(says(candidate()))
+        self.configure(debounce="0s")
+        self.submit()
+        daemon = self.m.daemon()
+        daemon.step()
+        self.configure(enabled=False)
+        daemon.step()
+        self.assertEqual(self.files_with_conversation(), [])
+        daemon.settle()
+        self.assertEqual((len(self.prompts()), self.listed("state")), (1, []))
+
+
 class SubmitTest(FollowupCase):
     def queued(self):
         turns = json.loads(self.disk.get(self.m.paths.of("followups")))["turns"]
@@ -359,6 +396,12 @@ class SubmitTest(FollowupCase):
             status, out, err = self.hook(given)
             self.assertEqual((status, out), (0, ""))
             self.assertIn("not queued", err)
+
+    def test_not_even_a_bug_fails_the_hosts_turn(self):
+        with mock.patch("timer.core.host_turns.read", side_effect=KeyError("bug")):
+            status, out, err = self.m.run(["followup", "submit", "{}"])
+        self.assertEqual((status, out), (0, ""))
+        self.assertIn("was not queued", err)
 
     def test_the_queue_and_its_texts_are_bounded(self):
         for number in range(64):

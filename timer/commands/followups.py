@@ -10,7 +10,7 @@ from timer.core import host_turns, inputs, kinds, turns
 from timer.core.errors import TimerError, invalid
 from timer.core.events import present
 from timer.store import presence
-from timer.store.followups import load
+from timer.store.followups import drop_turns, load
 from timer.store.store import NOTHING
 
 TYPE_CHECKING = False
@@ -36,6 +36,17 @@ def _origin(ctx: Context, args: Args, ref: str) -> Origin:
 
 def _queued(tx: Transaction, namespace: str) -> list[Turn]:
     return [turn for turn in load(tx)["turns"] if turn["origin"]["namespace"] == namespace]
+
+
+def switched_off(ctx: Context) -> Json:
+    """Delete the turns that no model will now read. Returns what to add to the reply."""
+    if ctx.store.disk.stamp(ctx.store.paths.of("followups")) is None:
+        return {}
+    try:
+        with ctx.write(NOTHING) as tx:
+            return {"dropped_turns": drop_turns(tx, lambda namespace: True)}
+    except TimerError as error:
+        return {"warning": f"queued turns were not deleted: {error}"}
 
 
 def _transcript_tail(path: str) -> str:
@@ -228,15 +239,13 @@ def cancel(ctx: Context, args: Args) -> Reply:
         raise invalid("give the id of a follow-up, or --all", "`timer followup list` shows them")
     namespace = ctx.namespace(args)
     with ctx.write() as tx:
-        document = load(tx)
-        items = document["items"]
+        items = load(tx)["items"]
         followups.tidy(tx, items)
         ours = [item for item in items if item["origin"]["namespace"] == namespace]
         pending = [item for item in ours if item["state"] == "pending"]
         chosen = pending if args.all else [followups.find(ours, args.id)]
         for item in chosen:
             followups.cancel(tx, item)
-        dropped = _queued(tx, namespace) if args.all else []
-        document["turns"] = [turn for turn in document["turns"] if turn not in dropped]
+        dropped = drop_turns(tx, lambda found: args.all and found == namespace)
         views = [followups.view(tx, items, item) for item in chosen]
-    return reply("cancelled", _SCHEMA, followups=views, dropped_turns=len(dropped))
+    return reply("cancelled", _SCHEMA, followups=views, dropped_turns=dropped)

@@ -74,6 +74,12 @@ def quoted(value: object, limit: int = 80) -> str:
     return f'"{text}"' if len(text) <= limit else f'"{text[:limit]}..."'
 
 
+def some(names: list[str], most: int = 5) -> str:
+    """A list as a message shows it."""
+    more = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + more
+
+
 def did_you_mean(word: str, choices: list[str]) -> str | None:
     import difflib
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from timer.core import followups, turns
 from timer.core.series import NEVER
 from timer.daemon.engine import Duty, Job
-from timer.store.followups import load
+from timer.store.followups import drop_turns, load
 
 if TYPE_CHECKING:
     from timer.core.turns import Turn
@@ -23,13 +23,23 @@ class Followups:
     def __init__(self, env: Mapping[str, str], serves: Callable[[str], bool]) -> None:
         self._env = env
         self._serves = serves
+        self._may_have_turns = True  # While switched off, this spares it from looking again.
 
     def _waiting(self, tx: Transaction) -> list[Turn]:
         return [turn for turn in load(tx)["turns"] if self._serves(turn["origin"]["namespace"])]
 
+    def _leave_no_turns(self, tx: Transaction) -> None:
+        # With a broken config file, "off" may be only the default.
+        if self._may_have_turns and not tx.store.config.problem():
+            self._may_have_turns = False  # A damaged file is not read again either.
+            # The commit may yet fail, so a deletion is checked on the next pass.
+            self._may_have_turns = bool(drop_turns(tx, self._serves))
+
     def plan(self, tx: Transaction, running: Set[str]) -> Iterable[Job]:
         if not tx.settings["followups.enabled"]:
+            self._leave_no_turns(tx)
             return ()
+        self._may_have_turns = True
         document = load(tx)
         followups.tidy(tx, document["items"])
         followups.send_due(tx, document["items"], self._serves)

@@ -8,6 +8,7 @@ from timer.store.shapes import COUNT, NULL, TEXT, TIME
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from typing import TypedDict
 
     from timer.core.followups import Followup
@@ -62,3 +63,18 @@ def settle(tx: Transaction, event_id: str, error: str | None) -> None:
     except TimerError as failure:  # A damaged file is no reason to deliver the event again.
         if failure.code not in ("corrupt_state", "newer_format"):
             raise
+
+
+def drop_turns(tx: Transaction, serves: Callable[[str], bool]) -> int:
+    """Delete the queued turns of the namespaces that `serves` picks, and count them."""
+    document = load(tx)
+    before = len(document["turns"])
+    document["turns"] = [t for t in document["turns"] if not serves(t["origin"]["namespace"])]
+    return before - len(document["turns"])
+
+
+def without_turns(damaged: bytes) -> bytes:
+    """The part of a damaged file that may be kept: its follow-ups, and no conversation text."""
+    # Quotes within a text are escaped, so these can only be the file's own keys.
+    _, key, rest = damaged.partition(b'"items":')
+    return key + rest.partition(b'"turns":')[0]

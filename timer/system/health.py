@@ -10,6 +10,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from timer.core import inputs
+from timer.core.errors import some
 from timer.core.heartbeat import CRITICAL, OK, STUCK, UNAVAILABLE, UNKNOWN, WARNING, Reading
 from timer.system import process
 
@@ -164,7 +165,7 @@ class Probe:
         if not reached:
             return Reading(UNAVAILABLE, "systemd is not running")
         if failed:
-            return Reading(CRITICAL, f"{len(failed)} failed: {_some(failed)}")
+            return Reading(CRITICAL, f"{len(failed)} failed: {some(failed)}")
         return Reading(OK, f"no failed {' or '.join(reached)} units")
 
     def _updates(self) -> Reading:
@@ -174,7 +175,7 @@ class Probe:
         if not pending:
             return Reading(OK, "no security updates pending")
         count = f"{len(pending)} security update{'s' if len(pending) > 1 else ''}"
-        return Reading(WARNING, f"{count} pending: {_some(pending)}")
+        return Reading(WARNING, f"{count} pending: {some(pending)}")
 
     def _pending_updates(self) -> list[str] | None:
         if sys.platform == "darwin":
@@ -237,7 +238,3 @@ def cpu_ticks() -> CpuTicks:
 
 def _size(kibibytes: int) -> str:
     return f"{kibibytes / 2**20:.1f} GiB" if kibibytes >= 2**20 else f"{kibibytes >> 10} MiB"
-
-
-def _some(items: list[str]) -> str:
-    return ", ".join(items[:5]) + (f" and {len(items) - 5} more" if len(items) > 5 else "")

@@ -1,7 +1,6 @@
 from __future__ import annotations
 
 from timer.cli import output
-from timer.core.errors import TimerError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -29,7 +28,7 @@ def _submit(operation: Operation, ctx: Context, args: Args) -> int:
     """Always 0, and nothing on stdout: a host takes either as an order from its hook."""
     try:
         result = operation.handler(ctx, args)
-    except TimerError as error:
+    except Exception as error:  # Not even a bug of ours may break the host's turn.
         output.remark(f"timer: the turn was not queued: {error}")
         return 0
     assert isinstance(result, dict)
