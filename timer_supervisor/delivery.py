@@ -52,7 +52,7 @@ class Program:
                 status = child.wait(_TIME_LIMIT_SECONDS)
             except subprocess.TimeoutExpired:
                 _end(child)
-                raise Undelivered("failed", f"{self.path} timed out", unsure=True) from None
+                raise Undelivered("dependency", f"{self.path} timed out", unsure=True) from None
             return subprocess.CompletedProcess(child.args, status, _read(stdout), _read(stderr))
 
 

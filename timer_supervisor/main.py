@@ -14,6 +14,8 @@ from timer_supervisor.hosts import ROUTES
 from timer_supervisor.outcomes import Undelivered
 
 FAILURE, INTERRUPTED = 2, 130
+# Any of them may have got through, so a day of retries could mean a day of repeated turns.
+_MAX_CUT_OFFS = 5
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -83,7 +85,7 @@ def _send(event: Json, route: envelope.Route, note: notes.Note, args: argparse.N
     name = ROUTES[route.kind]
     host = importlib.import_module(f"timer_supervisor.hosts.{name}")
     program = Program(name, getattr(args, f"{name}_bin"), shares=[note.file.fileno()])
-    if note.was_cut_off:
+    if note.cut_offs:
         event = {**event, "redelivery": True}
     note.sending()
     try:
@@ -92,6 +94,9 @@ def _send(event: Json, route: envelope.Route, note: notes.Note, args: argparse.N
     except Undelivered as error:
         if not error.unsure:
             note.refused()
+        elif note.cut_offs + 1 >= _MAX_CUT_OFFS:
+            cause = f"{error.detail}; it may have arrived, as may {note.cut_offs} attempts before"
+            raise Undelivered("permanent", cause) from None
         raise
 
 

@@ -1,11 +1,13 @@
 """What has been sent, since no host recognises a repeat.
 
-Each event has one small file: empty at first, then `sending`, then the outcome on a second line.
+Each event has one small file: a line `sending` for each attempt that may have got through, and
+at last the outcome.
 Its lock is held from the first look to the last write, so two supervisors never both send it.
 """
 
 from __future__ import annotations
 
+import fcntl
 import json
 import os
 from collections.abc import Iterator
@@ -26,24 +28,23 @@ class Note:
         self._notes = notes
         self.file = file
         written = file.read(8 << 10)
-        self.outcome = _parse(written.removeprefix(_SENDING))
-        self.was_cut_off = bool(written) and self.outcome is None
+        self.outcome = _parse(written.rpartition(_SENDING)[2])
+        self.cut_offs = written.count(_SENDING)  # Earlier attempts, while there is no outcome.
 
     def sending(self) -> None:
-        self._write(_SENDING)
+        self._write(_SENDING * (self.cut_offs + 1))
         self._notes.sync()
 
     def sent(self, outcome: Outcome) -> None:
         self.outcome = outcome
         # The host has the turn whether or not this is noted, and failing would send it again.
         with suppress(OSError):
-            self._write(_SENDING + json.dumps(outcome).encode() + b"\n")
+            self._write(_SENDING * (self.cut_offs + 1) + json.dumps(outcome).encode() + b"\n")
 
     def refused(self) -> None:
         """This attempt surely sent nothing, though one before it still may have."""
-        if not self.was_cut_off:
-            with suppress(OSError):
-                self.file.truncate(0)
+        with suppress(OSError):
+            self.file.truncate(len(_SENDING) * self.cut_offs)
 
     def _write(self, data: bytes) -> None:
         self.file.truncate(os.pwrite(self.file.fileno(), data, 0))
@@ -66,6 +67,8 @@ def hold(event_id: str) -> Iterator[Note]:
             raise Undelivered("dependency", "another supervisor is still sending this event")
         _prune(notes, keep=name)
         yield Note(notes, file)
+        # The host's program has ended, but something that it left running may share the lock.
+        fcntl.flock(file, fcntl.LOCK_UN)
 
 
 def _prune(notes: Folder, keep: str) -> None:

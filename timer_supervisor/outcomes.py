@@ -15,13 +15,12 @@ class Outcome(NamedTuple):
 class Undelivered(Exception):
     """The host did not get the turn or, if `unsure`, may not have.
 
-    The daemon moves on after `skipped`, retries `dependency` for a day and `failed` a few times,
-    and gives up at `permanent`.
+    The daemon moves on after `skipped`, retries `dependency` for a day, and gives up at `permanent`.
     """
 
     def __init__(
         self,
-        outcome: Literal["skipped", "dependency", "failed", "permanent"],
+        outcome: Literal["skipped", "dependency", "permanent"],
         detail: str,
         *,
         unsure: bool = False,

@@ -1,5 +1,6 @@
 import json
 import os
+import signal
 from unittest import mock
 
 from supervisor.case import SupervisorCase, envelope_in, event
@@ -48,7 +49,7 @@ class CodexTest(SupervisorCase):
             ("thread T is archived", 1, "permanent"),
             ("queue cannot contain more than 100 submissions", 1, "dependency"),
             ("env: node: No such file or directory", 127, "dependency"),
-            ("database is locked", 1, "failed"),
+            ("database is locked", 1, "dependency"),
         ]:
             self.codex(f"echo '{said}' >&2; exit {status}")
             self.assertEqual((self.supervise(event())["outcome"], self.status), (outcome, 2))
@@ -95,6 +96,18 @@ class NotesTest(SupervisorCase):
             self.codex(ending)
             self.supervise(event())
         self.assertEqual(self.repeats(), [False, False, True, True])
+
+    def test_attempts_that_may_each_have_arrived_are_few(self):
+        self.codex("kill -9 $$")
+        outcomes = [self.supervise(event())["outcome"] for _ in range(5)]
+        self.assertEqual(outcomes, [*["dependency"] * 4, "permanent"])
+
+    def test_a_process_that_codex_leaves_behind_holds_nothing_up(self):
+        self.codex("sleep 60 & echo $! > ~/left")
+        self.supervise(event())
+        self.addCleanup(os.kill, int((self.home / "left").read_text()), signal.SIGTERM)
+        with mock.patch.object(notes, "_PATIENCE_SECONDS", 0):
+            self.assertTrue(self.supervise(event())["already_sent"])
 
     def test_a_torn_note_counts_as_cut_off(self):
         self.codex()

@@ -10,7 +10,6 @@ from timer_supervisor.outcomes import Outcome, Undelivered
 
 _MAX_TEXT_BYTES = 128_000  # Linux allows one argument 131,071.
 _HOPELESS = ("no rollout found", "No active session found", "Multiple sessions", "is archived")
-_BACKLOG_FULL = "queue cannot contain more than"
 _NOT_RESUMED = "could not resume"
 
 
@@ -51,6 +50,5 @@ def _failure(done: CompletedProcess[str]) -> Undelivered:
     detail = f"Codex queue failed: {said[-600:]}"
     if any(sign in said for sign in _HOPELESS):
         return Undelivered("permanent", f"{detail}; check the ref and CODEX_HOME")
-    if _BACKLOG_FULL in said or done.returncode in (126, 127):  # The last: `node` is missing.
-        return Undelivered("dependency", detail)
-    return Undelivered("failed", detail, unsure=not 0 < done.returncode < 128)
+    # A full backlog, a missing `node` or a locked database can all pass. A signal leaves doubt.
+    return Undelivered("dependency", detail, unsure=not 0 < done.returncode < 128)

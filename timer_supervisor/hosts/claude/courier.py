@@ -134,7 +134,7 @@ def _resume(claude: Program, session: str, folder: str, batch: Batch) -> None:
                         said = str(rest.get("result") or rest.get("errors") or said)
                     case str(text) if text:
                         said = text
-    raise Undelivered("failed", said[-400:] or f"claude exited with {child.returncode}")
+    raise Undelivered("dependency", said[-400:] or f"claude exited with {child.returncode}")
 
 
 def _follow(fd: int, child: subprocess.Popen[bytes]) -> Iterator[bytes]:
