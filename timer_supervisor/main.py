@@ -33,6 +33,11 @@ def _parser() -> argparse.ArgumentParser:
         action="store_true",
         help="be the Claude Code hook that `timer connect claude` adds",
     )
+    parser.add_argument(
+        "--claude-retry",
+        action="store_true",
+        help="read no event; try again the turns that are waiting for Claude Code",
+    )
     return parser
 
 
@@ -43,9 +48,21 @@ def main(argv: list[str] | None = None) -> int:
             from timer_supervisor.hosts.claude import waiter
 
             return waiter.main()
-        return _supervise(args)
+        return _retry(args) if args.claude_retry else _supervise(args)
     except KeyboardInterrupt:
         return INTERRUPTED
+
+
+def _retry(args: argparse.Namespace) -> int:
+    from timer_supervisor.hosts.claude import courier
+
+    try:
+        waiting = courier.retry(Program("claude", args.claude_bin))
+    except (Undelivered, OSError) as error:
+        print(f"timer-supervisor: {_printable(str(error))}", file=sys.stderr)
+        return FAILURE
+    print(f"Trying again for {', '.join(waiting)}." if waiting else "No turn is waiting.")
+    return 0
 
 
 def _supervise(args: argparse.Namespace) -> int:

@@ -15,7 +15,8 @@ class Outcome(NamedTuple):
 class Undelivered(Exception):
     """The host did not get the turn or, if `unsure`, may not have.
 
-    The daemon moves on after `skipped`, retries `dependency` for a day, and gives up at `permanent`.
+    The daemon moves on after `skipped`, retries `dependency` for a day, and gives up at
+    `permanent`.
     """
 
     def __init__(

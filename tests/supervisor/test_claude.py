@@ -2,11 +2,14 @@ import json
 import os
 import signal
 import subprocess
+import threading
 import time
 from unittest import mock
 
 from supervisor.case import SUPERVISOR, SupervisorCase, envelope_in, event
 from support.processes import eventually
+from timer.store import claude_turns
+from timer.store.store import Store
 from timer_supervisor.delivery import Program
 from timer_supervisor.hosts import claude
 from timer_supervisor.hosts.claude import courier, inbox
@@ -106,6 +109,13 @@ class OpenSessionTest(ClaudeCase):
         self.assertEqual(older.wait(), 0)
         self.assertEqual((self.send()["outcome"], newer.poll()), ("queued", None))
 
+    def test_a_waiter_that_is_not_told_otherwise_waits(self):
+        self.send()
+        self.env["CLAUDE_CODE_ENTRYPOINT"] = "sdk-cli"
+        self.assertEqual(self.waiter(attended="").wait(), 0)
+        del self.env["CLAUDE_CODE_ENTRYPOINT"]
+        self.assertEqual(self.waiter(attended="").wait(), 2)
+
     def test_a_waiter_takes_nothing_without_a_terminal_or_a_host(self):
         self.send()
         gone = self.launch(["true"])
@@ -164,11 +174,46 @@ class ClosedSessionTest(ClaudeCase):
         self.send()
         problems = []
         with mock.patch.object(courier, "wait_until") as pause:
-            pause.side_effect = lambda *_: problems.append(courier.problem(self.inbox))
+            pause.side_effect = lambda *_: problems.append(self.inbox.problem())
             self.serve()
         self.assertEqual(problems, ["Not logged in"])
         self.assertEqual(["Possible repeat" in call[2] for call in self.calls()], [False, True])
         self.assertIn("Possible repeat", self.waiter().stderr.read())
+
+    def test_a_clean_exit_is_a_delivery_whatever_was_printed(self):
+        self.claude("echo Done.")
+        self.send()
+        self.serve()
+        self.assertEqual((len(self.calls()), self.inbox.names()), (1, []))
+
+    def test_an_error_is_no_delivery_whatever_the_exit_status(self):
+        self.claude("""echo '{"type":"result","is_error":true,"result":"Over the limit"}'""")
+        self.send()
+        self.serve()
+        self.assertEqual((len(self.inbox.pending()), self.inbox.problem()), (1, "Over the limit"))
+
+    def test_a_turn_that_was_given_up_on_is_on_record_and_can_be_retried(self):
+        self.claude(REFUSAL)
+        self.send()
+        self.serve()
+        self.assertEqual(claude_turns.backlogs(Store(self.env)), [(SESSION, 1, "Not logged in")])
+        self.claude()
+        retry = self.launch([*SUPERVISOR, "--claude-retry"])
+        self.assertEqual((retry.wait(), SESSION in retry.stdout.read()), (0, True))
+        eventually(lambda: not self.inbox.names())
+        self.assertEqual(len(self.calls()), 3)
+
+    def test_a_retry_ends_the_pause_of_a_courier(self):
+        self.claude(REFUSAL)
+        self.send()
+        courier.RETRY_DELAYS = (600,)
+        serving = threading.Thread(target=self.serve, daemon=True)
+        serving.start()
+        eventually(self.inbox.problem)
+        self.claude()
+        courier.retry(Program("claude"))
+        eventually(lambda: not serving.is_alive())
+        self.assertEqual((len(self.calls()), self.inbox.names()), (2, []))
 
     def test_a_turn_that_another_has_taken_is_left_alone(self):
         self.send()

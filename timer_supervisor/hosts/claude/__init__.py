@@ -7,6 +7,7 @@ outlives the supervisor, resumes a closed one. A message is locked by whichever 
 from __future__ import annotations
 
 from collections.abc import Iterator
+from contextlib import suppress
 
 from timer_supervisor.delivery import Delivery
 from timer_supervisor.folder import wait_until
@@ -27,8 +28,9 @@ def deliver(delivery: Delivery) -> Iterator[Outcome]:
         sessions.folder_of(session)  # Refuse now what could never be resumed.
     with Inbox(session) as inbox:
         name = inbox.post(delivery.envelope["event_id"], delivery.text(MAX_TURN_BYTES))
-        known_problem = courier.problem(inbox)
-        courier.dispatch(inbox, delivery.program)
+        with suppress(OSError):  # The turn is stored, and the next delivery tries this again.
+            inbox.forget_problem()
+            courier.dispatch(delivery.program)
         yield Outcome(
             "queued",
             "the session is open but busy, or lacks the hook that `timer connect claude` adds;"
@@ -37,10 +39,10 @@ def deliver(delivery: Delivery) -> Iterator[Outcome]:
             else "the session is being resumed, and its model has not answered yet",
         )
         wait_until(
-            lambda: name not in inbox.pending() or courier.problem(inbox) != known_problem,
+            lambda: name not in inbox.pending() or inbox.problem(),
             _WAITER_SECONDS if is_open else _COURIER_SECONDS,
         )
         if name not in inbox.pending():
             yield Outcome("woke")
-        elif problem := courier.problem(inbox):
+        elif problem := inbox.problem():
             yield Outcome("queued", f"the session could not be resumed so far: {problem}")

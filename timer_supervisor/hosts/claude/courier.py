@@ -15,16 +15,15 @@ import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import suppress
-from io import FileIO
 
 import timer_supervisor
 from timer_supervisor.delivery import Program
 from timer_supervisor.folder import state_file, wait_until
 from timer_supervisor.hosts.claude import sessions
-from timer_supervisor.hosts.claude.inbox import Batch, Inbox
+from timer_supervisor.hosts.claude.inbox import Batch, Inbox, sessions_with_turns
 from timer_supervisor.outcomes import Undelivered
 
-# After the last retry the turns stay in the inbox, for the next event or the session's reopening.
+# After the last retry the turns stay in the inbox: each attempt adds its prompt to the transcript.
 RETRY_DELAYS = (10, 60, 600, 3600)
 _POLL_SECONDS = 0.5
 _RELIST_SECONDS = 30  # `/clear` closes a session without ending its process.
@@ -32,31 +31,36 @@ _RELIST_SECONDS = 30  # `/clear` closes a session without ending its process.
 _INHERITED = (
     *("CODEX_THREAD_ID", "CODEX_SESSION_ID", "CLAUDECODE", "CLAUDE_PID"),
     *("CLAUDE_CODE_SESSION_ID", "CLAUDE_CODE_CHILD_SESSION", "CLAUDE_CODE_ENTRYPOINT"),
+    *("CLAUDE_CODE_SESSION_ATTENDED", "CLAUDE_CODE_MESSAGING_SOCKET"),
 )
 # In a prompt, Claude Code attaches the file that @PATH names, even from a command's output.
 _MENTION = re.compile(rb'(?<![A-Za-z0-9"\\])@')
 
 
-def dispatch(inbox: Inbox, claude: Program) -> None:
+def dispatch(claude: Program) -> None:
     """Start a courier for each session that needs one, including any that a restart ended."""
     env = {name: value for name, value in os.environ.items() if name not in _INHERITED}
     env["TIMER_STATE"] = state_file()
-    waiting = filter(sessions.is_id, inbox.sessions_with_turns())
-    with suppress(OSError):  # The turn is stored, and the next delivery tries this again.
-        subprocess.run(
-            [sys.executable, "-c", f"from {__name__} import main; main()", claude.path, *waiting],
-            cwd=os.path.dirname(timer_supervisor.__path__[0]),  # So that it imports this copy.
-            env=env,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-            start_new_session=True,
-        )
+    couriers = [sys.executable, "-c", f"from {__name__} import main; main()"]
+    subprocess.run(
+        [*couriers, claude.path, *sessions_with_turns()],
+        cwd=os.path.dirname(timer_supervisor.__path__[0]),  # So that it imports this copy.
+        env=env,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+    )
 
 
-def problem(inbox: Inbox) -> str:
-    """Why the courier's last attempt failed, if it did."""
-    return inbox.get(f"{inbox.session}.courier").decode(errors="replace")
+def retry(claude: Program) -> list[str]:
+    """Try every waiting turn again now, and say which sessions have any."""
+    waiting = sessions_with_turns()
+    for session in waiting:
+        with Inbox(session) as inbox:
+            inbox.forget_problem()
+    dispatch(claude)
+    return waiting
 
 
 def main() -> None:
@@ -75,25 +79,31 @@ def serve(inbox: Inbox, claude: Program) -> None:
     # Looking again after unlocking catches a turn whose own courier found the lock still held.
     while set(inbox.pending()).difference(left) and (card := inbox.claim(name, create=True)):
         with card:
-            left = _empty(inbox, claude, card)
+            left = _empty(inbox, claude)
             inbox.remove(name)
 
 
-def _empty(inbox: Inbox, claude: Program, card: FileIO) -> list[str]:
+def _empty(inbox: Inbox, claude: Program) -> list[str]:
     """Returns the turns that it gave up on."""
     failures = 0
     while pending := inbox.pending():
         try:
             _step(inbox, claude)
-            card.truncate(0)
+            inbox.forget_problem()
             failures = 0
         except (Undelivered, OSError) as error:
+            inbox.note_problem(str(error))
             if failures == len(RETRY_DELAYS):
                 return pending
-            card.truncate(os.pwrite(card.fileno(), str(error).encode(errors="replace"), 0))
-            wait_until(lambda: inbox.pending() != pending, RETRY_DELAYS[failures], _POLL_SECONDS)
+            _pause(inbox, pending, RETRY_DELAYS[failures])
             failures += 1
+    inbox.forget_problem()
     return []
+
+
+def _pause(inbox: Inbox, pending: list[str], seconds: float) -> None:
+    """Until a turn comes or goes, or somebody asks for a retry."""
+    wait_until(lambda: inbox.pending() != pending or not inbox.problem(), seconds, _POLL_SECONDS)
 
 
 def _step(inbox: Inbox, claude: Program) -> None:
@@ -114,9 +124,9 @@ def _step(inbox: Inbox, claude: Program) -> None:
 
 
 def _resume(claude: Program, session: str, folder: str, batch: Batch) -> None:
-    """Run the turn to its end. It counts as delivered from the model's first word."""
+    """Run the turn to its end. It is delivered at the model's first word, or at a clean exit."""
     argv = [claude.path, "-p", "--resume", session, "--output-format", "stream-json", "--verbose"]
-    said = ""
+    said, has_failed = "", False
     # Files, where a pipe would break if we were killed, and stay open while any grandchild lived.
     with tempfile.TemporaryFile() as prompt, tempfile.TemporaryFile("a+b") as output:
         prompt.write(_MENTION.sub(rb"\\u0040", batch.text))
@@ -130,11 +140,14 @@ def _resume(claude: Program, session: str, folder: str, batch: Batch) -> None:
                     case {"type": "assistant", **rest} if not rest.get("error"):
                         batch.delivered()
                         return
-                    case {"type": "result", **rest}:
+                    case {"type": "assistant" | "result", **rest}:
+                        has_failed |= bool(rest.get("error") or rest.get("is_error"))
                         said = str(rest.get("result") or rest.get("errors") or said)
                     case str(text) if text:
                         said = text
-    raise Undelivered("dependency", said[-400:] or f"claude exited with {child.returncode}")
+    if child.returncode != 0 or has_failed:
+        raise Undelivered("dependency", said[-400:] or f"claude exited with {child.returncode}")
+    batch.delivered()  # The turn has run, though in words that we do not know: never run it again.
 
 
 def _follow(fd: int, child: subprocess.Popen[bytes]) -> Iterator[bytes]:

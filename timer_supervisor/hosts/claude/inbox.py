@@ -2,6 +2,7 @@
 
 A file's first byte says whether an attempt at it was begun. It is removed, by the holder of its
 lock, only once the session has it: so whoever dies on the way, a turn is repeated and not lost.
+SESSION.problem says why the last resume failed. `timer doctor` reads both kinds of file.
 """
 
 from __future__ import annotations
@@ -14,18 +15,26 @@ from io import FileIO
 
 from timer_supervisor import folder
 from timer_supervisor.folder import Folder
+from timer_supervisor.hosts.claude import sessions
 from timer_supervisor.outcomes import Undelivered
 
 MAX_TURN_BYTES = 80_000
 MAX_PENDING = 100
+_FOLDER = "claude"
 _KEEP_SECONDS = 30 * 86400
 _FRESH, _TRIED = b"-", b"+"
 _REPEAT = b"Possible repeat: if you have already handled the event below, do nothing.\n"
 
 
+def sessions_with_turns() -> list[str]:
+    with Folder(_FOLDER) as inboxes:
+        named = {name.partition(".")[0] for name in inboxes.names() if name.endswith(".turn")}
+    return sorted(filter(sessions.is_id, named))
+
+
 class Inbox(Folder):
     def __init__(self, session: str) -> None:
-        super().__init__("claude")
+        super().__init__(_FOLDER)
         self.session = session
 
     def pending(self) -> list[str]:
@@ -33,8 +42,16 @@ class Inbox(Folder):
         ours = (n for n in self.names() if n.startswith(self.session) and n.endswith(".turn"))
         return sorted(ours, key=self.modified_at)
 
-    def sessions_with_turns(self) -> set[str]:
-        return {name.partition(".")[0] for name in self.names() if name.endswith(".turn")}
+    def problem(self) -> str:
+        return self.get(f"{self.session}.problem").decode(errors="replace")
+
+    def note_problem(self, problem: str) -> None:
+        with suppress(OSError):  # A full disk is no reason to stop trying.
+            self.put(f"{self.session}.problem", problem.encode(errors="replace"))
+
+    def forget_problem(self) -> None:
+        """This also has a courier that is pausing after it try again at once."""
+        self.remove(f"{self.session}.problem")
 
     def post(self, event_id: str, text: bytes) -> str:
         self.sweep()

@@ -25,7 +25,8 @@ _WAKES_PER_BURST, _REST_SECONDS = 6, 12
 def main() -> int:
     # Under `claude -p` the hook runs in the foreground, where waiting would hang the session.
     attended = os.environ.get("CLAUDE_CODE_SESSION_ATTENDED")
-    if not (attended == "1" if attended else os.environ.get("CLAUDE_CODE_ENTRYPOINT") == "cli"):
+    entry_point = os.environ.get("CLAUDE_CODE_ENTRYPOINT") or "cli"
+    if not (attended == "1" if attended else entry_point == "cli"):
         return _NOTHING
     try:
         match json.loads(sys.stdin.buffer.read()):
