@@ -56,6 +56,17 @@ class Editing(MachineCase):
         self.m.text("1s tea")
         self.assertEqual(self.m.json("wait tea")["event"], "expired")
 
+    def test_the_usual_slips_are_named(self):
+        slips = {
+            '{"a": 1,\n}': "comma",
+            "// mine\n{}": "comments",
+            "```json\n{}": "fence",
+            "{'a': 1}": "quotes",
+        }
+        for text, cause in slips.items():
+            self.disk.put(self.m.paths.config, text)
+            self.assertIn(cause, self.m.json("config list")["error"]["message"])
+
     def test_any_value_is_accepted_or_refused_clearly(self):
         rng = random.Random(1)
         atoms = [

@@ -158,6 +158,12 @@ class Limits(SeriesCase):
         self.clock.advance(24 * HOUR)
         self.assertEqual(self.ticks("key"), ["plain"])
 
+    def test_jobs_that_are_switched_off_do_not_keep_the_daemon_awake(self):
+        self.m.text("cron @hourly --key k")
+        self.m.configure({"schedules.enabled": False})
+        self.clock.advance(2 * HOUR)
+        self.assertEqual(self.m.daemon().settle(), float("inf"))
+
     def test_the_ledger_is_bounded_by_whole_runs_and_by_bytes(self):
         self.m.configure({"execution": {"retained_executions": 20, "max_log_bytes": 6000}})
         self.m.text("every 1m --until forever --key k")

@@ -156,6 +156,12 @@ class Locking(MachineCase):
         self.assertEqual(self.m.error("cancel rice"), "busy")
         self.assertAlmostEqual(self.clock.wall - began, 10, delta=0.1)
 
+    def test_a_reader_that_found_no_lock_leaves_a_writers_journal_alone(self):
+        changes = {"log": Change("append", b"{}\n")}
+        self.disk.put(self.m.paths.journal, journal.encode(self.m.paths.home, changes))
+        self.m.text("watch --once")
+        self.assertEqual(self.disk.writes, 0)
+
 
 class Confinement(MachineCase):
     def test_a_journal_can_name_only_store_files(self):

@@ -4,7 +4,15 @@ from __future__ import annotations
 
 from timer.core import lifecycle, runs, slots
 from timer.core.errors import TimerError
-from timer.core.series import BACKLOG_PAUSE, NEVER, due_at, is_backlogged, is_job, window_end
+from timer.core.series import (
+    BACKLOG_PAUSE,
+    NEVER,
+    due_at,
+    is_backlogged,
+    is_job,
+    is_switched_off,
+    window_end,
+)
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -20,10 +28,6 @@ ON_TIME_SECONDS = 60
 
 def is_gated(world: World, series: Series) -> bool:
     return "gate" in series and bool(world.settings["schedules.wake_gate"])
-
-
-def is_switched_off(world: World, series: Series) -> bool:
-    return is_job(series) and not world.settings["schedules.enabled"]
 
 
 def _due(world: World, candidates: list[Series]) -> list[Series]:

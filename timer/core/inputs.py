@@ -18,6 +18,11 @@ MAX_PAYLOAD_BYTES = 1 << 20
 MAX_DEPTH = 64
 MAX_CONTEXT_CHARACTERS = 4000
 REF_KINDS = ("thread", "session", "task", "claude")
+_SLIPS = {
+    ("//", "/*", "#"): "JSON allows no comments",
+    ("```",): "remove the Markdown fence",
+    ("'", "\u201c"): 'JSON takes only straight double quotes (")',
+}
 
 
 def check_name(what: str, name: str) -> str:
@@ -106,15 +111,27 @@ def _unique_keys(pairs: list[tuple[str, Any]]) -> Json:
     return found
 
 
+def _cause(error: json.JSONDecodeError) -> str:
+    """The usual slips by name; the parser's own words for the rest."""
+    before, after = error.doc[: error.pos].rstrip(), error.doc[error.pos :].lstrip()
+    if not before and not after:
+        return "it is empty"
+    if before.endswith(",") and after.startswith(("}", "]")):
+        return "JSON allows no comma before a closing bracket"
+    for starts, cause in _SLIPS.items():
+        if after.startswith(starts):
+            return cause
+    return error.msg
+
+
 def parse_json(what: str, text: str) -> Any:
     try:
         return json.loads(
             text, parse_constant=finite, parse_float=finite, object_pairs_hook=_unique_keys
         )
     except json.JSONDecodeError as error:
-        raise invalid(
-            f"{what} is not valid JSON at line {error.lineno}, column {error.colno}: {error.msg}"
-        ) from None
+        place = f"line {error.lineno}, column {error.colno}"
+        raise invalid(f"{what} is not valid JSON at {place}: {_cause(error)}") from None
     except ValueError as error:
         raise invalid(f"{what} is not valid JSON: {error}") from None
     except RecursionError:

@@ -24,6 +24,10 @@ def is_job(schedule: Schedule) -> bool:
     return "cron" in schedule or "gate" in schedule
 
 
+def is_switched_off(world: World, series: Series) -> bool:
+    return is_job(series) and not world.settings["schedules.enabled"]
+
+
 def backlog(world: World, series: Series) -> int:
     return len(world.registry["backlog"].get(series["id"], ())) if series["tick_count"] else 0
 

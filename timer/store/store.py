@@ -34,6 +34,8 @@ class Store:
         self.disk = disk or Disk()
         self.clock = clock or Clock()
         self.config = Config(self.disk, self.paths.config)
+        # Bytes whose shape needs no second check, which spares a process that stays.
+        self.known_good: dict[str, bytes] = {}
         self.own_fifo: str | None = None  # A daemon does not nudge itself.
 
     def write(self, refresh: int = EXPIRIES) -> Session:
@@ -86,11 +88,14 @@ def advance(tx: Transaction, refresh: int) -> bool:
 
 
 def next_due(tx: Transaction) -> float:
-    """When a refresh next has something to record. What a cap has left over waits a second."""
+    """When a refresh next has something to record. What this one had to leave waits a second."""
     times = [timer["due_at"] for timer in tx.state["timers"] if timer["status"] == "active"]
     for found in tx.state["series"]:
         due = series.due_at(tx, found)
-        times.append(tx.now + 1 if due <= tx.now and series.is_job(found) else due)
+        if due > tx.now or not (series.is_job(found) or tx.unsaved):
+            times.append(due)
+        elif not series.is_switched_off(tx, found):
+            times.append(tx.now + 1)
     return min(times, default=series.NEVER)
 
 
@@ -103,7 +108,7 @@ class Session:
         self._writes = writes
         self._saves = saves
         self._locks: list[Lock] = []
-        self._lock_failure: OSError | None = None
+        self._unlocked: OSError | None = None
         self._committed = False
 
     def __enter__(self) -> Transaction:
@@ -132,7 +137,7 @@ class Session:
     def _begin(self) -> Transaction:
         store, paths = self._store, self._store.paths
         self._lock_log()
-        tx = Transaction(store)
+        tx = Transaction(store, self._unlocked)
         if tx.migrating and self._saves:
             # 0.8.0 takes its locks in this order, so start again to take them the same way.
             self._unlock()
@@ -140,7 +145,7 @@ class Session:
                 if path != paths.lock and (lock := store.disk.open_lock(path)):
                     self._hold(lock, path)
             self._lock_log()
-            tx = Transaction(store)
+            tx = Transaction(store, self._unlocked)
         return tx
 
     def _lock_log(self) -> None:
@@ -149,12 +154,11 @@ class Session:
         if lock is None:
             try:
                 if not self._writes and not (self._saves and self._has_data()):
-                    self._saves = False  # Looking at an empty store must not create one.
-                    return
+                    raise FileNotFoundError  # Looking at an empty store must not create one.
                 disk.make_folder(paths.log_folder)
                 lock = disk.open_lock(paths.lock, create=True)
             except OSError as error:
-                self._lock_failure = error  # Reading can go on; a commit will report it.
+                self._unlocked = error  # Reading can go on; a commit will report it.
         if lock is not None:
             self._hold(lock, paths.lock)
 
@@ -177,14 +181,13 @@ class Session:
             except (OSError, TimerError) as error:
                 if isinstance(error, TimerError) and error.code not in ("busy", *UNWRITABLE):
                     raise
-            self._tx = Transaction(self._store)
+            self._tx = Transaction(self._store, self._unlocked)
             advance(self._tx, self._refresh)
         self._tx.unsaved = True
         for event in self._tx.events:
             del event["event_id"]  # Whoever does record it will choose another.
 
     def _commit(self) -> None:
-        self._tx.files.blocked = self._tx.files.blocked or self._lock_failure
         self._committed |= self._tx.commit()
 
     def _unlock(self) -> None:

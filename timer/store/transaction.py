@@ -26,9 +26,11 @@ TIDY_EVERY_SECONDS = 3600
 class Transaction:
     """Rules change its documents in place; `commit` writes those that differ from what was read."""
 
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, unlocked: OSError | None = None) -> None:
+        """`unlocked` says why the lock is not held, if it is not. Nothing is written then."""
         self.store = store
         self.files = Files(store.disk, store.paths)
+        self.files.blocked = unlocked
         self.files.recover()
         self.now = store.clock.now()
         self.log = Lines(self.files, "log")
@@ -62,7 +64,9 @@ class Transaction:
                 raw = lines.encode(document)
                 self.files.replace(role, raw)
                 self.migrating = True
-            formats.require(path, document, shape)
+            if raw != self.store.known_good.get(role):
+                formats.require(path, document, shape)
+                self.store.known_good[role] = raw
             self._documents[role], self._stored[role] = document, raw
             if role == "registry":
                 self._rewind_if_log_shrank(document)
@@ -196,5 +200,6 @@ class Transaction:
 
             migration.refuse_if_old_daemon_runs(self.store)
         self.files.commit()
+        self.store.known_good.update(self._stored)
         self._dirty = self.migrating = False
         return True
