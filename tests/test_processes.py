@@ -9,7 +9,7 @@ import subprocess
 import sys
 import time
 
-from support.processes import ROOT, ProcessCase, eventually
+from support.processes import ROOT, ProcessCase, eventually, is_running
 
 # Runs command lines in one process, so that most of its life is spent inside transactions.
 LOOP = """
@@ -90,6 +90,14 @@ class FrontDoor(ProcessCase):
         waiter.send_signal(signal.SIGINT)
         self.assertNotIn("Traceback", waiter.communicate(timeout=20)[1])
         self.assertEqual((waiter.returncode, self.json("w")["status"]), (130, "active"))
+
+    def test_a_terminated_wait_takes_its_check_with_it(self):
+        self.json("when --key w -- sh -c 'echo $$ > p; mv p pid; sleep 60'")
+        waiter = self.spawn("wait w --json")
+        eventually((self.home / "pid").exists)
+        waiter.terminate()
+        self.assertEqual(waiter.wait(20), -signal.SIGTERM)
+        self.assertFalse(is_running(int((self.home / "pid").read_text())))
 
     def test_files_and_standard_input(self):
         (self.home / "p.json").write_bytes('{\r\n"dish": "café"}'.encode("utf-16"))

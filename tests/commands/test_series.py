@@ -76,6 +76,30 @@ class Every(SeriesCase):
         self.clock.advance(300)
         self.assertEqual(self.ticks(), ["00:01", "00:06"])
 
+    def test_replacing_keeps_count_of_fires_and_slots(self):
+        for _ in range(2):
+            self.m.text("cron '* * * * *' --key twice --times 2 --replace")
+            self.clock.advance(60)
+            self.m.text("list")
+        self.assertEqual(self.m.json("twice")["status"], "completed")
+        self.m.text("every 1m --until 1d --key k")
+        self.clock.advance(1800)
+        self.m.text("list")
+        self.m.text("every 1m --until 1d --key k --max-unacked 99 --replace")
+        self.assertEqual(self.m.json("k")["tick_count"], 3)
+        self.clock.advance(120)
+        self.m.text("every 1h --until 1d --key k --replace")
+        self.assertEqual(self.outcomes()[-2:], [("missed", 27), ("missed", 2)])
+
+    def test_runs_says_why_a_series_is_not_firing(self):
+        for line in ("cron @hourly --key held", "pause held", "cron @hourly --key gated --gate x"):
+            self.m.text(line)
+        self.clock.advance(2 * HOUR)
+        idle = [(item["key"], item["reason"]) for item in self.m.json("runs")["not_firing"]]
+        self.assertEqual(idle, [("held", "manual"), ("gated", "no_daemon")])
+        self.m.text("cancel held")
+        self.assertEqual(self.outcomes(), [("missed", 2)])
+
     def test_refusals_store_nothing(self):
         for flags in (
             "1m",

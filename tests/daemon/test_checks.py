@@ -1,6 +1,7 @@
 import json
+from unittest import mock
 
-from support.machine import MachineCase, exited
+from support.machine import FakeWorkers, MachineCase, exited
 from timer import commands
 from timer.system.process import OVERFLOW, TIMEOUT, Result
 
@@ -72,6 +73,34 @@ class Gates(CheckCase):
             self.m.json("claim --consumer w --event tick")["delivery"]["gate"]["context"], "go"
         )
 
+    def test_a_wait_that_ends_sees_its_gate_through(self):
+        self.answers(exited(0, "NO_REPLY"))
+        self.m.text(self.EVERY)
+        self.m.text("60.01s tea")
+        self.clock.advance(60)
+
+        def slow(workers, seconds, real=FakeWorkers.wait):
+            self.clock.advance(seconds)
+            return bool(self.m.events("expired")) and real(workers, seconds)
+
+        with mock.patch.object(FakeWorkers, "wait", slow):
+            self.m.text("wait tea")
+        self.assertEqual([run["outcome"] for run in self.m.json("runs")["runs"]], ["skipped"])
+
+    def test_plain_jobs_do_not_starve_an_older_gated_one(self):
+        self.answers(exited())
+        self.m.text("cron '1 * * * *' --key gated --gate gate")
+        for key in "abc":
+            self.m.text(f"cron '2 * * * *' --key {key}")
+        self.clock.advance(180)
+        self.m.daemon().step()
+        started = [row["key"] for row in self.ledger_starts()]
+        self.assertEqual(started, ["gated", "a", "b"])
+
+    def ledger_starts(self):
+        rows = map(json.loads, self.disk.get(self.m.paths.of("ledger")).splitlines())
+        return [row for row in rows if row["row"] == "start"]
+
     def test_with_a_daemon_claim_leaves_it(self):
         self.m.text(self.EVERY)
         self.m.daemon()
@@ -135,6 +164,19 @@ class When(CheckCase):
 
     def test_timeout(self):
         self.assertEqual(self.outcome("", exited(1, "still no")), ("timeout", "still no", "05:00"))
+
+    def test_there_is_a_last_check_before_the_timeout(self):
+        self.assertEqual(
+            self.outcome("--every 1h", exited(1), exited(0)), ("condition", None, "04:57")
+        )
+
+    def test_watching_a_file_writes_nothing_until_it_appears(self):
+        self.m.text("when --key k --file /no/such/file")
+        daemon = self.m.daemon()
+        daemon.settle()
+        writes = self.disk.writes
+        daemon.run_for(30)
+        self.assertEqual((self.disk.writes, daemon.settle()), (writes, self.clock.wall + 1))
 
     def test_a_command_that_cannot_start(self):
         self.m.text("when --key k -- missing")
@@ -226,7 +268,9 @@ class Trust(CheckCase):
         self.m.configure({"commands.sandbox": ["jail", "--"]})
         self.sandboxed("when --key a -- check a")
         self.m.text("when --key b -- check b")
+        self.m.env["TOKEN"] = "secret"
         self.m.daemon().settle()
+        self.assertEqual(["TOKEN" in call["env"] for call in self.m.calls], [False, True])
         self.assertEqual(
             [c["argv"] for c in self.m.calls], [["jail", "--", "check", "a"], ["check", "b"]]
         )

@@ -1,6 +1,7 @@
 import json
 
 from support.machine import MachineCase, exited, instant
+from timer.daemon.deliverers import Hook
 from timer.system.process import TIMEOUT, Result
 
 HOUR = 3600
@@ -60,6 +61,13 @@ class Delivering(HookCase):
         self.daemon.settle()
         self.assertEqual(self.keys(), ["b1", "a1", "a2"])
 
+    def test_threads_named_in_the_payload_have_lanes_of_their_own(self):
+        for thread in "ab":
+            self.m.call("start", duration=1, key=thread, ref="task:t", payload={"thread": thread})
+        self.clock.advance(1)
+        self.serve().step()
+        self.assertEqual(len(self.daemon.workers.pending), 2)
+
     def test_every_namespace_later_ones_too_with_the_same_cursors(self):
         self.m.text("1s early --namespace a")
         self.serve(namespace="a").run_for(1)
@@ -110,6 +118,13 @@ class Failing(HookCase):
         self.assertEqual(([event["event_id"] for event in received], self.dead()), ([a], []))
         self.assertEqual(self.m.error(f"dead retry {a}"), "not_found")
 
+    def test_unreadable_dead_letters_cause_no_storm(self):
+        self.disk.put(self.m.paths.of("dead"), '{"ev')
+        self.m.text("1s tea")
+        self.serve(lambda event: exited(1), max_hook_failures=1).run_for(599)
+        self.assertEqual(len(self.received), 1)
+        self.assertIn("timer repair", self.daemon.said[0])
+
     def test_skipped_is_neither_a_failure_nor_an_acknowledgement(self):
         self.m.text("every 1m --until 1h --key k")
         self.serve(lambda event: outcome("skipped", 2)).run_for(600)
@@ -134,7 +149,8 @@ class Failing(HookCase):
         self.clock.advance(1)
         for expected in (["a", "b"], ["b"]):
             self.serve(lambda event: exited(int(event["key"] == "b")), once=True)
-            self.daemon.engine.run_until_idle(lambda: False)
+            engine = self.daemon.engine
+            engine.run_once([d for d in engine.duties if isinstance(d, Hook)], lambda: False)
             self.assertEqual(self.keys(), expected)
 
 
@@ -210,6 +226,14 @@ class QuietHours(HookCase):
             self.m.text(line)
         self.serve().run_for(9 * HOUR)
         self.assertEqual((self.keys(), len(self.m.events("notice"))), (["tea", "vital"], 1))
+
+    def test_the_retry_of_an_older_tick_does_not_displace_a_newer(self):
+        self.m.configure({"quiet_hours": {"enabled": True, "start": "00:09", "end": "08:00"}})
+        self.m.text("every 5m --times 2 --key k")
+        self.serve(lambda event: exited(1)).run_for(HOUR)
+        received = self.m.hook()
+        self.daemon.run_for(8 * HOUR)
+        self.assertEqual([(event["tick"], event["suppressed"]) for event in received], [(2, 1)])
 
     def test_switching_them_off_releases_what_is_held(self):
         self.m.text("every 1h --times 1 --key k")

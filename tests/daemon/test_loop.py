@@ -97,5 +97,11 @@ class RealDaemon(ProcessCase):
         eventually(lambda: select.select([daemon.stderr], [], [], 0)[0])
         self.assertIn("keeping the last good settings", daemon.stderr.readline())
 
+    def test_it_exits_if_its_folder_is_removed(self):
+        daemon = self.daemon()
+        self.json("start 1h --key k")
+        self.data.rename(self.home / "gone")
+        self.assertIn("was removed under the daemon", daemon.communicate(timeout=20)[1])
+
     def test_a_missing_hook_is_refused(self):
         self.assertEqual(self.json("daemon --hook cat")["error"]["code"], "missing_dependency")

@@ -49,8 +49,9 @@ class Damage(MachineCase):
         self.m.text("1h a-long-label-that-moves-the-cursor-well-along")
         self.m.json("drain --consumer w")
         self.disk.put(self.m.paths.log, b"")
-        self.m.text("1s b")
-        self.assertEqual([e["label"] for e in self.m.json("drain --consumer w")], ["b"])
+        for label in "bcd":
+            self.m.text(f"1s {label}")
+        self.assertEqual([e["label"] for e in self.m.json("drain --consumer w")], ["b", "c", "d"])
 
     def test_unknown_fields_survive(self):
         self.m.text("10m rice")

@@ -17,8 +17,19 @@ if TYPE_CHECKING:
 # An empty --namespace or --owner means the default, as in 0.8.0.
 _NAME_OR_EMPTY = kinds.text("NAME", lambda what, name: name and inputs.check_name(what, name))
 
+
+def _namespace(what: str, name: str) -> object:
+    if name == "*":
+        raise invalid("a namespace cannot be called *", "the daemon has --all-namespaces")
+    return _NAME_OR_EMPTY.convert(what, name)
+
+
 SCOPE = (
-    Arg("namespace", _NAME_OR_EMPTY, "Namespace; else $TIMER_NAMESPACE, else default."),
+    Arg(
+        "namespace",
+        kinds.text("NAME", _namespace),
+        "Namespace; else $TIMER_NAMESPACE, else default.",
+    ),
     Arg("owner", _NAME_OR_EMPTY, "Owner; else $TIMER_OWNER, else local."),
 )
 LOOKUP = (

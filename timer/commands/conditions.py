@@ -72,7 +72,7 @@ def _condition(ctx: Context, args: Args) -> Condition:
         changed=args.changed or None,
     )
     # Looking at a file or a process costs nothing, so it is done more often.
-    condition: Condition = {"every_seconds": args.every or (30 if argv else 1), "next_check_at": 0}
+    condition: Condition = {"every_seconds": args.every or (30 if argv else 1)}
     condition.update(fields)
     if not argv:
         _note_starting_point(condition)

@@ -48,12 +48,13 @@ def _after_gates(ctx: Context, namespace: str, take: Callable[[Transaction], Rep
     with ctx.write(EVERYTHING) as tx:
         if not any("gate" in series for series in tx.state["series"]):
             return take(tx)
-        from timer.commands.waiting import Chores
+        from timer.commands.chores import Chores
 
         chores = Chores(ctx, namespace, lambda timer: False)
         if not chores.are_waiting(tx):
             return take(tx)
-    chores.finish()
+    with chores:
+        chores.step()
     with ctx.write(NOTHING) as tx:
         return take(tx)
 

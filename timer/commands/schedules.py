@@ -8,14 +8,15 @@ from timer.commands.declare import POSITIONAL, Arg, Operation, reply
 from timer.core import durations, kinds, ledger, lifecycle, schedule_options, series, slots, timers
 from timer.core.durations import Duration
 from timer.core.errors import invalid, quoted
-from timer.core.names import fold
+from timer.core.names import fold, key_of
+from timer.store import presence
 from timer.store.ledger import runs as ledger_runs
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from timer.commands.context import Context
     from timer.commands.declare import Args, Reply
-    from timer.core.records import Json, Schedule
+    from timer.core.records import Json, Schedule, Series
     from timer.store.transaction import Transaction
 
 
@@ -210,6 +211,19 @@ def _start(ctx: Context, args: Args, **timing: object) -> Json:
         return common.created(tx, {**series.view(tx, started, happened), **outlook, **notes})
 
 
+def _not_firing(tx: Transaction, live: Series) -> Json | None:
+    """Why a series has slots that have passed and are not in the ledger yet, if it has."""
+    reason = live.get("pause_reason")
+    if reason is None and series.due_at(tx, live) <= tx.now:
+        if series.is_switched_off(tx, live):
+            reason = "schedules_disabled"
+        elif "gate" in live and not presence.daemons(tx.store, live["namespace"]):
+            reason = "no_daemon"
+    if reason is None:
+        return None
+    return {"key": key_of(live), "reason": reason, "next_at": tx.iso(live["next_at"])}
+
+
 @Operation(
     "runs",
     "Show what became of each slot of a schedule, newest first.",
@@ -227,14 +241,16 @@ def runs(ctx: Context, args: Args) -> Reply:
     namespace = ctx.namespace(args)
     with ctx.read() as tx:
         found = [run for run in ledger_runs(tx) if run.get("namespace") == namespace]
-        gated = {s["key"]: s for s in tx.state["series"] if s["namespace"] == namespace}
+        live = {s["key"]: s for s in tx.state["series"] if s["namespace"] == namespace}
+        idle = [view for one in live.values() if (view := _not_firing(tx, one))]
     if args.key:
+        idle = [view for view in idle if fold(view["key"]) == fold(args.key)]
         found = [run for run in found if fold(str(run.get("key"))) == fold(args.key)]
     if not args.stats:
-        return reply("listed", "timer.runs.v1", runs=found[: args.limit])
+        return reply("listed", "timer.runs.v1", runs=found[: args.limit], not_firing=idle)
     jobs = []
     for key, figures in ledger.figures_by("key", found).items():
-        woke = figures["fires"] or (key in gated and gated[key].get("gate_wakes"))
+        woke = figures["fires"] or (key in live and live[key].get("gate_wakes"))
         jobs.append({"key": key, **figures, "never_woke": bool(figures["skipped"] and not woke)})
     owners = [
         {"owner": name, **figures} for name, figures in ledger.figures_by("owner", found).items()

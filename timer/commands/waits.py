@@ -192,10 +192,13 @@ def watch(ctx: Context, args: Args) -> Reply:
         ) as tx:  # Start before the refresh, so that its events are shown.
             follower.read(tx)
     timeout = None if args.follow and not args.once else 0
+
+    def show(events: list[Json]) -> None:
+        for event in events:
+            ctx.stream(event)
+
     try:
-        while events := wait_for(ctx, follower.read, timeout, namespace=namespace):
-            for event in events:
-                ctx.stream(event)
+        wait_for(ctx, follower.read, timeout, namespace=namespace, each=show)
     finally:
         follower.close()
     return None

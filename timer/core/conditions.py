@@ -5,6 +5,7 @@ from __future__ import annotations
 from timer.core import timers
 from timer.core.events import present
 from timer.core.inputs import tail
+from timer.core.series import NEVER
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -61,22 +62,30 @@ def timeout_fields(world: World, timer: Timer) -> Json:
     )
 
 
-def next_check_at(condition: Condition, now: float) -> float:
-    """When to check next. A clock set back must not put that off."""
-    planned = condition["next_check_at"]
-    return now if planned > now + condition["every_seconds"] else planned
+def next_check_at(timer: Timer, now: float, looked_at: float | None = None) -> float:
+    """When to check next. `looked_at` is the time of a check that was not recorded."""
+    condition = timer["condition"]
+    last = condition["last_check"]["at"] if "last_check" in condition else None
+    last = last if looked_at is None else looked_at
+    if last is None or last > now:  # A clock set back must not put it off.
+        return now
+    # One more just before the deadline, so that `timeout` is not said of what has happened.
+    final = timer["due_at"] - min(3, timer["duration_seconds"] / 5)
+    return min(last + condition["every_seconds"], final if last < final else NEVER)
 
 
 def record(world: World, timer: Timer, finding: Finding) -> None:
     """Note a check's result, and expire the timer if that settles it."""
     condition = timer["condition"]
-    condition["next_check_at"] = world.now + condition["every_seconds"]
+    settled = finding.unstartable or _is_met(condition, finding)
+    if not settled and "command" not in condition and "last_check" in condition:
+        return
     condition["last_check"] = {
         "at": world.now,
         "exit_status": finding.exit_status,
         "output": finding.output,
     }
-    if finding.unstartable or _is_met(condition, finding):
+    if settled:
         timers.expire_now(
             world,
             timer,

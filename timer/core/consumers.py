@@ -102,7 +102,7 @@ def open_more(world: World, consumer: Consumer) -> Iterator[tuple[OpenEvent, Eve
 def reopen(consumer: Consumer, event: Event) -> None:
     """Open an event that the log may no longer hold."""
     entry: OpenEvent = {"event_id": event["event_id"], "offset": None, "attempts": 0}
-    entry["event"], entry["ref"] = event, str(event.get("ref", ""))
+    entry["event"] = event
     consumer["open"].append(entry)
 
 

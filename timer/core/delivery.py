@@ -16,8 +16,8 @@ SUCCESSES = ("woke", "queued", "delivered")
 STATED_OUTCOMES = ("woke", "queued", "skipped", "dependency", "permanent")
 EVERY_NAMESPACE = "*"
 DEPENDENCY_PATIENCE_SECONDS = 86400
-# How far the scan runs ahead of a busy ref in search of events for the others.
-MAX_WAITING_FOR_REF = 1000
+# How far the scan runs ahead of a busy lane in search of events for the others.
+MAX_WAITING_IN_LANES = 1000
 
 
 class Attempt:
@@ -27,7 +27,7 @@ class Attempt:
 
     def __init__(self, outcome: str, detail: str | None = None, *, blameless: bool = False) -> None:
         self.outcome = outcome
-        self.blameless = blameless  # The daemon itself was stopping.
+        self.blameless = blameless  # Cut short by the daemon: repeated at once, and not counted.
         self.detail = detail[-1000:] if detail else None
 
 
@@ -65,32 +65,43 @@ def family(world: World, base: str) -> dict[str, Consumer]:
     }
 
 
-def due(
-    world: World, name: str, consumer: Consumer, busy_refs: set[str], *, ignore_delays: bool
-) -> Iterator[tuple[OpenEvent, Event]]:
-    """The events to deliver now, oldest first, except those for refs in `busy_refs`.
+def lane_of(event: Event) -> str:
+    """Whom an event is for, so that a slow delivery to one holds up no other."""
+    ref, payload = str(event.get("ref", "")), event.get("payload")
+    if (not ref or ref.startswith("task:")) and isinstance(payload, dict):
+        routes = filter(None, map(payload.get, ("route_ref", "session", "thread")))
+        return str(next(routes, ref))[:256]
+    return ref
 
-    The caller may add to `busy_refs` as it goes.
+
+def due(
+    world: World, name: str, consumer: Consumer, busy_lanes: set[str], *, ignore_delays: bool
+) -> Iterator[tuple[OpenEvent, Event]]:
+    """The events to deliver now, oldest first, except those in `busy_lanes`.
+
+    The caller may add to `busy_lanes` as it goes.
     """
     waiting = 0
-    for entry in list(consumer["open"]):
-        if not _is_ready(world, entry, ignore_delays):
-            continue
-        if entry.get("ref") in busy_refs:
-            waiting += 1
-        elif (event := consumers.event_of(world, entry)) is None:
-            consumers.close(consumer, entry)
-        elif _admit(world, name, consumer, entry, event):
-            yield entry, event
-    if waiting >= MAX_WAITING_FOR_REF:
-        return
-    for entry, event in consumers.open_more(world, consumer):
-        entry["ref"] = str(event.get("ref", ""))
+
+    def ready() -> Iterator[tuple[OpenEvent, Event]]:
+        nonlocal waiting
+        for entry in [e for e in consumer["open"] if _is_ready(world, e, ignore_delays)]:
+            if entry.get("lane") in busy_lanes:
+                waiting += 1
+            elif (event := consumers.event_of(world, entry)) is None:
+                consumers.close(consumer, entry)
+            else:
+                yield entry, event
+        if waiting < MAX_WAITING_IN_LANES:
+            yield from consumers.open_more(world, consumer)
+
+    for entry, event in ready():
+        entry["lane"] = lane_of(event)
         if not _admit(world, name, consumer, entry, event):
             continue
-        if entry["ref"] not in busy_refs:
+        if entry["lane"] not in busy_lanes:
             yield entry, event
-        elif (waiting := waiting + 1) >= MAX_WAITING_FOR_REF:
+        elif (waiting := waiting + 1) >= MAX_WAITING_IN_LANES:
             return
 
 
@@ -105,9 +116,8 @@ def _is_ready(world: World, entry: OpenEvent, ignore_delays: bool) -> bool:
 def _admit(world: World, name: str, consumer: Consumer, entry: OpenEvent, event: Event) -> bool:
     """Deal with an event that must not go out now, and say whether it may."""
     if "lease" in entry:
-        conclude(
-            world, name, consumer, entry, event, Attempt("unknown", "the delivery was cut off")
-        )
+        cut_off = Attempt("unknown", "the delivery was cut off", blameless=True)
+        conclude(world, name, consumer, entry, event, cut_off)
         if entry not in consumer["open"]:
             return False
     until = quiet.holds_until(world, event)
@@ -119,10 +129,12 @@ def _admit(world: World, name: str, consumer: Consumer, entry: OpenEvent, event:
     # A later tick of a series, or a later report of the heartbeat, stands for the earlier ones.
     repeats = event["event"] == "tick" or event.get("kind") == "heartbeat"
     group = str(event.get("id")) if repeats else entry["event_id"]
-    for older in [other for other in consumer["open"] if other.get("held_as") == group]:
-        entry["suppressed"] = entry.get("suppressed", 0) + older.get("suppressed", 0) + 1
-        _suppress(world, name, consumer, older, consumers.event_of(world, older))
     entry["held_as"], entry["not_before"] = group, until
+    held = [other for other in consumer["open"] if other.get("held_as") == group]
+    *older, newest = sorted(held, key=lambda other: other["offset"] or 0)
+    for other in older:
+        newest["suppressed"] = newest.get("suppressed", 0) + other.get("suppressed", 0) + 1
+        _suppress(world, name, consumer, other, consumers.event_of(world, other))
     return False
 
 
@@ -154,13 +166,9 @@ def conclude(
     entry: OpenEvent,
     event: Event,
     attempt: Attempt,
-    max_failures: int | None = None,
+    max_failures: int = 0,
 ) -> bool:
-    """Record how a delivery ended. Says whether that made the event a dead letter.
-
-    With no `max_failures` the attempt was cut short through no fault of the deliverer: it is
-    repeated at once, and not counted.
-    """
+    """Record how a delivery ended. Says whether that made the event a dead letter."""
     outcome = attempt.outcome
     note(world, name, event, attempt)
     if name.startswith("daemon-hook:"):
@@ -180,7 +188,7 @@ def conclude(
     if outcome == "unknown":
         consumers.lapse(entry)
     delay: float | None = 0
-    if max_failures is not None:
+    if not attempt.blameless:
         delay = _count_failure(world, consumer, entry, attempt, max_failures)
     if delay is None or (outcome == "unknown" and event.get("at_most_once")):
         bury(world, name, consumer, entry, event, attempt.detail or outcome)
@@ -215,6 +223,8 @@ def _count_failure(
 def bury(
     world: World, name: str, consumer: Consumer, entry: OpenEvent, event: Event, error: str
 ) -> None:
+    # Should the dead letters be unreadable, the event stays open and must not be retried at once.
+    consumers.put_off(entry, world.now + max(world.settings["delivery.retry_delays"]))
     world.dead_letters.append(
         {
             "consumer": name,

@@ -16,7 +16,7 @@ from timer.core.series import (
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Sequence
 
     from timer.core.records import Run, Series, World
 
@@ -36,30 +36,31 @@ def _due(world: World, candidates: list[Series]) -> list[Series]:
 
 
 def advance(world: World) -> None:
-    """Bring every series up to now, leaving gated slots for a process that will run their gates."""
-    jobs = []
+    """Bring plain series up to now, and resume or complete those that are paused."""
     for series in _due(world, world.state["series"]):
-        if series["status"] == "paused" and not _wake_up(world, series):
-            continue
-        if not is_job(series):
+        if (series["status"] == "active" or _wake_up(world, series)) and not is_job(series):
             _catch_up(world, series, MAX_TICKS_PER_REFRESH, None)
-        elif not is_gated(world, series):
-            jobs.append(series)
-    _admit(world, jobs, None)
 
 
-def start_gated(world: World, candidates: list[Series], start_gate: StartGate) -> None:
-    due = _due(world, candidates)
-    _admit(world, [s for s in due if s["status"] == "active" and is_gated(world, s)], start_gate)
+def admit_jobs(
+    world: World, may_gate: Sequence[Series] = (), start_gate: StartGate | None = None
+) -> None:
+    """Start runs of cron and gated series, oldest due first, until this pass has had its share.
 
-
-def _admit(world: World, jobs: list[Series], start_gate: StartGate | None) -> None:
-    """Start runs, oldest due first, until this pass has had its share."""
+    A gated slot is left for a process that will run its gate, as this one will for `may_gate`.
+    """
+    jobs = [s for s in _due(world, world.state["series"]) if s["status"] == "active" and is_job(s)]
+    room = world.settings["schedules.max_runs_per_tick"] if jobs else 0
     for series in sorted(jobs, key=lambda series: due_at(world, series)):
-        room = world.settings["schedules.max_runs_per_tick"] - world.jobs_started
+        gated = is_gated(world, series)
+        if gated and series not in may_gate:
+            continue
         try:
-            world.jobs_started += _catch_up(world, series, room, start_gate)
-        except TimerError as error:  # Its zone is gone from this machine; the others must go on.
+            room -= _catch_up(world, series, room, start_gate if gated else None)
+        except TimerError as error:
+            if error.code != "invalid":
+                raise
+            # Its zone is gone from this machine, say. The others must go on.
             lifecycle.trip(world, series, "error", str(error))
 
 

@@ -98,8 +98,14 @@ def _build(world: World, address: Address, schedule: Schedule) -> Series:
 def _take_over(world: World, old: Series, new: Series) -> None:
     """Put `new` in the place of `old`, keeping its identity, its count and a pause by hand."""
     runs.cut_off(world, old)
+    if old["status"] == "paused" and old.get("pause_reason") != MANUAL_PAUSE:
+        release(world, old)
     if all(old.get(field) == new.get(field) for field in _TIMING):
         new["next_at"] = old["next_at"]
+    else:
+        _miss_until_now(world, old, "replaced")
+    if "fires" in old and old.get("times") == new.get("times"):
+        new["fires"] = old["fires"]
     if old.get("pause_reason") == MANUAL_PAUSE:
         new["status"], new["pause_reason"] = "paused", MANUAL_PAUSE
     for field in _CARRIED_OVER:
@@ -144,6 +150,8 @@ def end(world: World, series: Series, status: str) -> None:
     """Move a series to the history as `cancelled` or `completed`."""
     if "run" in series:
         runs.end(world, series.pop("run"), "skipped", reason=status)
+    if status == "cancelled":
+        _miss_until_now(world, series, series.get("pause_reason", status))
     series["status"] = status
     series.pop("pause_reason", None)
     if status == "cancelled":
@@ -151,6 +159,14 @@ def end(world: World, series: Series, status: str) -> None:
     event = _log(world, series, status, missed=series.get("missed") or None)
     world.state["series"].remove(series)
     world.archive("series", series, event)
+
+
+def _miss_until_now(world: World, series: Series, reason: str) -> None:
+    try:
+        runs.miss_through(world, series, world.now - series.get("stagger_seconds", 0), reason)
+    except TimerError:  # A series whose zone is gone must still be possible to cancel or replace.
+        if series.get("pause_reason", reason) != "error":
+            raise
 
 
 def hold(series: Series, reason: str) -> None:
@@ -162,7 +178,7 @@ def release(world: World, series: Series) -> None:
     reason = series.pop("pause_reason", MANUAL_PAUSE)
     series["status"] = "active"
     series.pop("dependency_errors", None)
-    runs.miss_through(world, series, world.now - series.get("stagger_seconds", 0), reason)
+    _miss_until_now(world, series, reason)
     if reason == BACKLOG_PAUSE and series["interval_seconds"] is not None:
         # Never earlier than before: a clock set back must not replay slots that have fired.
         series["next_at"] = max(series["next_at"], world.now + series["interval_seconds"])

@@ -54,7 +54,6 @@ class _ConditionExtras(TypedDict, total=False):
 
 class Condition(_ConditionExtras):
     every_seconds: float
-    next_check_at: float
 
 
 class _TimerExtras(TypedDict, total=False):
@@ -197,7 +196,7 @@ class Lease(_LeaseExtras):
 
 class _OpenEventExtras(TypedDict, total=False):
     event: Event
-    ref: str
+    lane: str
     lease: Lease
     not_before: float
     failures: int
@@ -289,7 +288,6 @@ class World(Protocol):
     now: float
     state: State
     names: Names
-    jobs_started: int
 
     @property
     def log(self) -> Log: ...

@@ -42,7 +42,10 @@ def _is_orphan(tx: Transaction, run: Run) -> bool:
 
 
 class Gates:
-    """`runner` is `daemon` or `command`; `serves` picks the namespaces to work for."""
+    """Admits cron and gated jobs, and runs the gates.
+
+    `runner` is `daemon` or `command`; `serves` picks the namespaces whose gates to run.
+    """
 
     def __init__(self, env: Mapping[str, str], runner: str, serves: Callable[[str], bool]) -> None:
         self._env = env
@@ -71,10 +74,7 @@ class Gates:
             if run and f"gate {run['run_id']}" not in running and _is_orphan(tx, run):
                 runs.cut_off(tx, series)
                 firing.settle(tx, series)
-        if mine := self._mine(tx):
-            firing.start_gated(
-                tx, mine, lambda series, run: jobs.append(self._job(tx, series, run))
-            )
+        firing.admit_jobs(tx, self._mine(tx), lambda s, run: jobs.append(self._job(tx, s, run)))
         if jobs and self._runner == "command" and not self._sign_of_life:
             self._sign_of_life = tx.store.disk.open_lock(_runners_lock(tx.store), create=True)
             assert self._sign_of_life is not None
@@ -130,6 +130,11 @@ class Conditions:
     def __init__(self, env: Mapping[str, str], wanted: Callable[[Timer], bool]) -> None:
         self._env = env
         self._wanted = wanted
+        # A look at a file or a process that finds nothing new is not worth a write.
+        self._looked_at: dict[str, float] = {}
+
+    def _next_check_at(self, tx: Transaction, timer: Timer) -> float:
+        return conditions.next_check_at(timer, tx.now, self._looked_at.get(timer["id"]))
 
     def _mine(self, tx: Transaction) -> list[Timer]:
         waiting = (t for t in tx.state["timers"] if "condition" in t and t["status"] == "active")
@@ -137,13 +142,16 @@ class Conditions:
 
     def plan(self, tx: Transaction, running: Set[str]) -> Iterable[Job]:
         jobs = []
-        for timer in self._mine(tx):
+        mine = {timer["id"]: timer for timer in self._mine(tx)}
+        self._looked_at = {id_: at for id_, at in self._looked_at.items() if id_ in mine}
+        for timer in mine.values():
             condition = timer["condition"]
-            if timer["id"] in running or conditions.next_check_at(condition, tx.now) > tx.now:
+            if timer["id"] in running or self._next_check_at(tx, timer) > tx.now:
                 continue
             work: Callable[[process.Runner], Finding | None]
             if "command" not in condition:
                 work = partial(_look, condition.copy())
+                self._looked_at[timer["id"]] = tx.now
             elif command := launch.prepare(tx, self._env, condition["command"], timer["id"]):
                 timeout = max(CHECK_TIMEOUT_SECONDS, condition["every_seconds"])
                 work = partial(_run_check, command, timeout)
@@ -154,7 +162,7 @@ class Conditions:
         return jobs
 
     def next_at(self, tx: Transaction) -> float:
-        times = [conditions.next_check_at(timer["condition"], tx.now) for timer in self._mine(tx)]
+        times = [self._next_check_at(tx, timer) for timer in self._mine(tx)]
         return min((time for time in times if time > tx.now), default=NEVER)
 
 

@@ -41,12 +41,12 @@ class Policy:
 class Deliverer:
     """Leases events from its own consumers, sends them in jobs, and records how each went.
 
-    A subclass gives `send`. By default one job at a time carries a whole batch.
+    A subclass gives `send`. By default one job at a time carries a whole batch; where several
+    run at once, each has a lane to itself.
     """
 
     batch_size = 100
     starts_at_end = False
-    sees_work_through = True  # With --once, it goes on until its consumers are empty.
 
     def __init__(self, base_name: str, policy: Policy) -> None:
         self.base_name = base_name
@@ -55,10 +55,6 @@ class Deliverer:
 
     def send(self, runner: process.Runner, events: list[Event]) -> list[Attempt]:
         raise NotImplementedError
-
-    def lane(self, event: Event) -> str | None:
-        """Events in one lane go one at a time. None: there are no lanes."""
-        return None
 
     def max_jobs(self, tx: Transaction) -> int:
         return 1
@@ -74,20 +70,20 @@ class Deliverer:
 
     def plan(self, tx: Transaction, running: Set[str]) -> Iterable[Job]:
         served = self.consumers(tx)
-        busy_refs: set[str] = set()
+        busy_lanes: set[str] = set()
         in_flight = set()
         for consumer in served.values():
             delivery.release_held(tx, consumer)
             for entry in consumer["open"]:
                 if job_key := self._watch_lease(tx, entry, running):
                     in_flight.add(job_key)
-                    busy_refs.add(entry.get("ref", ""))
+                    busy_lanes.add(entry.get("lane", ""))
         room = 0 if self._halted else self.max_jobs(tx) - len(in_flight)
         jobs: list[Job] = []
         for name, consumer in sorted(served.items(), key=lambda item: item[1]["cursor"]):
-            due = delivery.due(tx, name, consumer, busy_refs, ignore_delays=self.policy.once)
+            due = delivery.due(tx, name, consumer, busy_lanes, ignore_delays=self.policy.once)
             while len(jobs) < room and (batch := list(islice(due, self.batch_size))):
-                jobs.append(self._job(tx, name, batch, busy_refs))
+                jobs.append(self._job(tx, name, batch, busy_lanes))
         return jobs
 
     def _watch_lease(self, tx: Transaction, entry: OpenEvent, running: Set[str]) -> str | None:
@@ -106,7 +102,7 @@ class Deliverer:
         return None
 
     def _job(
-        self, tx: Transaction, name: str, batch: list[tuple[OpenEvent, Event]], busy_refs: set[str]
+        self, tx: Transaction, name: str, batch: list[tuple[OpenEvent, Event]], busy_lanes: set[str]
     ) -> Job:
         key = f"delivery {tx.new_id()}"
         sent, lease_ids = [], []
@@ -114,9 +110,7 @@ class Deliverer:
             sent.append(consumers.grant(tx, entry, event, self.policy.lease_seconds))
             entry["lease"]["holder"] = f"{tx.store.paths.home} {key}"
             lease_ids.append(entry["lease"]["lease_id"])
-            if (lane := self.lane(event)) is not None:
-                entry["ref"] = lane
-                busy_refs.add(lane)
+            busy_lanes.add(entry["lane"])
         finish = partial(self._finish, name, list(zip(sent, lease_ids, strict=True)))
         return Job(key, partial(self._send_safely, sent), finish)
 
@@ -134,7 +128,7 @@ class Deliverer:
             entry = consumer and consumers.find_lease(consumer, event["event_id"], lease_id)
             if not consumer or not entry:
                 continue  # The consumer was forgotten meanwhile.
-            limit = None if attempt.blameless else self.max_failures(tx, event)
+            limit = self.max_failures(tx, event)
             if delivery.conclude(tx, name, consumer, entry, event, attempt, limit):
                 tx.messages.append(
                     f"dropped {event['event_id']} for {name} after {entry['attempts']} failures:"
@@ -157,9 +151,6 @@ class Hook(Deliverer):
         self._path = path
         self._timeout = timeout
         self._env = env
-
-    def lane(self, event: Event) -> str:
-        return str(event.get("ref", ""))
 
     def max_jobs(self, tx: Transaction) -> int:
         return 1 if self.policy.once else int(tx.settings["delivery.max_parallel"])

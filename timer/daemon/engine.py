@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 from timer.core.errors import TimerError
 from timer.core.series import NEVER
-from timer.store.store import EVERYTHING, NOTHING, Store, advance
+from timer.store.store import ALL_BUT_JOBS, NOTHING, Store, advance
 from timer.store.transaction import Transaction
 
 if TYPE_CHECKING:
@@ -68,7 +68,7 @@ class Engine:
         self._results: list[tuple[Job, object]] = []
         self._said: set[str] = set()
 
-    def step(self, refresh: int = EVERYTHING) -> float:
+    def step(self, refresh: int = ALL_BUT_JOBS) -> float:
         """Do one pass, in one commit, and say when the next is needed."""
         self._results += self.workers.collect()
         running = self.running - {job.key for job, _ in self._results}
@@ -108,10 +108,10 @@ class Engine:
                 self._say(message)
         self._said = set(messages)
 
-    def run_until_idle(self, interrupted: Callable[[], bool]) -> None:
-        """Take on what is due now, and see that through without taking on more."""
+    def run_once(self, deliverers: list[Duty], interrupted: Callable[[], bool]) -> None:
+        """Take on what is due now, and see that through with only the deliverers going on."""
         self.step()
-        self.duties = [duty for duty in self.duties if getattr(duty, "sees_work_through", False)]
+        self.duties = deliverers
         while self.running and not interrupted():
             if self.workers.wait(0.1):
                 self.step(NOTHING)

@@ -10,6 +10,7 @@ from contextlib import ExitStack
 from typing import TYPE_CHECKING
 
 from timer.core.errors import TimerError
+from timer.daemon.deliverers import Deliverer
 from timer.daemon.engine import Duty, Engine, Job
 from timer.daemon.threads import Threads
 from timer.store import lines, migration, presence
@@ -60,11 +61,12 @@ def serve(
             signals.append(number)
             workers.ring()
 
-        for number in (signal.SIGINT, signal.SIGTERM):
+        under_nohup = signal.getsignal(signal.SIGHUP) == signal.SIG_IGN
+        for number in (signal.SIGINT, signal.SIGTERM, *(() if under_nohup else (signal.SIGHUP,))):
             cleanup.callback(signal.signal, number, signal.signal(number, on_signal))
         _tell_systemd_ready(env)
         if once:
-            engine.run_until_idle(lambda: bool(signals))
+            engine.run_once([d for d in duties if isinstance(d, Deliverer)], lambda: bool(signals))
         else:
             _loop(engine, signals)
 
@@ -76,6 +78,10 @@ def _loop(engine: Engine, signals: list[int]) -> None:
         return store.config.stamp(), store.disk.stamp(store.paths.trusted)
 
     while not signals:
+        if store.own_fifo and not store.disk.stamp(store.own_fifo):
+            # Another daemon could now start unawares, and each would take the other for dead.
+            folder = store.paths.log_folder
+            raise TimerError("io_error", f"{folder} was removed under the daemon", "start it again")
         read_by_step = users_files()  # Before the step, as a change to these sends no nudge.
         try:
             next_at = engine.step()

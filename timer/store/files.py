@@ -24,13 +24,14 @@ if TYPE_CHECKING:
 
 
 class Files:
-    """Use only while holding the store's lock."""
+    """`unlocked` says why the store's lock is not held, if it is not. Nothing is written then."""
 
-    def __init__(self, disk: Disk, paths: Paths) -> None:
+    def __init__(self, disk: Disk, paths: Paths, unlocked: OSError | None = None) -> None:
+        self._unlocked = unlocked
         self._disk = disk
         self._paths = paths
         self.changes: dict[str, Change] = {}
-        self.blocked: OSError | None = None  # Why nothing more can be committed, if so.
+        self.blocked: OSError | None = None  # Why a committed change could not be applied.
         self._journal_is_idle = False
 
     def path(self, role: str) -> str:
@@ -145,8 +146,7 @@ class Files:
                 raise damaged(path, f"it adds to {self.path(role)} beyond that file's end")
         self._folders(changes)  # Refuses a role that is not the store's before anything is done.
         try:
-            if self.blocked:
-                raise self.blocked
+            self._require_writable()
             self._disk.sync(path)  # Its writer may have been killed before it got this far.
             self._apply(changes)
             if theirs:
@@ -160,9 +160,12 @@ class Files:
             self.blocked = error
             self.changes.update(changes)
 
+    def _require_writable(self) -> None:
+        if obstacle := self.blocked or self._unlocked:
+            raise obstacle
+
     def _prepare(self) -> None:
-        if self.blocked:
-            raise self.blocked
+        self._require_writable()
         if not self._journal_is_idle:
             # Only a journal whose name is durable may read as idle.
             self._disk.write(self._paths.journal, b"")

@@ -34,7 +34,6 @@ _ADDRESSED: Shape = {
 }
 _CONDITION: Shape = {
     "every_seconds": TIME,
-    "next_check_at": TIME,
     "command": (STORED_COMMAND, ABSENT),
     "file": _MAYBE_TEXT,
     "pid": _MAYBE_COUNT,
@@ -86,7 +85,7 @@ _OPEN_EVENT: Shape = {
     "attempts": COUNT,
     "event": (_EVENT, ABSENT),
     "lease": (LEASE, ABSENT),
-    **dict.fromkeys(("ref", "held_as"), _MAYBE_TEXT),
+    **dict.fromkeys(("lane", "held_as"), _MAYBE_TEXT),
     **dict.fromkeys(("not_before", "deferred_since"), _MAYBE_TIME),
     **dict.fromkeys(("failures", "deferrals", "suppressed"), _MAYBE_COUNT),
 }

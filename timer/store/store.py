@@ -23,7 +23,8 @@ if TYPE_CHECKING:
     from timer.store.disk import Lock, Stamp
 
 # How much of what has fallen due a transaction records before its own work begins.
-NOTHING, EXPIRIES, EVERYTHING = range(3)
+# An engine stops short of cron and gated jobs, which its duty for gates admits.
+NOTHING, EXPIRIES, ALL_BUT_JOBS, EVERYTHING = range(4)
 
 
 class Store:
@@ -72,7 +73,7 @@ class Store:
 def advance(tx: Transaction, refresh: int) -> bool:
     """Apply what has fallen due, and say whether there may have been anything."""
     changed = refresh >= EXPIRIES and timers.expire_due(tx)
-    if refresh < EVERYTHING:
+    if refresh < ALL_BUT_JOBS:
         return changed
     live = tx.state["series"]
     if tx.store.config.mentions("jobs") or any("declared_in" in found for found in live):
@@ -83,6 +84,8 @@ def advance(tx: Transaction, refresh: int) -> bool:
         from timer.core import firing
 
         firing.advance(tx)
+        if refresh == EVERYTHING:
+            firing.admit_jobs(tx)
         return True
     return changed
 

@@ -27,17 +27,14 @@ class Transaction:
     """Rules change its documents in place; `commit` writes those that differ from what was read."""
 
     def __init__(self, store: Store, unlocked: OSError | None = None) -> None:
-        """`unlocked` says why the lock is not held, if it is not. Nothing is written then."""
         self.store = store
-        self.files = Files(store.disk, store.paths)
-        self.files.blocked = unlocked
+        self.files = Files(store.disk, store.paths, unlocked)
         self.files.recover()
         self.now = store.clock.now()
         self.log = Lines(self.files, "log")
         self.events: list[Event] = []
         self.finished: list[Finished] = []
         self.messages: list[str] = []  # For the daemon to print once the commit has succeeded.
-        self.jobs_started = 0
         self.migrating = False
         self.unsaved = False  # What it noticed could not be written, and shows in memory only.
         self.wants_tidying = False
@@ -158,6 +155,8 @@ class Transaction:
         self.events, self.finished, self._runs = [], [], []
 
     def _flush_events(self) -> None:
+        if not self.log.size:
+            self._compacted_bytes()  # Rewinds the consumers of a deleted log before it regrows.
         encoded = [lines.encode(event) for event in self.events]
         offset = self.files.append("log", b"".join(encoded))
         endings = {id(done["event"]): done for done in self.finished if "event" in done}

@@ -14,6 +14,9 @@ if TYPE_CHECKING:
     from timer.core.records import StoredCommand
     from timer.store.transaction import Transaction
 
+# Our own environment may hold tokens that the author of a sandboxed command never had.
+_HARMLESS_VARIABLES = ("HOME", "LANG", "LC_ALL", "LC_CTYPE", "LOGNAME", "TERM", "TZ", "USER")
+
 
 class Launch:
     """A stored command that may run. Decided under the lock, run outside it."""
@@ -74,4 +77,5 @@ def prepare(
     prefix: list[str] = []
     if (grounds == trust.SANDBOXED or always_sandbox) and tx.settings["commands.sandbox"]:
         prefix = sandbox.prefix(tx.settings["commands.sandbox"], cwd, writable=bool(checkout))
+        env = {name: value for name, value in env.items() if name in _HARMLESS_VARIABLES}
     return Launch(command["argv"], cwd, {**env, "PATH": path, "PWD": cwd}, prefix)
