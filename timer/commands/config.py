@@ -151,6 +151,10 @@ def _changed(ctx: Context, event: str, key: str, value: object) -> Json:
     switch = key.partition(".")[0] + ".enabled"
     if problem := ctx.store.config.problem():
         result["warning"] = f"the file is still not usable: {problem}"
+    elif key == "followups.enabled" and not ctx.settings[key]:
+        from timer.commands import followups
+
+        result |= followups.switched_off(ctx)
     elif event == "set" and key != switch and not ctx.settings.get(switch, True):
         result["warning"] = (
             f"{switch} is false, so this has no effect until `timer config set {switch} true`"
