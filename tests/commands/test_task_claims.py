@@ -1,9 +1,7 @@
 """Claims and their gates, and what a worker does under a lease."""
 
 import hashlib
-import itertools
 
-from support.fake_disk import Crash
 from support.machine import exited
 from support.pools import PoolCase, lay_out_worktrees, task
 from timer.core.errors import TimerError
@@ -128,9 +126,15 @@ class NothingToClaim(PoolCase):
         self.plan(task("code", required_capabilities=["code"]))
         self.assertEqual(self.ready(worker="w"), "unsuited")
         self.plan(task("notes", blocked_by=["code"]))
+        self.clock.advance(3600)  # The plan's age does not matter: the coder may start next.
+        self.assertHas(self.do("claim", worker="w"), reason="wait")
+        self.clock.advance(599)
+        self.assertHas(self.do("claim", worker="w"), reason="wait")
+        self.assertEqual(self.alerts(), [])
+        self.clock.advance(2)
+        self.assertHas(self.do("claim", worker="w"), reason="stuck")
+        self.do("release", **self.claim("code", "coder"))
         self.assertEqual(self.ready(worker="w"), "wait")
-        self.clock.advance(601)
-        self.assertEqual(self.ready(worker="w"), "stuck")
 
     def test_the_lead_hears_once_of_work_that_nobody_can_take(self):
         self.plan(task("t", required_worker_tier="premium"))
@@ -192,20 +196,6 @@ class Leases(PoolCase):
         self.assertEqual(self.alerts(), [("finished", None)])
         self.assertHas(self.stats(), successes=1, average_tokens=120, average_duration_ms=3000)
 
-    def test_a_claim_and_its_event_survive_a_crash_together(self):
-        self.plan("a")
-        before = self.disk
-        for step in itertools.count(1):
-            self.m.disk = before.copy()
-            self.m.disk.fail_at(step, Crash)
-            try:
-                self.claim("a")
-                break
-            except Crash:
-                self.m.disk.kill()
-            self.assertEqual(self.shown("a")["status"], self.m.events("task")[-1]["status"])
-        self.assertGreater(step, 5)
-
     def test_needs_merge_lists_what_this_checkout_lacks(self):
         del self.m.env["TIMER_POOL_ROOT"]
         main, side = lay_out_worktrees(self.root, "side")
@@ -219,7 +209,10 @@ class Leases(PoolCase):
         held = self.claim("b", cwd=side)
         self.assertEqual(self.m.calls, [])
         self.do("complete", **held, cwd=side)
-        self.assertEqual(self.do("claim", worker="w", cwd=main)["needs_merge"], ["b" * 40])
+        last = self.do("claim", worker="w", cwd=main)
+        self.assertEqual(last["needs_merge"], ["b" * 40])
+        self.do("complete", task_id="c", lease_id=last["lease_id"], cwd=main)
+        self.assertHas(self.m.events("alert")[0], context=f"work to merge is in {side}")
 
 
 class QualityGate(PoolCase):

@@ -22,6 +22,12 @@ class Planning(PoolCase):
         self.assertHas(self.plan("a", "first", dry_run=True), created=["a"], conflicts=["first"])
         self.assertEqual(self.disk.snapshot(), before)
 
+    def test_folders_as_scopes_are_warned_of_without_a_flood(self):
+        tasks = json.dumps([task(f"t{n}", write_scopes=["src/"]) for n in range(12)])
+        lines = self.m.text(["task", "plan", "--tasks", tasks]).splitlines()
+        self.assertIn('"src/" holds a whole folder', lines[1])
+        self.assertEqual(lines[11:], ["2 more warnings; --json lists them all."])
+
     def test_planning_again_overwrites_nothing(self):
         self.plan("a")
         self.finish("a")
@@ -166,6 +172,11 @@ class Looking(PoolCase):
         )
         self.assertEqual(self.do("status", block="late")["counts"]["pending"], 1)
 
+    def test_workers_are_listed_by_name(self):
+        for name in "ba":
+            self.do("worker", worker=name)
+        self.assertEqual([w["worker"] for w in self.do("status")["workers"]], ["a", "b"])
+
     def test_graphs(self):
         self.assertEqual(
             self.m.text("task graph").splitlines(),
@@ -220,6 +231,18 @@ class Work(PoolCase):
         self.m.programs["agent"] = give_up
         status, out, _ = self.m.run("task work --worker w -- agent")
         self.assertEqual((status, out.splitlines()[-1]), (1, "Stuck: a is blocked"))
+
+    def test_it_ends_quietly_if_the_pool_is_archived_under_its_command(self):
+        def overtaken(call):
+            for name in "ab":
+                self.do("cancel", task_id=name)
+            self.do("archive")
+            return exited()
+
+        self.m.programs["agent"] = overtaken
+        _, out, progress = self.m.run("task work --worker w -- agent")
+        self.assertEqual(progress.splitlines()[-1], "[w] a: no longer held; it is archived")
+        self.assertIn("w: 0 completed", out)
 
     def test_a_command_that_cannot_start_costs_no_attempt(self):
         with self.assertRefused("missing_dependency"):

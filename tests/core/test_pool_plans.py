@@ -149,7 +149,7 @@ class Examples(unittest.TestCase):
         }.items():
             plan = read(json.dumps(task("a", write_scopes=[declared])))
             self.assertEqual(plan.specs["a"]["write_scopes"], [scope])
-            self.assertEqual(bool(plan.warnings), "*" in declared)
+            self.assertEqual(bool(plan.warnings), "*" in declared or declared[-1] in "/\\")
 
     def test_a_scope_outside_the_workspace_is_refused(self):
         for scope in ("..", "a/../../b", "/etc", "/no/such/project2", "~/x", "C:\\x", "../*"):

@@ -87,6 +87,16 @@ class Daemon(PoolCase):
         self.assertEqual(self.alerts(), [("overdue", "a")] * 2)
         self.assertHas(self.shown("a"), status="running")
 
+    def test_with_no_daemon_a_workers_heartbeat_notices_that_it_is_overdue(self):
+        self.plan(task("a", max_duration_ms=60_000))
+        held = self.claim("a", start=True)
+        self.clock.advance(61)
+        self.do("status")
+        self.assertEqual(self.alerts(), [])
+        for _ in range(2):
+            self.do("heartbeat", **held)
+        self.assertEqual(self.alerts(), [("overdue", "a")])
+
     def test_an_idle_pool_is_neither_read_nor_written(self):
         self.plan("a")
         daemon = self.m.daemon()

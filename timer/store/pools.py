@@ -58,7 +58,7 @@ _SETTINGS: Shape = {
 POOL: Shape = {
     **dict.fromkeys(("root", "namespace"), TEXT),
     **dict.fromkeys(("lead", "ref", "announced"), (str, NULL)),
-    "moved_at": TIME,
+    "idle_since": (*TIME, NULL),
     "settings": (_SETTINGS,),
     "workers": ([_WORKER],),
     "tasks": ([_TASK],),

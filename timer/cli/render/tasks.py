@@ -20,6 +20,7 @@ _REASONS = {
     "no_tasks": "Nothing to do",
 }
 _WIDEST_COLUMN, _LONGEST_REASON, _DEEPEST_INDENT = 40, 120, 60
+_MOST_WARNINGS = 10
 
 
 def _count(number: int, noun: str) -> str:
@@ -62,7 +63,10 @@ def _why_none(result: Json) -> str:
 
 
 def _warnings(result: Json) -> list[str]:
-    return [f"Warning: {warning}" for warning in result["warnings"]]
+    lines = [f"Warning: {warning}" for warning in result["warnings"][:_MOST_WARNINGS]]
+    if more := len(result["warnings"]) - len(lines):
+        lines.append(f"{_count(more, 'more warning')}; --json lists them all.")
+    return lines
 
 
 def _plan(result: Json, args: Args) -> list[str]:

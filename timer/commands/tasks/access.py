@@ -6,7 +6,7 @@ from timer.commands import common
 from timer.commands.declare import POSITIONAL, Arg, reply
 from timer.core import kinds
 from timer.core.errors import TimerError
-from timer.core.pool import views
+from timer.core.pool import views, watchdog
 from timer.store import pools
 from timer.store.store import NOTHING
 from timer.system import workspace
@@ -54,7 +54,7 @@ class Site:
 
 
 class Visit:
-    """A transaction on a pool, which ends by telling the lead if the pool is finished or stuck."""
+    """A transaction on a pool, which ends by telling the lead what there is to tell."""
 
     def __init__(self, site: Site, session: AbstractContextManager[Transaction, None]) -> None:
         self._site = site
@@ -74,7 +74,7 @@ class Visit:
     ) -> None:
         try:
             if error is None:
-                self._board.review()
+                watchdog.tell_lead(self._board)
         except BaseException as failure:
             self._session.__exit__(type(failure), failure, None)
             raise

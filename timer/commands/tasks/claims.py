@@ -82,6 +82,8 @@ class Claim:
             reason, detail = admission.outlook(self._block)
             if reason == STUCK and self._block is None:
                 board.announce_stuck(detail)
+            elif reason == WAIT and not board.held():
+                board.pool["idle_since"] = board.pool["idle_since"] or board.now
             return answer("empty", reason=reason, detail=detail)
         attempts.claim(board, task, self._worker, workspace)
         if self._start:

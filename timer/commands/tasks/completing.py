@@ -37,7 +37,7 @@ class Pulse:
                     attempts.heartbeat(board, attempts.leased(board, *self._held))
                 self._due_at = now + min(attempts.lease_seconds(board) / 4, _LONGEST_PULSE_SECONDS)
             except TimerError as error:  # A busy or full disk is no reason to throw work away.
-                if error.code in ("lease_mismatch", "not_found"):
+                if error.code in attempts.LOST:
                     return False
         return not ctx.is_cancelled()
 

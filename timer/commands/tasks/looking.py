@@ -76,7 +76,7 @@ def status(ctx: Context, args: Args) -> Reply:
             counts=views.counts(tasks),
             **{flag: sum(row[flag] for row in rows) for flag in ("ready", "stale", "overdue")},
             tasks=rows,
-            workers=[views.worker(worker) for worker in board.pool["workers"]],
+            workers=sorted(map(views.worker, board.pool["workers"]), key=lambda w: w["worker"]),
             settings=views.settings(board),
         )
 

@@ -33,12 +33,15 @@ class Shift:
         self._site = Site(self._ctx, args.root)
         self._endings: list[str] = []
 
+    def _say(self, progress: str) -> None:
+        self._ctx.say(f"[{self._args.worker}] {progress}")  # Several may share a terminal.
+
     def run(self) -> Json:
         visit = self._site.read()
         with visit as board:  # Better to be refused now than once the work is done.
             completing.prepare_gate(self._site, visit.tx, board)
         if 0 < (most := board.settings["max_workers"]) < self._args.jobs:
-            self._ctx.say(f"only {most} jobs can run at once: that is the pool's max_workers")
+            self._say(f"only {most} jobs can run at once: that is the pool's max_workers")
         last = self._run_jobs()
         with self._site.read() as board:
             return answer(
@@ -89,7 +92,7 @@ class Shift:
             claimed = claim.make()
             if claimed.get("reason") == WAIT:
                 if args.jobs == 1:
-                    self._ctx.say(f"waiting: {claimed['detail']}")
+                    self._say(f"waiting: {claimed['detail']}")
                 claimed = claim.make(wait=MAX_SECONDS)
             if claimed["event"] == "empty":
                 return claimed
@@ -101,7 +104,7 @@ class Shift:
         try:
             self._attempt(runner, claimed)
         except BaseException as error:
-            if isinstance(error, TimerError) and error.code == "lease_mismatch":
+            if isinstance(error, TimerError) and error.code in attempts.LOST:
                 self._note_lost(task_id)
                 return
             self._release(task_id, claimed["lease_id"])
@@ -110,7 +113,7 @@ class Shift:
     def _attempt(self, runner: Runner, claimed: Json) -> None:
         ctx, site, task, lease_id = self._ctx, self._site, claimed["task"], claimed["lease_id"]
         task_id = task["task_id"]
-        ctx.say(f"{task_id}: started: {task['title']}")
+        self._say(f"{task_id}: started: {task['title']}")
         brief = {**task, "lease_id": lease_id, "needs_merge": claimed["needs_merge"]}
         env = {
             **ctx.env,
@@ -143,7 +146,7 @@ class Shift:
         self._endings.append(ended["event"])
         why = " ".join(ended["task"]["failure_reason"].split())
         why = f": {why}" if len(why) <= 200 else f": ...{why[-200:]}"
-        ctx.say(f"{task_id}: {ended['event']} after {show(result.seconds)}{why.rstrip(': ')}")
+        self._say(f"{task_id}: {ended['event']} after {show(result.seconds)}{why.rstrip(': ')}")
 
     def _note_lost(self, task_id: str) -> None:
         """The command has ended the attempt itself, or the lead or the watchdog has."""
@@ -151,7 +154,7 @@ class Shift:
             task = board.tasks.get(task_id)
         if task and task["status"] == "completed" and task["claimed_by"] == self._args.worker:
             self._endings.append("completed")
-        self._ctx.say(f"{task_id}: no longer held; it is {task['status'] if task else 'archived'}")
+        self._say(f"{task_id}: no longer held; it is {task['status'] if task else 'archived'}")
 
     def _release(self, task_id: str, lease_id: str) -> None:
         try:
@@ -160,6 +163,6 @@ class Shift:
                     attempts.leased(board, task_id, lease_id), "release", "its worker stopped"
                 )
         except TimerError as error:
-            self._ctx.say(f"{task_id}: not released: {error.message}")
+            self._say(f"{task_id}: not released: {error.message}")
         else:
-            self._ctx.say(f"{task_id}: released")
+            self._say(f"{task_id}: released")

@@ -17,7 +17,6 @@ if TYPE_CHECKING:
 
 _WORKER = Arg("worker", kinds.NAME, "Your name.", required=True)
 _LEASE = Arg("lease_id", kinds.NAME, "From the claim.", required=True)
-_LEASE_ERRORS = ("not_found", "lease_mismatch")
 _STOP = "Stop working on this task now and change no more files for it. The lead has been told."
 
 
@@ -56,7 +55,7 @@ def claim(ctx: Context, args: Args) -> Reply:
     [TASK, _LEASE, ROOT],
     example="timer task start api --lease-id LEASE_ID",
     events=("started",),
-    errors=(*_LEASE_ERRORS, "invalid_state"),
+    errors=(*attempts.LOST, "invalid_state"),
 )
 def start(ctx: Context, args: Args) -> Reply:
     with Site(ctx, args.root).write() as board:
@@ -71,7 +70,7 @@ def start(ctx: Context, args: Args) -> Reply:
     [TASK, _LEASE, ROOT],
     example="timer task heartbeat api --lease-id LEASE_ID",
     events=("renewed",),
-    errors=_LEASE_ERRORS,
+    errors=attempts.LOST,
 )
 def heartbeat(ctx: Context, args: Args) -> Reply:
     with Site(ctx, args.root).write() as board:
@@ -86,7 +85,7 @@ def heartbeat(ctx: Context, args: Args) -> Reply:
     [TASK, _LEASE, ROOT],
     example="timer task release api --lease-id LEASE_ID",
     events=("released",),
-    errors=_LEASE_ERRORS,
+    errors=attempts.LOST,
 )
 def release(ctx: Context, args: Args) -> Reply:
     with Site(ctx, args.root).write() as board:
@@ -108,7 +107,7 @@ def release(ctx: Context, args: Args) -> Reply:
     ],
     example='timer task complete api --lease-id LEASE_ID --result "Added the routes"',
     events=("completed", "failed", "blocked"),
-    errors=(*_LEASE_ERRORS, "result_too_long", "untrusted"),
+    errors=(*attempts.LOST, "result_too_long", "untrusted"),
 )
 def complete(ctx: Context, args: Args) -> Reply:
     from timer.commands.tasks import completing
@@ -138,7 +137,7 @@ def complete(ctx: Context, args: Args) -> Reply:
     ],
     example='timer task escalate api --lease-id LEASE_ID --reason "The schema is missing"',
     events=("escalated",),
-    errors=(*_LEASE_ERRORS, "invalid_state", "owner_mismatch"),
+    errors=(*attempts.LOST, "invalid_state", "owner_mismatch"),
 )
 def escalate(ctx: Context, args: Args) -> Reply:
     if not args.reason.strip():

@@ -175,8 +175,8 @@ class Admission:
         if self._worker and all(profile_refusal(task, self._worker) for task in left):
             return UNSUITED, why
         # Those who could go on may be gone, so they are not waited for without end.
-        patience = board.settings["stale_after"]
-        return STUCK if 0 < patience < board.now - board.pool["moved_at"] else WAIT, why
+        patience, since = board.settings["stale_after"], board.pool["idle_since"]
+        return STUCK if since and 0 < patience < board.now - since else WAIT, why
 
     def _another_may_take(self, task: Task) -> bool:
         board = self._board

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from timer.core.pool.records import Checkout, Task
 
 MAX_RESULT_CHARACTERS = 4000
+LOST = ("not_found", "lease_mismatch")  # How `leased` refuses: the attempt is over.
 TOO_LARGE = "Task too large, needs decomposition"
 
 

@@ -41,7 +41,7 @@ def new_pool(root: str) -> Pool:
         "lead": None,
         "ref": None,
         "namespace": "default",
-        "moved_at": 0,
+        "idle_since": None,
         "announced": None,
         "settings": {
             "max_workers": 3,
@@ -168,7 +168,7 @@ class Board:
             {"at": self.now, "action": action, "status": status, "worker": worker, "note": note}
         )
         del task["history"][:-_KEPT_STEPS]
-        self.pool["moved_at"], self._moved = self.now, True
+        self.pool["idle_since"], self._moved = None, True
         self._emit(
             "task",
             task,
@@ -232,8 +232,17 @@ class Board:
             self.pool["announced"] = None
         elif self.pool["announced"] != ALL_DONE:
             self.pool["announced"] = ALL_DONE
-            done = sum(task["status"] == "completed" for task in self.pool["tasks"])
-            self.alert("finished", f"has finished: {done} of {len(self.tasks)} tasks completed")
+            self._announce_finished()
+
+    def _announce_finished(self) -> None:
+        done = [task for task in self.pool["tasks"] if task["status"] == "completed"]
+        checkouts = {task.get("checkout") for task in done if "commit" in task}
+        elsewhere = sorted(map(str, checkouts - {self.pool["root"], None}))
+        self.alert(
+            "finished",
+            f"has finished: {len(done)} of {len(self.tasks)} tasks completed",
+            context=f"work to merge is in {some(elsewhere, 20)}" if elsewhere else None,
+        )
 
     def announce_stuck(self, why: str) -> None:
         if self.pool["announced"] != STUCK:

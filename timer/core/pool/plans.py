@@ -217,6 +217,8 @@ class Plan:
             raise self._outside("the scope", declared)
         if fixed != declared:
             self._warn(spec, f"the pattern {quoted(declared)} holds all of {quoted(scope)}")
+        elif declared.endswith("/"):
+            self._warn(spec, f"{quoted(declared)} holds a whole folder; name files where you can")
         return scope
 
     def _file(self, path: str) -> str:

@@ -99,7 +99,7 @@ class Pool(TypedDict):
     lead: str | None
     ref: str | None
     namespace: str
-    moved_at: float
+    idle_since: float | None  # When a worker first found nothing held and nothing to take.
     announced: str | None  # The ending that the lead has been told of, while it lasts.
     settings: PoolSettings
     workers: list[Worker]

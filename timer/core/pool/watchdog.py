@@ -72,13 +72,19 @@ def sweep(board: Board, *, asked: bool = False) -> list[tuple[str, Task]]:
     for task in board.held():
         if (asked or board.settings["auto_reap"]) and (outcome := _reap(board, task)):
             reaped.append((outcome, task))
+    tell_lead(board)
+    return reaped
+
+
+def tell_lead(board: Board) -> None:
+    """Alert the lead to tasks that have become overdue, and to a pool that is finished or stuck."""
+    for task in board.held():
         if is_overdue(board, task) and "overdue_at" not in task["lease"]:
             task["lease"]["overdue_at"] = board.now
             budget = show(task["max_duration_ms"] / 1000, round_up=True)
             board.record(task, "overdue")
             board.alert("overdue", f"has run for over {budget}: extend, split or cancel it", task)
     board.review()
-    return reaped
 
 
 def next_at(board: Board) -> float:
