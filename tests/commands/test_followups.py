@@ -328,6 +328,13 @@ class SwitchingOffTest(FollowupCase):
         daemon.step()
         self.assertEqual(daemon.said, [])
 
+    def test_with_no_daemon_the_command_that_switches_off_deletes_them(self):
+        for line in ("config set followups.enabled false", "config unset followups.enabled"):
+            self.configure()
+            self.submit()
+            self.assertHas(self.m.json(line), dropped_turns=1)
+            self.assertEqual(self.files_with_conversation(), [])
+
     def test_a_broken_config_file_does_not_count_as_off(self):
         self.submit()
         self.disk.put(self.m.paths.config, "{")

@@ -284,6 +284,11 @@ class QualityGate(PoolCase):
         with self.assertRefused("untrusted"):
             self.finish("a")
 
+    def test_so_does_one_that_was_switched_off(self):
+        self.assertHas(self.set("quality_gate", "check"), trusted=True)
+        self.set("quality_gate", "")
+        self.assertHas(self.set("quality_gate", "check", door="mcp"), trusted=False)
+
     def test_over_mcp_it_needs_a_sandbox_or_the_users_word(self):
         self.set("quality_gate", "check")
         self.m.programs["jail"] = exited()

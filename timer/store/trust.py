@@ -16,7 +16,7 @@ from timer.store import pools, user_files
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Callable, Iterator
 
     from timer.core.records import Json, StoredCommand
     from timer.store.store import Store
@@ -106,26 +106,52 @@ def inventory(tx: Transaction) -> list[Item]:
 
 
 def approve(tx: Transaction, command: StoredCommand, record_id: str) -> None:
-    """Record the user's approval, and drop those of this store's finished records.
+    """Record the user's approval, in place of the record's last one, and prune.
 
     Raises OSError where the config folder cannot be written, as in a sandbox.
     """
-    store = tx.store
-    tag = hashlib.sha256(store.paths.state.encode(errors="replace")).hexdigest()[:12]
-    live = {_record_tag(item.record_id) for item in _scheduled(tx)}
-    live.update(_record_tag(done["record"]["id"]) for done in tx.finished)
+    new = [_digest(command, record_id), _record_tag(record_id), _store_tag(tx.store)]
+    _rewrite(tx, lambda: [*_still_needed(tx, record_id), new])
 
-    def is_stale(entry: list[str]) -> bool:
-        if entry[1].startswith(pools.PREFIX):  # A pool never ends, but has one gate at a time.
-            return entry[2] == tag and entry[1] == record_id
-        return entry[2] == tag and entry[1] not in live
 
+def prune(tx: Transaction, ended: str | None = None) -> None:
+    """Drop the approvals of commands that are gone, so that writing one back does not revive it.
+
+    Pools are not loaded for this: name one as `ended` when its gate is switched off.
+    """
+    if _still_needed(tx, ended) != _entries(tx.store):
+        try:
+            _rewrite(tx, lambda: _still_needed(tx, ended))
+        except (OSError, TimerError):  # As in a sandbox. The next caller outside one will do it.
+            pass
+
+
+def _still_needed(tx: Transaction, ended: str | None) -> list[list[str]]:
+    """Other stores' entries, and this one's for pools and live commands, less those of `ended`."""
+    ours, dropped = _store_tag(tx.store), ended and _record_tag(ended)
+    live = {_digest(item.command, item.record_id) for item in _scheduled(tx)}
+    # Until the commit has been made, these may yet live on.
+    ending = {_record_tag(done["record"]["id"]) for done in tx.finished}
+    return [
+        [digest, record, store]
+        for digest, record, store in _entries(tx.store)
+        if store != ours
+        or (
+            record != dropped
+            and (digest in live or record in ending or record.startswith(pools.PREFIX))
+        )
+    ]
+
+
+def _rewrite(tx: Transaction, entries: Callable[[], list[list[str]]]) -> None:
     def change() -> bytes:
-        new = [_digest(command, record_id), _record_tag(record_id), tag]
-        kept = [entry for entry in _entries(store) if entry != new and not is_stale(entry)]
-        return "".join(" ".join(entry) + "\n" for entry in [*kept, new]).encode()
+        return "".join(" ".join(entry) + "\n" for entry in entries()).encode()
 
-    user_files.update(store, store.paths.trusted, change)
+    user_files.update(tx.store, tx.store.paths.trusted, change)
+
+
+def _store_tag(store: Store) -> str:
+    return hashlib.sha256(store.paths.state.encode(errors="replace")).hexdigest()[:12]
 
 
 def _record_tag(record_id: str) -> str:

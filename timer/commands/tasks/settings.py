@@ -122,6 +122,10 @@ def config_set(ctx: Context, args: Args) -> Reply:
             # Stored with the pool's root, so that one approval holds for every worktree.
             value = ctx.stored_command(value) | {"cwd": site.workspace.root}
             notes = _approve(site, visit.tx, value)
+        elif key == "quality_gate":
+            from timer.store import trust
+
+            trust.prune(visit.tx, site.role)
         change: Any = {key: value}
         board.settings.update(change)
         watchdog.refit_leases(board)
