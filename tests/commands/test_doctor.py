@@ -1,4 +1,5 @@
 import os
+from unittest import mock
 
 from support import old_release
 from support.machine import exited
@@ -70,7 +71,7 @@ class Doctor(ServiceCase):
         old_release.plant(self.m)
         path = migration.old_daemon_lock(self.m.context().store, "default")
         self.disk.open_lock(path, create=True).acquire()
-        self.assertHas(self.troubles(), store="fail")
+        self.assertHas(self.troubles(), store="fail", daemon=None)
 
     def test_a_broken_config(self):
         self.m.json("setup")
@@ -88,6 +89,16 @@ class Doctor(ServiceCase):
             os.remove(self.bin / name)
         self.assertEqual(self.troubles(), dict.fromkeys(("service", "hosts", "notifier"), "fail"))
 
+    def test_a_sound_with_nothing_to_play_it(self):
+        self.healthy()
+        self.m.configure({**self.settings, "notify.sound": True})
+        with mock.patch("timer.system.notifications.player", return_value=None):
+            self.assertEqual(self.troubles(), {"notifier": "warn"})
+        self.assertIn("notify.sound false", self.checks["notifier"]["fix"])
+        for name in ("paplay", "afplay"):
+            self.install(name, exited())
+        self.assertEqual(self.troubles(), {})
+
     def test_no_codex_daemon(self):
         self.healthy()
         self.install("codex", lambda c: exited(int("app-server" in c["argv"]), "--thread session"))
@@ -99,12 +110,20 @@ class Doctor(ServiceCase):
 
     def test_a_failing_hook_with_its_dead_letters_and_paused_schedule(self):
         self.healthy()
-        self.answer = exited(2, '{"outcome":"permanent"}', "no such thread")
-        self.m.json("every 1m --until 1h --key poll --ref thread:a")
-        self.manager.daemon.run_for(300)
+        self.answer = exited(1, stderr="no such thread")
+        self.m.json("every 5m --until 1h --key poll --ref thread:a")
+        self.manager.daemon.run_for(1250)
         failed = ("daemon", "dead_letters", "paused_schedules")
         self.assertEqual(self.troubles(), dict.fromkeys(failed, "fail"))
         self.assertIn("no such thread", self.checks["daemon"]["detail"])
+
+    def test_a_failure_that_has_been_dealt_with_is_only_a_warning(self):
+        self.healthy()
+        self.answer = exited(2, '{"outcome":"permanent"}')
+        self.expire("rice", "--ref thread:a")
+        self.manager.daemon.settle()
+        self.m.json("dead drop --all")
+        self.assertEqual(self.troubles(), {"daemon": "warn"})
 
     def test_a_consumer_that_pins_the_log(self):
         self.healthy()

@@ -8,6 +8,7 @@ from support.processes import ROOT
 from support.service_managers import ServiceCase
 from timer.commands import service_plan
 from timer.commands.service_plan import Flags
+from timer.store import migration, presence
 from timer.system.services import Service
 
 
@@ -76,6 +77,39 @@ class OnEitherManager:
         self.m.json("service uninstall")
         self.assertEqual((self.manager.daemons, self.service("codex")), ({}, None))
 
+    def test_a_tool_that_says_yes_and_starts_nothing_is_believed_as_by_0_8_0(self):
+        tool = self.install("stand-in", exited(0, "active\n"))
+        self.m.env.update(TIMER_SYSTEMCTL_BIN=tool, TIMER_LAUNCHCTL_BIN=tool)
+        self.install("claude", exited())
+        began = self.clock.wall
+        for line in ("setup", "setup --wake-dir /wake"):
+            self.assertHas(self.m.json(line), event="installed", restarted=True)
+        checks = ["codex_queue", "synthetic_expiry", "service_running"]
+        self.assertHas(self.m.json("setup"), checks=checks)
+        self.assertHas(self.m.json("service status"), event="delivering", running=True)
+        self.assertHas(self.m.json("service uninstall"), event="uninstalled")
+        self.assertEqual(self.clock.wall, began)
+
+    def test_0_8_0s_daemon_is_never_stopped_in_the_middle_of_a_write(self):
+        old_release.plant(self.m)
+        store = self.m.context().store
+        for line in ("service uninstall", "setup"):
+            manager = service_plan.manager(self.m.context())
+            manager.write(manager.render(Service(["/old/timer", "daemon"], {})))
+            lock = self.disk.open_lock(migration.old_daemon_lock(store, "default"), create=True)
+            lock.acquire()
+            was_kept_out = []
+
+            def tool(call, lock=lock, was_kept_out=was_kept_out):
+                if {"stop", "disable", "bootout"} & {*call["argv"]}:
+                    was_kept_out.append(presence.is_held(store, self.m.paths.state))
+                    lock.close()
+                return self.manager(call)
+
+            self.install(manager.tool, tool)
+            self.assertHas(self.m.json(line), ok=True)
+            self.assertEqual(was_kept_out, [True], line)
+
     def test_awkward_words_survive_the_file(self):
         manager = service_plan.manager(self.m.context())
         words = [
@@ -116,6 +150,14 @@ class Launchd(OnEitherManager, ServiceCase):
             ProcessType="Interactive",
             StandardErrorPath="/home/user/Library/Logs/Timer/timer-supervisor.error.log",
         )
+
+    def test_a_job_that_will_not_go_is_an_error(self):
+        self.m.json("setup")
+        self.install(
+            "launchctl", lambda call: exited(1) if "bootout" in call["argv"] else self.manager(call)
+        )
+        self.assertEqual(self.m.error("service uninstall"), "service_failed")
+        self.assertIsNotNone(self.service())
 
     def test_a_disabled_label_is_enabled(self):
         self.manager.disabled.add("com.tszaks.timer-supervisor")
@@ -258,6 +300,28 @@ class Setup(ServiceCase):
         self.assertEqual(
             (self.manager.daemons, self.service(), self.service("codex")), ({}, None, None)
         )
+
+    def test_a_new_hook_is_not_blamed_for_the_old_ones_failures(self):
+        self.m.json("setup")
+        self.answer = exited(2, '{"outcome":"permanent"}')
+        self.expire("dead")
+        self.manager.daemon.settle()
+        before, line = self.m.json("consumers"), f"setup --hook {self.install('mine', exited())}"
+        self.manager.crashes = lambda argv: self.supervisor not in argv
+        self.assertEqual(self.m.error(line), "service_failed")
+        self.assertEqual(self.m.json("consumers"), before)
+        self.manager.crashes = lambda argv: False
+        self.m.json(line)
+        self.assertHas(self.m.json("service status"), event="delivering")
+
+    def test_a_takeover_says_that_it_widens_and_forgets_0_8_0s_failures(self):
+        old_release.plant(self.m)
+        path = service_plan.manager(self.m.context()).path
+        self.disk.put(path, old_release.unit("/old/timer", "/usr/bin/false"))
+        self.answer = exited(2, '{"outcome":"skipped"}')
+        self.assertIn("served only default", self.m.json("setup")["warning"])
+        self.manager.daemon.settle()
+        self.assertHas(self.m.json("service status"), event="delivering")
 
     def test_a_failed_takeover_takes_the_migration_back(self):
         old_release.plant(self.m)

@@ -69,6 +69,7 @@ class Launchctl(_StandIn):
     def __init__(self, machine):
         super().__init__(machine)
         self.loaded, self.disabled, self._left_at = set(), set(), {}
+        self._files = {}
         self.has_desktop = True
 
     def _is_leaving(self, label, seconds):
@@ -81,7 +82,10 @@ class Launchctl(_StandIn):
         if not self.has_desktop:
             return exited(125, stderr="Domain does not support specified action")
         if verb == "print":
-            return exited(0 if label in self.loaded or self._is_leaving(label, 3) else 113)
+            is_listed = label in self.loaded or self._is_leaving(label, 3)
+            return exited(0, f"path = {self._files[label]}\n") if is_listed else exited(113)
+        if verb == "kickstart":
+            return exited(0 if label in self.loaded else 113)
         if verb == "enable":
             self.disabled.discard(label)
         elif verb == "bootout":
@@ -97,6 +101,7 @@ class Launchctl(_StandIn):
             if label in self.loaded | self.disabled or self._is_leaving(label, 5):
                 return exited(5, stderr="Bootstrap failed: 5: Input/output error")
             self.loaded.add(label)
+            self._files[label] = rest[0]
             self._launch(label, job["ProgramArguments"])
         return exited()
 

@@ -12,6 +12,7 @@ from timer.commands import service_plan
 from timer.commands.service import LONGEST_LEASE_SECONDS, UNWOKEN, UNWOKEN_FIX, healths
 from timer.commands.service_plan import Flags
 from timer.core import audience, health, ledger
+from timer.core.delivery import EVERY_NAMESPACE
 from timer.core.errors import TimerError
 from timer.core.names import key_of
 from timer.core.pool.board import some
@@ -24,6 +25,7 @@ from timer.system import notifications, preflight
 
 if TYPE_CHECKING:
     from timer.commands.context import Context
+    from timer.core.records import Json
     from timer.store.transaction import Transaction
 
 OK, WARN, FAIL, SKIP = "ok", "warn", "fail", "skip"
@@ -38,7 +40,7 @@ class Finding(NamedTuple):
     fix: str | None = None
 
 
-def _command(verb: str, key: str, namespace: str) -> str:
+def _command(verb: str, key: str, namespace: str = "default") -> str:
     scope = [] if namespace == "default" else ["--namespace", namespace]
     return f"`{shlex.join(['timer', verb, key, *scope])}`"
 
@@ -90,11 +92,19 @@ def config(ctx: Context) -> Finding:
 
 
 def _reaches(flags: Flags, item: Any) -> bool:
-    return flags.namespace in ("*", item["namespace"]) and audience.delivers(vars(flags), item)
+    is_served = flags.namespace in (EVERY_NAMESPACE, item["namespace"])
+    return is_served and audience.delivers(vars(flags), item)
+
+
+def _stall(found: Json) -> str:
+    cause = found.get("last_error", {}).get("message")
+    return f"{found['consumer']}: {cause or ', '.join(found['stall_reasons'])}"
 
 
 def daemon(ctx: Context) -> Finding:
     with ctx.store.peek() as tx:
+        if tx.migrating:
+            migration.refuse_if_old_daemon_runs(ctx.store)
         running = _daemons(tx)
         # Whoever claims or drains a namespace needs no daemon.
         polled = {
@@ -110,15 +120,17 @@ def daemon(ctx: Context) -> Finding:
             for found in healths(tx, flags, running=True, longest_lease=LONGEST_LEASE_SECONDS)
             if not found["delivering"] and "reason" not in found
         ]
-    if stalled:
-        cause = stalled[0].get("last_error", {}).get("message")
-        detail = f"{stalled[0]['consumer']}: {cause or ', '.join(stalled[0]['stall_reasons'])}"
-        return Finding(
-            FAIL, detail, "mend the cause; `timer consumers` shows each delivery's state"
-        )
+    if behind := [found for found in stalled if found["lag_bytes"]]:
+        fix = "mend the cause; `timer consumers` shows each delivery's state"
+        return Finding(FAIL, _stall(behind[0]), fix)
     missed = [item for item in unheard if item["namespace"] not in polled]
     if running and not missed and any(flags.bases() for flags in running):
-        served = ("every namespace" if f.namespace == "*" else f.namespace for f in running)
+        if stalled:  # Nothing is waiting; what was given up on is among the dead letters.
+            fix = "mend the cause, if it remains; the next success clears this"
+            return Finding(WARN, _stall(stalled[0]), fix)
+        served = (
+            "every namespace" if f.namespace == EVERY_NAMESPACE else f.namespace for f in running
+        )
         return Finding(OK, f"running for {', '.join(served)}")
     if not missed:
         detail = "none that delivers is running" if running else "none is running"
@@ -189,13 +201,23 @@ def _routes(item: Any) -> list[str]:
 def notifier(ctx: Context) -> Finding:
     in_use, env = _in_use(ctx)
     is_wanted = any(flags.notify for flags in in_use)
+    settings = ctx.store.config.last_good()
     try:
-        found = notifications.notifier(env, ctx.store.config.last_good())
+        found = notifications.notifier(env, settings)
     except TimerError as error:
         return Finding(
             FAIL if is_wanted else SKIP, error.message, error.hint if is_wanted else None
         )
-    return Finding(OK if is_wanted else SKIP, found.name + ("" if is_wanted else " is not in use"))
+    if not is_wanted:
+        return Finding(SKIP, "no daemon notifies")
+    if settings["notify.sound"] and not notifications.player(env):
+        return Finding(
+            WARN,
+            f"{found.name} shows notifications, but nothing here can play their sound",
+            "install canberra-gtk-play, pw-play or paplay,"
+            " or run `timer config set notify.sound false`",
+        )
+    return Finding(OK, found.name)
 
 
 def pinned_log(ctx: Context) -> Finding:
@@ -208,7 +230,7 @@ def pinned_log(ctx: Context) -> Finding:
     if not behind:
         return Finding(OK, f"the log is {size >> 10} KiB, and no consumer is far behind")
     detail = f"{(size - cursors[behind[0]]) >> 10} KiB of the log is kept for {some(behind)}"
-    return Finding(WARN, detail, f"if it is unused, run {_command('forget', behind[0], 'default')}")
+    return Finding(WARN, detail, f"if it is unused, run {_command('forget', behind[0])}")
 
 
 def dead_letters(ctx: Context) -> Finding:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from timer.commands import common, service_plan
 from timer.commands.declare import Arg, Args, Operation, reply
-from timer.commands.service_install import Installation, refuse_rival
+from timer.commands.service_install import Installation, between_old_writes, refuse_rival
 from timer.commands.service_plan import Flags
 from timer.core import delivery, health, kinds
 from timer.core.errors import TimerError
@@ -185,6 +185,7 @@ def uninstall(ctx: Context, args: Args) -> Reply:
     manager = service_plan.manager(ctx)
     installed = [m for m in (service_plan.manager(ctx, "codex"), manager) if m.read() is not None]
     for each in installed:
-        each.uninstall()
+        with between_old_writes(ctx.store):
+            each.uninstall()
     event = "uninstalled" if installed else "not_installed"
     return reply(event, SCHEMA, platform=manager.platform, path=manager.path)

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 from typing import TYPE_CHECKING
 
 from timer.commands.service_plan import SUPERVISOR
@@ -16,6 +17,8 @@ from timer.system import preflight
 if TYPE_CHECKING:
     from timer.commands.context import Context
     from timer.commands.service_plan import Plan
+    from timer.core.records import Json
+    from timer.store.store import Store
     from timer.store.transaction import Transaction
     from timer.system.services import Manager, Service
 
@@ -33,6 +36,20 @@ def refuse_rival(tx: Transaction, namespace: str) -> None:
         )
 
 
+@contextmanager
+def between_old_writes(store: Store) -> Iterator[None]:
+    """Stop the service within this. 0.8.0's daemon rewrites the state file in place on every
+    pass, and a signal then cuts it short. It cannot while we hold the lock on that file."""
+    path = store.paths.state
+    lock = store.disk.open_lock(path) if migration.old_daemon_pid(store) else None
+    if lock is None:
+        yield
+        return
+    with closing(lock):
+        store.acquire(lock, path)
+        yield
+
+
 class Installation:
     """A `with` block whose steps are undone, last first, if it fails."""
 
@@ -42,6 +59,7 @@ class Installation:
         self._undo: list[Callable[[], None]] = []
         self.created: list[str] = []  # Consumers that start at the log's end.
         self.inherited: dict[str, str] = {}  # The former name of each consumer that was renamed.
+        self._failures: dict[str, Json] = {}  # What the previous hook or release had run up.
 
     def __enter__(self) -> Installation:
         return self
@@ -86,7 +104,8 @@ class Installation:
 
     def _stop(self, manager: Manager) -> None:
         self._undo.append(manager.checkpoint())
-        manager.stop()
+        with between_old_writes(self._ctx.store):
+            manager.stop()
 
     def _start(self, manager: Manager, raw: bytes) -> None:
         self._undo.append(manager.stop)
@@ -105,6 +124,9 @@ class Installation:
             for kind, base in flags.bases().items():
                 self.inherited |= handover.inherit(tx, base, self._predecessors(tx, kind))
                 self.created += handover.start_at_end(tx, base, flags.namespace)
+                for name, consumer in delivery.family(tx, base).items():
+                    if tx.migrating or name in self.inherited:
+                        self._failures[name] = handover.clear_failures(consumer)
             trial = migration.commit_on_trial(tx)
         self._undo.append(lambda: self._unregister(trial))
 
@@ -126,7 +148,9 @@ class Installation:
         with self._ctx.write(NOTHING) as tx:
             if trial and trial.take_back(tx):
                 return
-            registered = tx.registry["consumers"]
+            registered: Json = tx.registry["consumers"]
+            for name in self._failures.keys() & registered:
+                registered[name].update(self._failures[name])
             for name in self.created:
                 registered.pop(name, None)
             for new, old in self.inherited.items():

@@ -182,8 +182,10 @@ def _add(ctx: Context, args: Args, old: Flags, for_agents: bool) -> Flags:
 
 def _surprises(args: Args, old: Flags, new: Flags) -> list[str]:
     found = []
-    if args.namespace and new.namespace != args.namespace:
-        found.append("with what was installed already, the service covers every namespace")
+    if new.namespace != old.namespace:
+        found.append(f"the service served only {old.namespace}, and now covers every namespace")
+    elif args.namespace not in (None, new.namespace):
+        found.append("the service covers every namespace already, and goes on doing so")
     if old.hook not in (None, new.hook) and not (old.wakes_agents and new.wakes_agents):
         found.append(f"the service has one hook, so {old.hook} no longer runs")
     if old.wake_dir not in (None, new.wake_dir):
@@ -227,9 +229,10 @@ def _search_path(ctx: Context, old: dict[str, str], programs: list[str | None]) 
 def _check_agents(ctx: Context, plan: Plan, hosts: dict[str, str]) -> None:
     """One working host is enough; a second that is not gets a warning."""
     runner, env, failures = ctx.runner(), {**ctx.env, **plan.service.env}, []
+    passed = []
     for name, path in hosts.items():
         try:
-            plan.checks.append(preflight.check_host(runner, name, path, env))
+            passed.append(preflight.check_host(runner, name, path, env))
         except TimerError as error:
             if ctx.env.get(preflight.HOST_VARIABLES[name]):  # It was asked for by name.
                 raise
@@ -238,6 +241,7 @@ def _check_agents(ctx: Context, plan: Plan, hosts: dict[str, str]) -> None:
             plan.hosts[name] = plan.service.env[preflight.HOST_VARIABLES[name]] = path
     if not plan.hosts:
         raise failures[0]
+    plan.checks.append(passed[0])  # With Codex, the list is 0.8.0's; `hosts` names them all.
     plan.warnings += map(str, failures)
     if plan.flags.hook and plan.flags.hook == _find_supervisor(ctx):
         codex = plan.hosts.get("codex")

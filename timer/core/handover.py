@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from timer.core import delivery
 
 if TYPE_CHECKING:
-    from timer.core.records import World
+    from timer.core.records import Consumer, Json, World
 
 
 def bases(world: World) -> list[str]:
@@ -41,6 +41,16 @@ def start_at_end(world: World, base: str, namespace: str) -> list[str]:
             created.append(name)
         delivery.register(world, base, served, world.log.size)
     return created
+
+
+def clear_failures(consumer: Consumer) -> Json:
+    """Take off, and return, the failures that would have a new deliverer reported as stalled."""
+    failures = {
+        "consecutive_failures": consumer["consecutive_failures"],
+        "last_error": consumer["last_error"],
+    }
+    consumer["consecutive_failures"], consumer["last_error"] = 0, None
+    return failures
 
 
 def rename(world: World, old: str, new: str) -> None:

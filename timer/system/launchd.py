@@ -68,15 +68,18 @@ class Launchd(Manager):
     def _is_loaded(self) -> bool:
         return self.ask("print", self._target).ok
 
-    def _is_alive(self) -> bool:
-        """A job that keeps crashing is loaded too, and what `print` says of it may change."""
-        if self.companion:
-            return True
+    def _has_daemon(self) -> bool:
         with self.store.peek(NOTHING):
             return bool(presence.daemons(self.store) or migration.old_daemon_pid(self.store))
 
     def is_running(self) -> bool:
-        return self._is_loaded() and self._is_alive()
+        """A job that keeps crashing is loaded too, so the daemon must also hold its lock.
+
+        Not so if the answer does not name our file: a stand-in for `launchctl` starts nothing.
+        """
+        listing = self.ask("print", self._target)
+        needs_daemon = not self.companion and os.path.basename(self.path) in listing.stdout
+        return listing.ok and (not needs_daemon or self._has_daemon())
 
     def _bootstrap(self) -> None:
         self.store.disk.make_folder(os.path.dirname(self._log("")))
@@ -92,10 +95,11 @@ class Launchd(Manager):
             over_ssh = attempts[-1].status == _NO_DESKTOP_LOGIN
             hint = "log in at this Mac's desktop, then run it again" if over_ssh else None
             raise self.refusal("bootstrap", attempts[-1], hint)
+        self.ask("kickstart", self._target)  # launchd may put off RunAtLoad.
 
     def start(self) -> None:
         self._bootstrap()
-        if not (self.within(_PATIENCE_SECONDS, self._is_alive) and self._is_loaded()):
+        if not (self._is_loaded() and self.within(_PATIENCE_SECONDS, self.is_running)):
             raise TimerError(
                 "service_failed",
                 f"launchd loaded {self.label}, but it is not running",
@@ -104,7 +108,13 @@ class Launchd(Manager):
 
     def stop(self) -> None:
         result = self.ask("bootout", self._target)  # Returns before the job is gone.
-        if not self.within(_PATIENCE_SECONDS, lambda: not self._is_loaded()):
+
+        def is_gone() -> bool:
+            # A job that is only still listed is waited out by the next `bootstrap`.
+            is_leaving = result.ok and (self.companion or not self._has_daemon())
+            return bool(is_leaving) or not self._is_loaded()
+
+        if not self.within(_PATIENCE_SECONDS, is_gone):
             raise self.refusal("bootout", result, f"{self.label} is still loaded; try again")
 
     def uninstall(self) -> None:
