@@ -2,7 +2,7 @@
 
 It runs as an unprivileged user in a cgroup and in mount, network and PID namespaces of its own,
 so it can neither see nor be seen by the machine's service manager, and nothing outlives it.
-Tests reach it only through `SystemdCase.call`, which a relay inside carries out.
+Tests reach it only through `Session.call`, which a relay inside carries out.
 """
 
 import json
@@ -13,6 +13,8 @@ import subprocess
 import tempfile
 import unittest
 from pathlib import Path
+
+from rig.case import is_isolated
 
 from support import outside
 from support.processes import ROOT, eventually
@@ -27,16 +29,16 @@ ENTRY_POINTS = {
 }
 
 _ENTER = """echo $$ > "$0/cgroup.procs"
-exec unshare --cgroup --mount --net --pid --fork --kill-child --mount-proc sh -ec "$@"
+exec unshare --cgroup --mount --pid --fork --kill-child --mount-proc "$@"
 """
-_FURNISH = f"""ip link set lo up
+_FURNISH = """ip link set lo up
 for folder in /run /etc/systemd/user /sys/fs/cgroup; do mount -t tmpfs none $folder; done
 mount -t cgroup2 none /sys/fs/cgroup
 mkdir -p /run/systemd/system
-install -d -m 700 -o {UID} -g {UID} /run/user/{UID}
+install -d -m 700 -o "$0" -g "$0" "/run/user/$0"
 cd /sys/fs/cgroup
-chown {UID}:{UID} . cgroup.procs cgroup.subtree_control
-exec setpriv --reuid {UID} --regid {UID} --clear-groups "$@"
+chown "$0:$0" . cgroup.procs cgroup.subtree_control
+exec setpriv --reuid "$0" --regid "$0" --clear-groups "$@"
 """
 # The shell stays as process 1, where it reaps orphans.
 _SESSION = f"""cd
@@ -73,6 +75,45 @@ def _remove_cgroup(path):
         os.rmdir(folder)
 
 
+class Session:
+    """A login of the user whose environment is `case.env`. It ends with the test.
+
+    Inside a `HostCase` it keeps that case's user, root, and its loopback-only network, where the
+    scripted model listens.
+    """
+
+    def __init__(self, case):
+        for program in (MANAGER, PYTHON, "systemctl", "unshare", "setpriv", "ip"):
+            outside.program(program)
+        uid, network = (0, []) if is_isolated() else (UID, ["--net"])
+        self._case = case
+        case.env["XDG_RUNTIME_DIR"] = f"/run/user/{uid}"
+        cgroup = _new_cgroup()
+        case.addCleanup(_remove_cgroup, cgroup)
+        os.chmod(cgroup, 0o755)
+        variables = [f"{name}={value}" for name, value in case.env.items() if name != "PATH"]
+        login = ["env", "-i", *variables, "PATH=/usr/bin:/bin", "sh", "-c", _SESSION, _RELAY]
+        self._relay = subprocess.Popen(
+            ["sh", "-ec", _ENTER, cgroup, *network, "sh", "-ec", _FURNISH, str(uid), *login],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env={"PATH": "/usr/sbin:/usr/bin:/sbin:/bin"},
+            text=True,
+        )
+        case.addCleanup(self._relay.__exit__, None, None, None)  # Process 1 takes the rest along.
+        is_up = ["systemctl", "--user", "is-active", "default.target"]
+        eventually(lambda: self.call(is_up).returncode == 0)
+
+    def call(self, argv, stdin="", cwd=None, **env):
+        """Run a program as the user, beside the manager."""
+        argv = [str(word) for word in argv]
+        request = {"args": argv, "input": stdin, "cwd": cwd, "env": {**self._case.env, **env}}
+        print(json.dumps(request), file=self._relay.stdin, flush=True)
+        answer = self._relay.stdout.readline()
+        assert answer, "the session has ended"
+        return subprocess.CompletedProcess(argv, *json.loads(answer))
+
+
 class SystemdCase(unittest.TestCase):
     """`self.bin`, first on PATH, holds a copy of Timer. Its name has a space and a `%`."""
 
@@ -80,8 +121,6 @@ class SystemdCase(unittest.TestCase):
 
     def setUp(self):
         outside.root()
-        for program in (MANAGER, PYTHON, "systemctl", "unshare", "setpriv", "ip"):
-            outside.program(program)
         self.home = Path(tempfile.mkdtemp(prefix="timer-systemd-")).resolve()
         self.addCleanup(shutil.rmtree, self.home, ignore_errors=True)
         os.chown(self.home, UID, UID)
@@ -91,10 +130,9 @@ class SystemdCase(unittest.TestCase):
             "PATH": f"{self.bin}:/usr/bin:/bin",
             "LANG": "C.UTF-8",
             "TZ": "UTC",
-            "XDG_RUNTIME_DIR": f"/run/user/{UID}",
         }
         self._install_timer()
-        self._boot()
+        self._session = Session(self)
 
     def _install_timer(self):
         library = self.home / "lib"
@@ -105,30 +143,8 @@ class SystemdCase(unittest.TestCase):
             text = f"#!{PYTHON}\nimport sys\nsys.path[0] = {str(library)!r}\n{code}\n"
             self.write(self.bin / name, text, mode=0o755)
 
-    def _boot(self):
-        cgroup = _new_cgroup()
-        self.addCleanup(_remove_cgroup, cgroup)
-        os.chmod(cgroup, 0o755)
-        variables = [f"{name}={value}" for name, value in self.env.items() if name != "PATH"]
-        session = ["env", "-i", *variables, "PATH=/usr/bin:/bin", "sh", "-c", _SESSION, _RELAY]
-        self._relay = subprocess.Popen(
-            ["sh", "-ec", _ENTER, cgroup, _FURNISH, "sh", *session],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            env={"PATH": "/usr/sbin:/usr/bin:/sbin:/bin"},
-            text=True,
-        )
-        self.addCleanup(self._relay.__exit__, None, None, None)  # Process 1 takes the rest along.
-        eventually(lambda: self.systemctl("is-active", "default.target").returncode == 0)
-
     def call(self, argv, stdin="", **env):
-        """Run a program as the user, beside the manager."""
-        argv = [str(word) for word in argv]
-        request = {"args": argv, "input": stdin, "env": {**self.env, **env}}
-        print(json.dumps(request), file=self._relay.stdin, flush=True)
-        answer = self._relay.stdout.readline()
-        self.assertTrue(answer, "the session has ended")
-        return subprocess.CompletedProcess(argv, *json.loads(answer))
+        return self._session.call(argv, stdin, **env)
 
     def systemctl(self, *words):
         return self.call(["systemctl", "--user", *words])

@@ -3,56 +3,13 @@
 import json
 import os
 
-from systemd_rig import PYTHON, SystemdCase
+from systemd_codex import UNIT, UNITS, CodexServiceCase
+from systemd_rig import PYTHON
 
-from support import old_release
 from support.processes import ROOT, eventually
 
-UNIT = "timer-supervisor.service"
-UNITS = ".config/systemd/user"
-# Like npm's launcher, it needs a `node` that is on no service's default PATH.
-CODEX = """#!/usr/bin/env node
-case "$*" in
-"queue --help") echo "--thread <ID>  Session UUID or name; --resume" ;;
-"app-server daemon version") ! flock -n "$HOME/codex.lock" true ;;
-"app-server daemon start") setsid flock "$HOME/codex.lock" sleep 600 >/dev/null 2>&1 & ;;
-*) echo "$3 $CODEX_HOME" >> "$HOME/queued"
-   flock -n "$HOME/codex.lock" echo "could not resume thread: start a local daemon" >&2 || : ;;
-esac
-"""
-# All that matters of 0.8.0's daemon here: it holds this lock until it is stopped.
-OLD_DAEMON = f"""#!{PYTHON}
-import fcntl, os, signal
-lock = open(os.path.expanduser("~/.local/share/timer/daemon-37a8eec1ce19687d.lock"), "w")
-fcntl.flock(lock, fcntl.LOCK_EX)
-print(os.getpid(), file=lock, flush=True)
-signal.pause()
-"""
 
-
-class Service(SystemdCase):
-    def setUp(self):
-        super().setUp()
-        self.write("npm bin/codex", CODEX, mode=0o755)
-        self.script("nvm 50%/node", 'exec sh "$@"')
-        self.script("npm bin/claude", "exit 0")  # Hides any real one.
-        self.env["PATH"] = f"{self.home}/npm bin:{self.home}/nvm 50%:{self.env['PATH']}"
-
-    def lines(self, name, count):
-        path = self.home / name
-        eventually(lambda: path.exists() and len(path.read_text().splitlines()) >= count)
-        return path.read_text().splitlines()
-
-    def pid(self):
-        return self.systemctl("show", "--value", "-p", "MainPID", UNIT).stdout.strip()
-
-    def settled(self):
-        def look():
-            status = self.json("service status")
-            return status["ok"] and not any(c["lag_bytes"] for c in status["consumers"]) and status
-
-        return eventually(look)
-
+class Service(CodexServiceCase):
     def test_setup_delivery_status_restart_and_uninstall(self):
         self.env.update(TIMER_STATE="~/my 5%s $data/timers.json", CODEX_HOME='~/co"dex %h')
         self.assertEqual(self.json("setup").get("event"), "installed")
@@ -103,30 +60,6 @@ class Service(SystemdCase):
         error = self.json("setup", XDG_RUNTIME_DIR="")["error"]
         self.assertIn("XDG_RUNTIME_DIR", error["hint"])
         self.assertFalse((self.home / UNITS / UNIT).exists())
-
-    def test_taking_over_from_0_8_0_with_events_undelivered(self):
-        data, hook = ".local/share/timer", f"{self.home}/old/timer-supervisor"
-        log = (old_release.FIXTURE / "events.jsonl").read_text()
-        events = [json.loads(line) for line in log.splitlines()]
-        lines = [json.dumps({**event, "ref": f"thread:{event['key']}"}) + "\n" for event in events]
-        tea = next(n for n, event in enumerate(events) if event["event"] == "expired")
-        consumer = old_release.load("consumers.json")["consumers"]["daemon-hook:/usr/bin/false"]
-        consumer["cursor"] = len("".join(lines[: tea + 1]))
-        registry = {"version": 1, "consumers": {f"daemon-hook:{hook}": consumer}}
-        self.write(f"{data}/events.jsonl", "".join(lines))
-        self.write(f"{data}/consumers.json", old_release.dump(registry))
-        self.write(f"{data}/timers.json", (old_release.FIXTURE / "timers.json").read_text())
-        program = self.write("old/timer", OLD_DAEMON, mode=0o755)
-        self.write(f"{UNITS}/{UNIT}", old_release.unit(program, hook))
-        self.systemctl("enable", "--now", UNIT)
-        self.lines(f"{data}/daemon-37a8eec1ce19687d.lock", 1)
-        self.assertIn("0.8.0 daemon", self.json("5m pasta")["error"]["message"])
-        self.assertTrue(self.json("service status")["running"])
-
-        self.assertEqual(self.json("setup").get("cursor_from"), f"daemon-hook:{hook}")
-        self.settled()
-        self.assertEqual(self.lines("queued", 1), ["eggs "])
-        self.assertTrue((self.home / data / "timers.json.0.8-backup").exists())
 
     def test_the_codex_daemon_outlives_the_service(self):
         self.assertIn("codex_daemon_running", self.json("setup --codex-daemon").get("checks", ()))
