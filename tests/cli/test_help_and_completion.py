@@ -5,7 +5,7 @@ import sys
 from support.machine import MachineCase
 from support.processes import ROOT, ProcessCase
 from timer import commands
-from timer.cli import helping, parser
+from timer.cli import extras, helping
 from timer.commands.completion import FILES
 
 
@@ -28,7 +28,7 @@ class Help(MachineCase):
         for operation in commands.everything():
             text = self.m.text(f"{operation.name} --help")
             self.assertIn(f"  {operation.example}\n", text)
-            for arg in (*operation.args, *parser.own_flags(operation)):
+            for arg in (*operation.args, *extras.own_flags(operation)):
                 self.assertEqual(f"\n  {arg.spelling} " in text, not arg.hidden, arg.name)
 
     def test_short_forms_and_families(self):
@@ -37,6 +37,7 @@ class Help(MachineCase):
             "10m --help": "help start",
             "10 minutes rice -h": "help start",
             "cancel rice --help": "help cancel",
+            "cancel --hel": "help cancel",
             "rice --help": "help",
         }
         for short, long in same.items():
@@ -61,7 +62,7 @@ class Completion(MachineCase):
         for operation in commands.everything():
             *before, last = operation.name.split()
             self.assertIn(last, self.offered(" ".join([*before, last[:1]])))
-            args = (*operation.args, *parser.own_flags(operation))
+            args = (*operation.args, *extras.own_flags(operation))
             flags = {arg.spelling for arg in args if arg.spelling[0] == "-" and not arg.hidden}
             self.assertEqual(self.offered(f"{operation.name} --"), {*flags, "--json", "--help"})
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from timer.cli import output
+from timer.commands.declare import Args
 from timer.core.audience import delivers, is_for_agent
 from timer.store import presence
 from timer.store.store import NOTHING
@@ -26,7 +27,7 @@ def command(ctx: Context, action: str, item: Json) -> str:
 
 
 def _scope(ctx: Context, item: Json) -> str:
-    usual = ctx.env.get("TIMER_NAMESPACE") or "default"
+    usual = ctx.namespace(Args(namespace=None))
     namespace = item.get("namespace", usual)
     return "" if namespace == usual else f" --namespace {shell_word(namespace)}"
 

@@ -13,10 +13,10 @@ import shlex
 from typing import TYPE_CHECKING
 
 from timer import commands
-from timer.cli import output, parser, short_forms
+from timer.cli import extras, output, short_forms
 from timer.commands import lookup
 from timer.commands.completion import FILES
-from timer.commands.declare import OPTION, POSITIONAL, REPEATED, Arg, Operation
+from timer.commands.declare import OPTION, POSITIONAL, REPEATED, Arg, Args, Operation
 from timer.core import kinds
 from timer.core.errors import TimerError
 from timer.core.names import key_of
@@ -117,7 +117,7 @@ def _next_words(before: list[str], current: str) -> Candidates:
 def _arguments(
     ctx: Context, operation: Operation, words: list[str], current: str
 ) -> Candidates | None:
-    args = [*operation.args, *parser.own_flags(operation)]
+    args = [*operation.args, *extras.own_flags(operation)]
     options = {arg.spelling: arg for arg in args if arg.form in (OPTION, REPEATED)}
     valued = {flag: arg for flag, arg in options.items() if arg.kind is not kinds.FLAG}
     if words and words[-1] in valued:
@@ -158,7 +158,7 @@ def _values(ctx: Context, operation: Operation, arg: Arg, words: list[str]) -> C
 
 def _names(ctx: Context, words: list[str], among: tuple[str, ...], field: str) -> Candidates:
     """The labels, keys or ids of what is live, in the namespace that the line names."""
-    namespace = ctx.env.get("TIMER_NAMESPACE") or "default"
+    namespace = ctx.namespace(Args(namespace=None))
     for previous, word in zip(["", *words], words, strict=False):
         if previous == "--namespace" or word.startswith("--namespace="):
             namespace = word.removeprefix("--namespace=")

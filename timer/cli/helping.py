@@ -5,7 +5,7 @@ from __future__ import annotations
 import textwrap
 
 from timer import __version__, commands
-from timer.cli import output, parser, short_forms
+from timer.cli import extras, output, short_forms
 from timer.commands.declare import POSITIONAL, TRAILING, Arg, Operation
 from timer.commands.schema import AGENT_RECIPE
 from timer.core.durations import leading_words
@@ -125,7 +125,7 @@ def explained(arg: Arg) -> str:
 
 
 def command_help(operation: Operation) -> list[str]:
-    args = [*operation.args, *parser.own_flags(operation)]
+    args = [*operation.args, *extras.own_flags(operation)]
     args.sort(key=lambda arg: arg.form != POSITIONAL)
     rows = [(spelt(arg), explained(arg)) for arg in args if not arg.hidden]
     return [

@@ -6,9 +6,9 @@ import gc
 import os
 import sys
 
-from timer.cli import output, parser, short_forms
+from timer.cli import extras, output, parser, short_forms
 from timer.commands.context import Context
-from timer.core.errors import TimerError, invalid
+from timer.core.errors import TimerError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -18,8 +18,6 @@ if TYPE_CHECKING:
     from timer.commands.declare import Operation
 
 FAILURE, INTERRUPTED, CLOSED_PIPE = 2, 130, 141
-# Ctrl-C is how these are meant to end.
-_ENDLESS = ("watch", "daemon")
 
 
 def run() -> NoReturn:
@@ -48,7 +46,7 @@ def main(argv: list[str], ctx: Context) -> int:
             hint = "this is a bug; TIMER_DEBUG=1 shows where"
             return _fail(TimerError("internal", repr(error), hint), as_json, ctx.env)
     except KeyboardInterrupt:
-        return 0 if argv[:1] and argv[0] in _ENDLESS else INTERRUPTED
+        return 0 if argv[:1] and argv[0] in extras.ENDED_BY_CTRL_C else INTERRUPTED
     except OSError as error:  # The output itself cannot be written.
         return CLOSED_PIPE if isinstance(error, BrokenPipeError) else FAILURE
 
@@ -58,28 +56,18 @@ def _dispatch(argv: list[str], ctx: Context, as_json: bool) -> int:
         from timer.cli import completing
 
         return completing.respond(ctx, argv[1:])
-    head = parser.before_dashes(argv)
-    if argv[:1] in (["help"], ["--version"], ["-V"]) or "--help" in head or "-h" in head:
+    if parser.wants_help(argv):
         from timer.cli import helping
 
-        return helping.respond(head)
+        return helping.respond(parser.before_dashes(argv))
     operation, words = short_forms.resolve(argv)
     ctx.say = output.remark
-    own_flags = parser.own_flags(operation)
-    given = parser.parse(operation, words, own_flags)
-    own = {arg.name: given.pop(arg.name, None) for arg in own_flags}
+    given = parser.parse(operation, words)
+    own = [(arg, given.pop(arg.name)) for arg in extras.own_flags(operation) if arg.name in given]
     _read_stdin_arguments(operation, given)
     args = operation.bind(given, as_flags=True)
-    if own.get("wait"):
-        from timer.cli.render import waits
-
-        return waits.start_and_wait(operation, ctx, args, as_json=as_json)
-    if (line := own.get("format")) is not None:
-        if as_json:
-            raise invalid("give --format or --json, not both")
-        from timer.cli import template
-
-        return template.print_list(ctx, args, line)
+    if own:
+        return extras.run_with(*own[0], operation, ctx, args, as_json=as_json)
     if not as_json:
         from timer.cli import render
 
@@ -88,8 +76,7 @@ def _dispatch(argv: list[str], ctx: Context, as_json: bool) -> int:
     result = operation.handler(ctx, args)
     if result is not None:
         output.json_line(result)
-    # A diagnosis is no error, but scripts branch on it.
-    return int(operation.name == "doctor" and isinstance(result, dict) and not result["ok"])
+    return extras.json_status(operation, result)
 
 
 def _read_stdin_arguments(operation: Operation, given: dict[str, Any]) -> None:

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import argparse
 
+from timer.cli.extras import own_flags
 from timer.commands.declare import OPTION, POSITIONAL, REPEATED, TRAILING, Arg
 from timer.core.errors import did_you_mean, invalid, quoted
-from timer.core.kinds import FLAG, TEXT
+from timer.core.kinds import FLAG
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Sequence
     from typing import Any, NoReturn
 
     from timer.commands.declare import Operation
@@ -22,18 +22,14 @@ _FLAGS_OF_0_8 = (
     " --max-hook-failures --max-unacked --message --mine --namespace --new-label --once --owner"
     " --payload --payload-file --poll-interval --ref --until --wake-dir"
 )
-_WAIT = Arg("wait", FLAG, "Then wait for it, as `timer wait` does.")
-_FORMAT = Arg(
-    "format",
-    TEXT,
-    "A line for each, written like '{label} {remaining}'. Also: clock, seconds, percent, end,"
-    " due_at, status, kind, key, id, message, ref, owner, namespace.",
-)
-_OWN_FLAGS = {"list": (_FORMAT,), **dict.fromkeys(("start", "at", "when", "extend"), (_WAIT,))}
+_SPARE_WORDS = "quote a value that has spaces, and put a label before the flags"
 
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
+        flag, _, problem = message.removeprefix("argument ").partition(": ")
+        if problem == "expected one argument":
+            raise invalid(message, f"write {flag} VALUE, or {flag}=VALUE if it starts with a dash")
         raise invalid(message)
 
 
@@ -42,18 +38,20 @@ def wants_json(argv: list[str]) -> bool:
     return any(len(word) > 2 and "--json".startswith(word) for word in before_dashes(argv))
 
 
+def wants_help(argv: list[str]) -> bool:
+    return argv[:1] in (["help"], ["--version"], ["-V"]) or any(
+        word in ("-h", "--he", "--hel", "--help") for word in before_dashes(argv)
+    )
+
+
 def before_dashes(argv: list[str]) -> list[str]:
     return argv[: argv.index("--")] if "--" in argv else argv
 
 
-def own_flags(operation: Operation) -> Sequence[Arg]:
-    """The flags that the command line adds to an operation. The other doors do not have them."""
-    return _OWN_FLAGS.get(operation.name, ())
-
-
-def parse(operation: Operation, argv: list[str], extra: Sequence[Arg] = ()) -> dict[str, Any]:
-    """The arguments as typed, by name. `extra` are those that only the CLI has."""
-    options = [arg for arg in (*operation.args, *extra) if arg.form in (OPTION, REPEATED)]
+def parse(operation: Operation, argv: list[str]) -> dict[str, Any]:
+    """The arguments as typed, by name, with the flags that only the command line has."""
+    args = (*operation.args, *own_flags(operation))
+    options = [arg for arg in args if arg.form in (OPTION, REPEATED)]
     head = before_dashes(argv)
     given: dict[str, Any] = {}
     words = head
@@ -64,7 +62,20 @@ def parse(operation: Operation, argv: list[str], extra: Sequence[Arg] = ()) -> d
             hint = did_you_mean(word.partition("=")[0], [arg.spelling for arg in options])
             hint = hint or f"see `timer {operation.name} --help`"
             raise invalid(f"unrecognized arguments: {word}", hint)
-    return given | _place_words(operation, words, argv[len(head) + 1 :])
+    trailing = argv[len(head) + 1 :]
+    if len(words) > 1 and _may_join(operation, words, head):
+        from timer.cli import phrases
+
+        if values := phrases.read(operation, words, given):
+            words = []
+            given |= values
+    return given | _place_words(operation, words, trailing, given)
+
+
+def _may_join(operation: Operation, words: list[str], argv: list[str]) -> bool:
+    """Not where spare words follow a flag, as they may be the rest of its unquoted value."""
+    is_one_run = any(argv[start : start + len(words)] == words for start in range(len(argv)))
+    return is_one_run or len(words) <= sum(arg.form == POSITIONAL for arg in operation.args)
 
 
 def _parse_options(options: list[Arg], argv: list[str]) -> tuple[dict[str, Any], list[str]]:
@@ -98,12 +109,10 @@ def _expand(word: str, flags: list[str]) -> str:
     return preferred[0] + equals + value if preferred else word
 
 
-def _place_words(operation: Operation, words: list[str], trailing: list[str]) -> dict[str, Any]:
-    if operation.name == "at" and len(words) > 1:  # A clock time may take several words.
-        from timer.core.clock_phrases import split_label
-
-        words = split_label(words)
-    names = [arg.name for arg in operation.args if arg.form == POSITIONAL]
+def _place_words(
+    operation: Operation, words: list[str], trailing: list[str], given: dict[str, Any]
+) -> dict[str, Any]:
+    names = [arg.name for arg in operation.args if arg.form == POSITIONAL and arg.name not in given]
     placed: dict[str, Any] = {}
     takers = [arg.name for arg in operation.args if arg.form == TRAILING]
     if takers:
@@ -111,6 +120,6 @@ def _place_words(operation: Operation, words: list[str], trailing: list[str]) ->
     else:
         words = words + trailing
     if len(words) > len(names):
-        hint = "put the command after --" if takers else "quote a value that has spaces"
+        hint = "put the command after --" if takers else _SPARE_WORDS
         raise invalid(f"unrecognized arguments: {quoted(' '.join(words[len(names) :]))}", hint)
     return placed | dict(zip(names, words, strict=False))

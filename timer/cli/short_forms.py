@@ -52,20 +52,32 @@ def _leading_words(argv: list[str]) -> list[str]:
 def command_like(word: str) -> str | None:
     if word in _SYNONYMS:
         return f"did you mean {quoted(_SYNONYMS[word])}?"
-    return did_you_mean(word, [*commands.FAMILIES, *STOPWATCH_SHORTCUTS, "help"])
+    # A slip keeps the first letter. Without that, "rice" passes for "service".
+    known = (*commands.FAMILIES, *STOPWATCH_SHORTCUTS, "help")
+    return did_you_mean(word, [name for name in known if name[0] == word[:1].lower()])
 
 
 def with_suggestion(error: TimerError, argv: list[str]) -> TimerError:
-    """A lone word was taken for a label, and nothing has it: it may be a mistyped command."""
-    if error.code != "not_found" or error.hint or not argv or argv[0].startswith("-"):
+    """Words were taken for a label, and nothing has it: they may be a mistyped command."""
+    if error.code != "not_found" or error.hint or not argv:
         return error
-    if meaning(argv[0]) is None:
-        hint = command_like(argv[0])
+    if argv[0].startswith("-"):
+        is_misplaced = any(meaning(word) for word in argv if not word.startswith("-"))
+        hint = "put the command or the duration before the flags" if is_misplaced else None
+    elif meaning(argv[0]) is None:
+        hint = _as_clock_time(argv[:1]) or command_like(argv[0])
     elif argv[0] == "stopwatch" and argv[1] not in _actions("stopwatch"):
         hint = did_you_mean(argv[1], _actions("stopwatch"))
     else:
         return error
     return TimerError(error.code, error.message, hint)
+
+
+def _as_clock_time(words: list[str]) -> str | None:
+    from timer.core.clock_phrases import starts_with_time
+
+    is_time = starts_with_time(" ".join(words))
+    return f"for a clock time, use `timer at {' '.join(words)}`" if is_time else None
 
 
 def meaning(label: str, kind: str = "timer") -> str | None:
@@ -84,15 +96,21 @@ def _actions(word: str) -> list[str]:
 
 
 def _neither(words: list[str]) -> Exception:
-    word = words[0]
+    word, hint = words[0], _as_clock_time(words)
     if word[:1].isdigit():
-        return invalid(f"invalid duration {quoted(word)}", "write it like 45s, 10m, 1h30m or 2d")
-    hint = command_like(word)
-    if hint is None and leading_words(words[-1:]):
-        hint = f"the duration comes first: timer {words[-1]} {' '.join(words[:-1])}"
-    return invalid(
-        f"{quoted(word)} is neither a command nor a duration", hint or "see `timer --help`"
-    )
+        hint = hint or "write it like 45s, 10m, 1h30m or 2d"
+        return invalid(f"invalid duration {quoted(word)}", hint)
+    if hint is None:
+        hint = command_like(word)
+        if leading_words(words[-1:]):
+            order = f"timer {words[-1]} {' '.join(words[:-1])}"
+            hint = (
+                f"{hint} To start a timer: {order}"
+                if hint
+                else f"the duration comes first: {order}"
+            )
+    hint = hint or f"see `timer --help`, or for a timer, `timer status {' '.join(words)}`"
+    return invalid(f"{quoted(word)} is neither a command nor a duration", hint)
 
 
 def _in_family(word: str, rest: list[str]) -> tuple[Operation, list[str]]:

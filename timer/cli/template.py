@@ -22,7 +22,9 @@ _BLANK: dict[str, str | int] = {
 }
 
 
-def print_list(ctx: Context, args: Args, template: str) -> int:
+def print_list(ctx: Context, args: Args, template: str, *, as_json: bool) -> int:
+    if as_json:
+        raise invalid("give --format or --json, not both")
     template = template.replace("\\t", "\t").replace("\\n", "\n") + "\n"
     _fill(template, _BLANK)  # A mistake must show at once, not with the first timer.
     with ctx.store.peek(EVERYTHING) as tx:

@@ -27,6 +27,7 @@ _AREAS = (
 )
 # Known only to be refused: as a label, "PST" would leave the timer hours out without a word.
 _ABBREVIATIONS = "[ecmp][sd]?t|[cew]es?t|a[cew][sd]t|ak[sd]t|nz[sd]t|[bhijk]st|msk|sgt|hkt"
+_SPOKEN_ZONE = "(?:eastern|central|mountain|pacific)(?: standard| daylight)?(?: time)?"
 
 # The first pattern that fits wins. They are compiled when first tried, the commonest first.
 _PIECES = (
@@ -121,6 +122,10 @@ def _diagnosis(rest: str) -> tuple[str, str]:
     return f"cannot read {quoted(rest)}", EXAMPLES
 
 
+def starts_with_time(typed: str) -> bool:
+    return any(kind == "time" for kind, _ in _pieces(typed[:_MAX_LENGTH]))
+
+
 def split_label(words: list[str]) -> list[str]:
     """The time and, if there is one, the label in `timer at tomorrow 9am team standup`.
 
@@ -133,6 +138,9 @@ def split_label(words: list[str]) -> list[str]:
     when, label = " ".join(words[:count]), words[count:]
     if not count or not label or ("time" not in _kinds(when) and label[0][:1].isdigit()):
         return [" ".join(words)]
+    if re.fullmatch(_SPOKEN_ZONE, " ".join(label), _FLAGS):
+        hint = "use a name like America/New_York, or give a label with --label"
+        raise invalid(f"{quoted(' '.join(label))} could be a zone or the label", hint)
     for word in label if len(label) > 1 else ():
         if word.lower() in _TIME_WORDS or _kinds(word) & {"time", "day", "weekday", "zone"}:
             raise invalid(

@@ -37,7 +37,7 @@ def resolve(
     strict: bool = False,
     allow_past: bool = False,
 ) -> float:
-    """`zone_name` serves where the text has no zone; if `strict`, the text may not override it."""
+    """`zone_name` serves where the text has no zone; if `strict`, the text must agree with it."""
     word = text.strip().lower()
     if word == "now":
         instants = [now]
@@ -45,17 +45,28 @@ def resolve(
         instants = [float(word[1:])]
     else:
         phrase = clock_phrases.read(text)
-        zone = _zone(text, phrase, zone_of, zone_name, strict)
+        zone = _zone(text, phrase, zone_of, zone_name)
         today = datetime.fromtimestamp(now, zone).date()
         time = _time_of_day(text, phrase, allow_past)
         days = _days(text, phrase, today)
         instants = [instant for day in days for instant in _instants(day, time, zone)]
+        if strict and _disagree(zone, zone_of(zone_name), instants):
+            cause = f"it has its own zone or offset, but --tz is {zone_name}"
+            raise refusal(text, cause, "give only one of them")
     instant = next((instant for instant in instants if instant > now), instants[0])
     if instant <= now and not allow_past:
         raise refusal(text, "it is in the past", "give a time that is still to come")
     if abs(instant - now) > MAX_SECONDS:
         raise refusal(text, "it is more than 100 years away", "check the year")
     return instant
+
+
+def _disagree(zone: tzinfo, other: tzinfo, instants: list[float]) -> bool:
+    return any(
+        datetime.fromtimestamp(at, zone).utcoffset()
+        != datetime.fromtimestamp(at, other).utcoffset()
+        for at in instants
+    )
 
 
 def _instants(day: date, time: timedelta, zone: tzinfo) -> tuple[float, ...]:
@@ -68,13 +79,10 @@ def _instants(day: date, time: timedelta, zone: tzinfo) -> tuple[float, ...]:
     )
 
 
-def _zone(text: str, phrase: Phrase, zone_of: ZoneOf, default: str | None, strict: bool) -> tzinfo:
+def _zone(text: str, phrase: Phrase, zone_of: ZoneOf, default: str | None) -> tzinfo:
     name = phrase["zone"]["name"] if "zone" in phrase else None
     if name and "/" not in name:
         name = "UTC"
-    if strict and ("offset" in phrase or name not in (None, default)):
-        cause = f"it has its own zone or offset, but --tz is {default}"
-        raise refusal(text, cause, "give only one of them")
     if "offset" not in phrase:
         return zone_of(name or default)
     offset = phrase["offset"]

@@ -71,5 +71,6 @@ def _stopwatch(stopwatch: Json) -> str:
 
 
 def event_line(event: Json) -> str:
-    message = f": {event['message']}" if event.get("message") else ""
+    said = event.get("message") or event.get("action")  # A pool's events have the latter.
+    message = f": {said}" if said else ""
     return f"{event['event']} {event.get('key', event.get('label'))}{message}"
