@@ -85,6 +85,10 @@ class ConnectTest(ConnectCase):
             self.assertRegex(shown, f"would add +{part}")
         self.assertEqual((self.files(), self.server), (before, None))
 
+    def test_a_codex_that_describes_nothing_has_no_server(self):
+        self.m.programs[str(self.home / "bin/codex")] = exited()
+        self.assertHas(self.actions("codex"), mcp_server="add")
+
     def test_it_says_what_remains(self):
         shown = self.m.text("connect codex")
         self.assertIn("timer setup --codex-daemon", shown)

@@ -102,6 +102,17 @@ class Calls(WireCase):
         self.m.daemon()
         self.assertNotIn("warning", self.call("timer_start", duration="1m", key="b"))
 
+    def test_says_when_the_key_wakes_another_conversation(self):
+        self.m.daemon()
+        for tool, arguments in {
+            "timer_start": {"duration": "1m", "key": "a"},
+            "timer_when": {"file": "x", "key": "b"},
+            "timer_cron": {"expression": "@daily", "key": "c"},
+        }.items():
+            self.call(tool, thread="t1", **arguments)
+            self.assertNotIn("warning", self.call(tool, thread="t1", ref="auto", **arguments))
+            self.assertIn("wakes thread:t1", self.call(tool, thread="t2", **arguments)["warning"])
+
     def test_the_flags_set_the_scope(self):
         started = self.serve(namespace="n", owner="o").call("timer_start", duration=5, key="a")
         self.assertHas(started, namespace="n", owner="o")

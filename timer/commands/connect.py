@@ -134,14 +134,19 @@ def _remaining(ctx: Context, host: Host, changes: list[Change]) -> list[str]:
             f" permissions.allow in {host.folder}/settings.json."
         )
         return steps
+    config_file = f"{host.folder}/config.toml"
     if changes[0].action == "update":
         steps.append("Codex resets [mcp_servers.timer] on an update: restore any keys you added.")
+    steps.append(
+        "To let it cancel timers without asking, as a resumed thread must, add"
+        f' default_tools_approval_mode = "approve" under [mcp_servers.timer] in {config_file}.'
+    )
     paths = ctx.store.paths
     folders = list(dict.fromkeys(map(os.path.dirname, (paths.state, paths.log, paths.registry))))
     steps.append(
         "The tools work in Codex's sandbox. To run `timer` in its shell too, add"
         f" writable_roots = {json.dumps(folders, ensure_ascii=False)} under"
-        f" [sandbox_workspace_write] in {host.folder}/config.toml."
+        f" [sandbox_workspace_write] in {config_file}."
     )
     return steps
 

@@ -84,6 +84,7 @@ def _property(arg: Arg) -> Json:
     return schema
 
 
+_KEYED = "Give it a key."
 _CARGO = "label message ref payload"
 _SERIES = f"until times gate replace {_CARGO}"
 _LEASE = "event_id consumer lease_id"
@@ -91,11 +92,15 @@ _HELD = "task_id lease_id root"
 
 GROUPS = {
     "timers": (
-        Tool("start", f"duration key restart {_CARGO}", note="Give it a key. It wakes you."),
-        Tool("at", f"when tz key restart {_CARGO}"),
-        Tool("when", f"key command file changed while_exit every timeout restart {_CARGO}"),
+        Tool("start", f"duration key restart {_CARGO}", note=f"{_KEYED} It wakes you."),
+        Tool("at", f"when tz key restart {_CARGO}", note=_KEYED),
+        Tool(
+            "when",
+            f"key command file changed while_exit every timeout restart {_CARGO}",
+            note="This tool takes a command or a file.",
+        ),
         Tool("every", f"interval key max_unacked {_SERIES}", note="Needs until or times."),
-        Tool("cron", f"expression key tz dry_run {_SERIES}"),
+        Tool("cron", f"expression key tz dry_run {_SERIES}", note=_KEYED),
         Tool("list", "all"),
         Tool("status", "key id"),
         Tool("runs", "key limit"),

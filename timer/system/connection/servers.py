@@ -69,8 +69,10 @@ class Codex(Host):
 
     def registered(self) -> Json | None:
         result = self.mcp("get", _NAME, "--json", tolerating="No MCP server named")
+        if not (result.ok and result.stdout.strip()):
+            return None
         try:
-            return dict(json.loads(result.stdout)["transport"]) if result.ok else None
+            return dict(json.loads(result.stdout)["transport"])
         except (ValueError, KeyError, TypeError):
             raise TimerError(
                 "service_failed", "`codex mcp get --json` described no server", "update Codex"
