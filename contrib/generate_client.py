@@ -33,14 +33,18 @@ BY_SCHEMA = {
     "object": "Reply",
 }
 # These take more than their declarations' JSON form says.
-BY_NAME = {("extend", "duration"): "Duration", ("wait", "any"): "str | Sequence[str]"}
+BY_NAME = {
+    ("at", "when"): "str | datetime",
+    ("extend", "duration"): "Duration",
+    ("wait", "any"): "str | Sequence[str]",
+}
 HEADER = '''\
 """The client's methods. Generated: run `python3 contrib/generate_client.py`, do not edit."""
 
 # mypy: disable-error-code="no-any-return"
 
 from collections.abc import Sequence
-from datetime import timedelta
+from datetime import datetime, timedelta
 from os import PathLike
 from typing import Any
 

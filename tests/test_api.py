@@ -8,7 +8,7 @@ import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from datetime import timedelta
+from datetime import datetime, timedelta, timezone
 from unittest import mock
 
 import timer
@@ -65,6 +65,12 @@ class Surface(ClientCase):
     def test_durations_of_python(self):
         for duration in (90, 90.0, timedelta(seconds=90), "1m30s"):
             self.assertEqual(self.client.start(duration, key="a")["remaining_seconds"], 90)
+
+    def test_datetimes_of_python(self):
+        noon = datetime(2040, 1, 2, 12, 0, 0, 5)
+        aware = self.client.at(noon.replace(tzinfo=timezone(timedelta(hours=9))), key="a")
+        naive = self.client.at(noon, tz="Asia/Tokyo", key="b")
+        self.assertEqual({aware["due_at"], naive["due_at"]}, {"2040-01-02T03:00:00+00:00"})
 
     def test_errors_carry_their_code(self):
         with self.assertRefused("not_found", "rice"):

@@ -5,7 +5,8 @@ from __future__ import annotations
 import os
 import threading
 from contextlib import contextmanager, suppress
-from functools import partial
+from datetime import datetime
+from functools import cache, partial
 from typing import TYPE_CHECKING, Any
 
 from timer import commands
@@ -20,6 +21,8 @@ if TYPE_CHECKING:
     from collections.abc import Iterator, Mapping
 
 __all__ = ["Client", "TimerError"]
+
+_find = cache(commands.find)
 
 
 class Client(Methods):
@@ -57,9 +60,11 @@ class Client(Methods):
         return partial(type(self), env=self._ctx.env, cwd=self._ctx.cwd), ()
 
     def _call(self, name: str, arguments: dict[str, Any]) -> Any:
-        operation = commands.find(name)
+        operation = _find(name)
         given = {key.rstrip("_"): value for key, value in arguments.items() if value is not None}
         del given["self"]
+        if isinstance(given.get("when"), datetime):
+            given["when"] = given["when"].isoformat()
         try:
             if (batch := self._batches.get(_caller())) is not None:
                 return batch.call(operation, given)

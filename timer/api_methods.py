@@ -3,7 +3,7 @@
 # mypy: disable-error-code="no-any-return"
 
 from collections.abc import Sequence
-from datetime import timedelta
+from datetime import datetime, timedelta
 from os import PathLike
 from typing import Any
 
@@ -144,10 +144,11 @@ class Methods:
         return self._call("stopwatch stop", locals())
 
     def at(
-        self, when: str, name: str | None = None, *, tz: str | None = None, dry_run: bool = False,
-        label: str | None = None, key: str | None = None, restart: bool = False,
-        message: str | None = None, ref: str | None = None, payload: Reply | None = None,
-        payload_file: Path | None = None, namespace: str | None = None, owner: str | None = None,
+        self, when: str | datetime, name: str | None = None, *, tz: str | None = None,
+        dry_run: bool = False, label: str | None = None, key: str | None = None,
+        restart: bool = False, message: str | None = None, ref: str | None = None,
+        payload: Reply | None = None, payload_file: Path | None = None,
+        namespace: str | None = None, owner: str | None = None,
     ) -> Reply:
         """Start a timer that expires at a clock time."""
         return self._call("at", locals())

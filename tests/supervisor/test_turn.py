@@ -2,6 +2,7 @@ import json
 import unittest
 
 from supervisor.case import HEADING, envelope_in, event
+from timer.core import audience, inputs
 from timer_supervisor import envelope, turn
 from timer_supervisor.hosts import ROUTES
 from timer_supervisor.outcomes import Undelivered
@@ -13,6 +14,10 @@ def text(max_bytes=128_000, **fields):
 
 
 class RouteTest(unittest.TestCase):
+    def test_timer_takes_every_route_as_a_ref_for_an_agent(self):
+        for kind in ROUTES:
+            self.assertTrue(audience.is_for_agent({"ref": inputs.check_ref("ref", f"{kind}:x")}))
+
     def test_the_first_route_wins(self):
         for ref, payload, expected in [
             ("thread:A", {"route_ref": "thread:B"}, ("thread", "A")),
