@@ -165,9 +165,9 @@ class Looking(PoolCase):
             [
                 "3 tasks: 2 pending, 1 running",
                 "",
-                "a    running  t     by w [STALE] [OVERDUE]",
+                "a    running  t        by w [STALE] [OVERDUE]",
                 'b    pending  \\x1b[2J  writes src/b, which overlaps src of task "a", held by w',
-                'c"]  pending  t     waits for a (running), b (pending)',
+                'c"]  pending  t        waits for a (running), b (pending)',
             ],
         )
         self.assertEqual(self.do("status", block="late")["counts"]["pending"], 1)

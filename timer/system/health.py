@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from timer.core import inputs
-from timer.core.errors import some
+from timer.core.errors import counted, some
 from timer.core.heartbeat import CRITICAL, OK, STUCK, UNAVAILABLE, UNKNOWN, WARNING, Reading
 from timer.system import process
 
@@ -174,7 +174,7 @@ class Probe:
             return Reading(UNAVAILABLE, "none of apt, dnf, yum and softwareupdate is installed")
         if not pending:
             return Reading(OK, "no security updates pending")
-        count = f"{len(pending)} security update{'s' if len(pending) > 1 else ''}"
+        count = counted(len(pending), "security update")
         return Reading(WARNING, f"{count} pending: {some(pending)}")
 
     def _pending_updates(self) -> list[str] | None:

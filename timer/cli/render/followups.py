@@ -1,6 +1,7 @@
 from __future__ import annotations
 
 from timer.cli import output
+from timer.core.errors import counted
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -10,10 +11,6 @@ if TYPE_CHECKING:
     from timer.core.records import Json
 
 _OFF = "Follow-ups are off."
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"
 
 
 def _entries(items: list[Json]) -> list[str]:
@@ -45,7 +42,7 @@ def _submit(operation: Operation, ctx: Context, args: Args) -> int:
 
 def _summary(turns: int, outcomes: list[str]) -> str:
     counts = [f"{outcomes.count(name)} {name.replace('_', ' ')}" for name in sorted({*outcomes})]
-    return f"{_count(turns, 'turn')}: {', '.join(counts) or 'no follow-ups'}"
+    return f"{counted(turns, 'turn')}: {', '.join(counts) or 'no follow-ups'}"
 
 
 def _extract(result: Json, args: Args) -> list[str]:
@@ -70,7 +67,7 @@ def _add(result: Json, args: Args) -> list[str]:
 def _list(result: Json, args: Args) -> list[str]:
     lines = _entries(result["followups"]) or ["No follow-ups." if result["enabled"] else _OFF]
     if result["queued_turns"]:
-        lines.append(f"{_count(result['queued_turns'], 'turn')} queued for the model.")
+        lines.append(f"{counted(result['queued_turns'], 'turn')} queued for the model.")
     last = result["last_extraction"]
     if last and (args.all or "error" in last):
         outcome = last.get("error") or _summary(last["turns"], last["outcomes"])
@@ -81,7 +78,7 @@ def _list(result: Json, args: Args) -> list[str]:
 def _cancel(result: Json, args: Args) -> list[str]:
     lines = [f"{item['id'][:8]}  cancelled: {item['text']}" for item in result["followups"]]
     if result["dropped_turns"]:
-        lines.append(f"Deleted {_count(result['dropped_turns'], 'queued turn')}.")
+        lines.append(f"Deleted {counted(result['dropped_turns'], 'queued turn')}.")
     return lines or ["No follow-ups are pending."]
 
 

@@ -2,6 +2,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from timer.cli.columns import aligned
+
 if TYPE_CHECKING:
     from timer.cli.render import Renderer
     from timer.commands.declare import Args
@@ -9,13 +11,12 @@ if TYPE_CHECKING:
 
 
 def _table(sources: list[Json]) -> list[str]:
-    rows = [("SOURCE", "STATUS", "DETAIL")]
+    rows = [["SOURCE", "STATUS", "DETAIL"]]
     for source in sources:
         failures = source["consecutive_failures"]
         streak = f" ({failures} in a row)" if failures > 1 else ""
-        rows.append((source["name"], source["status"] + streak, source["detail"]))
-    widths = [max(len(row[column]) for row in rows) for column in (0, 1)]
-    return [f"{name:{widths[0]}}  {status:{widths[1]}}  {detail}" for name, status, detail in rows]
+        rows.append([source["name"], source["status"] + streak, source["detail"]])
+    return aligned(rows)
 
 
 def _run(result: Json, args: Args) -> list[str]:

@@ -1,8 +1,9 @@
 from __future__ import annotations
 
 from timer.cli import output
+from timer.cli.columns import aligned
 from timer.core.durations import show
-from timer.core.pool.board import some
+from timer.core.errors import counted, some
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,17 +20,7 @@ _REASONS = {
     "unsuited": "What is left is for other workers",
     "no_tasks": "Nothing to do",
 }
-_WIDEST_COLUMN, _LONGEST_REASON, _DEEPEST_INDENT = 40, 120, 60
-_MOST_WARNINGS = 10
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"
-
-
-def _table(rows: list[list[str]]) -> list[str]:
-    widths = [min(max(map(len, column)), _WIDEST_COLUMN) for column in zip(*rows, strict=True)]
-    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+_LONGEST_REASON, _DEEPEST_INDENT, _MOST_WARNINGS = 120, 60, 10
 
 
 def _shortened(text: str) -> str:
@@ -48,7 +39,7 @@ def _remarks(task: Json) -> str:
     if "split_into" in task:
         parts.append(f"split into {some(task['split_into'])}")
     if task["retry_count"]:
-        parts.append(_count(task["retry_count"], "failure"))
+        parts.append(counted(task["retry_count"], "failure"))
     if task["status"] in ("failed", "blocked"):
         parts.append(_shortened(task.get("failure_reason", "")))
     return "; ".join(filter(None, parts))
@@ -65,14 +56,14 @@ def _why_none(result: Json) -> str:
 def _warnings(result: Json) -> list[str]:
     lines = [f"Warning: {warning}" for warning in result["warnings"][:_MOST_WARNINGS]]
     if more := len(result["warnings"]) - len(lines):
-        lines.append(f"{_count(more, 'more warning')}; --json lists them all.")
+        lines.append(f"{counted(more, 'more warning')}; --json lists them all.")
     return lines
 
 
 def _plan(result: Json, args: Args) -> list[str]:
     verb, tasks = (
         "Would plan" if args.dry_run else "Planned",
-        _count(len(result["created"]), "task"),
+        counted(len(result["created"]), "task"),
     )
     lines = [f"{verb} {tasks} in {result['pool']}; {result['ready']} can start."]
     if result["conflicts"]:
@@ -82,7 +73,7 @@ def _plan(result: Json, args: Args) -> list[str]:
 
 def _ready(result: Json, args: Args) -> list[str]:
     rows = [[task["task_id"], task["title"], _remarks(task)] for task in result["tasks"]]
-    return _table(rows) or [_why_none(result)]
+    return aligned(rows) or [_why_none(result)]
 
 
 def _claim(result: Json, args: Args) -> list[str]:
@@ -163,11 +154,11 @@ def _status(result: Json, args: Args) -> list[str]:
     lines = [_NO_TASKS]
     if tasks := result["tasks"]:
         rows = [[task["task_id"], task["status"], task["title"], _remarks(task)] for task in tasks]
-        summary = f"{_count(len(tasks), 'task')}: {_counts(result['counts'])}"
-        lines = [f"{result['pool']}, led by {result['lead']}", summary, "", *_table(rows)]
+        summary = f"{counted(len(tasks), 'task')}: {_counts(result['counts'])}"
+        lines = [f"{result['pool']}, led by {result['lead']}", summary, "", *aligned(rows)]
     if result["workers"]:
         head = ["WORKER", "TIER", "DONE", "FAILED", "MEAN TIME", "MEAN TOKENS", "CAPABILITIES"]
-        lines += ["", *_table([head, *map(_worker_row, result["workers"])])]
+        lines += ["", *aligned([head, *map(_worker_row, result["workers"])])]
     return lines
 
 
@@ -189,11 +180,11 @@ def _show(result: Json, args: Args) -> list[str]:
     ]
     return [
         f"{task['task_id']}: {task['title']}",
-        *_table(facts),
+        *aligned(facts),
         *_paragraph("Description:", task["description"]),
         *_paragraph("Result:", task["result"]),
         *_paragraph("Last failure:", task["failure_reason"]),
-        *["", "History:", *_table(steps)],
+        *["", "History:", *aligned(steps)],
     ]
 
 
@@ -239,7 +230,7 @@ def _setting(key: str, value: object) -> str:
 def _work(operation: Operation, ctx: Context, args: Args) -> int:
     result = operation.handler(ctx, args)
     assert isinstance(result, dict)
-    tally = f"{result['completed']} completed, {_count(result['failed'], 'failed attempt')}"
+    tally = f"{result['completed']} completed, {counted(result['failed'], 'failed attempt')}"
     output.lines([f"{result['worker']}: {tally}", _why_none(result)])
     return 1 if result["reason"] in ("stuck", "no_tasks") else 0
 
