@@ -324,9 +324,10 @@ class SwitchingOffTest(FollowupCase):
         self.assertEqual(self.m.json("followup list --namespace other")["queued_turns"], 1)
         self.assertEqual(self.listed("state"), [("pending",)])
         daemon.step()
-        self.disk.put(self.m.paths.of("followups"), "{")
-        daemon.step()
-        self.assertEqual(daemon.said, [])
+        with mock.patch.object(self.disk, "read", wraps=self.disk.read) as read:
+            daemon.step()
+        self.assertIn(self.m.paths.state, str(read.mock_calls))
+        self.assertNotIn("followups", str(read.mock_calls))
 
     def test_with_no_daemon_the_command_that_switches_off_deletes_them(self):
         for line in ("config set followups.enabled false", "config unset followups.enabled"):

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Mapping, Set
 from typing import TYPE_CHECKING
 
 from timer.core import followups, turns
+from timer.core.errors import TimerError
 from timer.core.series import NEVER
 from timer.daemon.engine import Duty, Job
 from timer.store.followups import drop_turns, load
@@ -31,9 +32,10 @@ class Followups:
     def _leave_no_turns(self, tx: Transaction) -> None:
         # With a broken config file, "off" may be only the default.
         if self._may_have_turns and not tx.store.config.problem():
-            self._may_have_turns = False  # A damaged file is not read again either.
-            # The commit may yet fail, so a deletion is checked on the next pass.
-            self._may_have_turns = bool(drop_turns(tx, self._serves))
+            try:  # The commit may yet fail, so a deletion is checked on the next pass.
+                self._may_have_turns = bool(drop_turns(tx, self._serves))
+            except TimerError:  # Damage to a feature that is off is for the doctor to report.
+                self._may_have_turns = False
 
     def plan(self, tx: Transaction, running: Set[str]) -> Iterable[Job]:
         if not tx.settings["followups.enabled"]:
