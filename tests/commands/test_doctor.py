@@ -40,6 +40,15 @@ class Doctor(ServiceCase):
         self.assertHas(self.m.json("doctor"), ok=True, event="healthy")
         self.assertEqual(self.m.run("doctor")[0], 0)
 
+    def test_a_turn_that_has_not_reached_claude_code(self):
+        self.healthy()
+        inbox = f"{self.m.paths.state_folder}/supervisor/claude"
+        self.disk.put(f"{inbox}/s1.a.turn", "-Check")
+        self.assertEqual(self.troubles(), {"waiting_turns": "warn"})
+        self.disk.put(f"{inbox}/s1.problem", "Not logged in")
+        self.assertEqual(self.troubles(), {"waiting_turns": "fail"})
+        self.assertIn("s1: Not logged in", self.checks["waiting_turns"]["detail"])
+
     def test_it_records_no_expiry(self):
         self.m.json("1s rice")
         self.clock.advance(5)

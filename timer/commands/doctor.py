@@ -24,6 +24,7 @@ CHECKS: dict[str, Callable[[Context], Finding]] = {
     "notifier": checks.notifier,
     "pinned_log": checks.pinned_log,
     "dead_letters": checks.dead_letters,
+    "waiting_turns": checks.waiting_turns,
     "paused_schedules": checks.paused_schedules,
     "untrusted_commands": checks.untrusted_commands,
     "gates": checks.gates,

@@ -17,7 +17,7 @@ from timer.core.errors import TimerError
 from timer.core.names import key_of
 from timer.core.pool.board import some
 from timer.core.series import BACKLOG_PAUSE, MANUAL_PAUSE, is_job
-from timer.store import followups, heartbeat, migration, pools, presence, trust
+from timer.store import claude_turns, followups, heartbeat, migration, pools, presence, trust
 from timer.store.ledger import runs as ledger_runs
 from timer.store.store import NOTHING
 from timer.store.transaction import LARGE_LOG_BYTES
@@ -242,6 +242,20 @@ def dead_letters(ctx: Context) -> Finding:
         FAIL,
         f"{len(letters)} event(s) were never delivered; the last: {letters[-1].get('error')}",
         "see `timer dead list`, then run `timer dead retry --all` or `timer dead drop --all`",
+    )
+
+
+def waiting_turns(ctx: Context) -> Finding:
+    waiting = claude_turns.backlogs(ctx.store)
+    if not waiting:
+        return Finding(OK, "none")
+    session, turns, problem = waiting[0]
+    detail = f"{turns} turn(s) have not reached Claude Code session {session}"
+    retry = "run `timer-supervisor --claude-retry`"
+    if problem:
+        return Finding(FAIL, f"{detail}: {problem}", f"mend the cause, then {retry}")
+    return Finding(
+        WARN, detail, f"if it is open and idle, run `timer connect claude`; else {retry}"
     )
 
 
