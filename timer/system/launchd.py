@@ -11,6 +11,7 @@ from timer.core.errors import TimerError, invalid
 from timer.store import migration, presence
 from timer.store.paths import expand
 from timer.store.store import NOTHING
+from timer.system.process import Result
 from timer.system.services import Manager, Service
 
 _PATIENCE_SECONDS = 25  # launchd gives a job 20 seconds to stop.
@@ -72,14 +73,19 @@ class Launchd(Manager):
         with self.store.peek(NOTHING):
             return bool(presence.daemons(self.store) or migration.old_daemon_pid(self.store))
 
-    def is_running(self) -> bool:
-        """A job that keeps crashing is loaded too, so the daemon must also hold its lock.
+    def _is_our_job(self, listing: Result) -> bool:
+        """A stand-in for `launchctl` may say yes to everything, and start and stop nothing."""
+        return os.path.basename(self.path) in listing.stdout
 
-        Not so if the answer does not name our file: a stand-in for `launchctl` starts nothing.
-        """
+    def is_running(self) -> bool:
+        """A job that keeps crashing is loaded too, so the daemon must also hold its lock."""
         listing = self.ask("print", self._target)
-        needs_daemon = not self.companion and os.path.basename(self.path) in listing.stdout
+        needs_daemon = not self.companion and self._is_our_job(listing)
         return listing.ok and (not needs_daemon or self._has_daemon())
+
+    def _is_gone(self) -> bool:
+        listing = self.ask("print", self._target)
+        return not (listing.ok and (self._is_our_job(listing) or self._has_daemon()))
 
     def _bootstrap(self) -> None:
         self.store.disk.make_folder(os.path.dirname(self._log("")))
@@ -108,13 +114,7 @@ class Launchd(Manager):
 
     def stop(self) -> None:
         result = self.ask("bootout", self._target)  # Returns before the job is gone.
-
-        def is_gone() -> bool:
-            # A job that is only still listed is waited out by the next `bootstrap`.
-            is_leaving = result.ok and (self.companion or not self._has_daemon())
-            return bool(is_leaving) or not self._is_loaded()
-
-        if not self.within(_PATIENCE_SECONDS, is_gone):
+        if not self.within(_PATIENCE_SECONDS, self._is_gone):
             raise self.refusal("bootout", result, f"{self.label} is still loaded; try again")
 
     def uninstall(self) -> None:
