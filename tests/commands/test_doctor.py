@@ -76,6 +76,14 @@ class Doctor(ServiceCase):
             self.assertIn("timer repair", self.checks["store"]["fix"])
             self.disk.put(path, whole or b"")
 
+    def test_a_state_file_that_has_gone(self):
+        self.healthy()
+        self.m.json("10m rice")
+        other = f"{self.m.paths.state_folder}/other.json"
+        self.assertIn("ok    store", self.m.run("doctor", TIMER_STATE=other)[1])
+        self.disk.remove(self.m.paths.state)
+        self.assertEqual(self.troubles(), {"store": "fail"})
+
     def test_a_running_0_8_0_daemon(self):
         old_release.plant(self.m)
         path = migration.old_daemon_lock(self.m.context().store, "default")

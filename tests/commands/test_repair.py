@@ -148,6 +148,15 @@ class State(RepairCase):
         )
         self.assertEqual(names(self.repair("--adopt", **env)["recovered"]), ["sure", "unsure"])
 
+    def test_timers_that_vanished_before_a_later_write_are_pointed_out(self):
+        self.m.json("10m rice")
+        self.assertEqual(self.m.json("repair")["notes"], [])
+        self.disk.put(self.paths.state, "")
+        self.m.json("10m beans")
+        self.assertRegex(self.m.text("repair"), "lacks them: rice; .* --adopt")
+        self.assertEqual(names(self.repair("--adopt")["recovered"]), ["beans", "rice"])
+        self.assertEqual(self.m.json("repair")["notes"], [])
+
     def test_a_failure_at_any_step_loses_nothing(self):
         listed = self.fill()
         self.cut(self.paths.state, "held")
@@ -274,7 +283,9 @@ class OtherFiles(RepairCase):
         for text in ("first", "second"):
             self.m.json(f"followup add --ref thread:a --text {text} --in 1d")
         self.cut(self.paths.of("followups"), "second")
-        self.assertEqual(names(self.repair()["recovered"]), ["first"])
+        (report,) = self.m.json("repair")["files"]
+        self.assertEqual(names(report["recovered"]), ["first"])
+        self.assertTrue(self.disk.get(report["set_aside"]).startswith(b'"items":'))
         self.assertIn("first", self.m.text("followup list"))
 
     def test_the_heartbeat(self):

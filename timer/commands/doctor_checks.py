@@ -8,14 +8,13 @@ import shutil
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from timer import __version__
-from timer.commands import service_plan
+from timer.commands import find, service_plan
 from timer.commands.service import LONGEST_LEASE_SECONDS, UNWOKEN, UNWOKEN_FIX, healths
 from timer.commands.service_plan import Flags
 from timer.core import audience, health, ledger
 from timer.core.delivery import EVERY_NAMESPACE
-from timer.core.errors import TimerError
+from timer.core.errors import TimerError, some
 from timer.core.names import key_of
-from timer.core.pool.board import some
 from timer.core.series import BACKLOG_PAUSE, MANUAL_PAUSE, is_job
 from timer.store import claude_turns, followups, heartbeat, migration, pools, presence, trust
 from timer.store.ledger import runs as ledger_runs
@@ -73,12 +72,15 @@ def store(ctx: Context) -> Finding:
             migration.refuse_if_old_daemon_runs(ctx.store)
         if tx.files.blocked:
             raise tx.files.blocked
-        is_emptied = ctx.store.disk.read(paths.state, 0, 1) == b"" and tx.log.size
+        is_blank = tx.log.size and not ctx.store.disk.read(paths.state, 0, 1)
     for folder in (paths.state_folder, paths.log_folder):
         if os.path.isdir(folder) and not os.access(folder, os.W_OK):
             return Finding(FAIL, f"{folder} cannot be written from here", "allow writing to it")
-    if is_emptied:
-        return Finding(FAIL, f"{paths.state} is empty, but the log is not", "run `timer repair`")
+    # A state file that is new to a shared log is blank too, with nothing to recover.
+    damaged = find("repair").call(ctx, dry_run=True)["files"] if is_blank else []
+    if any(file["recovered"] for file in damaged):
+        detail = f"{paths.state} is empty or missing, but the log has live timers"
+        return Finding(FAIL, detail, "run `timer repair`")
     counts = f"{len(_scheduled(tx))} live, {len(consumers)} consumer(s)"
     older = "; in 0.8.0's format until the first write" if tx.migrating else ""
     return Finding(OK, f"{paths.state}: {counts}{older}")

@@ -70,7 +70,7 @@ def _repair(store: Store, choices: Choices) -> tuple[list[Damage], list[str]]:
     registry.rebuild(tx, choices.deliverers, choices.replay_seconds)
     state.rebuild(tx, choices.stored_command, adopt=choices.adopt)
     others.rebuild(tx)
-    notes = others.unreadable_lines(tx)
+    notes = [*tx.notes, *others.unreadable_lines(tx)]
     if tx.damage and not choices.dry_run:
         tx.commit_repairs()
     return [*found, *tx.damage.values()], notes

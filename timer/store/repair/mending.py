@@ -105,6 +105,7 @@ class Damage:
 class Mending(Transaction):
     def __init__(self, store: Store) -> None:
         self.damage: dict[str, Damage] = {}  # By role.
+        self.notes: list[str] = []  # On what is left as it is.
         super().__init__(store)
 
     def document(self, role: str, new: Callable[[], Json], shape: Shape) -> Any:

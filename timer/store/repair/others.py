@@ -52,7 +52,8 @@ def _rebuild_followups(tx: Mending) -> None:
             damage.got("turn", turn["origin"]["ref"])
         for item in document["items"]:
             damage.got("follow-up", item["text"], id=item["id"])
-        damage.notes.append(_REST_IS_LOST)
+        damage.raw = followups.without_turns(damage.raw)
+        damage.notes += [_REST_IS_LOST, "the text of queued turns is not set aside"]
 
 
 def _rebuild_pool(tx: Mending, role: str, damage: Damage) -> None:
@@ -68,7 +69,7 @@ def _rebuild_pool(tx: Mending, role: str, damage: Damage) -> None:
         return
     board = pools.load(tx, role, root)
     pool: Any = board.pool
-    for field in ("lead", "ref", "namespace", "moved_at", "announced", "settings"):
+    for field in ("lead", "ref", "namespace", "announced", "settings"):
         pool.update(found := damage.field(field, pools.POOL))
         if not found and field in ("ref", "settings"):
             damage.missed("pool", root, f"its {field} went back to the default")

@@ -10,6 +10,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from timer.core import consumers, replay
+from timer.core.errors import some
 from timer.core.events import present
 from timer.core.replay import Replay, Trace
 from timer.store import formats, history, lines, migration
@@ -75,18 +76,31 @@ def _unnoticed(tx: Mending, log: Replay, finished: set[str], *, adopt: bool) -> 
         problem = "it is empty or missing"
     elif live & finished:
         problem = "it lists as live what has ended"
-    elif adopt and (missing := log.live.keys() - live):
-        strangers = _other_states(tx)
-        if all(source.encode() in strangers for source in missing):
-            return None
+    elif not (missing := _unlisted(tx, log, live | finished)):
+        return None
+    elif adopt:
         problem = "it lacks what the log says is live"
     else:
+        tx.notes.append(
+            f"the log says that these are live, but the state file lacks them: {some(missing)};"
+            " unless they are another state file's, `timer repair --adopt` brings them back"
+        )
         return None
     path = tx.files.path("state")
     damage = tx.damage["state"] = Damage(path, tx.store.disk.read(path) or b"", problem)
     for field in migration.KINDS:
         state[field] = []
     return damage
+
+
+def _unlisted(tx: Mending, log: Replay, known: set[str]) -> list[str]:
+    """The labels of what the log could restore, and no state file in sight has."""
+    strangers = _other_states(tx)
+    return [
+        str(trace.event.get("label"))
+        for source, trace in log.live.items()
+        if trace.record and source not in known and source.encode() not in strangers
+    ]
 
 
 def _as_record(value: Json) -> tuple[str, Json] | None:
