@@ -10,7 +10,7 @@ from timer.commands.declare import Arg, Args, Operation
 from timer.core import kinds
 from timer.core.delivery import EVERY_NAMESPACE
 from timer.core.errors import TimerError, invalid
-from timer.daemon import followups, heartbeat, loop, pools
+from timer.daemon import claude_turns, followups, heartbeat, loop, pools
 from timer.daemon.checks import Conditions, Gates
 from timer.daemon.deliverers import Deliverer, Hook, Policy, WakeFolder
 from timer.daemon.desktop import Desktop
@@ -116,7 +116,7 @@ def daemon(ctx: Context, args: Args) -> Reply:
     loop.serve(
         ctx.store,
         card,
-        duties(ctx, namespace, chosen),
+        [*duties(ctx, namespace, chosen), *claude_turns.duties(ctx.env, card["hook"])],
         ctx.env,
         ctx.say,
         once=args.once,
