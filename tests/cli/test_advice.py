@@ -76,6 +76,8 @@ class Typing(MachineCase):
             "rice 10m": "duration; the duration comes first: timer 10m rice",
             "steak 3m": "timer 3m steak",
             "strat 3m": '"start"',
+            "deamon --notify": '"daemon"',
+            "config list all": "timer help config list",
             "9am": "timer at 9am",
             "tomorrow 9am standup": "timer at tomorrow 9am standup",
             "red beans": "timer status red beans",

@@ -1,5 +1,7 @@
 from support.machine import MachineCase
 from support.terminals import on_terminal
+from timer import commands
+from timer.cli import parser
 from timer.cli.render import items
 
 
@@ -46,6 +48,16 @@ class SeveralWords(MachineCase):
         self.assertEqual(self.m.json(line.format("-06:00")), self.m.json(line.format("")))
         self.assertEqual(self.m.error(line.format("-05:00")), "invalid")
 
+    def test_two_of_the_pools_lists_may_be_written_with_spaces(self):
+        worker, deps = commands.find("task worker"), commands.find("task set-deps")
+        given = parser.parse(worker, ["w", "--capability", "a", "b", "--tier", "premium"])
+        self.assertHas(given, worker="w", capability=["a", "b"])
+        self.assertEqual(
+            parser.parse(deps, list("cab")), {"task_id": "c", "blocked_by": ["a", "b"]}
+        )
+        with self.assertRefused("invalid", "unrecognized"):
+            parser.parse(worker, ["w", "--capability", "a", "--tier", "premium", "b"])
+
     def test_the_rest_of_an_unquoted_value_is_never_a_label(self):
         for line in ("at 5pm", "start 5m --key k", "5m", "5m rice"):
             self.assertEqual(self.m.error(f"{line} --message Check the rice"), "invalid")
@@ -62,6 +74,11 @@ class Lines(MachineCase):
         self.assertEqual(
             on_terminal(self.m, "lap")[1], "prep: running (14s elapsed)\n  lap 2: 5s\n"
         )
+
+    def test_runs_says_what_is_not_firing(self):
+        self.m.text("cron @daily --key report")
+        self.m.text("pause report")
+        self.assertEqual(self.m.text("runs"), "report is not firing, as it is paused")
 
     def test_a_task_event_says_what_happened(self):
         event = {"event": "task", "key": "routes", "action": "claim"}

@@ -5,9 +5,10 @@ from __future__ import annotations
 from itertools import islice
 
 from timer.cli import rows
+from timer.cli.render import items
 from timer.core.errors import TimerError
 from timer.core.names import key_of
-from timer.core.series import BACKLOG_PAUSE, MANUAL_PAUSE
+from timer.core.series import MANUAL_PAUSE
 from timer.store import history
 
 TYPE_CHECKING = False
@@ -52,7 +53,7 @@ def _self_paused(tx: Transaction, namespace: str) -> list[str]:
     for found in tx.state["series"]:
         reason = found.get("pause_reason", MANUAL_PAUSE)
         if found["namespace"] == namespace and reason != MANUAL_PAUSE:
-            cause = "its ticks go unacknowledged" if reason == BACKLOG_PAUSE else "it meets errors"
+            cause = items.why_idle(reason)
             notes.append(f"{key_of(found)} paused itself, as {cause}; see `timer doctor`")
     return notes
 

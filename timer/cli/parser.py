@@ -22,7 +22,6 @@ _FLAGS_OF_0_8 = (
     " --max-hook-failures --max-unacked --message --mine --namespace --new-label --once --owner"
     " --payload --payload-file --poll-interval --ref --until --wake-dir"
 )
-_SPARE_WORDS = "quote a value that has spaces, and put a label before the flags"
 
 
 class _Parser(argparse.ArgumentParser):
@@ -63,19 +62,13 @@ def parse(operation: Operation, argv: list[str]) -> dict[str, Any]:
             hint = hint or f"see `timer {operation.name} --help`"
             raise invalid(f"unrecognized arguments: {word}", hint)
     trailing = argv[len(head) + 1 :]
-    if len(words) > 1 and _may_join(operation, words, head):
+    if len(words) > 1:
         from timer.cli import phrases
 
-        if values := phrases.read(operation, words, given):
+        if values := phrases.read(operation, words, given, head):
             words = []
             given |= values
     return given | _place_words(operation, words, trailing, given)
-
-
-def _may_join(operation: Operation, words: list[str], argv: list[str]) -> bool:
-    """Not where spare words follow a flag, as they may be the rest of its unquoted value."""
-    is_one_run = any(argv[start : start + len(words)] == words for start in range(len(argv)))
-    return is_one_run or len(words) <= sum(arg.form == POSITIONAL for arg in operation.args)
 
 
 def _parse_options(options: list[Arg], argv: list[str]) -> tuple[dict[str, Any], list[str]]:
@@ -120,6 +113,10 @@ def _place_words(
     else:
         words = words + trailing
     if len(words) > len(names):
-        hint = "put the command after --" if takers else _SPARE_WORDS
+        hint = "quote a value that has spaces, and put a label before the flags"
+        if takers:
+            hint = "put the command after --"
+        elif not any(arg.form == POSITIONAL for arg in operation.args):
+            hint = f"flags go after the command; see `timer help {operation.name}`"
         raise invalid(f"unrecognized arguments: {quoted(' '.join(words[len(names) :]))}", hint)
     return placed | dict(zip(names, words, strict=False))

@@ -5,15 +5,17 @@ Each rule turns the words into arguments by name, or returns None to leave them 
 
 from __future__ import annotations
 
+from timer.commands.declare import POSITIONAL
 from timer.core.durations import leading_words
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Container
+    from collections.abc import Callable, Container, Mapping
+    from typing import Any
 
     from timer.commands.declare import Operation
 
-    Values = dict[str, str] | None
+    Values = Mapping[str, Any] | None
 
 
 def _start(words: list[str], flags: Container[str]) -> Values:
@@ -51,16 +53,32 @@ def _label(words: list[str], flags: Container[str]) -> Values:
     return None if "key" in flags or "id" in flags else {"ident": " ".join(words)}
 
 
+def _blockers(words: list[str], flags: Container[str]) -> Values:
+    return {"task_id": words[0], "blocked_by": words[1:]} if words[2:] else None
+
+
 _RULES: dict[str, Callable[[list[str], Container[str]], Values]] = {
     "start": _start,
     "every": _every,
     "at": _at,
     "extend": _extend,
+    "task set-deps": _blockers,
     **dict.fromkeys(("status", "cancel", "wait", "pause", "resume", "fire"), _label),
 }
 
 
-def read(operation: Operation, words: list[str], flags: Container[str]) -> Values:
-    """`flags` are the names of the options that came with the words."""
+def read(
+    operation: Operation, words: list[str], given: Mapping[str, Any], argv: list[str]
+) -> Values:
+    """`words` are what is left of `argv` without the flags, whose values are `given`."""
+    tags = given.get("capability") if operation.name == "task worker" else None
+    if tags and _has_run(argv, ["--capability", tags[-1], *words[1:]]):
+        return {"worker": words[0], "capability": [*tags, *words[1:]]}
+    # Anywhere else, spare words after a flag may be the rest of its unquoted value.
+    places = sum(arg.form == POSITIONAL for arg in operation.args)
     rule = _RULES.get(operation.name)
-    return rule(words, flags) if rule else None
+    return rule(words, given) if rule and (len(words) <= places or _has_run(argv, words)) else None
+
+
+def _has_run(argv: list[str], run: list[str]) -> bool:
+    return any(argv[start : start + len(run)] == run for start in range(len(argv)))

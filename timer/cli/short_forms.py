@@ -58,7 +58,10 @@ def command_like(word: str) -> str | None:
 
 
 def with_suggestion(error: TimerError, argv: list[str]) -> TimerError:
-    """Words were taken for a label, and nothing has it: they may be a mistyped command."""
+    """Words were taken for a label, and that failed: they may be a mistyped command."""
+    is_lone = error.code == "invalid" and len(_leading_words(argv)) == 1
+    if is_lone and meaning(argv[0]) is None and (hint := command_like(argv[0])):
+        return invalid(f"there is no command {quoted(argv[0])}", hint)  # Its flags were refused.
     if error.code != "not_found" or error.hint or not argv:
         return error
     if argv[0].startswith("-"):

@@ -11,6 +11,19 @@ if TYPE_CHECKING:
 
     from timer.core.records import Json
 
+_IDLE_REASONS = {
+    "manual": "it is paused",
+    "unacknowledged_tick_limit": "its ticks go unacknowledged",
+    "dependency_errors": "its deliveries keep meeting something that is down",
+    "schedules_disabled": "schedules.enabled is false",
+    "no_daemon": "no daemon is there to run its gate",
+}
+
+
+def why_idle(reason: str) -> str:
+    """Why a schedule is not firing."""
+    return _IDLE_REASONS.get(reason, "it met an error")
+
 
 def line(item: Json, label: str | None = None) -> str:
     describe = {"timer": _timer, "series": _series, "stopwatch": _stopwatch}[item["kind"]]
@@ -57,12 +70,12 @@ def _series(series: Json) -> str:
         return f"recurring schedule {series['status']}"
     limit = series["max_unacknowledged_ticks"]
     backlog = f"{series['unacknowledged_ticks']}/{limit} unacknowledged ticks"
+    reason = series.get("pause_reason")
     state = {
         None: f"next at {series['next_at']}" if "cron" in series else backlog,
         "unacknowledged_tick_limit": f"paused at {backlog}",
         "manual": "paused",
-        "dependency_errors": "paused because its deliveries keep meeting something that is down",
-    }.get(series.get("pause_reason"), "paused after an error")
+    }.get(reason) or f"paused because {why_idle(str(reason))}"
     return f"{cadence(series)}, {state}"
 
 

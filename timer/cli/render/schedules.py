@@ -63,7 +63,11 @@ def _runs(result: Json, args: Args) -> list[str]:
         lines = [_figures(job["key"], job) for job in result["jobs"]]
         lines += [_figures(f"owner {owner['owner']}", owner) for owner in result["owners"]]
     else:
-        lines = [line for run in result["runs"] for line in _run(run)]
+        lines = [
+            f"{idle['key']} is not firing, as {items.why_idle(idle['reason'])}"
+            for idle in result["not_firing"]
+        ]
+        lines += [line for run in result["runs"] for line in _run(run)]
     return lines or ["No runs."]
 
 
