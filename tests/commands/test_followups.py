@@ -355,6 +355,21 @@ class SwitchingOffTest(FollowupCase):
         self.assertEqual((len(self.prompts()), self.listed("state")), (1, []))
 
 
+class RepairTest(FollowupCase):
+    def test_the_copy_that_is_set_aside_holds_no_conversation(self):
+        self.add("Kept")
+        self.submit('PRIVATE "items": PRIVATE')
+        path = self.m.paths.of("followups")
+        whole = self.disk.get(path)
+        for damaged in (whole[:-5], whole[whole.index(b"PRIVATE") :], whole[:120]):
+            self.disk.put(path, damaged)
+            (report,) = self.m.json("repair")["files"]
+            self.m.text("followup cancel --all")
+            self.assertEqual(self.files_with_conversation(), [])
+            if b"Kept" in damaged:
+                self.assertIn(b"Kept", self.disk.get(report["set_aside"]))
+
+
 class SubmitTest(FollowupCase):
     def queued(self):
         turns = json.loads(self.disk.get(self.m.paths.of("followups")))["turns"]

@@ -83,10 +83,10 @@ class RulesTest(HeartbeatCase):
 
 
 class DaemonTest(HeartbeatCase):
-    def test_while_off_it_touches_nothing(self):
+    def test_while_off_it_runs_and_reports_nothing(self):
         self.configure(enabled=False)
         for role in ("heartbeat", "followups"):
-            self.disk.put(self.m.paths.of(role), "reading this would be reported")
+            self.disk.put(self.m.paths.of(role), "damage, which it reports when on")
         daemon = self.m.daemon()
         self.assertEqual(daemon.settle(), float("inf"))
         self.assertEqual((daemon.said, self.m.calls), ([], []))

@@ -198,6 +198,8 @@ class Looking(PoolCase):
             ("show a", "Last failure:\n  no"),
             (f"split a --tasks '{parts}'", "a: split into x, y"),
             ("worker w --capability code,docs", "capabilities: code, docs"),
+            ("worker w --capability docs code", "capabilities: docs, code"),
+            ("set-deps b x y", "b: waits for x, y"),
             ("config set stale_after 0", "stale_after = off"),
             ("config", "max_workers = 3"),
             ("reap", "Nothing to reap."),

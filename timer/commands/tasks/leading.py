@@ -16,9 +16,8 @@ from timer.commands.tasks.access import (
     require_lead,
 )
 from timer.core import kinds
-from timer.core.errors import invalid
+from timer.core.errors import invalid, some
 from timer.core.pool import views
-from timer.core.pool.board import some
 from timer.store import pools
 
 TYPE_CHECKING = False

@@ -5,9 +5,9 @@ A gate returns its refusal instead of raising it, since `ready` and `status` ask
 
 from __future__ import annotations
 
-from timer.core.errors import TimerError, quoted
+from timer.core.errors import TimerError, quoted, some
 from timer.core.names import fold
-from timer.core.pool.board import ALL_DONE, CLAIMABLE, FINAL, HELD, NO_TASKS, STUCK, WAIT, some
+from timer.core.pool.board import ALL_DONE, CLAIMABLE, FINAL, HELD, NO_TASKS, STUCK, WAIT
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

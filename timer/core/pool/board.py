@@ -8,7 +8,7 @@ ready if it is pending or failed, and every blocker is completed. Nothing leaves
 from __future__ import annotations
 
 from timer.core import events
-from timer.core.errors import TimerError, did_you_mean, quoted
+from timer.core.errors import TimerError, did_you_mean, quoted, some
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -70,12 +70,6 @@ def new_worker(name: str) -> Worker:
         "token_samples": 0,
         "total_duration_ms": 0,
     }
-
-
-def some(names: list[str], most: int = 5) -> str:
-    """A list as a message shows it."""
-    more = f" and {len(names) - most} more" if len(names) > most else ""
-    return ", ".join(names[:most]) + more
 
 
 class Board:

@@ -5,9 +5,9 @@ A refusal may come after some of the changes, and relies on the transaction to d
 
 from __future__ import annotations
 
-from timer.core.errors import TimerError, invalid, quoted
+from timer.core.errors import TimerError, invalid, quoted, some
 from timer.core.pool import graph
-from timer.core.pool.board import CLAIMABLE, FINAL, some
+from timer.core.pool.board import CLAIMABLE, FINAL
 from timer.core.pool.plans import Plan
 
 TYPE_CHECKING = False
