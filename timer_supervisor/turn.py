@@ -72,7 +72,8 @@ def _remarks(envelope: Json) -> Iterator[str]:
             f" {envelope['event_id']}, do nothing."
         )
     if envelope["event"] == "expired" and (reason := _REASONS.get(str(facts.get("reason")))):
-        yield reason
+        status = facts.get("exit_status")  # With --while-exit, a failure ends the wait too.
+        yield f"{reason} Its command exited with status {status}." if status else reason
     late = facts.get("late_seconds")
     if isinstance(late, int | float) and _LATE_SECONDS <= late < 1e15:
         yield f"It is {_span(late)} late, so check that it still applies."

@@ -99,3 +99,7 @@ class TextTest(unittest.TestCase):
                 self.assertLessEqual(len(said.encode()), limit)
                 self.assertNotIn("\0", said)
                 self.assertEqual(envelope_in(said)["event_id"], "e1", json.dumps(filler))
+
+    def test_a_condition_that_ended_in_failure_says_so(self):
+        self.assertIn("exited with status 1.", text(reason="condition", exit_status=1))
+        self.assertNotIn("exited", text(reason="condition", exit_status=0))
