@@ -280,8 +280,15 @@ class Trust(CheckCase):
         self.m.daemon().run_for(60)
         self.assertEqual(self.m.json("runs")["runs"][0]["outcome"], "skipped")
 
-    def test_approvals_of_finished_timers_are_dropped(self):
-        for _ in range(3):
-            self.m.text("when --key w -- check")
-            self.m.text("cancel w")
-        self.assertEqual(self.disk.get(self.m.paths.trusted).count(b"\n"), 1)
+    def test_a_withdrawn_command_is_not_revived_by_writing_it_back(self):
+        every = "every 1m --until 1h --key k"
+        for line, withdrawal in (
+            ("when --key k -- check", "cancel k"),
+            (f"{every} --gate check", f"{every} --replace"),
+        ):
+            self.setUp()
+            self.m.text(line)
+            state = self.disk.get(self.m.paths.state)
+            self.m.text(withdrawal)
+            self.disk.put(self.m.paths.state, state)
+            self.assertIs(self.m.json("k")["trusted"], False)

@@ -197,6 +197,10 @@ def _start(ctx: Context, args: Args, **timing: object) -> Json:
         notes: Json = {}
         if "gate" in started:
             notes = approve_if_possible(ctx, tx, started, started["gate"], schedule["gate"])
+        elif happened == "replaced":
+            from timer.store import trust
+
+            trust.prune(tx)  # It may have had a gate.
         if series.is_job(started) and not enabled:
             notes["warning"] = "schedules.enabled is false, so it will not fire"
         left = started.get("times", 1000) - started.get("fires", 0)

@@ -42,6 +42,7 @@ class Transaction:
         self._documents: dict[str, Json] = {}
         self._stored: dict[str, bytes] = {}
         self._dirty = False
+        self._withdrew_command = False
         self._settings: Settings | None = None
         self.state: State = self.document("state", formats.new_state, formats.STATE)
         self.names = Names(self.state)
@@ -132,6 +133,7 @@ class Transaction:
         from timer.store import history
 
         self.finished.append(history.entry(kind, record, event, self.now))
+        self._withdrew_command |= "gate" in record or "command" in record.get("condition", ())
 
     def note_run(self, row: Json) -> None:
         self._runs.append(row)
@@ -200,5 +202,9 @@ class Transaction:
             migration.refuse_if_old_daemon_runs(self.store)
         self.files.commit()
         self.store.known_good.update(self._stored)
-        self._dirty = self.migrating = False
+        if self._withdrew_command:
+            from timer.store import trust
+
+            trust.prune(self)
+        self._dirty = self.migrating = self._withdrew_command = False
         return True
