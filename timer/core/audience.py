@@ -12,15 +12,18 @@ if TYPE_CHECKING:
 _AGENT_ROUTES = ("thread:", "session:", "claude:")
 
 
+def route(item: Json) -> str | None:
+    """The conversation that an event, a timer or a series names, by its ref or its payload."""
+    payload = item["payload"] if isinstance(item.get("payload"), dict) else {}
+    bare = [f"{kind}:{payload[kind]}" for kind in ("session", "thread") if payload.get(kind)]
+    refs = map(str, (item.get("ref"), payload.get("route_ref"), *bare))
+    return next((ref for ref in refs if ref.startswith(_AGENT_ROUTES)), None)
+
+
 def is_for_agent(item: Json) -> bool:
-    """Whether an event, or a timer or series, names a conversation to wake."""
     if item.get("event") == "notice":  # It costs no model turn, whatever its ref.
         return False
-    payload = item["payload"] if isinstance(item.get("payload"), dict) else {}
-    refs = (item.get("ref"), payload.get("route_ref"))
-    return any(str(ref).startswith(_AGENT_ROUTES) for ref in refs) or any(
-        payload.get(field) for field in ("session", "thread")
-    )
+    return route(item) is not None
 
 
 def delivers(card: Mapping[str, Any], item: Json) -> bool:

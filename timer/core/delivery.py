@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from timer.core import consumers, lifecycle, quiet
+from timer.core import audience, consumers, lifecycle, quiet
 from timer.core.events import WAKE_KINDS, present
 from timer.core.series import BREAKER_PAUSE
 
@@ -67,11 +67,7 @@ def family(world: World, base: str) -> dict[str, Consumer]:
 
 def lane_of(event: Event) -> str:
     """Whom an event is for, so that a slow delivery to one holds up no other."""
-    ref, payload = str(event.get("ref", "")), event.get("payload")
-    if (not ref or ref.startswith("task:")) and isinstance(payload, dict):
-        routes = filter(None, map(payload.get, ("route_ref", "session", "thread")))
-        return str(next(routes, ref))[:256]
-    return ref
+    return (audience.route(event) or str(event.get("ref", "")))[:256]
 
 
 def due(
