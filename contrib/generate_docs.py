@@ -11,7 +11,7 @@ ROOT = Path(__file__).resolve().parents[1]
 sys.path.insert(0, str(ROOT))
 
 from timer import commands  # noqa: E402
-from timer.cli import helping, parser  # noqa: E402
+from timer.cli import extras, helping  # noqa: E402
 from timer.commands.declare import Operation  # noqa: E402
 from timer.commands.schema import COMMON_ERRORS  # noqa: E402
 from timer.core import errors, events  # noqa: E402
@@ -33,7 +33,7 @@ def codes(names: Iterable[str]) -> str:
 def command(operation: Operation) -> Iterator[str]:
     yield from ("", f"### {operation.name}", "", operation.summary, "")
     yield from ("```sh", helping.usage(operation), operation.example, "```")
-    if args := [arg for arg in (*operation.args, *parser.own_flags(operation)) if not arg.hidden]:
+    if args := [arg for arg in (*operation.args, *extras.own_flags(operation)) if not arg.hidden]:
         rows = ((f"`{helping.spelt(arg)}`", helping.explained(arg)) for arg in args)
         yield from table(["Argument", "Meaning"], rows)
     facts = {"Replies": operation.events, "Errors": operation.errors}

@@ -192,6 +192,11 @@ class Changing(MachineCase):
         self.assertEqual(self.m.error("rename b d"), "invalid")
         self.assertEqual(self.m.json("rename c b")["label"], "b")
 
+    def test_bare_resume_means_the_only_paused_timer(self):
+        for line in ("10m rice", "5m eggs", "pause eggs"):
+            self.m.text(line)
+        self.assertHas(self.m.json("resume"), label="eggs", status="active")
+
     def test_fire(self):
         self.m.text("start 1h --key build")
         self.m.call("fire", key="build", context="x" * 5000 + "failed\n")

@@ -59,9 +59,7 @@ def clock_time(tx: Transaction, instant: float) -> str:
 
 
 def share(timer: Timer, now: float) -> float:
-    whole = timer["duration_seconds"]
-    if "extended" in timer["emitted_events"]:  # Its duration stays the one that it began with.
-        whole = timer["due_at"] - timer["created_at"]
+    whole = timer.get("extended_to_seconds", timer["duration_seconds"])
     return max(0.0, 1 - timers.remaining(timer, now) / whole) if whole > 0 else 1.0
 
 

@@ -115,12 +115,15 @@ def extend(ctx: Context, args: Args) -> Reply:
 def _pausable(ctx: Context, tx: Transaction, args: Args, action: str) -> Found:
     """Where a stopwatch could be meant, it is."""
     watches = tx.state["stopwatches"]
-    if args.id is None and args.key is None:
-        if args.ident is None and (
-            watches or not lookup.live(tx, lookup.TIMERS, ctx.namespace(args))
-        ):
+    if not (args.id or args.key or args.ident):
+        live = lookup.live(tx, lookup.TIMERS, ctx.namespace(args))
+        if watches or not live:
             return lookup.only(tx, lookup.STOPWATCHES, None, action)
-        for watch in watches if args.ident else ():
+        paused = [timer for _, timer in live if timer["status"] == "paused"]
+        if action == "resume" and len(paused) == 1:
+            args.id = paused[0]["id"]
+    elif not (args.id or args.key):
+        for watch in watches:
             if fold(watch["label"]) == fold(args.ident):
                 return "stopwatch", watch
     try:

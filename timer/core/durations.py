@@ -104,7 +104,10 @@ def _unit_parts(typed: str, text: str) -> list[tuple[float, float]]:
             unit = _NEXT_SMALLER.get(parts[-1][1])
         if unit is None:
             raise _refusal(
-                typed, _EXAMPLES if word else f"add a unit, as in {number}s or {number}m"
+                typed,
+                _EXAMPLES
+                if word or len(tokens) > 1
+                else f"add a unit, as in {number}s or {number}m",
             )
         parts.append((float(number), unit))
     if not parts:

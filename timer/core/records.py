@@ -58,6 +58,7 @@ class Condition(_ConditionExtras):
 
 class _TimerExtras(TypedDict, total=False):
     condition: Condition
+    extended_to_seconds: float
     paused_at: float
     expired_at: float
     cancelled_at: float

@@ -152,6 +152,7 @@ def _restart(
         if address[field] is not None:
             timer[field] = address[field]
     timer.pop("paused_at", None)
+    timer.pop("extended_to_seconds", None)
     if condition is not None:
         timer["condition"] = condition
     timer["status"] = "active"
@@ -237,7 +238,11 @@ def extend(world: World, timer: Timer, seconds: float) -> None:
     left = remaining(timer, world.now)
     if left + seconds > MAX_SECONDS:
         raise invalid("the deadline would be more than 100 years away")
-    timer["due_at"] += max(seconds, -left)
+    seconds = max(seconds, -left)
+    timer["due_at"] += seconds
+    # Its duration stays the one that it began with, so that repeating its key still finds it.
+    whole = timer.get("extended_to_seconds", timer["duration_seconds"])
+    timer["extended_to_seconds"] = max(0.0, whole + seconds)
     _log(world, timer, "extended", world.now)
 
 

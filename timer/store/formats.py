@@ -44,6 +44,7 @@ TIMER: Shape = {
     "due_at": TIME,
     "duration_seconds": TIME,
     "display_unit": TEXT,
+    "extended_to_seconds": _MAYBE_TIME,
     "paused_at": _MAYBE_TIME,
     "cancelled_at": _MAYBE_TIME,
     "condition": (_CONDITION, ABSENT),
