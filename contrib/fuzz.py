@@ -20,18 +20,11 @@ with atheris.instrument_imports(include=["timer"]):
 
     from support.machine import FakeClock, Machine
     from timer import commands
-    from timer.core import (
-        clock_times,
-        cron,
-        cron_words,
-        durations,
-        extraction,
-        gates,
-        inputs,
-        kinds,
-    )
+    from timer.core import clock_times, cron, cron_words, durations, inputs, kinds
     from timer.core.errors import TimerError
+    from timer.core.followups import extraction
     from timer.core.pool import plans
+    from timer.core.schedules import gates
     from timer.store import settings
 
     commands.everything()

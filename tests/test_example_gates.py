@@ -2,7 +2,7 @@ import json
 import subprocess
 
 from support.processes import ROOT, ProcessCase
-from timer.core.gates import read_verdict
+from timer.core.schedules.gates import read_verdict
 
 
 class ExampleGates(ProcessCase):

@@ -18,7 +18,8 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[2]))
 
-from timer.core import extraction, kinds
+from timer.core import kinds
+from timer.core.followups import extraction
 from timer.store import settings
 from timer.system.models import Model
 from timer.system.process import Runner

@@ -4,7 +4,8 @@ import unittest
 
 from support.machine import MachineCase, exited
 from support.terminals import PretendTerminal, on_terminal
-from timer.cli import cells, dashboard
+from timer.cli import cells
+from timer.cli.live import dashboard
 
 
 class Widths(unittest.TestCase):
@@ -114,7 +115,7 @@ class Board(KitchenCase):
         for number in range(30):
             self.m.text(f"1h t{number}")
         ctx = self.m.context()
-        board = dashboard.Board("default", None)
+        board = dashboard.Dashboard("default", None)
         with ctx.store.peek() as tx:
             board.read(tx)
         lines = board.lines(cells.Look({"NO_COLOR": "1"}), 10)

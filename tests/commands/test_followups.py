@@ -6,7 +6,7 @@ from unittest import mock
 from support.fake_disk import Crash
 from support.machine import Machine, MachineCase, exited
 from support.processes import ProcessCase
-from timer.core import extraction
+from timer.core.followups import extraction
 
 HOUR, DAY = 3600, 86400
 NIGHT = {"quiet_hours.enabled": True, "quiet_hours.start": "00:00", "quiet_hours.end": "07:00"}
@@ -421,7 +421,7 @@ class SubmitTest(FollowupCase):
             self.assertIn("not queued", err)
 
     def test_not_even_a_bug_fails_the_hosts_turn(self):
-        with mock.patch("timer.core.host_turns.read", side_effect=KeyError("bug")):
+        with mock.patch("timer.core.followups.host_turns.read", side_effect=KeyError("bug")):
             status, out, err = self.m.run(["followup", "submit", "{}"])
         self.assertEqual((status, out), (0, ""))
         self.assertIn("was not queued", err)

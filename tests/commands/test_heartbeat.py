@@ -3,7 +3,7 @@ from unittest import mock
 
 from support.machine import MachineCase, exited
 from support.processes import ProcessCase, is_running
-from timer.system import health
+from timer.system import probes
 from timer.system.process import TIMEOUT, Result
 
 NIGHT = {"quiet_hours.enabled": True, "quiet_hours.start": "00:00", "quiet_hours.end": "07:00"}
@@ -148,8 +148,8 @@ class DaemonTest(HeartbeatCase):
         self.configure(sources=["cpu"], checks={})
         ticks = [{"busy": b, "total": t} for b, t in ((0, 9000), (10, 9100), (910, 10100))]
         with (
-            mock.patch.object(health, "cpu_ticks", side_effect=ticks),
-            mock.patch.object(health, "CPU_SAMPLE_SECONDS", 0),
+            mock.patch.object(probes, "cpu_ticks", side_effect=ticks),
+            mock.patch.object(probes, "CPU_SAMPLE_SECONDS", 0),
         ):
             self.m.daemon().run_for(300)
         self.assertHas(self.m.json("heartbeat status")["sources"][0], percent=90, status="critical")

@@ -9,7 +9,7 @@ from support.service_managers import ServiceCase
 from timer.commands import service_plan
 from timer.commands.service_plan import Flags
 from timer.store import migration, presence
-from timer.system.services import Service
+from timer.system.services.manager import Service
 
 
 class OnEitherManager:

@@ -2,8 +2,8 @@ import json
 import random
 import unittest
 
-from timer.core import extraction
-from timer.core.followups import HORIZON_SECONDS, Candidate
+from timer.core.followups import extraction
+from timer.core.followups.lifecycle import HORIZON_SECONDS, Candidate
 
 PIECES = ["{", "}", "[", "]", '"', "\\", "\n", "```", "é", "\ud83d", "🙂", "null", ":", ",", " a "]
 WRAPPERS = [

@@ -3,7 +3,7 @@ import random
 import unittest
 
 from timer.core.errors import TimerError
-from timer.core.gates import read_verdict
+from timer.core.schedules.gates import read_verdict
 from timer.core.stored_commands import to_argv
 
 

@@ -6,7 +6,7 @@ import time
 from rig import Claude, Codex, HostCase, Terminal
 
 from support.processes import eventually
-from timer.core.host_turns import PROMPT_OPENING
+from timer.core.followups.host_turns import PROMPT_OPENING
 
 NOTIFY = 'notify = ["timer", "followup", "submit"]'
 STOP_HOOK = {

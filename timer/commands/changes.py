@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from timer.commands import common, lookup
 from timer.commands.declare import POSITIONAL, Arg, Operation
-from timer.core import durations, inputs, kinds, lifecycle, runs, stopwatches, timers
+from timer.core import durations, inputs, kinds, stopwatches, timers
 from timer.core.errors import TimerError, invalid, quoted
 from timer.core.names import fold
+from timer.core.schedules import lifecycle, runs
 from timer.store.store import EVERYTHING
 
 TYPE_CHECKING = False

@@ -69,7 +69,7 @@ def connect(ctx: Context, args: Args) -> Reply:
 def _find_host(ctx: Context, args: Args) -> Host:
     from timer.system.connection.servers import HOSTS
     from timer.system.preflight import HOST_VARIABLES
-    from timer.system.services import find_program
+    from timer.system.services.manager import find_program
 
     variable = HOST_VARIABLES[args.host]
     program = find_program(ctx.env, args.host, variable)

@@ -11,10 +11,11 @@ from timer import __version__
 from timer.commands import find, service_plan
 from timer.commands.service import LONGEST_LEASE_SECONDS, UNWOKEN, UNWOKEN_FIX, healths
 from timer.commands.service_plan import Flags
-from timer.core import audience, health, ledger
+from timer.core import audience, health
 from timer.core.delivery import EVERY_NAMESPACE
 from timer.core.errors import TimerError, some
 from timer.core.names import key_of
+from timer.core.schedules import ledger
 from timer.core.series import BACKLOG_PAUSE, MANUAL_PAUSE, is_job
 from timer.store import claude_turns, followups, heartbeat, migration, pools, presence, trust
 from timer.store.ledger import runs as ledger_runs

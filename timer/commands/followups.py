@@ -6,9 +6,10 @@ import os
 
 from timer.commands import common
 from timer.commands.declare import POSITIONAL, Arg, Operation, reply
-from timer.core import host_turns, inputs, kinds, turns
+from timer.core import inputs, kinds
 from timer.core.errors import TimerError, invalid
 from timer.core.events import present
+from timer.core.followups import host_turns, turns
 from timer.store import presence
 from timer.store.followups import drop_turns, load
 from timer.store.store import NOTHING
@@ -17,8 +18,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from timer.commands.context import Context
     from timer.commands.declare import Args, Reply
+    from timer.core.followups.turns import Origin, Turn
     from timer.core.records import Json
-    from timer.core.turns import Origin, Turn
     from timer.store.transaction import Transaction
 
 _SCHEMA = "timer.followup.v1"
@@ -102,7 +103,7 @@ def submit(ctx: Context, args: Args) -> Reply:
     errors=("missing_dependency",),
 )
 def extract(ctx: Context, args: Args) -> Reply:
-    from timer.core import followups
+    from timer.core.followups import lifecycle
 
     if not ctx.settings["followups.enabled"]:
         return reply("disabled", _SCHEMA, hint=_SWITCH_ON)
@@ -117,7 +118,7 @@ def extract(ctx: Context, args: Args) -> Reply:
         items = load(tx)["items"]
         new = [i for i in items if i["id"] not in known]
         ours = [i for i in new if i["origin"]["namespace"] == ctx.namespace(args)]
-        result["followups"] = [followups.view(tx, items, item) for item in ours]
+        result["followups"] = [lifecycle.view(tx, items, item) for item in ours]
         result["queued_turns"] = len(_queued(tx, ctx.namespace(args)))
     return result
 
@@ -161,28 +162,28 @@ def _extract_batch(ctx: Context, namespace: str, totals: Json) -> bool:
     events=("created", "duplicate", "below_threshold"),
 )
 def add(ctx: Context, args: Args) -> Reply:
-    from timer.core import followups
+    from timer.core.followups import lifecycle
 
     seconds = getattr(args, "in")
-    if not args.text.strip() or len(args.text.encode(errors="replace")) > followups.MAX_TEXT_BYTES:
+    if not args.text.strip() or len(args.text.encode(errors="replace")) > lifecycle.MAX_TEXT_BYTES:
         raise invalid("a follow-up needs a text, of at most 4 KiB")
-    if seconds > followups.HORIZON_SECONDS:
+    if seconds > lifecycle.HORIZON_SECONDS:
         raise invalid("a follow-up must be due within 30 days", "use `timer start` or `timer at`")
     origin, settings = _origin(ctx, args, args.ref), ctx.settings
-    candidate = followups.Candidate(args.text, seconds, None, args.confidence)
+    candidate = lifecycle.Candidate(args.text, seconds, None, args.confidence)
     with ctx.write() as tx:
         items = load(tx)["items"]
-        followups.tidy(tx, items)
-        outcome, item = followups.admit(tx, items, origin, candidate, "agent", tx.now)
+        lifecycle.tidy(tx, items)
+        outcome, item = lifecycle.admit(tx, items, origin, candidate, "agent", tx.now)
         if outcome == "unsafe_content":
             raise invalid("the text holds a destructive command", "describe the work in words")
         if outcome == "store_full":
-            message = f"{followups.MAX_PENDING} follow-ups are pending, which is the limit"
+            message = f"{lifecycle.MAX_PENDING} follow-ups are pending, which is the limit"
             raise invalid(message, "`timer followup cancel` makes room")
         if item is None:
             threshold = settings["followups.confidence_threshold"]
             return reply(outcome, _SCHEMA, confidence=args.confidence, threshold=threshold)
-        result = reply(outcome, _SCHEMA, **followups.view(tx, items, item))
+        result = reply(outcome, _SCHEMA, **lifecycle.view(tx, items, item))
         result["daemon_running"] = bool(presence.daemons(tx.store, origin["namespace"]))
     if not settings["followups.enabled"]:
         result["warning"] = f"follow-ups are off, so it will not be sent unless you {_SWITCH_ON}"
@@ -198,17 +199,17 @@ def add(ctx: Context, args: Args) -> Reply:
     reads_only=True,
 )
 def list_(ctx: Context, args: Args) -> Reply:
-    from timer.core import followups
+    from timer.core.followups import lifecycle
 
     namespace, enabled = ctx.namespace(args), ctx.settings["followups.enabled"]
     with ctx.read() as tx:
         items, last = load(tx)["items"], load(tx)["last_extraction"]
-        followups.tidy(tx, items)
+        lifecycle.tidy(tx, items)
         shown = [
-            followups.view(tx, items, item)
+            lifecycle.view(tx, items, item)
             for item in sorted(items, key=lambda item: item["due_at"])
             if item["origin"]["namespace"] == namespace
-            and (args.all or item["state"] in followups.LIVE_STATES)
+            and (args.all or item["state"] in lifecycle.LIVE_STATES)
         ]
         return reply(
             "listed",
@@ -233,19 +234,19 @@ def list_(ctx: Context, args: Args) -> Reply:
     errors=("not_found", "ambiguous", "conflict"),
 )
 def cancel(ctx: Context, args: Args) -> Reply:
-    from timer.core import followups
+    from timer.core.followups import lifecycle
 
     if args.all == bool(args.id):
         raise invalid("give the id of a follow-up, or --all", "`timer followup list` shows them")
     namespace = ctx.namespace(args)
     with ctx.write() as tx:
         items = load(tx)["items"]
-        followups.tidy(tx, items)
+        lifecycle.tidy(tx, items)
         ours = [item for item in items if item["origin"]["namespace"] == namespace]
         pending = [item for item in ours if item["state"] == "pending"]
-        chosen = pending if args.all else [followups.find(ours, args.id)]
+        chosen = pending if args.all else [lifecycle.find(ours, args.id)]
         for item in chosen:
-            followups.cancel(tx, item)
+            lifecycle.cancel(tx, item)
         dropped = drop_turns(tx, lambda found: args.all and found == namespace)
-        views = [followups.view(tx, items, item) for item in chosen]
+        views = [lifecycle.view(tx, items, item) for item in chosen]
     return reply("cancelled", _SCHEMA, followups=views, dropped_turns=dropped)

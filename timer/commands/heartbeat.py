@@ -23,7 +23,7 @@ _SCHEMA = "timer.heartbeat.v1"
 
 def _read_sources(ctx: Context) -> dict[str, heartbeat.Reading]:
     from timer.daemon.engine import Job
-    from timer.system.health import Probe
+    from timer.system.probes import Probe
 
     settings, folder = ctx.settings, os.path.dirname(ctx.store.config.path)
     names = heartbeat.names(settings)

@@ -5,10 +5,11 @@ from __future__ import annotations
 from timer.commands import common
 from timer.commands.conditions import approve_if_possible
 from timer.commands.declare import POSITIONAL, Arg, Operation, reply
-from timer.core import durations, kinds, ledger, lifecycle, schedule_options, series, slots, timers
+from timer.core import durations, kinds, series, timers
 from timer.core.durations import Duration
 from timer.core.errors import invalid, quoted
 from timer.core.names import fold, key_of
+from timer.core.schedules import ledger, lifecycle, options, slots
 from timer.store import presence
 from timer.store.ledger import runs as ledger_runs
 
@@ -32,7 +33,7 @@ _SERIES = (
     Arg("until", kinds.Kind("DURATION", {"type": "string"}, _window), "Its lifetime, or forever."),
     Arg("times", kinds.COUNT, "End after this many ticks."),
     Arg("max_unacked", kinds.COUNT, "Pause at this many unacknowledged ticks (every: 3)."),
-    Arg("missed", schedule_options.MISSED, "Slots that passed unseen: fire once, skip, or all."),
+    Arg("missed", options.MISSED, "Slots that passed unseen: fire once, skip, or all."),
     Arg("late_limit", kinds.DURATION, "Count a slot as missed once it is this late."),
     Arg("gate", kinds.COMMAND, "A command that decides, at each slot, whether to wake."),
     Arg("gate_timeout", kinds.DURATION, "The gate's time limit (30s)."),
@@ -157,9 +158,9 @@ def cron(ctx: Context, args: Args) -> Reply:
 
 
 def _schedule(ctx: Context, tx: Transaction, args: Args, timing: Json) -> Schedule:
-    options = {**vars(args), **timing, "until": None if args.until == "forever" else args.until}
+    given = {**vars(args), **timing, "until": None if args.until == "forever" else args.until}
     gate = args.gate and ctx.stored_command(args.gate)
-    schedule = schedule_options.build(options, tx.default_zone, gate)
+    schedule = options.build(given, tx.default_zone, gate)
     if slots.after(tx, schedule, tx.now) == series.NEVER:
         raise invalid(
             f"{quoted(schedule['cron'])} never fires in {schedule['timezone']}:"

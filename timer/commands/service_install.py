@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from timer.core.records import Json
     from timer.store.store import Store
     from timer.store.transaction import Transaction
-    from timer.system.services import Manager, Service
+    from timer.system.services.manager import Manager, Service
 
 _CODEX_START_SECONDS = 60  # Its first start unpacks a copy of itself.
 

@@ -12,7 +12,7 @@ from timer import __version__
 from timer.core.delivery import EVERY_NAMESPACE
 from timer.core.errors import TimerError, invalid
 from timer.system import installation, notifications, preflight
-from timer.system.services import Manager, Service, find_program
+from timer.system.services.manager import Manager, Service, find_program
 
 if TYPE_CHECKING:
     from timer.commands.context import Context
@@ -96,8 +96,8 @@ class Plan:
 
 
 def manager(ctx: Context, companion: str | None = None) -> Manager:
-    from timer.system.launchd import Launchd
-    from timer.system.systemd import Systemd
+    from timer.system.services.launchd import Launchd
+    from timer.system.services.systemd import Systemd
 
     native = {"darwin": "launchd", "linux": "systemd"}.get(sys.platform)
     platform = ctx.env.get("TIMER_SERVICE_PLATFORM") or native

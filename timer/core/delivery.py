@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from timer.core import audience, consumers, lifecycle, quiet
+from timer.core import audience, consumers, quiet
 from timer.core.events import WAKE_KINDS, present
+from timer.core.schedules import lifecycle
 from timer.core.series import BREAKER_PAUSE
 
 TYPE_CHECKING = False

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from timer.core import lifecycle, runs, slots
 from timer.core.errors import TimerError
+from timer.core.schedules import lifecycle, runs, slots
 from timer.core.series import (
     BACKLOG_PAUSE,
     NEVER,

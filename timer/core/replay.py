@@ -9,9 +9,9 @@ from collections.abc import Callable, Iterable
 from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
-from timer.core import runs, slots
 from timer.core.durations import Duration
 from timer.core.errors import TimerError
+from timer.core.schedules import runs, slots
 from timer.core.series import MANUAL_PAUSE
 
 if TYPE_CHECKING:

@@ -1,7 +1,7 @@
 """Recurring schedules: what they report, and when they next need attention.
 
-This is the part that every listing loads. `lifecycle` creates and ends a series, `firing`
-turns its slots into runs.
+This is the part that every listing loads. `firing` turns its slots into runs, and the package
+`schedules` has the rest.
 """
 
 from __future__ import annotations

@@ -8,10 +8,11 @@ from collections.abc import Callable, Iterable, Mapping, Set
 from functools import partial
 from typing import TYPE_CHECKING
 
-from timer.core import conditions, firing, gates, runs
+from timer.core import conditions, firing
 from timer.core.conditions import Finding
 from timer.core.names import key_of
-from timer.core.schedule_options import DEFAULT_GATE_TIMEOUT_SECONDS, MAX_GATE_TIMEOUT_SECONDS
+from timer.core.schedules import gates, runs
+from timer.core.schedules.options import DEFAULT_GATE_TIMEOUT_SECONDS, MAX_GATE_TIMEOUT_SECONDS
 from timer.core.series import NEVER, due_at
 from timer.daemon.engine import Job
 from timer.store import lines, presence

@@ -6,12 +6,13 @@ import os
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
-from timer.core import extraction, followups, inputs, leases, turns
+from timer.core import inputs, leases
+from timer.core.followups import extraction, lifecycle, turns
 from timer.store.followups import load
 from timer.system import models, process
 
 if TYPE_CHECKING:
-    from timer.core.turns import Turn
+    from timer.core.followups.turns import Turn
     from timer.store.followups import Extraction
     from timer.store.transaction import Transaction
 
@@ -36,7 +37,7 @@ class Batch:
         self._lease_id = tx.new_id()
         seconds = 2 * models.RUNS_PER_ANSWER * timeout + _REPORTING_SECONDS
         self._turns = turns.take_batch(tx, waiting, leases.grant(self._lease_id, tx.now, seconds))
-        self._soonest = min(tx.settings["heartbeat.interval"], followups.HORIZON_SECONDS)
+        self._soonest = min(tx.settings["heartbeat.interval"], lifecycle.HORIZON_SECONDS)
         texts = [(turn["user"], turn["assistant"]) for turn in self._turns]
         self._prompt = extraction.prompt(texts, tx.new_id()[:13], self._soonest)
         folder = os.path.dirname(tx.store.config.path)
@@ -80,7 +81,7 @@ class Batch:
             gone = [turn for turn in ours if turns.is_spent(tx, turn)]
             error = result.cause + (f"; gave up on {len(gone)} of its turns" if gone else "")
         else:
-            followups.tidy(tx, document["items"])
+            lifecycle.tidy(tx, document["items"])
             for place, candidate in sorted(result.candidates.items()):
                 if self._turns[place] in ours:
                     outcomes.append(self._admit(tx, self._turns[place], candidate))
@@ -96,8 +97,8 @@ class Batch:
             document["last_extraction"] = report
         return report
 
-    def _admit(self, tx: Transaction, turn: Turn, candidate: followups.Candidate) -> str:
+    def _admit(self, tx: Transaction, turn: Turn, candidate: lifecycle.Candidate) -> str:
         # A model that asks to be woken at once would otherwise talk to itself in a loop.
         later = candidate._replace(earliest_seconds=max(candidate.earliest_seconds, self._soonest))
         items = load(tx)["items"]
-        return followups.admit(tx, items, turn["origin"], later, "model", turn["submitted_at"])[0]
+        return lifecycle.admit(tx, items, turn["origin"], later, "model", turn["submitted_at"])[0]

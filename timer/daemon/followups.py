@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping, Set
 from typing import TYPE_CHECKING
 
-from timer.core import followups, turns
 from timer.core.errors import TimerError
+from timer.core.followups import lifecycle, turns
 from timer.core.series import NEVER
 from timer.daemon.engine import Duty, Job
 from timer.store.followups import drop_turns, load
 
 if TYPE_CHECKING:
-    from timer.core.turns import Turn
+    from timer.core.followups.turns import Turn
     from timer.store.transaction import Transaction
 
 _JOB_KEY = "follow-up extraction"
@@ -43,8 +43,8 @@ class Followups:
             return ()
         self._may_have_turns = True
         document = load(tx)
-        followups.tidy(tx, document["items"])
-        followups.send_due(tx, document["items"], self._serves)
+        lifecycle.tidy(tx, document["items"])
+        lifecycle.send_due(tx, document["items"], self._serves)
         if _JOB_KEY in running:
             return ()
         document["turns"] = [turn for turn in document["turns"] if not turns.is_spent(tx, turn)]
@@ -63,7 +63,7 @@ class Followups:
         if not tx.settings["followups.enabled"]:
             return NEVER
         times = [
-            followups.next_at(tx, load(tx)["items"], self._serves),
+            lifecycle.next_at(tx, load(tx)["items"], self._serves),
             turns.next_batch_at(tx, self._waiting(tx)),
             *(turn["submitted_at"] + turns.MAX_AGE_SECONDS + 1 for turn in load(tx)["turns"]),
         ]

@@ -11,7 +11,7 @@ from timer.core import heartbeat
 from timer.core.series import NEVER
 from timer.daemon.engine import Duty, Job
 from timer.store.heartbeat import load
-from timer.system.health import Probe
+from timer.system.probes import Probe
 
 if TYPE_CHECKING:
     from timer.store.transaction import Transaction

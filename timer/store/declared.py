@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import os
 
-from timer.core import lifecycle, schedule_options
 from timer.core.errors import TimerError
+from timer.core.schedules import lifecycle, options
 from timer.core.timers import series_with_key
 
 TYPE_CHECKING = False
@@ -57,4 +57,4 @@ def _schedule(tx: Transaction, job: Json) -> Schedule:
     gate: StoredCommand | None = None
     if "gate" in job:
         gate = {"argv": job["gate"], "cwd": os.path.dirname(tx.store.config.path), "path": ""}
-    return schedule_options.build(job, tx.default_zone, gate)
+    return options.build(job, tx.default_zone, gate)

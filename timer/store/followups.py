@@ -11,8 +11,8 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import TypedDict
 
-    from timer.core.followups import Followup
-    from timer.core.turns import Turn
+    from timer.core.followups.lifecycle import Followup
+    from timer.core.followups.turns import Turn
     from timer.store.shapes import Shape
     from timer.store.transaction import Transaction
 
@@ -56,10 +56,10 @@ def load(tx: Transaction) -> Document:
 
 def settle(tx: Transaction, event_id: str, error: str | None) -> None:
     """Record how the delivery of a `followup` event ended."""
-    from timer.core import followups
+    from timer.core.followups import lifecycle
 
     try:
-        followups.settle(load(tx)["items"], event_id, error)
+        lifecycle.settle(load(tx)["items"], event_id, error)
     except TimerError as failure:  # A damaged file is no reason to deliver the event again.
         if failure.code not in ("corrupt_state", "newer_format"):
             raise

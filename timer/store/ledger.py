@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from timer.core import ledger
+from timer.core.schedules import ledger
 from timer.store import lines
 
 TYPE_CHECKING = False

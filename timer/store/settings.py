@@ -42,7 +42,7 @@ def _delays(what: str, value: object) -> list[float]:
 
 def _jobs(what: str, value: object) -> list[Json]:
     from timer.core.names import fold
-    from timer.core.schedule_options import check_job
+    from timer.core.schedules.options import check_job
 
     if isinstance(value, dict):
         value = [

@@ -11,8 +11,8 @@ import os
 import tempfile
 from collections.abc import Mapping
 
-from timer.core.extraction import MAX_ANSWER_BYTES
-from timer.core.host_turns import EXTRACTING_VARIABLE
+from timer.core.followups.extraction import MAX_ANSWER_BYTES
+from timer.core.followups.host_turns import EXTRACTING_VARIABLE
 from timer.system.process import UNSTARTABLE, Result, Runner
 
 _CLAUDE = (

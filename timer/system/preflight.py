@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from timer.core import events, inputs
 from timer.core.errors import TimerError
 from timer.system.process import UNSTARTABLE, Runner
-from timer.system.services import find_program
+from timer.system.services.manager import find_program
 
 HOST_VARIABLES = {"codex": "TIMER_CODEX_BIN", "claude": "TIMER_CLAUDE_BIN"}
 _SECONDS = 30

@@ -58,7 +58,7 @@ def _keep_waiting(operation: Operation, ctx: Context, args: Args, waited: list[J
         args.ident, args.id = None, waited[0]["id"]
     try:
         if output.is_decorated(ctx.env):
-            from timer.cli import countdown
+            from timer.cli.live import countdown
 
             result = countdown.run(operation, ctx, args, waited)
         else:
@@ -97,7 +97,7 @@ def _watch(operation: Operation, ctx: Context, args: Args) -> int:
     if args.follow:
         raise invalid("--follow needs --json")
     if output.is_decorated(ctx.env):
-        from timer.cli import dashboard
+        from timer.cli.live import dashboard
 
         return dashboard.run(ctx, args)
     while True:

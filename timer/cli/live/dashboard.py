@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from timer.cli import cells, live, output, rows, table
+from timer.cli import cells, output, rows, table
+from timer.cli.live import frames
+from timer.cli.live.screen import Screen
 from timer.cli.rows import HEADING, Row
-from timer.cli.screen import Screen
 from timer.commands import lookup
 from timer.commands.waiting import POLL_SECONDS
 from timer.core import stopwatches, timers
@@ -29,7 +30,7 @@ _LAP = "lap"
 
 def run(ctx: Context, args: Args) -> int:
     """Show the board until nothing on it is live any more, or the person leaves."""
-    board = Board(ctx.namespace(args), ctx.owner(args) if args.mine else None)
+    board = Dashboard(ctx.namespace(args), ctx.owner(args) if args.mine else None)
     with ctx.store.peek(EVERYTHING) as tx:
         board.read(tx)
     if board.is_live and not args.once:
@@ -41,9 +42,9 @@ def run(ctx: Context, args: Args) -> int:
     return 0
 
 
-def _show(ctx: Context, board: Board, screen: Screen, interval: float) -> bool:
+def _show(ctx: Context, board: Dashboard, screen: Screen, interval: float) -> bool:
     """Says whether it ran to the end."""
-    pace = live.Pace(ctx.store, screen, interval)
+    pace = frames.Pace(ctx.store, screen, interval)
     while board.is_live:
         if pace.is_due():
             with ctx.store.peek(EVERYTHING) as tx:
@@ -53,7 +54,7 @@ def _show(ctx: Context, board: Board, screen: Screen, interval: float) -> bool:
             look = screen.look
             footer = look.line(f"{clock}   {'q' if screen.has_keys else 'Ctrl-C'} quits", cells.DIM)
             lines = [*board.lines(look, look.height - 2), "", footer]
-            screen.draw(lines, live.title(board.sections[_TIMERS]))
+            screen.draw(lines, frames.title(board.sections[_TIMERS]))
             if has_rung:
                 output.bell()
         if screen.keys("q"):
@@ -62,7 +63,7 @@ def _show(ctx: Context, board: Board, screen: Screen, interval: float) -> bool:
     return True
 
 
-class Board:
+class Dashboard:
     def __init__(self, namespace: str, owner: str | None) -> None:
         self._namespace = namespace
         self._owner = owner
@@ -78,14 +79,14 @@ class Board:
 
     def read(self, tx: Transaction) -> bool:
         """Bring it up to date, and say whether a timer has expired since the last time."""
-        ended = [t for t in live.follow(tx, self.timers) if t["status"] not in timers.LIVE]
+        ended = [t for t in frames.follow(tx, self.timers) if t["status"] not in timers.LIVE]
         expired = [timer for timer in ended if timer["status"] == "expired"]
         self._expired = [*expired, *self._expired][:MOST_EXPIRED]
         self.timers = [timer for _, timer in self._live(tx, "timer")]
         schedules, watches = self._live(tx, "series"), tx.state["stopwatches"]
         self.is_live = bool(self.timers or schedules or watches)
         self.sections = {
-            _TIMERS: [live.row(tx, timer) for timer in (*self._expired, *self.timers)],
+            _TIMERS: [frames.row(tx, timer) for timer in (*self._expired, *self.timers)],
             _STOPWATCHES: [row for watch in watches for row in _stopwatch_rows(tx, watch)],
             _SCHEDULES: [_schedule_row(tx, found) for found in schedules],
         }

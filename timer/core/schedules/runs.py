@@ -5,9 +5,10 @@ The ending is written in the same transaction as the tick or the skip that it st
 
 from __future__ import annotations
 
-from timer.core import events, quiet, slots
+from timer.core import events, quiet
 from timer.core.events import present
 from timer.core.names import key_of
+from timer.core.schedules import slots
 from timer.core.series import NEVER, window_end
 
 TYPE_CHECKING = False

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from timer.core import events, runs, slots
+from timer.core import events
 from timer.core.errors import TimerError, invalid, quoted
 from timer.core.names import key_of
+from timer.core.schedules import runs, slots
 from timer.core.series import (
     BACKLOG_PAUSE,
     MANUAL_PAUSE,

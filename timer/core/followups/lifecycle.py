@@ -20,8 +20,8 @@ from timer.core.inputs import MAX_MESSAGE_BYTES
 from timer.core.series import NEVER
 
 if TYPE_CHECKING:
+    from timer.core.followups.turns import Origin
     from timer.core.records import Json, World
-    from timer.core.turns import Origin
 
 DAY_SECONDS = 86400
 HORIZON_SECONDS = 30 * DAY_SECONDS

@@ -12,7 +12,7 @@ from timer.store import migration, presence
 from timer.store.paths import expand
 from timer.store.store import NOTHING
 from timer.system.process import Result
-from timer.system.services import Manager, Service
+from timer.system.services.manager import Manager, Service
 
 _PATIENCE_SECONDS = 25  # launchd gives a job 20 seconds to stop.
 _STILL_LEAVING, _NO_DESKTOP_LOGIN = 5, 125

@@ -11,8 +11,8 @@ import re
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from timer.core.followups import HORIZON_SECONDS, MAX_TEXT_BYTES, Candidate
-from timer.core.host_turns import PROMPT_OPENING
+from timer.core.followups.host_turns import PROMPT_OPENING
+from timer.core.followups.lifecycle import HORIZON_SECONDS, MAX_TEXT_BYTES, Candidate
 
 MAX_ANSWER_BYTES = 64 << 10
 _MAX_LISTS_TRIED = 16

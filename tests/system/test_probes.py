@@ -5,7 +5,7 @@ from unittest import mock
 
 from support.machine import FakeRunner, exited
 from timer.store import settings
-from timer.system import health
+from timer.system import probes
 from timer.system.process import TIMEOUT, Result
 
 # Lines of a real `apt-get --simulate dist-upgrade` on Debian 12.
@@ -24,7 +24,7 @@ class ProbeTest(unittest.TestCase):
 
     def read(self, name, baseline=None, **config):
         values = settings.resolve({"heartbeat": config}, "config")
-        probe = health.Probe(name, values, {"HOME": "/home/user"}, "/config", baseline)
+        probe = probes.Probe(name, values, {"HOME": "/home/user"}, "/config", baseline)
         return probe.read(FakeRunner(self.programs, self.calls))[:3]
 
     def test_the_fullest_disk_decides_and_reserved_blocks_are_not_free(self):
@@ -46,13 +46,13 @@ class ProbeTest(unittest.TestCase):
 
     def test_cpu_is_the_share_since_the_baseline_not_since_boot(self):
         stat = "cpu  800 0 100 999000 100 0 0 0 50 0\ncpu0 1 1 1 1\n"
-        self.use(mock.patch.object(health, "_proc", return_value=stat))
+        self.use(mock.patch.object(probes, "_proc", return_value=stat))
         reading = self.read("cpu", {"busy": 0, "total": 999000})
         self.assertEqual(reading, ("critical", "90.0% busy since the last cycle", 90))
 
     def test_memory_counts_what_is_available_not_what_is_free(self):
         meminfo = "MemTotal: 1000 kB\nMemFree: 10 kB\nMemAvailable: 600 kB\n"
-        self.use(mock.patch.object(health, "_proc", return_value=meminfo))
+        self.use(mock.patch.object(probes, "_proc", return_value=meminfo))
         self.assertEqual(self.read("memory")[::2], ("ok", 40))
         self.assertEqual(self.read("memory", memory={"max_percent": 39})[0], "critical")
 

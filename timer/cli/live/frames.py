@@ -10,8 +10,8 @@ from timer.core import timers
 from timer.core.errors import TimerError
 
 if TYPE_CHECKING:
+    from timer.cli.live.screen import Screen
     from timer.cli.rows import Row
-    from timer.cli.screen import Screen
     from timer.core.records import Timer
     from timer.store.store import Store
     from timer.store.transaction import Transaction

@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable
 
 from timer.store.paths import expand
-from timer.system.services import Manager, Service
+from timer.system.services.manager import Manager, Service
 
 _DAEMON = """\
 [Unit]

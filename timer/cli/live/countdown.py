@@ -5,8 +5,9 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from timer import commands
-from timer.cli import cells, live, table
-from timer.cli.screen import Screen
+from timer.cli import cells, table
+from timer.cli.live import frames
+from timer.cli.live.screen import Screen
 from timer.core import timers
 from timer.core.errors import TimerError
 
@@ -31,7 +32,7 @@ class _Countdown:
         self._ctx = ctx
         self._scope = {"namespace": args.namespace, "owner": args.owner}
         self._screen = screen
-        self._pace = live.Pace(ctx.store, screen)
+        self._pace = frames.Pace(ctx.store, screen)
         self._ids = {timer["id"] for timer in waited}
         self._timers: list[Timer] = []
         self._refusal = ""
@@ -71,8 +72,8 @@ class _Countdown:
         look = self._screen.look
         with self._ctx.store.peek() as tx:
             known = self._timers or [t for t in tx.state["timers"] if t["id"] in self._ids]
-            self._timers = sorted(live.follow(tx, known), key=_urgency)
-            shown = [live.row(tx, timer) for timer in self._timers[: max(1, look.height - 2)]]
+            self._timers = sorted(frames.follow(tx, known), key=_urgency)
+            shown = [frames.row(tx, timer) for timer in self._timers[: max(1, look.height - 2)]]
             self._pace.note_frame(tx, self._timers)
         for row in shown:
             if row.status == "active":
@@ -80,7 +81,7 @@ class _Countdown:
         lines = table.lay_out(shown, look, bars=True) if shown else []
         footer = self._footer(len(self._timers) - len(shown))
         lines.append(look.line(footer, cells.RED if self._refusal else cells.DIM))
-        self._screen.draw(lines, live.title(shown))
+        self._screen.draw(lines, frames.title(shown))
 
     def _footer(self, hidden: int) -> str:
         if self._refusal:

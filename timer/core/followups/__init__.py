@@ -1,0 +1,1 @@
+"""The rules of follow-ups: from a finished turn, through a model, to an event."""

@@ -1,0 +1,1 @@
+"""The user service, under systemd or launchd."""
