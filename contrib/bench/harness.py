@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import random
 import shutil
 import statistics
 import subprocess
@@ -81,13 +82,14 @@ class Bench:
         resets: Mapping[str, Action] | None = None,
         rounds: int | None = None,
     ) -> dict[str, float]:
-        """Median seconds of each action. They take turns, so that noise falls on all alike.
+        """Median seconds of each action. They take turns, in shuffled order, to share the noise.
 
         An action's entry in `resets` runs after it, untimed.
         """
+        os.sync()  # Or the first rounds would pay for writing the set-up to disk.
         samples: dict[str, list[float]] = {name: [] for name in actions}
-        for _ in range((rounds or self.rounds) + 1):
-            for name, action in actions.items():
+        for seed in range((rounds or self.rounds) + 1):
+            for name, action in random.Random(seed).sample(list(actions.items()), len(actions)):
                 began = time.perf_counter()
                 action()
                 samples[name].append(time.perf_counter() - began)

@@ -25,7 +25,10 @@ def check(records: Sequence[Any], shape: Shape, what: str) -> None:
         return
     if {*map(type, records)} != {dict}:
         raise ValueError(f"{what} is not an object")
+    in_use = set().union(*records)
     for field, allowed in shape.items():
+        if field not in in_use and ABSENT in allowed:
+            continue
         column = [record.get(field, ...) for record in records]
         found = {*map(type, column)}
         types = {kind if isinstance(kind, type) else type(kind) for kind in allowed}
