@@ -4,6 +4,13 @@ from support.machine import MachineCase
 
 
 class ShortForm(MachineCase):
+    def test_a_repeated_key_warns_if_it_wakes_another_conversation(self):
+        for line in ("start 1m --key a", "when --file x --key b", "cron @daily --key c"):
+            self.m.json(f"{line} --ref thread:t1")
+            self.assertNotIn("warning", self.m.json(line))
+            self.assertNotIn("warning", self.m.json(f"{line} --ref thread:t1"))
+            self.assertIn("wakes thread:t1", self.m.json(f"{line} --ref thread:t2")["warning"])
+
     def test_durations_and_labels(self):
         for line, label, seconds in (
             ("10m rice", "rice", 600),

@@ -110,7 +110,8 @@ def extend(ctx: Context, args: Args) -> Reply:
             return timers.view(tx, timer, "extended")
         fields = ("key", "label", "namespace", "owner", "message", "ref", "payload")
         address: Address = {field: timer[field] for field in fields}  # type: ignore[assignment]
-        return common.created(tx, timers.view(tx, *timers.start(tx, address, duration)))
+        started = timers.start(tx, address, duration)
+        return common.created(tx, timers.view(tx, *started), address["ref"])
 
 
 def _pausable(ctx: Context, tx: Transaction, args: Args, action: str) -> Found:

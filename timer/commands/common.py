@@ -1,4 +1,4 @@
-"""Arguments that several families share, and reading them."""
+"""What several families share: their arguments, and the reply to a start."""
 
 from __future__ import annotations
 
@@ -72,7 +72,13 @@ def address(ctx: Context, args: Args, label: str | None = None) -> Address:
     }
 
 
-def created(tx: Transaction, view: Json) -> Json:
-    """The reply for something just started, which says whether a daemon is there to deliver it."""
+def created(tx: Transaction, view: Json, ref: str | None) -> Json:
+    """The reply for something just started for `ref`, which says whether it will be delivered."""
     view["daemon_running"] = bool(presence.daemons(tx.store, view["namespace"]))
+    if ref and view["event"] == "existing" and view.get("ref") != ref:
+        # Conversations share their keys, and this one is about to end its turn and wait.
+        view["warning"] = (
+            f"this key was already in use and wakes {view.get('ref') or 'no agent'},"
+            " not your ref: start again with another key"
+        )
     return view

@@ -131,7 +131,7 @@ def when(ctx: Context, args: Args) -> Reply:
         if "command" in condition:
             stored = timer["condition"]["command"]
             notes = approve_if_possible(ctx, tx, timer, stored, condition["command"])
-        return common.created(tx, {**timers.view(tx, timer, happened), **notes})
+        return common.created(tx, {**timers.view(tx, timer, happened), **notes}, address["ref"])
 
 
 @Operation(

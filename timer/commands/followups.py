@@ -10,7 +10,6 @@ from timer.core import inputs, kinds
 from timer.core.errors import TimerError, invalid
 from timer.core.events import present
 from timer.core.followups import host_turns, turns
-from timer.store import presence
 from timer.store.followups import drop_turns, load
 from timer.store.store import NOTHING
 
@@ -184,7 +183,7 @@ def add(ctx: Context, args: Args) -> Reply:
             threshold = settings["followups.confidence_threshold"]
             return reply(outcome, _SCHEMA, confidence=args.confidence, threshold=threshold)
         result = reply(outcome, _SCHEMA, **lifecycle.view(tx, items, item))
-        result["daemon_running"] = bool(presence.daemons(tx.store, origin["namespace"]))
+        result = common.created(tx, result, origin["ref"])
     if not settings["followups.enabled"]:
         result["warning"] = f"follow-ups are off, so it will not be sent unless you {_SWITCH_ON}"
     return result

@@ -86,7 +86,7 @@ def at(ctx: Context, args: Args) -> Reply:
     with ctx.write() as tx:
         duration = Duration(max(0, due_at - tx.now), due_at - tx.now)
         started = timers.start(tx, address, duration, restart=args.restart, by_deadline=True)
-        return common.created(tx, timers.view(tx, *started))
+        return common.created(tx, timers.view(tx, *started), address["ref"])
 
 
 @Operation(
@@ -213,7 +213,8 @@ def _start(ctx: Context, args: Args, **timing: object) -> Json:
             min(getattr(args, "count", 5), left),
             started.get("stagger_seconds", 0),
         )
-        return common.created(tx, {**series.view(tx, started, happened), **outlook, **notes})
+        view = {**series.view(tx, started, happened), **outlook, **notes}
+        return common.created(tx, view, address["ref"])
 
 
 def _not_firing(tx: Transaction, live: Series) -> Json | None:

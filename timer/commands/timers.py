@@ -41,7 +41,7 @@ def start(ctx: Context, args: Args) -> Reply:
         ):
             address["label"] = args.key  # Two keys must not collide on a label that nobody chose.
         timer, happened = timers.start(tx, address, args.duration, restart=args.restart)
-        return common.created(tx, timers.view(tx, timer, happened))
+        return common.created(tx, timers.view(tx, timer, happened), address["ref"])
 
 
 @Operation(
@@ -83,10 +83,6 @@ def _views(tx: Transaction, found: list[Found]) -> list[Json]:
     return [(timers.view if kind == "timer" else series.view)(tx, record) for kind, record in found]
 
 
-def live_views(tx: Transaction, namespace: str) -> list[Json]:
-    return _views(tx, _live(tx, namespace))
-
-
 @Operation(
     "status",
     "Show one timer or schedule.",
@@ -102,5 +98,5 @@ def status(ctx: Context, args: Args) -> Reply:
     with ctx.read() as tx:
         if found := lookup.named(tx, lookup.SCHEDULED, ctx.namespace(args), args):
             return lookup.view(tx, found)
-        items = live_views(tx, ctx.namespace(args))
+        items = _views(tx, _live(tx, ctx.namespace(args)))
     return items[0] if len(items) == 1 else items

@@ -29,7 +29,6 @@ _NO_DAEMON = (
     "no daemon is running, so this is stored but will wake nobody: use timer_wait or timer_claim,"
     " or ask the user to run `timer setup`"
 )
-_TAKEN_KEY = "this key was already in use and wakes {}, not your ref: start again with another key"
 
 
 class Toolbox:
@@ -77,10 +76,6 @@ class Toolbox:
                 _require_inside(ctx, path)
         was_cut = self._limit_wait(tool, args)
         result = _for_a_model(tool.operation.handler(ctx, args))
-        wanted = given.get("ref")
-        if wanted and result["event"] == "existing" and result.get("ref") != ctx.ref(wanted):
-            # Conversations share their keys, and this one is about to end its turn and wait.
-            result["warning"] = _TAKEN_KEY.format(result.get("ref") or "no agent")
         if was_cut and result["event"] in ("timeout", "empty", "busy"):
             result.setdefault("hint", f"one call waits at most {durations.show(self._max_wait)}")
         return result
