@@ -8,6 +8,7 @@ import sys
 
 from timer.cli import extras, output, parser, short_forms
 from timer.commands.context import Context
+from timer.commands.declare import failure
 from timer.core.errors import TimerError
 
 TYPE_CHECKING = False
@@ -93,5 +94,5 @@ def _fail(error: TimerError, as_json: bool, env: Mapping[str, str]) -> int:
     if not as_json:
         output.remark(f"timer: {error}")
         return FAILURE
-    output.json_line({"ok": False, "schema": "timer.v1", "event": "error", "error": error.view()})
+    output.json_line(failure(error))
     return FAILURE if env.get("TIMER_STRICT_EXIT", "0") not in ("", "0") else 0

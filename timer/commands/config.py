@@ -19,7 +19,6 @@ if TYPE_CHECKING:
 
 _SCHEMA = "timer.config.v1"
 _KEY = Arg("key", kinds.NAME, "Such as quiet_hours.start.", POSITIONAL, required=True)
-_ANYTHING = kinds.Kind("VALUE", {}, lambda what, value: value)
 # Settings that hold named entries, each of which can be set by itself.
 _TABLES = ("heartbeat.checks", "schedules.jobs")
 
@@ -106,18 +105,15 @@ def _encode(document: Json) -> bytes:
 
 def _from_text(key: str, text: str) -> object:
     """What was typed, as JSON: plain text where the setting takes text."""
-    setting, _ = _split(key)
-    wanted = settings.TABLE[setting][0].schema["type"]
+    kind = settings.TABLE[_split(key)[0]][0]
+    wanted = kind.schema["type"]
     if wanted == "string":
         return text
     if text.lstrip().startswith(("[", "{")):
         return inputs.parse_json(f"the value of {key}", text)
     if wanted == "boolean":
-        words = {"true": True, "on": True, "yes": True, "false": False, "off": False, "no": False}
-        return words.get(text.lower(), text)
-    return (
-        settings.TABLE[setting][0].convert(key, text) if wanted in ("integer", "number") else text
-    )
+        return kinds.SWITCH.convert(key, text)
+    return kind.convert(key, text) if wanted in ("integer", "number") else text
 
 
 @Operation(
@@ -165,7 +161,7 @@ def _changed(ctx: Context, event: str, key: str, value: object) -> Json:
 @Operation(
     "config set",
     "Change a setting. Lists and objects are written as JSON.",
-    [_KEY, Arg("value", _ANYTHING, "Its new value.", POSITIONAL, required=True)],
+    [_KEY, Arg("value", kinds.ANYTHING, "Its new value.", POSITIONAL, required=True)],
     example="timer config set quiet_hours.start 22:00",
     events=("set",),
 )

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from types import SimpleNamespace
 
-from timer.core.errors import did_you_mean, invalid, quoted
+from timer.core.errors import TimerError, did_you_mean, invalid, quoted
 from timer.core.kinds import FLAG
 
 TYPE_CHECKING = False
@@ -115,3 +115,7 @@ class Operation:
 
 def reply(event: str, schema: str = "timer.v1", /, **fields: object) -> Json:
     return {"ok": True, "schema": schema, "event": event, **fields}
+
+
+def failure(error: TimerError) -> Json:
+    return {**reply("error", error=error.view()), "ok": False}

@@ -13,7 +13,7 @@ from timer.commands.service import LONGEST_LEASE_SECONDS, UNWOKEN, UNWOKEN_FIX, 
 from timer.commands.service_plan import Flags
 from timer.core import audience, health
 from timer.core.delivery import EVERY_NAMESPACE
-from timer.core.errors import TimerError, some
+from timer.core.errors import TimerError, counted, some
 from timer.core.names import key_of
 from timer.core.schedules import ledger
 from timer.core.series import BACKLOG_PAUSE, MANUAL_PAUSE, is_job
@@ -82,7 +82,7 @@ def store(ctx: Context) -> Finding:
     if any(file["recovered"] for file in damaged):
         detail = f"{paths.state} is empty or missing, but the log has live timers"
         return Finding(FAIL, detail, "run `timer repair`")
-    counts = f"{len(_scheduled(tx))} live, {len(consumers)} consumer(s)"
+    counts = f"{len(_scheduled(tx))} live, {counted(len(consumers), 'consumer')}"
     older = "; in 0.8.0's format until the first write" if tx.migrating else ""
     return Finding(OK, f"{paths.state}: {counts}{older}")
 
@@ -243,7 +243,7 @@ def dead_letters(ctx: Context) -> Finding:
         return Finding(OK, "none")
     return Finding(
         FAIL,
-        f"{len(letters)} event(s) were never delivered; the last: {letters[-1].get('error')}",
+        f"{counted(len(letters), 'event')} never delivered; the last: {letters[-1].get('error')}",
         "see `timer dead list`, then run `timer dead retry --all` or `timer dead drop --all`",
     )
 
@@ -253,7 +253,7 @@ def waiting_turns(ctx: Context) -> Finding:
     if not waiting:
         return Finding(OK, "none")
     session, turns, problem = waiting[0]
-    detail = f"{turns} turn(s) have not reached Claude Code session {session}"
+    detail = f"{counted(turns, 'turn')} yet to reach Claude Code session {session}"
     retry = "run `timer-supervisor --claude-retry`"
     if problem:
         return Finding(FAIL, f"{detail}: {problem}", f"mend the cause, then {retry}")

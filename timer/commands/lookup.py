@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from timer.core import series, timers
-from timer.core.errors import TimerError, did_you_mean, invalid, quoted
+from timer.core.errors import TimerError, did_you_mean, invalid, quoted, some
 from timer.core.names import fold, key_of
 from timer.store import history
 
@@ -146,8 +146,7 @@ def only(tx: Transaction, kinds: Sequence[str], namespace: str | None, action: s
 
 
 def _ambiguous(problem: str, choices: list[str]) -> TimerError:
-    shown = ", ".join(choices[:20]) + (", ..." if len(choices) > 20 else "")
-    return TimerError("ambiguous", f"{problem}; choose one: {shown}")
+    return TimerError("ambiguous", f"{problem}; choose one: {some(choices, 20)}")
 
 
 def _not_found(kinds: Sequence[str], name: str, choices: list[str]) -> TimerError:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from itertools import pairwise
 
 from timer.core.cron_fields import LAST
+from timer.core.errors import counted
 from timer.core.wall_clock import MONTHS, WEEKDAYS
 
 TYPE_CHECKING = False
@@ -32,7 +33,7 @@ def _times(minutes: Sequence[int], hours: Sequence[int]) -> str:
     if len(minutes) * len(hours) <= _MAX_LISTED_TIMES or (len(minutes) == 1 and _loose(hours)):
         return "at " + _join([_clock(hour, minute) for hour in hours for minute in minutes])
     if len(minutes) == 1 and hour_step and hours[0] == 0:
-        past = f" at {_count(minutes[0], 'minute')} past" if minutes[0] else ""
+        past = f" at {counted(minutes[0], 'minute')} past" if minutes[0] else ""
         return _every(hour_step, "hour") + past
     if len(minutes) == 1 and (step := _step(hours)) > 1:
         first, last = _clock(hours[0], minutes[0]), _clock(hours[-1], minutes[0])
@@ -42,7 +43,7 @@ def _times(minutes: Sequence[int], hours: Sequence[int]) -> str:
     elif minute_step:
         pace = _every(minute_step, "minute")
         if minutes[0] and len(hours) == 24:
-            pace += f" from {_count(minutes[0], 'minute')} past the hour"
+            pace += f" from {counted(minutes[0], 'minute')} past the hour"
     else:
         pace = f"at minutes {_spans(minutes, str)} of every hour"
     if len(hours) == 24:
@@ -162,10 +163,6 @@ def _loose(hours: Sequence[int]) -> bool:
 
 def _every(step: int, unit: str) -> str:
     return f"every {unit}" if step == 1 else f"every {step} {unit}s"
-
-
-def _count(number: int, unit: str) -> str:
-    return f"{number} {unit}{'s' * (number != 1)}"
 
 
 def _clock(hour: int, minute: int) -> str:

@@ -1,4 +1,4 @@
-"""The one exception that Timer raises on purpose, and the table of its codes."""
+"""The one exception that Timer raises on purpose, its codes, and how messages word values."""
 
 from __future__ import annotations
 

@@ -16,6 +16,11 @@ if TYPE_CHECKING:
 
     from timer.core.records import Json
 
+_SWITCH_WORDS = {
+    **dict.fromkeys(("true", "on", "yes", "1"), True),
+    **dict.fromkeys(("false", "off", "no", "0"), False),
+}
+
 
 class Kind:
     __slots__ = ("name", "schema", "convert")
@@ -92,6 +97,11 @@ def _flag(what: str, value: object) -> bool:
     return value
 
 
+def _switch(what: str, value: object) -> bool:
+    """A flag, or a word that people type for one."""
+    return _flag(what, _SWITCH_WORDS.get(str(value).lower(), value))
+
+
 def _payload(what: str, value: object) -> Json:
     parsed = inputs.parse_json(what, value) if isinstance(value, str) else value
     return inputs.check_payload(what, parsed)
@@ -115,6 +125,8 @@ def _ref(what: str, value: str) -> str:
 
 
 FLAG = Kind("", {"type": "boolean"}, _flag)
+SWITCH = Kind("VALUE", {"type": "boolean"}, _switch)
+ANYTHING = Kind("VALUE", {}, lambda what, value: value)
 TEXT = text("TEXT", lambda what, value: value)
 NAME = text("NAME", inputs.check_name)
 MESSAGE = text("TEXT", inputs.check_message)

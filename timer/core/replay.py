@@ -6,13 +6,13 @@ Events give times to the second. They hold no condition, no gate's folder and no
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
 from timer.core.durations import Duration
 from timer.core.errors import TimerError
 from timer.core.schedules import runs, slots
 from timer.core.series import MANUAL_PAUSE
+from timer.core.wall_clock import from_iso
 
 if TYPE_CHECKING:
     from timer.core.records import Event, Json, StoredCommand, World
@@ -20,10 +20,6 @@ if TYPE_CHECKING:
 ENDINGS = ("expired", "cancelled", "completed")
 _TIMER_EVENTS = ("started", "restarted", "extended", "paused", "resumed")
 _SERIES_EVENTS = ("started", "replaced", "tick", "paused", "resumed", "alert")
-
-
-def instant(text: str) -> float:
-    return datetime.fromisoformat(text).timestamp()
 
 
 class Trace:
@@ -84,11 +80,11 @@ class Replay:
             if event.get("trigger") != "manual":
                 if "times" in series:
                     series["fires"] = series.get("fires", 0) + 1
-                runs.move_past(self._world, series, instant(event["scheduled_at"]))
+                runs.move_past(self._world, series, from_iso(event["scheduled_at"]))
         elif kind == "resumed":
             series["status"] = "active"
             series.pop("pause_reason", None)
-            count, last = slots.through(self._world, series, instant(event["timestamp"]))
+            count, last = slots.through(self._world, series, from_iso(event["timestamp"]))
             if count:
                 runs.move_past(self._world, series, last)
         else:
@@ -97,9 +93,9 @@ class Replay:
 
     def _series_from(self, event: Event) -> Json:
         series = {**_common(event), **event.get("settings", {})}
-        until = instant(event["until_at"]) if "until_at" in event else None
+        until = from_iso(event["until_at"]) if "until_at" in event else None
         series.update(
-            next_at=instant(event["next_at"]),
+            next_at=from_iso(event["next_at"]),
             until_at=until,
             window_seconds=until and until - series["created_at"],
             interval_seconds=None if "cron" in series else event["interval_seconds"],
@@ -128,14 +124,14 @@ def _common(event: Event) -> Json:
         **{field: event.get(field) for field in ("message", "ref", "payload")},
         "namespace": event.get("namespace", "default"),
         "owner": event.get("owner", "local"),
-        "created_at": instant(event["timestamp"]),
+        "created_at": from_iso(event["timestamp"]),
         "emitted_events": {event["event"]: event["event_id"]},
     }
 
 
 def timer_from(event: Event) -> Json:
     """A timer as it stood at one of its events."""
-    due_at, left = instant(event["due_at"]), float(event["remaining_seconds"])
+    due_at, left = from_iso(event["due_at"]), float(event["remaining_seconds"])
     timer = _common(event)
     timer.update(due_at=due_at, duration_seconds=left, display_unit=Duration(left, left).unit)
     if timer["status"] in ("paused", "cancelled"):

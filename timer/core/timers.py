@@ -69,7 +69,7 @@ def series_with_key(world: World, namespace: str, key: str) -> Series | None:
     return None
 
 
-def holder_of_key(world: World, address: Address) -> Timer | None:
+def _holder_of_key(world: World, address: Address) -> Timer | None:
     """The caller's own live timer with this key, if there is one."""
     key, namespace = key_of(address), address["namespace"]
     timer = world.names.find("key", namespace, key)
@@ -95,7 +95,7 @@ def start(
     condition: Condition | None = None,
 ) -> tuple[Timer, str]:
     """Start a timer, or find the one that its key already names. Says which happened."""
-    timer = holder_of_key(world, address)
+    timer = _holder_of_key(world, address)
     if timer is None:
         return _create(world, address, duration, condition), "started"
     if restart:

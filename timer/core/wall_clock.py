@@ -1,4 +1,4 @@
-"""What cron and clock times share: the calendar's names, and when a zone's clocks show a time."""
+"""The calendar's names, and the instant at which a zone's clocks show a time."""
 
 from __future__ import annotations
 
@@ -21,6 +21,11 @@ def _numbered(names: tuple[str, ...], first: int) -> dict[str, int]:
 
 MONTH_NUMBERS = _numbered(MONTHS, 1) | {"sept": 9}
 WEEKDAY_NUMBERS = _numbered(WEEKDAYS, 0) | {"tues": 2, "thur": 4, "thurs": 4}
+
+
+def from_iso(text: str) -> float:
+    """The instant of a time that Timer wrote, as in an event."""
+    return datetime.fromisoformat(text).timestamp()
 
 
 def readings(wall: datetime) -> tuple[float, float]:

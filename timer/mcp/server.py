@@ -11,9 +11,9 @@ import threading
 from typing import TYPE_CHECKING
 
 from timer import __version__
+from timer.commands.declare import failure
 from timer.core import inputs
 from timer.core.errors import TimerError, did_you_mean, quoted
-from timer.mcp.toolbox import failure
 
 if TYPE_CHECKING:
     from collections.abc import Callable

@@ -6,7 +6,7 @@ import copy
 import os
 from typing import TYPE_CHECKING
 
-from timer.commands.declare import reply
+from timer.commands.declare import failure, reply
 from timer.core import durations, inputs, kinds
 from timer.core.errors import TimerError, did_you_mean, invalid, quoted
 from timer.mcp.instructions import INSTRUCTIONS
@@ -137,7 +137,3 @@ def _holds_output(value: object) -> bool:
     if isinstance(value, dict):
         return any(map(value.get, _OUTPUT_FIELDS)) or any(map(_holds_output, value.values()))
     return isinstance(value, list) and any(map(_holds_output, value))
-
-
-def failure(error: TimerError) -> Json:
-    return {**reply("error", error=error.view()), "ok": False}

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import re
-from datetime import datetime
 
 from timer.core import consumers
 from timer.core.errors import TimerError
+from timer.core.wall_clock import from_iso
 from timer.store import history, lines
 from timer.store.transaction import Transaction
 
@@ -87,7 +87,7 @@ def _before_followers(tx: Transaction, boundary: int) -> int:
 def _logged_at(timestamp: object, late_seconds: object) -> float:
     """An expiry is stamped with its deadline, but its age counts from when it was noticed."""
     try:
-        return datetime.fromisoformat(str(timestamp)).timestamp() + float(str(late_seconds))
+        return from_iso(str(timestamp)) + float(str(late_seconds))
     except (ValueError, OverflowError):
         return float("inf")
 

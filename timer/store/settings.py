@@ -15,7 +15,6 @@ if TYPE_CHECKING:
     from timer.core.records import Json
 
 HEARTBEAT_SOURCES = ("disk", "cpu", "memory", "systemd", "updates")
-SANDBOX_PRESETS = ("bubblewrap", "sandbox-exec")
 
 
 def _minute_of_day(what: str, text: str) -> int:

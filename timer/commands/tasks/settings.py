@@ -18,13 +18,6 @@ if TYPE_CHECKING:
     from timer.core.records import Json, StoredCommand
     from timer.store.transaction import Transaction
 
-_YES, _NO = ("true", "on", "yes", "1"), ("false", "off", "no", "0")
-
-
-def _switch(what: str, value: object) -> bool:
-    word = str(value).lower()
-    return bool(word in _YES if word in _YES + _NO else kinds.FLAG.convert(what, value))
-
 
 def _window(what: str, value: object) -> float:
     return 0 if value == "off" else float(kinds.DELAY.convert(what, value))
@@ -40,7 +33,7 @@ def _gate(what: str, value: object) -> list[str] | None:
 _SETTINGS = {
     "max_workers": kinds.AMOUNT.convert,
     "stale_after": _window,
-    "auto_reap": _switch,
+    "auto_reap": kinds.SWITCH.convert,
     "max_retries": kinds.COUNT.convert,
     "quality_gate": _gate,
     "gate_timeout": kinds.DURATION.convert,
@@ -98,13 +91,7 @@ def _approve(site: Site, tx: Transaction, gate: StoredCommand) -> Json:
     "Change one of the pool's settings, with effect at once.",
     [
         Arg("key", kinds.NAME, f"One of {', '.join(_SETTINGS)}.", POSITIONAL, required=True),
-        Arg(
-            "value",
-            kinds.Kind("VALUE", {}, lambda what, value: value),
-            "Its new value.",
-            POSITIONAL,
-            required=True,
-        ),
+        Arg("value", kinds.ANYTHING, "Its new value.", POSITIONAL, required=True),
         ROOT,
     ],
     example='timer task config set quality_gate "npm test && npx tsc --noEmit"',

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from timer.core.errors import TimerError
+from timer.core.errors import TimerError, counted
 from timer.store import followups, formats, heartbeat, lines, pools
 from timer.store.repair.mending import CURABLE, Damage, Mending
 
@@ -117,5 +117,7 @@ def unreadable_lines(tx: Transaction) -> list[str]:
         )
         if count:
             path = tx.files.path(role)
-            notes.append(f"{count} unreadable line(s) in {path} are passed over, and were left")
+            notes.append(
+                f"{counted(count, 'unreadable line')} in {path}: passed over, and left there"
+            )
     return notes

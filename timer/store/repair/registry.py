@@ -7,7 +7,8 @@ import re
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from timer.core import consumers, delivery, replay
+from timer.core import consumers, delivery
+from timer.core.wall_clock import from_iso
 from timer.store import formats, history, migration
 from timer.store.repair.mending import OLD_JOURNAL, Damage, Mending, fits
 
@@ -86,7 +87,7 @@ def _compacted_bytes(tx: Mending, damage: Damage) -> int:
 def _first_since(tx: Mending, instant: float) -> int:
     for start, _, event in tx.log.scan(0):
         try:
-            if replay.instant(event["timestamp"]) + event.get("late_seconds", 0) >= instant:
+            if from_iso(event["timestamp"]) + event.get("late_seconds", 0) >= instant:
                 return start
         except (KeyError, TypeError, ValueError):
             continue
