@@ -67,12 +67,12 @@ def connect(ctx: Context, args: Args) -> Reply:
 
 
 def _find_host(ctx: Context, args: Args) -> Host:
+    from timer.system import programs
     from timer.system.connection.servers import HOSTS
     from timer.system.preflight import HOST_VARIABLES
-    from timer.system.services.manager import find_program
 
     variable = HOST_VARIABLES[args.host]
-    program = find_program(ctx.env, args.host, variable)
+    program = programs.find(ctx.env, args.host, variable)
     if program is None and not args.remove:
         raise TimerError(
             "missing_dependency", f"{args.host} is not on PATH", f"install it, or set {variable}"

@@ -16,23 +16,12 @@ from timer.daemon.deliverers import Deliverer, Hook, Policy, WakeFolder
 from timer.daemon.desktop import Desktop
 from timer.daemon.engine import Duty
 from timer.store import presence
-from timer.system import notifications
+from timer.system import notifications, programs
 
 if TYPE_CHECKING:
     from timer.commands.context import Context
     from timer.commands.declare import Reply
     from timer.store.presence import Card
-
-
-def executable(ctx: Context, given: str) -> str:
-    path = ctx.path(given)
-    if not (os.path.isfile(path) and os.access(path, os.X_OK)):
-        raise TimerError(
-            "missing_dependency",
-            f"the hook {path} is not an executable file",
-            "give its path; it is not looked up on PATH",
-        )
-    return path
 
 
 def _can_notify(ctx: Context, args: Args) -> bool:
@@ -109,7 +98,7 @@ def daemon(ctx: Context, args: Args) -> Reply:
         "namespace": namespace,
         "pid": os.getpid(),
         "pid_namespace": presence.pid_namespace(),
-        "hook": args.hook and executable(ctx, args.hook),
+        "hook": args.hook and programs.hook(ctx.path(args.hook)),
         "wake_dir": args.wake_dir and ctx.path(args.wake_dir),
         "notify": args.notify and _can_notify(ctx, args),
     }

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import shlex
-import shutil
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from timer import __version__
@@ -21,7 +20,7 @@ from timer.store import claude_turns, followups, heartbeat, migration, pools, pr
 from timer.store.ledger import runs as ledger_runs
 from timer.store.store import NOTHING
 from timer.store.transaction import LARGE_LOG_BYTES
-from timer.system import notifications, preflight
+from timer.system import notifications, preflight, programs
 
 if TYPE_CHECKING:
     from timer.commands.context import Context
@@ -157,7 +156,7 @@ def service(ctx: Context) -> Finding:
     if elsewhere := service_plan.other_state(ctx, installed):
         return Finding(FAIL, f"it watches {elsewhere}, not {ctx.store.paths.state}", again)
     for program in filter(None, (installed.argv[0], flags.hook)):
-        if not shutil.which(program):
+        if not programs.which(ctx.env, program):
             return Finding(FAIL, f"it runs {program}, which is gone", again)
     if not manager.is_running():
         return Finding(

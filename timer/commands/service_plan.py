@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import shutil
 import sys
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
@@ -11,8 +10,8 @@ from typing import TYPE_CHECKING
 from timer import __version__
 from timer.core.delivery import EVERY_NAMESPACE
 from timer.core.errors import TimerError, invalid
-from timer.system import installation, notifications, preflight
-from timer.system.services.manager import Manager, Service, find_program
+from timer.system import installation, notifications, preflight, programs
+from timer.system.services.manager import Manager, Service
 
 if TYPE_CHECKING:
     from timer.commands.context import Context
@@ -128,8 +127,8 @@ def make(ctx: Context, args: Args, installed: Service | None) -> Plan:
     old_env, variables = dict(installed.env if installed else {}), preflight.HOST_VARIABLES.values()
     for variable in variables if for_agents else ():
         old_env.pop(variable, None)  # The host may have gone.
-    programs = [*hosts.values(), *map(old_env.get, variables), flags.hook, program[0]]
-    env = _environment(ctx, old_env, [*programs, sys.executable])
+    runs = [*hosts.values(), *map(old_env.get, variables), flags.hook, program[0]]
+    env = _environment(ctx, old_env, [*runs, sys.executable])
     plan = Plan(flags, previous, Service([*program, "daemon", *flags.words()], env))
     if for_agents:
         _check_agents(ctx, plan, hosts)
@@ -160,8 +159,6 @@ def _find_hosts(ctx: Context, args: Args) -> dict[str, str]:
 
 
 def _add(ctx: Context, args: Args, old: Flags, for_agents: bool) -> Flags:
-    from timer.commands.daemon import executable
-
     hook = args.hook or old.hook
     if not args.hook and (for_agents or old.wakes_agents):
         hook = _find_supervisor(ctx) or (None if for_agents else old.hook)
@@ -176,7 +173,7 @@ def _add(ctx: Context, args: Args, old: Flags, for_agents: bool) -> Flags:
         raise invalid(f"--wake-dir {wake_dir} is not a folder")
     # A daemon serves one namespace or all of them, so adding a second means all.
     namespace = old.namespace if args.namespace == old.namespace else EVERY_NAMESPACE
-    hook = hook and executable(ctx, hook)
+    hook = hook and programs.hook(ctx.path(hook))
     return Flags(namespace, hook, wake_dir, args.notify or old.notify, old.others)
 
 
@@ -195,18 +192,12 @@ def _surprises(args: Args, old: Flags, new: Flags) -> list[str]:
 
 def _find_supervisor(ctx: Context) -> str | None:
     own = installation.command(SUPERVISOR)  # A hook is one word: a script, and no interpreter.
-    found = find_program(ctx.env, SUPERVISOR, "TIMER_SUPERVISOR_BIN")
+    found = programs.find(ctx.env, SUPERVISOR, "TIMER_SUPERVISOR_BIN")
     return found or (own[0] if len(own) == 1 else None)
 
 
-def _environment(ctx: Context, old: dict[str, str], programs: list[str | None]) -> dict[str, str]:
-    paths = ctx.store.paths
-    env = {**old, "PATH": _search_path(ctx, old, programs)}
-    env.update(TIMER_STATE=paths.state, TIMER_CONFIG=paths.config)
-    for name, path in (("TIMER_EVENTS", paths.log), ("TIMER_CONSUMERS", paths.registry)):
-        env.pop(name, None)
-        if ctx.env.get(name):
-            env[name] = path
+def _environment(ctx: Context, old: dict[str, str], runs: list[str | None]) -> dict[str, str]:
+    env = ctx.store.paths.written_out(ctx.env, {**old, "PATH": _search_path(ctx, old, runs)})
     env.update((name, ctx.path(ctx.env[name])) for name in _HOST_FOLDERS if ctx.env.get(name))
     if ctx.env.get("TZ"):
         env["TZ"] = ctx.env["TZ"]
@@ -215,11 +206,11 @@ def _environment(ctx: Context, old: dict[str, str], programs: list[str | None]) 
     return env
 
 
-def _search_path(ctx: Context, old: dict[str, str], programs: list[str | None]) -> str:
+def _search_path(ctx: Context, old: dict[str, str], runs: list[str | None]) -> str:
     """The folders of what the service runs, then the user's own. npm's hosts need `node`."""
     theirs = [entry for entry in ctx.env.get("PATH", "").split(os.pathsep) if os.path.isabs(entry)]
-    node = shutil.which("node", path=os.pathsep.join(theirs))
-    needed = [os.path.dirname(program) for program in (*programs, node) if program]
+    node = programs.which({"PATH": os.pathsep.join(theirs)}, "node")
+    needed = [os.path.dirname(program) for program in (*runs, node) if program]
     # In the user's order, so that one folder's `node` does not hide the one that they use.
     needed.sort(key=lambda folder: theirs.index(folder) if folder in theirs else -1)
     installed = filter(os.path.isdir, old.get("PATH", "").split(os.pathsep))

@@ -138,6 +138,15 @@ def parse_json(what: str, text: str) -> Any:
         raise invalid(f"{what} is nested more than {MAX_DEPTH} levels deep") from None
 
 
+def parse_object(path: str, raw: bytes) -> Json:
+    """A file of settings, in which no text stands for no settings."""
+    text = decode(path, raw)
+    document = parse_json(path, text) if text.strip() else {}
+    if not isinstance(document, dict):
+        raise invalid(f"{path} must hold a JSON object")
+    return document
+
+
 def last_json_object(output: str) -> Json | None:
     """The JSON object on the last non-empty line of a program's output, if that is one."""
     try:

@@ -46,11 +46,7 @@ class Config:
         """The file as written, parsed but not checked."""
         from timer.core import inputs
 
-        text = inputs.decode(self.path, self._bytes())
-        document = inputs.parse_json(self.path, text) if text.strip() else {}
-        if not isinstance(document, dict):
-            raise invalid(f"{self.path} must hold a JSON object")
-        return document
+        return inputs.parse_object(self.path, self._bytes())
 
     def _load(self) -> tuple[Settings, TimerError | None]:
         from timer.store import settings

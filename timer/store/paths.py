@@ -74,6 +74,15 @@ class Paths:
             "dead": self.beside_log("dead-letters.json"),
         }
 
+    def written_out(self, env: Mapping[str, str], theirs: Mapping[str, str]) -> dict[str, str]:
+        """Another process's variables, changed so that it uses the files that `env` gave us."""
+        changed = {**theirs, "TIMER_STATE": self.state, "TIMER_CONFIG": self.config}
+        for name, path in (("TIMER_EVENTS", self.log), ("TIMER_CONSUMERS", self.registry)):
+            changed.pop(name, None)
+            if env.get(name):
+                changed[name] = path
+        return changed
+
     def beside_state(self, name: str) -> str:
         return _beside(self.state, "timers.json", name)
 

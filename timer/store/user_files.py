@@ -1,4 +1,4 @@
-"""Changing a file in the config folder, which belongs to the user and not to the store."""
+"""Changing a file that belongs to the user and not to the store, such as the config file."""
 
 from __future__ import annotations
 
@@ -10,7 +10,16 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
+    from timer.store.disk import Disk
     from timer.store.store import Store
+
+
+def write(disk: Disk, path: str, data: bytes) -> None:
+    """Replace the file whole and durably, making its folder if need be."""
+    target = disk.resolve(path)  # It may be a link into the user's dotfiles.
+    disk.make_folder(os.path.dirname(target))
+    replace(disk, target, data)
+    disk.sync(os.path.dirname(target))
 
 
 def update(store: Store, path: str, change: Callable[[], bytes]) -> None:
@@ -22,8 +31,6 @@ def update(store: Store, path: str, change: Callable[[], bytes]) -> None:
     assert lock is not None
     try:
         store.acquire(lock, lock_path)
-        target = disk.resolve(path)  # It may be a link into the user's dotfiles.
-        replace(disk, target, change())
-        disk.sync(os.path.dirname(target))
+        write(disk, path, change())
     finally:
         lock.close()

@@ -6,13 +6,12 @@ A title or a body is only ever an argument of its own, never part of a script.
 from __future__ import annotations
 
 import json
-import os
-import shutil
 import sys
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
 from timer.core.errors import TimerError
+from timer.system import programs
 
 if TYPE_CHECKING:
     from timer.core.records import Settings
@@ -88,14 +87,10 @@ def _plain(text: str) -> str:
     return text.translate(dict.fromkeys(controls, " "))
 
 
-def _which(name: str, env: Mapping[str, str]) -> str | None:
-    return shutil.which(name, path=env.get("PATH", os.defpath))
-
-
 def notifier(env: Mapping[str, str], settings: Settings, platform: str = sys.platform) -> Notifier:
     """The notifier that `daemon --notify` would use. Raises `missing_dependency` if none."""
     if command := settings[CUSTOM]:
-        if path := _which(command[0], env):
+        if path := programs.which(env, command[0]):
             return Notifier(CUSTOM, [path, *command[1:]], lambda note: [note.title, note.body])
         raise TimerError(
             "missing_dependency",
@@ -104,7 +99,7 @@ def notifier(env: Mapping[str, str], settings: Settings, platform: str = sys.pla
         )
     known = _MACOS if platform == "darwin" else _LINUX
     for name, arguments in known.items():
-        if path := _which(name, env):
+        if path := programs.which(env, name):
             return Notifier(name, [path], arguments)
     raise TimerError(
         "missing_dependency",
@@ -116,7 +111,7 @@ def notifier(env: Mapping[str, str], settings: Settings, platform: str = sys.pla
 def player(env: Mapping[str, str], platform: str = sys.platform) -> list[str] | None:
     """The command that plays the sound, if this machine has one."""
     for name, *arguments in _MACOS_PLAYERS if platform == "darwin" else _LINUX_PLAYERS:
-        if path := _which(name, env):
+        if path := programs.which(env, name):
             return [path, *arguments]
     return None
 

@@ -7,8 +7,8 @@ from collections.abc import Mapping
 
 from timer.core import events, inputs
 from timer.core.errors import TimerError
+from timer.system import programs
 from timer.system.process import UNSTARTABLE, Runner
-from timer.system.services.manager import find_program
 
 HOST_VARIABLES = {"codex": "TIMER_CODEX_BIN", "claude": "TIMER_CLAUDE_BIN"}
 _SECONDS = 30
@@ -16,7 +16,7 @@ _SYNTHETIC_ID = "00000000-0000-4000-8000-000000000000"
 
 
 def find_hosts(env: Mapping[str, str]) -> dict[str, str]:
-    found = {name: find_program(env, name, variable) for name, variable in HOST_VARIABLES.items()}
+    found = {name: programs.find(env, name, variable) for name, variable in HOST_VARIABLES.items()}
     return {name: path for name, path in found.items() if path}
 
 

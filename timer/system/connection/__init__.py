@@ -26,8 +26,4 @@ class Change:
 
 def read_object(disk: Disk, path: str) -> Json:
     """A host's JSON file; empty if it has none."""
-    text = inputs.decode(path, disk.read(disk.resolve(path)) or b"")
-    document = inputs.parse_json(path, text) if text.strip() else {}
-    if not isinstance(document, dict):
-        raise invalid(f"{path} must hold a JSON object", "correct it and run this again")
-    return document
+    return inputs.parse_object(path, disk.read(disk.resolve(path)) or b"")

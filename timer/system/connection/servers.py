@@ -135,12 +135,7 @@ def _own_flags(server: Json) -> list[str] | None:
 
 def _wanted(host: Host, old: Json) -> Json:
     """Hosts strip a server's environment, so the paths in use here are written out for it."""
-    paths = host.store.paths
-    env = {**(old.get("env") or {}), "TIMER_STATE": paths.state, "TIMER_CONFIG": paths.config}
-    for name, path in (("TIMER_EVENTS", paths.log), ("TIMER_CONSUMERS", paths.registry)):
-        env.pop(name, None)
-        if host.env.get(name):
-            env[name] = path
+    env = host.store.paths.written_out(host.env, old.get("env") or {})
     argv = [*installation.command("timer"), "mcp", *(_own_flags(old) or ())]
     return {**old, "command": argv[0], "args": argv[1:], "env": env}
 

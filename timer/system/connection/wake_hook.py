@@ -72,7 +72,6 @@ def plan(store: Store, folder: str, *, remove: bool) -> Change:
         return text.encode(errors="backslashreplace")
 
     def apply() -> None:
-        store.disk.make_folder(folder)
         user_files.update(store, path, change)
 
     old = read_object(store.disk, path)

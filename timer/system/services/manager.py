@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import os
-import shutil
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from timer.core.errors import TimerError
-from timer.store.disk import replace
+from timer.store import user_files
 from timer.store.paths import expand
+from timer.system import programs
 from timer.system.process import UNSTARTABLE, Result, Runner
 
 if TYPE_CHECKING:
@@ -24,20 +24,6 @@ _POLL_SECONDS = 0.1
 class Service:
     argv: list[str]
     env: dict[str, str]
-
-
-def find_program(env: Mapping[str, str], name: str, variable: str) -> str | None:
-    """The program that `variable` names, else the one on PATH, if there is one."""
-    search = env.get("PATH", os.defpath)
-    if not (given := env.get(variable)):
-        found = shutil.which(name, path=search)
-    elif not (found := shutil.which(expand(env, given) if "/" in given else given, path=search)):
-        raise TimerError(
-            "missing_dependency",
-            f"{variable} names {given}, which is not an executable file",
-            "correct it or unset it",
-        )
-    return found and os.path.abspath(found)
 
 
 class Manager:
@@ -107,11 +93,8 @@ class Manager:
         if raw is None:
             disk.remove(self.path)
             return
-        target = disk.resolve(self.path)  # It may be a link into the user's dotfiles.
         try:
-            disk.make_folder(os.path.dirname(target))
-            replace(disk, target, raw)
-            disk.sync(os.path.dirname(target))
+            user_files.write(disk, self.path, raw)
         except OSError as error:
             raise TimerError(
                 "service_failed",
@@ -121,7 +104,7 @@ class Manager:
 
     def program(self) -> str:
         variable = f"TIMER_{self.tool.upper()}_BIN"
-        found = find_program(self.env, self.tool, variable)
+        found = programs.find(self.env, self.tool, variable)
         if found is None:
             raise TimerError(
                 "missing_dependency",

@@ -1,0 +1,39 @@
+"""Finding the programs that Timer runs."""
+
+from __future__ import annotations
+
+import os
+import shutil
+from collections.abc import Mapping
+
+from timer.core.errors import TimerError
+from timer.store.paths import expand
+
+
+def which(env: Mapping[str, str], name: str) -> str | None:
+    """The executable file at that path, or of that name on the PATH of `env`."""
+    return shutil.which(name, path=env.get("PATH", os.defpath))
+
+
+def find(env: Mapping[str, str], name: str, variable: str) -> str | None:
+    """The program that `variable` names, else the one on PATH, if there is one."""
+    if not (given := env.get(variable)):
+        found = which(env, name)
+    elif not (found := which(env, expand(env, given) if "/" in given else given)):
+        raise TimerError(
+            "missing_dependency",
+            f"{variable} names {given}, which is not an executable file",
+            "correct it or unset it",
+        )
+    return found and os.path.abspath(found)
+
+
+def hook(path: str) -> str:
+    """The absolute path of a daemon's hook, if it can be run."""
+    if not which({}, path):
+        raise TimerError(
+            "missing_dependency",
+            f"the hook {path} is not an executable file",
+            "give its path; it is not looked up on PATH",
+        )
+    return path
