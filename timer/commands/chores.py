@@ -31,7 +31,7 @@ class Chores:
         self._engine: Engine | None = None
         self._gates: Gates | None = None
         self._ours = False
-        self._trapped: list[int] = []
+        self._untrap: Callable[[], None] = lambda: None
         self._signal: int | None = None
 
     def __enter__(self) -> Chores:
@@ -97,22 +97,16 @@ class Chores:
     def _trap_signals(self) -> None:
         """Children have process groups of their own, so a signal that ends us misses them."""
         import signal
-        import threading
 
-        def unwind(number: int, frame: object) -> None:
+        from timer.system.signals import trap
+
+        def unwind(number: int) -> None:
             self._signal = number
             raise KeyboardInterrupt
 
-        for number in (signal.SIGTERM, signal.SIGHUP):
-            on_main_thread = threading.current_thread() is threading.main_thread()
-            if on_main_thread and signal.getsignal(number) == signal.SIG_DFL:
-                signal.signal(number, unwind)
-                self._trapped.append(number)
+        self._untrap = trap(unwind, signal.SIGTERM, signal.SIGHUP)
 
     def _release_signals(self) -> None:
-        import signal
-
-        for number in self._trapped:
-            signal.signal(number, signal.SIG_DFL)
+        self._untrap()
         if self._signal is not None:
             os.kill(os.getpid(), self._signal)

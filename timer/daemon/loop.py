@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import signal
 import socket
 from collections.abc import Callable, Iterable, Mapping, Set
 from contextlib import ExitStack
@@ -16,6 +15,7 @@ from timer.daemon.threads import Threads
 from timer.store import lines, migration, presence
 from timer.store.store import NOTHING, Store, next_due
 from timer.store.transaction import LARGE_LOG_BYTES
+from timer.system.signals import STOPPING, trap
 
 if TYPE_CHECKING:
     from timer.store.presence import Card
@@ -57,13 +57,11 @@ def serve(
         cleanup.callback(engine.stop)
         signals: list[int] = []
 
-        def on_signal(number: int, frame: object) -> None:
+        def on_signal(number: int) -> None:
             signals.append(number)
             workers.ring()
 
-        under_nohup = signal.getsignal(signal.SIGHUP) == signal.SIG_IGN
-        for number in (signal.SIGINT, signal.SIGTERM, *(() if under_nohup else (signal.SIGHUP,))):
-            cleanup.callback(signal.signal, number, signal.signal(number, on_signal))
+        cleanup.callback(trap(on_signal, *STOPPING))
         _tell_systemd_ready(env)
         if once:
             engine.run_once([d for d in duties if isinstance(d, Deliverer)], lambda: bool(signals))

@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING, Any
 
 from timer.cli import output
 from timer.cli.cells import Look
+from timer.system.signals import trap
 
 if TYPE_CHECKING:
     from collections.abc import Mapping
@@ -44,22 +45,19 @@ class Screen:
         self._modes: list[Any] | None = None
         self._shown: list[str] = []
         self._title = ""
-        self._handlers: dict[int, Any] = {}
 
     def __enter__(self) -> Screen:
-        for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT, signal.SIGTSTP):
-            if signal.getsignal(number) is not signal.SIG_IGN:
-                self._handlers[number] = signal.signal(number, self._on_signal)
+        numbers = (signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT, signal.SIGTSTP)
+        self._untrap = trap(self._on_signal, *numbers)
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         self._give_back()
-        for number, handler in self._handlers.items():
-            signal.signal(number, handler)
+        self._untrap()
         if isinstance(error, _Ended):
             signal.raise_signal(error.args[0])
 
-    def _on_signal(self, number: int, frame: object) -> None:
+    def _on_signal(self, number: int) -> None:
         if number != signal.SIGTSTP:
             raise _Ended(number)
         self._must_suspend = True  # Not here: we may be holding the store's lock.
@@ -69,9 +67,9 @@ class Screen:
         if self._must_suspend:
             self._must_suspend = False
             self._give_back()
-            signal.signal(signal.SIGTSTP, signal.SIG_DFL)
+            handler = signal.signal(signal.SIGTSTP, signal.SIG_DFL)
             signal.raise_signal(signal.SIGTSTP)
-            signal.signal(signal.SIGTSTP, self._on_signal)
+            signal.signal(signal.SIGTSTP, handler)
         if not self._is_taken and _is_in_foreground():
             self._take()
         look = Look(self._env)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import copy
 import json
-import signal
 from contextlib import ExitStack
 
 from timer.commands.context import Context
@@ -20,6 +19,7 @@ from timer.core.pool.board import WAIT
 from timer.core.records import Json
 from timer.daemon.engine import Job
 from timer.system.process import STOPPED, UNSTARTABLE, Runner
+from timer.system.signals import STOPPING, trap
 
 
 class Shift:
@@ -60,15 +60,13 @@ class Shift:
         results: list[object] = []
         signals: list[int] = []
 
-        def on_signal(number: int, frame: object) -> None:
+        def on_signal(number: int) -> None:
             signals.append(number)
             self._stopping = True
 
         with ExitStack() as cleanup:
             if self._ctx.door == "cli":
-                for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-                    if signal.getsignal(number) != signal.SIG_IGN or number == signal.SIGINT:
-                        cleanup.callback(signal.signal, number, signal.signal(number, on_signal))
+                cleanup.callback(trap(on_signal, *STOPPING))
             cleanup.callback(workers.stop)
             cleanup.callback(setattr, self, "_stopping", True)
             for index in range(self._args.jobs):
