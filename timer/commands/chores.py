@@ -16,8 +16,8 @@ if TYPE_CHECKING:
 
     from timer.commands.context import Context
     from timer.core.records import Timer
-    from timer.daemon.checks import Gates
     from timer.daemon.engine import Engine
+    from timer.daemon.gates import Gates
     from timer.store.transaction import Transaction
 
 
@@ -82,8 +82,9 @@ class Chores:
         return False
 
     def _started(self) -> Engine:
-        from timer.daemon.checks import Conditions, Gates
+        from timer.daemon.conditions import Conditions
         from timer.daemon.engine import Engine
+        from timer.daemon.gates import Gates
 
         ctx = self._ctx
         if self._engine is None:

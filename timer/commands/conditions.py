@@ -80,10 +80,10 @@ def _condition(ctx: Context, args: Args) -> Condition:
 
 
 def _note_starting_point(condition: Condition) -> None:
-    from timer.daemon import checks
+    from timer.daemon.conditions import look_at_file, process_start
 
     if "pid" in condition:
-        started = checks.process_start(condition["pid"])
+        started = process_start(condition["pid"])
         if started is None:
             raise invalid(
                 f"there is no process {condition['pid']} in this PID namespace",
@@ -91,7 +91,7 @@ def _note_starting_point(condition: Condition) -> None:
             )
         condition["pid_namespace"], condition["baseline"] = presence.pid_namespace(), started
     elif condition.get("changed"):
-        condition["baseline"] = checks.look_at_file(condition["file"]).fingerprint
+        condition["baseline"] = look_at_file(condition["file"]).fingerprint
 
 
 @Operation(

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from timer.commands.declare import POSITIONAL, REPEATED, Arg, Args, Operation, reply
 from timer.core import kinds
+from timer.core.audience import is_supervisor
 from timer.core.errors import TimerError
 from timer.core.events import present
 from timer.store import presence, settings
@@ -122,8 +123,8 @@ def _too_broad(args: Args) -> str | None:
 def _remaining(ctx: Context, host: Host, changes: list[Change]) -> list[str]:
     steps = []
     with ctx.read() as tx:
-        hooks = [card["hook"] or "" for card in presence.daemons(tx.store)]
-    if "timer-supervisor" not in map(os.path.basename, hooks):
+        is_served = any(is_supervisor(card["hook"]) for card in presence.daemons(tx.store))
+    if not is_served:
         flag = " --codex-daemon" if host.name == "codex" else ""
         steps.append(f"Run `timer setup{flag}`: without the service, nothing wakes the agent.")
     if any(c.action in ("add", "update") and c.part != "allowed_command" for c in changes):

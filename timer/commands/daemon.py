@@ -8,13 +8,19 @@ from typing import TYPE_CHECKING
 from timer.commands import common
 from timer.commands.declare import Arg, Args, Operation
 from timer.core import kinds
+from timer.core.audience import is_supervisor
 from timer.core.delivery import EVERY_NAMESPACE
 from timer.core.errors import TimerError, invalid
-from timer.daemon import claude_turns, followups, heartbeat, loop, pools
-from timer.daemon.checks import Conditions, Gates
+from timer.daemon import loop
+from timer.daemon.claude_turns import ClaudeRetry
+from timer.daemon.conditions import Conditions
 from timer.daemon.deliverers import Deliverer, Hook, Policy, WakeFolder
 from timer.daemon.desktop import Desktop
 from timer.daemon.engine import Duty
+from timer.daemon.followups import Followups
+from timer.daemon.gates import Gates
+from timer.daemon.heartbeat import Heartbeat
+from timer.daemon.pools import Watchdog
 from timer.store import presence
 from timer.system import notifications, programs
 
@@ -62,9 +68,9 @@ def duties(ctx: Context, namespace: str, chosen: list[Deliverer]) -> list[Duty]:
     return [
         Gates(ctx.env, "daemon", serves),
         Conditions(ctx.env, lambda timer: serves(timer["namespace"])),
-        *pools.duties(ctx.env, serves),
-        *heartbeat.duties(ctx.env, serves),
-        *followups.duties(ctx.env, serves),
+        Watchdog(serves),
+        Heartbeat(ctx.env, serves),
+        Followups(ctx.env, serves),
         *chosen,
         loop.Housekeeping(),
     ]
@@ -102,10 +108,13 @@ def daemon(ctx: Context, args: Args) -> Reply:
         "wake_dir": args.wake_dir and ctx.path(args.wake_dir),
         "notify": args.notify and _can_notify(ctx, args),
     }
+    work = duties(ctx, namespace, chosen)
+    if card["hook"] and is_supervisor(card["hook"]):
+        work.append(ClaudeRetry(ctx.env, card["hook"]))
     loop.serve(
         ctx.store,
         card,
-        [*duties(ctx, namespace, chosen), *claude_turns.duties(ctx.env, card["hook"])],
+        work,
         ctx.env,
         ctx.say,
         once=args.once,

@@ -11,7 +11,7 @@ from timer.commands import find, service_plan
 from timer.commands.service import LONGEST_LEASE_SECONDS, UNWOKEN, UNWOKEN_FIX, healths
 from timer.commands.service_plan import Flags
 from timer.core import audience, health
-from timer.core.delivery import EVERY_NAMESPACE
+from timer.core.delivery import DELIVERERS, EVERY_NAMESPACE
 from timer.core.errors import TimerError, counted, some
 from timer.core.names import key_of
 from timer.core.schedules import ledger
@@ -29,7 +29,6 @@ if TYPE_CHECKING:
 
 OK, WARN, FAIL, SKIP = "ok", "warn", "fail", "skip"
 _SKIPS_BEFORE_DOUBT = 10
-_DELIVERERS = ("daemon-hook:", "wake-dir:", "desktop")
 _SETUP = "run `timer setup --notify` to be told yourself, or `timer setup` to wake agents"
 
 
@@ -112,7 +111,7 @@ def daemon(ctx: Context) -> Finding:
         polled = {
             consumer["filters"]["namespace"]
             for name, consumer in tx.registry["consumers"].items()
-            if not name.startswith(_DELIVERERS) and consumer["last_progress_at"]
+            if not name.startswith(DELIVERERS) and consumer["last_progress_at"]
         }
         unheard = [i for i in _scheduled(tx) if not any(_reaches(flags, i) for flags in running)]
         stalled = [
@@ -175,7 +174,7 @@ def hosts(ctx: Context) -> Finding:
     found, runner = preflight.find_hosts(env), ctx.runner()
     with ctx.store.peek() as tx:
         agents = filter(audience.is_for_agent, _scheduled(tx))
-        needed = {"claude" if "claude:" in _routes(item) else "codex" for item in agents}
+        needed = {_host_of(item) for item in agents}
         lately = [h for f in waking for h in healths(tx, f, running=True, longest_lease=0)]
     if not found or needed - found.keys():
         lacking = " or ".join(sorted(needed - found.keys()) or preflight.HOST_VARIABLES)
@@ -195,9 +194,8 @@ def hosts(ctx: Context) -> Finding:
     return Finding(OK, ", ".join(found.values()))
 
 
-def _routes(item: Any) -> list[str]:
-    refs = (item["ref"], (item["payload"] or {}).get("route_ref"))
-    return ["".join(str(ref).partition(":")[:2]) for ref in refs]
+def _host_of(item: Any) -> str:
+    return "claude" if str(audience.route(item)).startswith("claude:") else "codex"
 
 
 def notifier(ctx: Context) -> Finding:

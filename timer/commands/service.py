@@ -32,7 +32,7 @@ def _own_consumer(flags: Flags) -> str:
     """The consumer that replies name: the first deliverer's, in the default namespace if served."""
     namespace = "default" if flags.namespace == delivery.EVERY_NAMESPACE else flags.namespace
     return delivery.consumer_name(
-        next(iter(flags.bases().values()), "daemon-hook:unknown"), namespace
+        next(iter(flags.bases().values()), f"{delivery.HOOK}unknown"), namespace
     )
 
 

@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from typing import TYPE_CHECKING
 
-from timer.commands.service_plan import SUPERVISOR
 from timer.core import delivery, handover
+from timer.core.audience import is_supervisor
 from timer.core.errors import TimerError
 from timer.store import migration, presence
 from timer.store.store import NOTHING
@@ -133,15 +133,15 @@ class Installation:
     def _predecessors(self, tx: Transaction, kind: str) -> list[str]:
         previous, flags = self._plan.previous, self._plan.flags
         found = [previous.bases()[kind]] if previous and kind in previous.bases() else []
-        if kind == "daemon-hook" and flags.wakes_agents:
+        if kind == delivery.HOOK and flags.wakes_agents:
             # After a reinstall, the link that the old service ran no longer leads to the old path.
             found += [
                 base
                 for base in handover.bases(tx)
-                if base.startswith("daemon-hook:") and os.path.basename(base) == SUPERVISOR
+                if base.startswith(delivery.HOOK) and is_supervisor(base)
             ]
         in_use = (card.get("hook") for card in presence.daemons(tx.store))
-        taken = {f"daemon-hook:{os.path.realpath(hook)}" for hook in in_use if hook}
+        taken = {delivery.HOOK + os.path.realpath(hook) for hook in in_use if hook}
         return [base for base in found if base not in taken]
 
     def _unregister(self, trial: migration.Trial | None) -> None:

@@ -8,7 +8,8 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from timer import __version__
-from timer.core.delivery import EVERY_NAMESPACE
+from timer.core.audience import SUPERVISOR, is_supervisor
+from timer.core.delivery import DESKTOP, EVERY_NAMESPACE, HOOK, WAKE_DIR
 from timer.core.errors import TimerError, invalid
 from timer.system import installation, notifications, preflight, programs
 from timer.system.services.manager import Manager, Service
@@ -18,7 +19,6 @@ if TYPE_CHECKING:
     from timer.commands.declare import Args
     from timer.store.presence import Card
 
-SUPERVISOR = "timer-supervisor"
 _SYSTEM_PATH = ("/usr/local/bin", "/usr/bin", "/bin", "/usr/sbin", "/sbin")
 _HOST_FOLDERS = ("CODEX_HOME", "CLAUDE_CONFIG_DIR")
 # $0 is Codex, and the arguments are the prefix that lets its daemon outlive this loop.
@@ -75,13 +75,13 @@ class Flags:
 
     def bases(self) -> dict[str, str]:
         """The base name of each deliverer's consumers, by kind. The first speaks for them all."""
-        paths = {"daemon-hook": self.hook, "wake-dir": self.wake_dir}
-        found = {kind: f"{kind}:{os.path.realpath(path)}" for kind, path in paths.items() if path}
-        return {**found, "desktop": "desktop"} if self.notify else found
+        paths = {HOOK: self.hook, WAKE_DIR: self.wake_dir}
+        found = {kind: kind + os.path.realpath(path) for kind, path in paths.items() if path}
+        return {**found, DESKTOP: DESKTOP} if self.notify else found
 
     @property
     def wakes_agents(self) -> bool:
-        return os.path.basename(self.hook or "") == SUPERVISOR
+        return is_supervisor(self.hook)
 
 
 @dataclass

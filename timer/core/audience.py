@@ -9,6 +9,7 @@ if TYPE_CHECKING:
 
     from timer.core.records import Json
 
+SUPERVISOR = "timer-supervisor"
 _AGENT_ROUTES = ("thread:", "session:", "claude:")
 
 
@@ -26,11 +27,15 @@ def is_for_agent(item: Json) -> bool:
     return route(item) is not None
 
 
+def is_supervisor(hook: str | None) -> bool:
+    return (hook or "").rpartition("/")[2] == SUPERVISOR
+
+
 def delivers(card: Mapping[str, Any], item: Json) -> bool:
     """Whether the daemon with this card would bring the item to whom it is meant for."""
-    hook = card.get("hook") or ""
+    hook = card.get("hook")
     if is_for_agent(item):
         return bool(hook or card.get("wake_dir"))
     # The supervisor skips what is not for an agent; any other hook may well ring.
-    is_own_hook = hook and not hook.endswith("/timer-supervisor")
+    is_own_hook = hook and not is_supervisor(hook)
     return bool(card.get("notify") or card.get("wake_dir") or is_own_hook)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from timer.core import audience, consumers, quiet
 from timer.core.events import WAKE_KINDS, present
 from timer.core.schedules import lifecycle
-from timer.core.series import BREAKER_PAUSE
+from timer.core.series import BREAKER_PAUSE, MANUAL_PAUSE
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 SUCCESSES = ("woke", "queued", "delivered")
 STATED_OUTCOMES = ("woke", "queued", "skipped", "dependency", "permanent")
 EVERY_NAMESPACE = "*"
+# How the names of the deliverers' consumers begin. A real path follows the first two.
+HOOK, WAKE_DIR, DESKTOP = DELIVERERS = ("daemon-hook:", "wake-dir:", "desktop")
 DEPENDENCY_PATIENCE_SECONDS = 86400
 # How far the scan runs ahead of a busy lane in search of events for the others.
 MAX_WAITING_IN_LANES = 1000
@@ -168,7 +170,7 @@ def conclude(
     """Record how a delivery ended. Says whether that made the event a dead letter."""
     outcome = attempt.outcome
     note(world, name, event, attempt)
-    if name.startswith("daemon-hook:"):
+    if name.startswith(HOOK):
         feed_breaker(world, event, outcome, first="deferrals" not in entry)
     if outcome == "skipped":
         consumers.close(consumer, entry)
@@ -266,6 +268,6 @@ def feed_breaker(world: World, event: Event, outcome: str, *, first: bool = True
 def _count_dependency_error(world: World, series: Series) -> None:
     count = series["dependency_errors"] = series.get("dependency_errors", 0) + 1
     limit = world.settings["schedules.max_consecutive_dependency_errors"]
-    if 0 < limit <= count and series.get("pause_reason") not in (BREAKER_PAUSE, "manual"):
+    if 0 < limit <= count and series.get("pause_reason") not in (BREAKER_PAUSE, MANUAL_PAUSE):
         cause = f"{count} ticks in a row found something down that their delivery needs"
         lifecycle.trip(world, series, BREAKER_PAUSE, cause)

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterable, Mapping, Set
 from typing import TYPE_CHECKING
 
 from timer.core.series import NEVER
-from timer.daemon.engine import Duty, Job
+from timer.daemon.engine import Job
 from timer.store import claude_turns
 
 if TYPE_CHECKING:
@@ -17,7 +16,7 @@ if TYPE_CHECKING:
 _KEY, _SECONDS = "claude retry", 30
 
 
-class Retry:
+class ClaudeRetry:
     """Acts once, when the daemon starts."""
 
     def __init__(self, env: Mapping[str, str], supervisor: str) -> None:
@@ -45,7 +44,3 @@ class Retry:
 
     def next_at(self, tx: Transaction) -> float:
         return NEVER
-
-
-def duties(env: Mapping[str, str], hook: str | None) -> list[Duty]:
-    return [Retry(env, hook)] if hook and os.path.basename(hook) == "timer-supervisor" else []

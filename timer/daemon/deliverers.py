@@ -147,7 +147,7 @@ class Hook(Deliverer):
     batch_size = 1
 
     def __init__(self, path: str, timeout: float, env: Mapping[str, str], policy: Policy) -> None:
-        super().__init__(f"daemon-hook:{os.path.realpath(path)}", policy)
+        super().__init__(delivery.HOOK + os.path.realpath(path), policy)
         self._path = path
         self._timeout = timeout
         self._env = env
@@ -181,7 +181,7 @@ class WakeFolder(Deliverer):
     def __init__(self, disk: Disk, folder: str, policy: Policy) -> None:
         self._folder = os.path.realpath(folder)
         self._disk = disk
-        super().__init__(f"wake-dir:{self._folder}", policy)
+        super().__init__(delivery.WAKE_DIR + self._folder, policy)
 
     def send(self, runner: process.Runner, events: list[Event]) -> list[Attempt]:
         attempts: list[Attempt] = []

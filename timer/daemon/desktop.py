@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Set
 from typing import TYPE_CHECKING
 
 from timer.core.audience import is_for_agent
-from timer.core.delivery import Attempt
+from timer.core.delivery import DESKTOP, Attempt
 from timer.core.errors import TimerError
 from timer.daemon.deliverers import Deliverer, Policy
 from timer.daemon.engine import Job
@@ -37,7 +37,7 @@ class Desktop(Deliverer):
     _today: str
 
     def __init__(self, env: Mapping[str, str], policy: Policy) -> None:
-        super().__init__("desktop", policy)
+        super().__init__(DESKTOP, policy)
         self._env = env
 
     def plan(self, tx: Transaction, running: Set[str]) -> Iterable[Job]:

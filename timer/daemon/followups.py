@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from timer.core.errors import TimerError
 from timer.core.followups import lifecycle, turns
 from timer.core.series import NEVER
-from timer.daemon.engine import Duty, Job
+from timer.daemon.engine import Job
 from timer.store.followups import drop_turns, load
 
 if TYPE_CHECKING:
@@ -68,7 +68,3 @@ class Followups:
             *(turn["submitted_at"] + turns.MAX_AGE_SECONDS + 1 for turn in load(tx)["turns"]),
         ]
         return min((time for time in times if time > tx.now), default=NEVER)
-
-
-def duties(env: Mapping[str, str], serves: Callable[[str], bool]) -> list[Duty]:
-    return [Followups(env, serves)]

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from timer.core import heartbeat
 from timer.core.series import NEVER
-from timer.daemon.engine import Duty, Job
+from timer.daemon.engine import Job
 from timer.store.heartbeat import load
 from timer.system.probes import Probe
 
@@ -69,7 +69,3 @@ def _finish(name: str, tx: Transaction, reading: heartbeat.Reading | None) -> No
         monitor["awaited"].remove(name)
         if not monitor["awaited"]:
             heartbeat.report(tx, monitor)
-
-
-def duties(env: Mapping[str, str], serves: Callable[[str], bool]) -> list[Duty]:
-    return [Heartbeat(env, serves)]

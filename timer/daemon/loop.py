@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Mapping, Set
 from contextlib import ExitStack
 from typing import TYPE_CHECKING
 
+from timer.core.delivery import EVERY_NAMESPACE
 from timer.core.errors import TimerError
 from timer.daemon.deliverers import Deliverer
 from timer.daemon.engine import Duty, Engine, Job
@@ -109,7 +110,9 @@ def _announce(
         check(tx)
         tx.commit(force=True)  # Migrates 0.8.0's files, unless its daemon is still running.
         # Holding 0.8.0's lock too keeps its daemon off the migrated folder.
-        old_lock = migration.old_daemon_lock(store, "default" if namespace == "*" else namespace)
+        old_lock = migration.old_daemon_lock(
+            store, "default" if namespace == EVERY_NAMESPACE else namespace
+        )
         stem = store.paths.beside_log(f"daemon-{tx.new_id()[:8]}")
         for path in presence.listed(store, ".card"):
             if not presence.is_held(store, path):
@@ -139,7 +142,7 @@ def _hold(store: Store, path: str, contents: bytes, cleanup: ExitStack) -> None:
 
 
 def _already_running(namespace: object, pid: object) -> TimerError:
-    scope = "every namespace" if namespace == "*" else f"namespace {namespace}"
+    scope = "every namespace" if namespace == EVERY_NAMESPACE else f"namespace {namespace}"
     return TimerError("busy", f"daemon already running for {scope} (pid {pid})", "stop it first")
 
 

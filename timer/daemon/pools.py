@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Set
+from collections.abc import Callable, Iterable, Set
 from typing import NamedTuple
 
 from timer.core.errors import TimerError
 from timer.core.pool import watchdog
 from timer.core.series import NEVER
-from timer.daemon.engine import Duty, Job
+from timer.daemon.engine import Job
 from timer.store import pools
 from timer.store.transaction import Transaction
 
@@ -52,7 +52,3 @@ class Watchdog:
 
     def next_at(self, tx: Transaction) -> float:
         return min((seen.next_at for seen in self._seen.values()), default=NEVER)
-
-
-def duties(env: Mapping[str, str], serves: Callable[[str], bool]) -> list[Duty]:
-    return [Watchdog(serves)]
