@@ -1,4 +1,4 @@
-"""What several families share: their arguments, and the reply to a start."""
+"""What several families share: their arguments, the reply to a start, and hints."""
 
 from __future__ import annotations
 
@@ -82,3 +82,11 @@ def created(tx: Transaction, view: Json, ref: str | None) -> Json:
             " not your ref: start again with another key"
         )
     return view
+
+
+def command_line(verb: str, key: str, namespace: str = "default") -> str:
+    """A command as a hint shows it."""
+    import shlex
+
+    scope = [] if namespace == "default" else ["--namespace", namespace]
+    return f"`{shlex.join(['timer', verb, key, *scope])}`"

@@ -1,16 +1,15 @@
-"""`when`, and approving the stored commands that it and wake gates run."""
+"""`when`, and approving the stored commands that wait for the user."""
 
 from __future__ import annotations
 
-import shlex
-
 from timer.commands import common
+from timer.commands.approval import approve_if_possible
 from timer.commands.declare import POSITIONAL, TRAILING, Arg, Operation, reply
 from timer.core import kinds, timers
 from timer.core.errors import TimerError, invalid
 from timer.core.events import present
-from timer.core.names import fold, key_of
-from timer.store import presence
+from timer.core.names import fold
+from timer.store import presence, trust
 from timer.store.failures import from_os_error
 from timer.store.store import NOTHING
 
@@ -20,38 +19,7 @@ if TYPE_CHECKING:
 
     from timer.commands.context import Context
     from timer.commands.declare import Args, Reply
-    from timer.core.records import Condition, Json, Series, StoredCommand, Timer
-    from timer.store.transaction import Transaction
-
-
-def approve_if_possible(
-    ctx: Context,
-    tx: Transaction,
-    record: Timer | Series,
-    stored: StoredCommand,
-    given: StoredCommand,
-) -> Json:
-    """Approve a command on its author's word, if the author is outside any sandbox.
-
-    Says in reply fields whether it may run and, if not, the way out.
-    """
-    from timer.store import trust
-
-    # A repeated key returns the stored record, whose folder and PATH may not be the caller's.
-    if ctx.door != "mcp" and stored == given:
-        try:
-            trust.approve(tx, stored, record["id"])
-        except OSError:
-            pass
-    if tx.may_run(stored, record["id"]):
-        return {"trusted": True}
-    scope = [] if record["namespace"] == "default" else ["--namespace", record["namespace"]]
-    approval = shlex.join(["timer", "trust", key_of(record), *scope])
-    return {
-        "trusted": False,
-        "hint": f"the command will not run until the user runs `{approval}` outside the sandbox,"
-        " or adds its prefix to commands.allow",
-    }
+    from timer.core.records import Condition, Json
 
 
 def _condition(ctx: Context, args: Args) -> Condition:
@@ -129,8 +97,7 @@ def when(ctx: Context, args: Args) -> Reply:
         )
         notes: Json = {}
         if "command" in condition:
-            stored = timer["condition"]["command"]
-            notes = approve_if_possible(ctx, tx, timer, stored, condition["command"])
+            notes = approve_if_possible(ctx, tx, trust.check_of(timer), condition["command"])
         return common.created(tx, {**timers.view(tx, timer, happened), **notes}, address["ref"])
 
 
@@ -146,8 +113,6 @@ def when(ctx: Context, args: Args) -> Reply:
     errors=("not_found", "ambiguous"),
 )
 def trust_(ctx: Context, args: Args) -> Reply:
-    from timer.store import trust
-
     with ctx.read(NOTHING) as tx:
         items = [item for item in trust.inventory(tx) if args.namespace in (None, item.namespace)]
         if args.key is None:

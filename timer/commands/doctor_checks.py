@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import os
-import shlex
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from timer import __version__
 from timer.commands import find, service_plan
+from timer.commands.common import command_line
 from timer.commands.service import LONGEST_LEASE_SECONDS, UNWOKEN, UNWOKEN_FIX, healths
 from timer.commands.service_plan import Flags
 from timer.core import audience, health
@@ -36,11 +36,6 @@ class Finding(NamedTuple):
     status: str
     detail: str
     fix: str | None = None
-
-
-def _command(verb: str, key: str, namespace: str = "default") -> str:
-    scope = [] if namespace == "default" else ["--namespace", namespace]
-    return f"`{shlex.join(['timer', verb, key, *scope])}`"
 
 
 def _scheduled(tx: Transaction) -> list[Any]:
@@ -230,7 +225,7 @@ def pinned_log(ctx: Context) -> Finding:
     if not behind:
         return Finding(OK, f"the log is {size >> 10} KiB, and no consumer is far behind")
     detail = f"{(size - cursors[behind[0]]) >> 10} KiB of the log is kept for {some(behind)}"
-    return Finding(WARN, detail, f"if it is unused, run {_command('forget', behind[0])}")
+    return Finding(WARN, detail, f"if it is unused, run {command_line('forget', behind[0])}")
 
 
 def dead_letters(ctx: Context) -> Finding:
@@ -271,7 +266,7 @@ def paused_schedules(ctx: Context) -> Finding:
             if first.get("pause_reason") == BACKLOG_PAUSE
             else "mend the cause, then"
         )
-        resume = _command("resume", key_of(first), first["namespace"])
+        resume = command_line("resume", key_of(first), first["namespace"])
         return Finding(FAIL, f"paused without being asked: {names}", f"{cure} run {resume}")
     if not enabled and (jobs := [key_of(series) for series in live if is_job(series)]):
         detail = f"schedules.enabled is false, which stops {some(jobs)}"
@@ -284,7 +279,7 @@ def untrusted_commands(ctx: Context) -> Finding:
         items = [i for i in trust.inventory(tx) if not tx.may_run(i.command, i.record_id)]
     if not items:
         return Finding(OK, "none")
-    approve = _command("trust", items[0].key, items[0].namespace)
+    approve = command_line("trust", items[0].key, items[0].namespace)
     detail = f"not run until approved: {some([item.key for item in items])}"
     return Finding(FAIL, detail, f"review them with `timer trust`, then run {approve}")
 
@@ -295,7 +290,7 @@ def gates(ctx: Context) -> Finding:
         figures = ledger.figures_by("id", ledger_runs(tx)) if gated else {}
     for series in gated:
         runs, name = series.get("gate_runs", 0), key_of(series)
-        look = _command("runs", f"--key={name}", series["namespace"])
+        look = command_line("runs", f"--key={name}", series["namespace"])
         seen = figures.get(series["id"], {})
         if runs >= _SKIPS_BEFORE_DOUBT and not (series.get("gate_wakes") or seen.get("fires")):
             detail = f"the gate of {name} has run {runs} times and never woken anybody"

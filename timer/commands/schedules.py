@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from timer.commands import common
-from timer.commands.conditions import approve_if_possible
 from timer.commands.declare import POSITIONAL, Arg, Operation, reply
 from timer.core import durations, kinds, series, timers
 from timer.core.durations import Duration
@@ -197,7 +196,10 @@ def _start(ctx: Context, args: Args, **timing: object) -> Json:
         started, happened = lifecycle.start(tx, address, schedule, replace=args.replace)
         notes: Json = {}
         if "gate" in started:
-            notes = approve_if_possible(ctx, tx, started, started["gate"], schedule["gate"])
+            from timer.commands.approval import approve_if_possible
+            from timer.store.trust import gate_of
+
+            notes = approve_if_possible(ctx, tx, gate_of(started), schedule["gate"])
         elif happened == "replaced":
             from timer.store import trust
 

@@ -18,7 +18,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterator
 
-    from timer.core.records import Json, StoredCommand
+    from timer.core.records import Json, Series, StoredCommand, Timer
     from timer.store.store import Store
     from timer.store.transaction import Transaction
 
@@ -79,25 +79,37 @@ class Item:
         return {"kind": self.kind, "key": self.key, "namespace": self.namespace, **self.command}
 
 
+def check_of(timer: Timer) -> Item:
+    command = timer["condition"]["command"]
+    return Item("when", key_of(timer), timer["namespace"], timer["id"], command)
+
+
+def gate_of(series: Series) -> Item:
+    return Item("gate", key_of(series), series["namespace"], series["id"], series["gate"])
+
+
+def quality_gate_of(role: str, namespace: str, gate: StoredCommand) -> Item:
+    """A pool's role is both the key and the record id of its gate."""
+    return Item("quality_gate", role, namespace, role, gate)
+
+
 def _scheduled(tx: Transaction) -> Iterator[Item]:
     for timer in tx.state["timers"]:
         if "condition" in timer and "command" in timer["condition"]:
-            command = timer["condition"]["command"]
-            yield Item("when", key_of(timer), timer["namespace"], timer["id"], command)
+            yield check_of(timer)
     for series in tx.state["series"]:
         if "gate" in series:
-            yield Item("gate", key_of(series), series["namespace"], series["id"], series["gate"])
+            yield gate_of(series)
 
 
 def _quality_gates(tx: Transaction) -> Iterator[Item]:
-    """A pool's role is both the key and the record id of its gate."""
     for role in pools.roles(tx.store):
         try:
             pool = pools.load(tx, role).pool
         except TimerError:  # Its gate cannot run either, and the others can still be approved.
             continue
         if gate := pool["settings"]["quality_gate"]:
-            yield Item("quality_gate", role, pool["namespace"], role, gate)
+            yield quality_gate_of(role, pool["namespace"], gate)
 
 
 def inventory(tx: Transaction) -> list[Item]:

@@ -80,10 +80,11 @@ def worker(ctx: Context, args: Args) -> Reply:
 
 
 def _approve(site: Site, tx: Transaction, gate: StoredCommand) -> Json:
-    from timer.commands.conditions import approve_if_possible
+    from timer.commands.approval import approve_if_possible
+    from timer.store import trust
 
-    record: Any = {"id": site.role, "key": site.role, "namespace": "default"}
-    return approve_if_possible(site.ctx, tx, record, gate, gate)
+    item = trust.quality_gate_of(site.role, "default", gate)  # Its key needs no namespace.
+    return approve_if_possible(site.ctx, tx, item, gate)
 
 
 @Operation(

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
 from timer.core import inputs
-from timer.core.errors import invalid
 
 if TYPE_CHECKING:
     from timer.core.records import Json

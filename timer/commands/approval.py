@@ -1,0 +1,36 @@
+"""Approving a stored command as it is created."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from timer.commands.common import command_line
+from timer.store import trust
+
+if TYPE_CHECKING:
+    from timer.commands.context import Context
+    from timer.core.records import Json, StoredCommand
+    from timer.store.transaction import Transaction
+
+
+def approve_if_possible(
+    ctx: Context, tx: Transaction, item: trust.Item, given: StoredCommand
+) -> Json:
+    """Approve a command on its author's word, if the author is outside any sandbox.
+
+    Says in reply fields whether it may run and, if not, the way out.
+    """
+    # A repeated key returns the stored record, whose folder and PATH may not be the caller's.
+    if ctx.door != "mcp" and item.command == given:
+        try:
+            trust.approve(tx, item.command, item.record_id)
+        except OSError:
+            pass
+    if tx.may_run(item.command, item.record_id):
+        return {"trusted": True}
+    approval = command_line("trust", item.key, item.namespace)
+    return {
+        "trusted": False,
+        "hint": f"the command will not run until the user runs {approval} outside the sandbox,"
+        " or adds its prefix to commands.allow",
+    }
