@@ -39,7 +39,7 @@ _ALLOW = "commands.allow"
         Arg("remove", kinds.FLAG, "Undo it, and withdraw any prefixes given with --allow."),
     ],
     example="timer connect codex --allow 'gh run view'",
-    events=("connected", "disconnected", "planned"),
+    events=("connected", "disconnected", "preview"),
     errors=("missing_dependency", "conflict", "service_failed"),
 )
 def connect(ctx: Context, args: Args) -> Reply:
@@ -57,7 +57,7 @@ def connect(ctx: Context, args: Args) -> Reply:
             "put that right and run this again, outside any sandbox",
         ) from None
     return reply(
-        "planned" if args.dry_run else "disconnected" if args.remove else "connected",
+        "preview" if args.dry_run else "disconnected" if args.remove else "connected",
         "timer.connect.v1",
         host=host.name,
         changed=any(change.action not in ("keep", "none") for change in changes),
