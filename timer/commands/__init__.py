@@ -1,6 +1,7 @@
 """Every operation, declared once. The CLI, MCP and the Python client are three doors to these.
 
-Each family is a module, imported only when one of its operations is needed.
+Each family is a module, imported only when one of its operations is needed. The modules that
+`FAMILIES` does not name are shared by the families, or part of the one in their name.
 """
 
 from __future__ import annotations

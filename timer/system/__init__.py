@@ -1,1 +1,1 @@
-"""The machine around Timer: child processes, service managers and readings."""
+"""The machine around Timer: programs, signals, service managers, agent hosts and readings."""

@@ -1,3 +1,5 @@
+"""Output of the commands that change a timer or a schedule."""
+
 from __future__ import annotations
 
 from timer.cli.render import items

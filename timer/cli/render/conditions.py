@@ -1,3 +1,5 @@
+"""Output of `when` and `trust`."""
+
 from __future__ import annotations
 
 import shlex

@@ -1,3 +1,5 @@
+"""Output of `config`."""
+
 from __future__ import annotations
 
 import json

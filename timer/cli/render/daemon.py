@@ -1,3 +1,5 @@
+"""Output of `daemon`, which speaks only on stderr."""
+
 from __future__ import annotations
 
 from typing import TYPE_CHECKING

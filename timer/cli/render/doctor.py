@@ -1,3 +1,5 @@
+"""Output of `doctor`, and its exit status."""
+
 from __future__ import annotations
 
 from typing import TYPE_CHECKING

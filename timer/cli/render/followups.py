@@ -1,3 +1,5 @@
+"""Output of `followup`."""
+
 from __future__ import annotations
 
 from timer.cli import output

@@ -1,3 +1,5 @@
+"""`mcp` hands the standard streams to the server."""
+
 from __future__ import annotations
 
 from typing import TYPE_CHECKING

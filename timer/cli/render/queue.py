@@ -1,3 +1,5 @@
+"""Output of the commands that take events."""
+
 from __future__ import annotations
 
 from timer.cli.render import items

@@ -1,3 +1,5 @@
+"""Output of `at`, `every`, `cron` and `runs`."""
+
 from __future__ import annotations
 
 from typing import TYPE_CHECKING

@@ -1,3 +1,5 @@
+"""Output of `schema`."""
+
 from __future__ import annotations
 
 import json

@@ -1,3 +1,5 @@
+"""Output of `setup` and `service`."""
+
 from __future__ import annotations
 
 from typing import TYPE_CHECKING

@@ -1,3 +1,5 @@
+"""Output of `stopwatch`."""
+
 from __future__ import annotations
 
 from timer.cli import output

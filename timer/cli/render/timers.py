@@ -1,3 +1,5 @@
+"""Output of `start`, `list` and `status`."""
+
 from __future__ import annotations
 
 import sys

@@ -1,3 +1,5 @@
+"""Output of `consumers`, `forget`, `compact` and `dead`."""
+
 from __future__ import annotations
 
 from typing import TYPE_CHECKING

@@ -1,3 +1,5 @@
+"""Output of `wait`, `--wait` and `watch`: plain or live, with an exit status."""
+
 from __future__ import annotations
 
 import sys
