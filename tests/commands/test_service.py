@@ -6,8 +6,8 @@ from support import old_release
 from support.machine import exited
 from support.processes import ROOT
 from support.service_managers import ServiceCase
-from timer.commands import service_plan
-from timer.commands.service_plan import Flags
+from timer.commands.service import planning
+from timer.commands.service.planning import Flags
 from timer.store import migration, presence
 from timer.system.services.manager import Service
 
@@ -94,7 +94,7 @@ class OnEitherManager:
         old_release.plant(self.m)
         store = self.m.context().store
         for line in ("service uninstall", "setup"):
-            manager = service_plan.manager(self.m.context())
+            manager = planning.manager(self.m.context())
             manager.write(manager.render(Service(["/old/timer", "daemon"], {})))
             lock = self.disk.open_lock(migration.old_daemon_lock(store, "default"), create=True)
             lock.acquire()
@@ -111,7 +111,7 @@ class OnEitherManager:
             self.assertEqual(was_kept_out, [True], line)
 
     def test_awkward_words_survive_the_file(self):
-        manager = service_plan.manager(self.m.context())
+        manager = planning.manager(self.m.context())
         words = [
             "a b",
             "100%",
@@ -130,7 +130,7 @@ class OnEitherManager:
         self.assertEqual(manager.parse(manager.render(service)), service)
 
     def test_the_reference_file_runs_the_supervisor_for_every_namespace(self):
-        manager = service_plan.manager(self.m.context())
+        manager = planning.manager(self.m.context())
         raw = (ROOT / "contrib" / self.platform / os.path.basename(manager.path)).read_bytes()
         flags = Flags.of(manager.parse(raw))
         self.assertEqual((flags.wakes_agents, flags.namespace, flags.others), (True, "*", []))
@@ -316,7 +316,7 @@ class Setup(ServiceCase):
 
     def test_a_takeover_says_that_it_widens_and_forgets_0_8_0s_failures(self):
         old_release.plant(self.m)
-        path = service_plan.manager(self.m.context()).path
+        path = planning.manager(self.m.context()).path
         self.disk.put(path, old_release.unit("/old/timer", "/usr/bin/false"))
         self.answer = exited(2, '{"outcome":"skipped"}')
         self.assertIn("served only default", self.m.json("setup")["warning"])
@@ -325,7 +325,7 @@ class Setup(ServiceCase):
 
     def test_a_failed_takeover_takes_the_migration_back(self):
         old_release.plant(self.m)
-        path = service_plan.manager(self.m.context()).path
+        path = planning.manager(self.m.context()).path
         self.disk.put(path, old_release.unit("/old/timer", "/usr/bin/false"))
         before = self.disk.snapshot()
         self.manager.crashes = lambda argv: True

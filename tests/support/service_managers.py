@@ -10,7 +10,8 @@ from unittest import mock
 
 from support.machine import MachineCase, exited
 from timer.cli import parser
-from timer.commands import find, service_plan
+from timer.commands import find
+from timer.commands.service import planning
 
 
 class _StandIn:
@@ -57,7 +58,7 @@ class Systemctl(_StandIn):
             self.end(unit)
         if verb in ("start", "enable") and unit not in self.daemons:
             companion = "codex" if "codex" in unit else None
-            manager = service_plan.manager(self._machine.context(), companion)
+            manager = planning.manager(self._machine.context(), companion)
             self._launch(unit, manager.installed().argv)
             return exited() if unit in self.daemons else exited(1, stderr=f"Job for {unit} failed")
         return exited()
@@ -139,7 +140,7 @@ class ServiceCase(MachineCase):
         return self.answer
 
     def service(self, companion=None):
-        return service_plan.manager(self.m.context(), companion).installed()
+        return planning.manager(self.m.context(), companion).installed()
 
     def expire(self, key, flags=""):
         self.m.json(f"start 1s --key {key} {flags}")

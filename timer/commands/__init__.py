@@ -1,7 +1,7 @@
 """Every operation, declared once. The CLI, MCP and the Python client are three doors to these.
 
-Each family is a module, imported only when one of its operations is needed. The modules that
-`FAMILIES` does not name are shared by the families, or part of the one in their name.
+Each family is a module or a package, imported only when one of its operations is needed. The
+modules that `FAMILIES` does not name are what the families share.
 """
 
 from __future__ import annotations

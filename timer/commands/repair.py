@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from timer.commands import service_plan
 from timer.commands.declare import Arg, Args, Operation, reply
-from timer.commands.service_plan import Flags
+from timer.commands.service import planning
+from timer.commands.service.planning import Flags
 from timer.core import kinds
 from timer.core.errors import TimerError
 from timer.store import presence, repair
@@ -20,10 +20,10 @@ def _deliverers(ctx: Context) -> list[tuple[str, str]]:
     """Those of the running daemons and of the service, whose cursors matter most."""
     in_use = [Flags.of_card(card) for card in presence.daemons(ctx.store)]
     try:
-        service = service_plan.manager(ctx).installed()
+        service = planning.manager(ctx).installed()
     except (TimerError, OSError):  # A repair must not depend on the service.
         service = None
-    if not service_plan.other_state(ctx, service) and (flags := Flags.of(service)):
+    if not planning.other_state(ctx, service) and (flags := Flags.of(service)):
         in_use.append(flags)
     return [(base, flags.namespace) for flags in in_use for base in flags.bases().values()]
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from timer.commands import doctor_checks as checks
 from timer.commands.declare import Args, Operation, reply
-from timer.commands.doctor_checks import FAIL, SKIP, Finding
+from timer.commands.doctor import checks
+from timer.commands.doctor.checks import FAIL, SKIP, Finding
 from timer.core.errors import TimerError
 from timer.store.failures import from_os_error
 

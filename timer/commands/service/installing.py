@@ -16,7 +16,7 @@ from timer.system import preflight
 
 if TYPE_CHECKING:
     from timer.commands.context import Context
-    from timer.commands.service_plan import Plan
+    from timer.commands.service.planning import Plan
     from timer.core.records import Json
     from timer.store.store import Store
     from timer.store.transaction import Transaction

@@ -6,10 +6,10 @@ import os
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from timer import __version__
-from timer.commands import find, service_plan
+from timer.commands import find
 from timer.commands.common import command_line
-from timer.commands.service import LONGEST_LEASE_SECONDS, UNWOKEN, UNWOKEN_FIX, healths
-from timer.commands.service_plan import Flags
+from timer.commands.service import LONGEST_LEASE_SECONDS, UNWOKEN, UNWOKEN_FIX, healths, planning
+from timer.commands.service.planning import Flags
 from timer.core import audience, health
 from timer.core.delivery import DELIVERERS, EVERY_NAMESPACE
 from timer.core.errors import TimerError, counted, some
@@ -48,7 +48,7 @@ def _daemons(tx: Transaction) -> list[Flags]:
 
 def _in_use(ctx: Context) -> tuple[list[Flags], dict[str, str]]:
     """What is running or installed, and the environment in which it would find programs."""
-    installed = service_plan.manager(ctx).installed()
+    installed = planning.manager(ctx).installed()
     with ctx.store.peek(NOTHING) as tx:
         flags = [*_daemons(tx), *filter(None, [Flags.of(installed)])]
     return flags, {**ctx.env, **(installed.env if installed else {})}
@@ -140,14 +140,14 @@ def daemon(ctx: Context) -> Finding:
 
 
 def service(ctx: Context) -> Finding:
-    manager = service_plan.manager(ctx)
+    manager = planning.manager(ctx)
     installed = manager.installed()
     if installed is None:
         return Finding(WARN, "not installed, so no daemon starts at login", _SETUP)
     flags, again = Flags.of(installed), "run `timer setup` again"
     if flags is None:
         return Finding(FAIL, f"{manager.path} does not run `timer daemon`", again)
-    if elsewhere := service_plan.other_state(ctx, installed):
+    if elsewhere := planning.other_state(ctx, installed):
         return Finding(FAIL, f"it watches {elsewhere}, not {ctx.store.paths.state}", again)
     for program in filter(None, (installed.argv[0], flags.hook)):
         if not programs.which(ctx.env, program):

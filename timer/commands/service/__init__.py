@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from timer.commands import common, service_plan
+from timer.commands import common
 from timer.commands.declare import Arg, Args, Operation, reply
-from timer.commands.service_install import Installation, between_old_writes, refuse_rival
-from timer.commands.service_plan import Flags
+from timer.commands.service import planning
+from timer.commands.service.installing import Installation, between_old_writes, refuse_rival
+from timer.commands.service.planning import Flags
 from timer.core import delivery, health, kinds
 from timer.core.errors import TimerError
 from timer.core.events import present
@@ -59,12 +60,12 @@ def _deliverers(flags: Flags) -> Json:
     errors=(*_MANAGER_ERRORS, "preflight_failed", "consumer_conflict"),
 )
 def setup(ctx: Context, args: Args) -> Reply:
-    manager, keeper = service_plan.manager(ctx), service_plan.manager(ctx, "codex")
+    manager, keeper = planning.manager(ctx), planning.manager(ctx, "codex")
     ctx.store.config.checked()
     installed = manager.installed()
-    plan = service_plan.make(ctx, args, installed)
+    plan = planning.make(ctx, args, installed)
     keeps_codex = args.codex_daemon or ("codex" in plan.hosts and keeper.read() is not None)
-    keeping = service_plan.codex_keeper(plan, keeper) if keeps_codex else None
+    keeping = planning.codex_keeper(plan, keeper) if keeps_codex else None
     with ctx.store.peek(NOTHING) as tx:
         if installed is None:
             refuse_rival(tx, plan.flags.namespace)
@@ -133,7 +134,7 @@ def _note_lag(tx: Transaction, found: list[Json]) -> None:
     reads_only=True,
 )
 def status(ctx: Context, args: Args) -> Reply:
-    manager = service_plan.manager(ctx)
+    manager = planning.manager(ctx)
     service = manager.installed()
     running = service is not None and manager.is_running()
     flags = Flags.of(service) or Flags()
@@ -146,7 +147,7 @@ def status(ctx: Context, args: Args) -> Reply:
         except TimerError as error:
             if error.code not in UNWRITABLE:
                 raise
-    elsewhere = service_plan.other_state(ctx, service)
+    elsewhere = planning.other_state(ctx, service)
     delivering = found[0]["delivering"] and not elsewhere
     advice: Json = {}
     if service is None:
@@ -157,7 +158,7 @@ def status(ctx: Context, args: Args) -> Reply:
     elif not running:
         advice = {"hint": f"see {manager.where_to_look()}; `timer setup` starts it again"}
     elif any(map(health.was_left_unwoken, found)):
-        is_fixed = service_plan.manager(ctx, "codex").read() is not None
+        is_fixed = planning.manager(ctx, "codex").read() is not None
         advice = {"warning": UNWOKEN, "hint": "open that thread" if is_fixed else UNWOKEN_FIX}
     return reply(
         "delivering" if delivering else "stalled",
@@ -182,8 +183,8 @@ def status(ctx: Context, args: Args) -> Reply:
     errors=_MANAGER_ERRORS,
 )
 def uninstall(ctx: Context, args: Args) -> Reply:
-    manager = service_plan.manager(ctx)
-    installed = [m for m in (service_plan.manager(ctx, "codex"), manager) if m.read() is not None]
+    manager = planning.manager(ctx)
+    installed = [m for m in (planning.manager(ctx, "codex"), manager) if m.read() is not None]
     for each in installed:
         with between_old_writes(ctx.store):
             each.uninstall()
