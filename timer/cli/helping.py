@@ -121,6 +121,7 @@ def spelt(arg: Arg) -> str:
 def explained(arg: Arg) -> str:
     choices = arg.kind.schema.get("enum")
     text = f"{arg.help} One of: {', '.join(choices)}." if choices else arg.help
+    text += " - reads stdin." if arg.stdin else ""
     return f"{text} Default: {arg.default}." if arg.default else text
 
 

@@ -178,9 +178,7 @@ def resume(ctx: Context, args: Args) -> Reply:
     "Expire a timer now, or run a schedule once by hand.",
     [
         *common.LOOKUP,
-        Arg(
-            "context", kinds.TEXT, "Text for the event; its end is kept. - reads stdin.", stdin=True
-        ),
+        Arg("context", kinds.TEXT, "Text for the event; its end is kept.", stdin=True),
         common.FORCE,
         *common.SCOPE,
     ],

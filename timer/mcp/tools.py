@@ -79,7 +79,7 @@ def _property(arg: Arg) -> Json:
         schema["default"] = arg.default
     if arg.name not in _EXPLAINED_ONCE:
         # Help is written for the command line: spell flags as arguments, and drop what is left.
-        text = re.sub(r"; exits .*| - reads stdin\.|, such as a,b.*", "", arg.help).rstrip(".")
+        text = re.sub(r"; exits .*|, such as a,b.*", "", arg.help).rstrip(".")
         schema["description"] = re.sub(r"--([a-z-]+)", lambda m: m[1].replace("-", "_"), text)
     return schema
 
