@@ -22,7 +22,7 @@ FAILURE, INTERRUPTED, CLOSED_PIPE = 2, 130, 141
 
 
 def run() -> NoReturn:
-    gc.freeze()  # Nothing imported so far is garbage, so the collector need not walk it.
+    gc.set_threshold(20_000)  # By default, collecting would double the time to parse a large state.
     status = main(sys.argv[1:], Context(os.environ))
     # All output is flushed and every file closed; tearing down the interpreter only takes time.
     os._exit(status)
