@@ -105,3 +105,10 @@ class RealDaemon(ProcessCase):
 
     def test_a_missing_hook_is_refused(self):
         self.assertEqual(self.json("daemon --hook cat")["error"]["code"], "missing_dependency")
+
+    def test_in_one_pass_a_missing_hook_is_a_failed_delivery(self):
+        self.json("start 1ms --key rice")
+        done = self.timer("daemon --once --hook ./gone")
+        self.assertEqual((done.returncode, done.stderr.count("not an executable file")), (0, 1))
+        error = self.json("consumers")["consumers"][0]["last_error"]
+        self.assertIn("hook could not run", error["message"])

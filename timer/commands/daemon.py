@@ -30,6 +30,18 @@ if TYPE_CHECKING:
     from timer.store.presence import Card
 
 
+def _checked_hook(ctx: Context, args: Args) -> str:
+    """A hook that cannot run refuses the start, but with `--once` it is a failed delivery."""
+    path = ctx.path(args.hook)
+    try:
+        programs.hook(path)
+    except TimerError as error:
+        if not args.once:
+            raise
+        ctx.say(f"timer: {error}")
+    return path
+
+
 def _can_notify(ctx: Context, args: Args) -> bool:
     """With no notifier the daemon refuses to start, unless it has agents to wake as well."""
     try:
@@ -104,7 +116,7 @@ def daemon(ctx: Context, args: Args) -> Reply:
         "namespace": namespace,
         "pid": os.getpid(),
         "pid_namespace": presence.pid_namespace(),
-        "hook": args.hook and programs.hook(ctx.path(args.hook)),
+        "hook": args.hook and _checked_hook(ctx, args),
         "wake_dir": args.wake_dir and ctx.path(args.wake_dir),
         "notify": args.notify and _can_notify(ctx, args),
     }
