@@ -7,7 +7,6 @@ from timer.commands.declare import POSITIONAL, Arg, Operation
 from timer.core import durations, inputs, kinds, stopwatches, timers
 from timer.core.errors import TimerError, invalid, quoted
 from timer.core.names import fold
-from timer.core.schedules import lifecycle, runs
 from timer.store.store import EVERYTHING
 
 TYPE_CHECKING = False
@@ -46,6 +45,8 @@ def cancel(ctx: Context, args: Args) -> Reply:
         if record["status"] in timers.LIVE and kind == "timer":
             timers.cancel(tx, record)
         elif record["status"] in timers.LIVE:
+            from timer.core.schedules import lifecycle
+
             if record.get("declared_in") == ctx.store.config.path:
                 lifecycle.require_undeclared(record)
             lifecycle.end(tx, record, "cancelled")
@@ -145,7 +146,12 @@ def _pause_or_resume(ctx: Context, args: Args, action: str) -> Reply:
         if kind == "stopwatch":
             stopwatches.apply(tx, record, action)
             return stopwatches.view(tx, record, f"{action}d")
-        getattr(timers if kind == "timer" else lifecycle, action)(tx, record)
+        if kind == "timer":
+            getattr(timers, action)(tx, record)
+        else:
+            from timer.core.schedules import lifecycle
+
+            getattr(lifecycle, action)(tx, record)
         return lookup.view(tx, found, f"{action}d")
 
 
@@ -195,6 +201,8 @@ def fire(ctx: Context, args: Args) -> Reply:
         elif record["status"] not in timers.LIVE:
             raise invalid(f"cannot fire {quoted(record['key'])}: it is {record['status']}")
         else:
+            from timer.core.schedules import runs
+
             run = runs.begin(tx, record, tx.now, "manual")
             if context:
                 run["context"] = context
