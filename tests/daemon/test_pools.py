@@ -1,8 +1,8 @@
 """Reaping: by hand, on claims and in the daemon."""
 
 from support.pools import PoolCase, task
+from timer.core.durations import NEVER
 from timer.core.errors import TimerError
-from timer.core.series import NEVER
 
 
 class Reaping(PoolCase):

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import os
 
+from timer.core.durations import NEVER
 from timer.core.errors import TimerError
-from timer.core.series import NEVER, due_at
+from timer.core.series import due_at
 from timer.store import presence
 from timer.store.failures import UNWRITABLE
 from timer.store.store import NOTHING

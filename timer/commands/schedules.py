@@ -5,7 +5,7 @@ from __future__ import annotations
 from timer.commands import common
 from timer.commands.declare import POSITIONAL, Arg, Operation, reply
 from timer.core import durations, kinds, series, timers
-from timer.core.durations import Duration
+from timer.core.durations import NEVER, Duration
 from timer.core.errors import invalid, quoted
 from timer.core.names import fold, key_of
 from timer.core.schedules import ledger, lifecycle, options, slots
@@ -150,7 +150,7 @@ def cron(ctx: Context, args: Args) -> Reply:
         if start_text:
             zone = schedule["timezone"]
             start = clock_times.resolve(start_text, tx.now, tx.zone, zone, allow_past=True)
-        end = start + (schedule["window_seconds"] or series.NEVER)
+        end = start + (schedule["window_seconds"] or NEVER)
         count = min(args.count, schedule.get("times", args.count))
         outlook = _outlook(tx, schedule, slots.after(tx, schedule, start), end, count)
         return reply("preview", kind="series", **series.settings_view(schedule), **outlook)
@@ -160,7 +160,7 @@ def _schedule(ctx: Context, tx: Transaction, args: Args, timing: Json) -> Schedu
     given = {**vars(args), **timing, "until": None if args.until == "forever" else args.until}
     gate = args.gate and ctx.stored_command(args.gate)
     schedule = options.build(given, tx.default_zone, gate)
-    if slots.after(tx, schedule, tx.now) == series.NEVER:
+    if slots.after(tx, schedule, tx.now) == NEVER:
         raise invalid(
             f"{quoted(schedule['cron'])} never fires in {schedule['timezone']}:"
             " the clocks always skip its times",

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from timer.commands.chores import Chores
+from timer.core.durations import NEVER
 from timer.core.errors import TimerError
-from timer.core.series import NEVER
 from timer.store.store import EVERYTHING, next_due
 
 TYPE_CHECKING = False

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from timer.core import timers
+from timer.core.durations import NEVER
 from timer.core.events import present
 from timer.core.inputs import tail
-from timer.core.series import NEVER
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

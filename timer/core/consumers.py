@@ -10,6 +10,7 @@ from __future__ import annotations
 import json
 
 from timer.core import leases
+from timer.core.durations import NEVER
 from timer.core.errors import TimerError, quoted
 from timer.core.events import present
 
@@ -205,7 +206,7 @@ def next_change_at(consumer: Consumer, now: float) -> float:
         entry["lease"]["lease_until"] if "lease" in entry else entry.get("not_before", now)
         for entry in consumer["open"]
     ]
-    return min((time for time in times if time > now), default=float("inf"))
+    return min((time for time in times if time > now), default=NEVER)
 
 
 def view(world: World, name: str, consumer: Consumer) -> Json:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from timer.core.errors import TimerError, invalid, quoted
 
+NEVER = float("inf")
 MAX_SECONDS = 100 * 365.25 * 86400
 _DIGITS = "0123456789."
 _UNITS = {

@@ -9,7 +9,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, NamedTuple, TypedDict
 
 from timer.core import events, quiet
-from timer.core.series import NEVER
+from timer.core.durations import NEVER
 
 if TYPE_CHECKING:
     from timer.core.records import Event, Json, Settings, World

@@ -1,11 +1,11 @@
 """Recurring schedules: what they report, and when they next need attention.
 
-This is the part that every listing loads. `firing` turns its slots into runs, and the package
-`schedules` has the rest.
+This is the part that every listing loads; the package `schedules` has the rest.
 """
 
 from __future__ import annotations
 
+from timer.core.durations import NEVER
 from timer.core.events import present
 from timer.core.timers import LIVE, add_cargo
 
@@ -13,7 +13,6 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from timer.core.records import Json, Schedule, Series, World
 
-NEVER = float("inf")
 BACKLOG_PAUSE = "unacknowledged_tick_limit"
 BREAKER_PAUSE = "dependency_errors"
 MANUAL_PAUSE = "manual"

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Set
 from typing import TYPE_CHECKING
 
-from timer.core.series import NEVER
+from timer.core.durations import NEVER
 from timer.daemon.engine import Job
 from timer.store import claude_turns
 

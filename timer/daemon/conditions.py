@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 
 from timer.core import conditions
 from timer.core.conditions import Finding
+from timer.core.durations import NEVER
 from timer.core.schedules import gates
-from timer.core.series import NEVER
 from timer.daemon.engine import Job
 from timer.store import presence
 from timer.system import launch, process

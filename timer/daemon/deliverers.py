@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from timer.core import consumers, delivery, inputs, leases
 from timer.core.delivery import Attempt
-from timer.core.series import NEVER
+from timer.core.durations import NEVER
 from timer.daemon.engine import Job
 from timer.store import lines
 from timer.store.disk import Disk

@@ -10,8 +10,8 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Set
 from typing import TYPE_CHECKING, Any, Protocol
 
+from timer.core.durations import NEVER
 from timer.core.errors import TimerError
-from timer.core.series import NEVER
 from timer.store.store import ALL_BUT_JOBS, NOTHING, Store, advance
 from timer.store.transaction import Transaction
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping, Set
 from typing import TYPE_CHECKING
 
+from timer.core.durations import NEVER
 from timer.core.errors import TimerError
 from timer.core.followups import lifecycle, turns
-from timer.core.series import NEVER
 from timer.daemon.engine import Job
 from timer.store.followups import drop_turns, load
 

@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterable, Mapping, Set
 from functools import partial
 from typing import TYPE_CHECKING
 
-from timer.core import firing
+from timer.core.durations import NEVER
 from timer.core.names import key_of
-from timer.core.schedules import gates, runs
+from timer.core.schedules import firing, gates, runs
 from timer.core.schedules.options import DEFAULT_GATE_TIMEOUT_SECONDS, MAX_GATE_TIMEOUT_SECONDS
-from timer.core.series import NEVER, due_at
+from timer.core.series import due_at
 from timer.daemon.engine import Job
 from timer.store import lines, presence
 from timer.system import launch, process

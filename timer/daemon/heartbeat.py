@@ -8,7 +8,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from timer.core import heartbeat
-from timer.core.series import NEVER
+from timer.core.durations import NEVER
 from timer.daemon.engine import Job
 from timer.store.heartbeat import load
 from timer.system.probes import Probe

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Set
 from typing import NamedTuple
 
+from timer.core.durations import NEVER
 from timer.core.errors import TimerError
 from timer.core.pool import watchdog
-from timer.core.series import NEVER
 from timer.daemon.engine import Job
 from timer.store import pools
 from timer.store.transaction import Transaction

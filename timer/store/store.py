@@ -7,6 +7,7 @@ and check that the record is still the one that you ran for.
 from __future__ import annotations
 
 from timer.core import series, timers
+from timer.core.durations import NEVER
 from timer.core.errors import TimerError
 from timer.store import presence
 from timer.store.clock import Clock
@@ -81,7 +82,7 @@ def advance(tx: Transaction, refresh: int) -> bool:
 
         changed |= declared.sync(tx)
     if any(series.due_at(tx, found) <= tx.now for found in live):
-        from timer.core import firing
+        from timer.core.schedules import firing
 
         firing.advance(tx)
         if refresh == EVERYTHING:
@@ -99,7 +100,7 @@ def next_due(tx: Transaction) -> float:
             times.append(due)
         elif not series.is_switched_off(tx, found):
             times.append(tx.now + 1)
-    return min(times, default=series.NEVER)
+    return min(times, default=NEVER)
 
 
 class Session:

@@ -11,7 +11,7 @@ from timer.cli.rows import HEADING, Row
 from timer.commands import lookup
 from timer.commands.waiting import POLL_SECONDS
 from timer.core import stopwatches, timers
-from timer.core.series import NEVER
+from timer.core.durations import NEVER
 from timer.store.store import EVERYTHING
 
 if TYPE_CHECKING:

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from timer.commands.tasks.access import about, answer
+from timer.core.durations import NEVER
 from timer.core.errors import TimerError
 from timer.core.pool import attempts, views, watchdog
 from timer.core.pool.admission import PASSING, Admission, commits_made_elsewhere
 from timer.core.pool.board import STUCK, WAIT
-from timer.core.series import NEVER
 from timer.store.store import NOTHING
 
 TYPE_CHECKING = False

@@ -8,9 +8,8 @@ clock jump or a reboot proves nothing, so there the worker gets a whole new wind
 from __future__ import annotations
 
 from timer.core import leases
-from timer.core.durations import show
+from timer.core.durations import NEVER, show
 from timer.core.pool import attempts
-from timer.core.series import NEVER
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -5,10 +5,10 @@ Only a gate that ends well and clearly says "skip" saves a turn. Everything else
 
 from __future__ import annotations
 
-from timer.core import events, firing, inputs
+from timer.core import events, inputs
 from timer.core.errors import TimerError
 from timer.core.events import present
-from timer.core.schedules import runs
+from timer.core.schedules import firing, runs
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -6,10 +6,11 @@ The ending is written in the same transaction as the tick or the skip that it st
 from __future__ import annotations
 
 from timer.core import events, quiet
+from timer.core.durations import NEVER
 from timer.core.events import present
 from timer.core.names import key_of
 from timer.core.schedules import slots
-from timer.core.series import NEVER, window_end
+from timer.core.series import window_end
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from timer.core.series import NEVER
+from timer.core.durations import NEVER
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

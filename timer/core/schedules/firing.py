@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
+from timer.core.durations import NEVER
 from timer.core.errors import TimerError
 from timer.core.schedules import lifecycle, runs, slots
 from timer.core.series import (
     BACKLOG_PAUSE,
-    NEVER,
     due_at,
     is_backlogged,
     is_job,
