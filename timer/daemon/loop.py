@@ -54,8 +54,6 @@ def serve(
     workers = Threads()
     engine = Engine(store, duties, workers, say)
     with ExitStack() as cleanup:
-        _announce(store, card, workers, cleanup, check)
-        cleanup.callback(engine.stop)
         signals: list[int] = []
 
         def on_signal(number: int) -> None:
@@ -63,6 +61,8 @@ def serve(
             workers.ring()
 
         cleanup.callback(trap(on_signal, *STOPPING))
+        _announce(store, card, workers, cleanup, check)
+        cleanup.callback(engine.stop)
         _tell_systemd_ready(env)
         if once:
             engine.run_once([d for d in duties if isinstance(d, Deliverer)], lambda: bool(signals))
@@ -73,11 +73,14 @@ def serve(
 def _loop(engine: Engine, signals: list[int]) -> None:
     store = engine.store
 
+    def is_announced() -> bool:
+        return bool(store.own_fifo and store.disk.stamp(store.own_fifo))
+
     def users_files() -> object:
         return store.config.stamp(), store.disk.stamp(store.paths.trusted)
 
     while not signals:
-        if store.own_fifo and not store.disk.stamp(store.own_fifo):
+        if not is_announced():
             # Another daemon could now start unawares, and each would take the other for dead.
             folder = store.paths.log_folder
             raise TimerError("io_error", f"{folder} was removed under the daemon", "start it again")
@@ -91,7 +94,8 @@ def _loop(engine: Engine, signals: list[int]) -> None:
         while not signals and stepped_at <= (now := store.clock.now()) < next_at:
             woken = engine.workers.wait(min(next_at - now, LONGEST_SLEEP_SECONDS))
             # A nudge is only a shortcut: a commit is noticed here even if its nudge never comes.
-            if woken or store.stamps() != left_by_step or users_files() != read_by_step:
+            changed = store.stamps() != left_by_step or users_files() != read_by_step
+            if woken or changed or not is_announced():
                 break
 
 

@@ -23,8 +23,9 @@ class Threads:
 
     def start(self, job: Job) -> None:
         thread = threading.Thread(target=self._run, args=(job,), daemon=True)
-        thread.start()
+        # Listed first, so that `stop` waits for it even if a signal interrupts `start`.
         self._threads = [*filter(threading.Thread.is_alive, self._threads), thread]
+        thread.start()
 
     def _run(self, job: Job) -> None:
         result: object
@@ -59,7 +60,7 @@ class Threads:
 
     def stop(self) -> None:
         self._runner.stop()
-        for thread in self._threads:
+        for thread in filter(threading.Thread.is_alive, self._threads):
             thread.join(5)
         if not any(map(threading.Thread.is_alive, self._threads)):
             bell, clapper, self._clapper = self._bell, self._clapper, -1
