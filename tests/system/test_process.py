@@ -1,6 +1,7 @@
 import os
 import signal
 import threading
+from unittest import mock
 
 from support.processes import ProcessCase, eventually, is_running
 from timer.system import process
@@ -16,6 +17,10 @@ class Running(ProcessCase):
         self.assertEqual(
             (result.status, result.stdout.strip(), result.stderr), (3, "500000", "\ufffd")
         )
+
+    def test_the_input_is_there_even_if_we_never_get_to_send_any(self):
+        with mock.patch.object(process._Child, "_send"):
+            self.assertEqual(self.sh("head -n 1", stdin=b"event\n").stdout, "event\n")
 
     def test_a_child_may_ignore_its_input(self):
         self.assertTrue(self.sh("true", stdin=b"x" * 500_000).ok)

@@ -122,23 +122,38 @@ class _Child:
     ) -> None:
         if not argv:
             raise ValueError("the command is empty")
-        pipe = subprocess.PIPE
-        self._process = subprocess.Popen(
-            argv, stdin=pipe, stdout=pipe, stderr=pipe, cwd=cwd, env=env, start_new_session=True
-        )
-        assert self._process.stdin and self._process.stdout and self._process.stderr
-        self._stdin, self._unsent = self._process.stdin, memoryview(stdin)
+        reader, writer = os.pipe()
+        self._stdin = open(writer, "wb", buffering=0)  # noqa: SIM115 - `finish` closes it.
+        try:
+            # What fits is there before the child is, so our death cannot leave it without input.
+            os.set_blocking(writer, False)
+            self._unsent = memoryview(stdin)[os.write(writer, stdin) :]
+            pipe = subprocess.PIPE
+            self._process = subprocess.Popen(
+                argv,
+                stdin=reader,
+                stdout=pipe,
+                stderr=pipe,
+                cwd=cwd,
+                env=env,
+                start_new_session=True,
+            )
+        except BaseException:
+            self._stdin.close()
+            raise
+        finally:
+            os.close(reader)
+        assert self._process.stdout and self._process.stderr
         self._outputs = (self._process.stdout, self._process.stderr)
         self.kept = {stream.fileno(): bytearray() for stream in self._outputs}
         self._cap = cap
         self.overflowed = False
         self._pulsed_at = time.monotonic()
         self._selector = selectors.DefaultSelector()
-        for fd in (self._stdin.fileno(), *self.kept):
+        self._selector.register(writer, selectors.EVENT_WRITE)
+        for fd in self.kept:
             os.set_blocking(fd, False)
-            self._selector.register(
-                fd, selectors.EVENT_READ if fd in self.kept else selectors.EVENT_WRITE
-            )
+            self._selector.register(fd, selectors.EVENT_READ)
 
     def pump(self, seconds: float) -> bool:
         """Move bytes for a moment, and say whether the child has exited."""
