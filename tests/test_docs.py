@@ -2,6 +2,7 @@
 
 import re
 import runpy
+import shutil
 import sys
 import unittest
 
@@ -23,7 +24,10 @@ class Examples(ProcessCase):
             )
         running = {}
         for page in PAGES:
-            if blocks := re.findall(r"^```sh test\n(.*?)^```", page.read_text(), re.M | re.S):
+            blocks = re.findall(r"^```sh test\n(.*?)^```", page.read_text(), re.M | re.S)
+            if blocks and (
+                shutil.which("git", path=self.env["PATH"]) or "git " not in "".join(blocks)
+            ):
                 home = self.home / page.stem
                 home.mkdir()
                 path = f"{self.home}/bin:{self.env['PATH']}"

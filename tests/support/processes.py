@@ -29,6 +29,11 @@ def eventually(condition, timeout=20):
 
 
 def is_running(pid):
+    if sys.platform == "linux":  # A bare system may have no `ps`.
+        try:
+            return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
+        except OSError:
+            return False
     state = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True)
     return state.stdout.strip()[:1] not in ("", "Z")
 
