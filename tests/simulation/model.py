@@ -175,6 +175,8 @@ class Model:
 
     def _check_consumer(self, name, consumer, base, dead_letters, wake_files):
         """Each wake event is pending, delivered, deliberately suppressed or a dead letter."""
+        for event_id in dead_letters & self.leases.keys() if name == WORKER else ():
+            self.leases[event_id] = None, 0  # Its lease is over, even if the clock is set back.
         still_open = {entry["event_id"] for entry in consumer["open"]}
         for event_id in list(self.owed[name]):
             position, event = self.events[event_id]
