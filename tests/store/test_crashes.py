@@ -44,10 +44,11 @@ COMMANDS = {
     "dead retry": "dead retry --all",
     "dead drop": "dead drop --all",
     "stopwatch start": "stopwatch start other",
-    "stopwatch lap": "lap",
-    "stopwatch pause": "stopwatch pause",
-    "stopwatch reset": "reset",
-    "stopwatch stop": "stopwatch stop",
+    "stopwatch lap": "lap prep",
+    "stopwatch pause": "stopwatch pause prep",
+    "stopwatch resume": "stopwatch resume rest",
+    "stopwatch reset": "reset prep",
+    "stopwatch stop": "stopwatch stop prep",
 }
 
 
@@ -57,7 +58,8 @@ def busy_machine():
     m.programs["/hook"] = exited(1)
     for line in ("1s a", "2s b", "10m rice", "1h held", "pause held", "stopwatch start prep"):
         m.text(line)
-    m.text("every 1m --until 1h --key beat")
+    for line in ("stopwatch start rest", "pause rest", "every 1m --until 1h --key beat"):
+        m.text(line)
     m.clock.advance(61)
     daemon = m.daemon(hook="/hook", max_hook_failures=1)
     daemon.settle()
