@@ -136,7 +136,7 @@ def _upgrade_state(tx: Transaction, old: Json) -> Json:
         tx.files.append("history", b"".join(entries))
     for field in KINDS:
         state[field] = [record for record in state[field] if record["status"] not in _FINISHED]
-    tx.settle("registry")
+    tx.stage("registry")
     return state
 
 

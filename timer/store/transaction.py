@@ -70,12 +70,17 @@ class Transaction:
                 self._rewind_if_log_shrank(document)
         return self._documents[role]
 
-    def settle(self, role: str) -> None:
-        """Make a document's changes so far part of the migration, which alone causes no commit."""
+    def stage(self, role: str) -> bool:
+        """Add a document's changes so far to what a commit will write, and say if it had any.
+
+        This alone causes no commit, which is what a migration needs.
+        """
         raw = lines.encode(self._documents[role])
-        if raw != self._stored[role]:
-            self.files.replace(role, raw)
-            self._stored[role] = raw
+        if raw == self._stored[role]:
+            return False
+        self.files.replace(role, raw)
+        self._stored[role] = raw
+        return True
 
     def _rewind_if_log_shrank(self, registry: Any) -> None:
         # The log was deleted or cut by hand. Repeating events is better than missing new ones.
@@ -189,11 +194,8 @@ class Transaction:
         A migration alone is no change, unless `force` makes it one.
         """
         self.flush()
-        for role, document in self._documents.items():
-            raw = lines.encode(document)
-            if raw != self._stored[role]:
-                self.files.replace(role, raw)
-                self._stored[role], self._dirty = raw, True
+        for role in self._documents:
+            self._dirty |= self.stage(role)
         if not self._dirty and not (force and self.files.changes):
             return False
         if self.migrating:
