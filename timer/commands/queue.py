@@ -107,7 +107,7 @@ def claim(ctx: Context, args: Args) -> Reply:
 
 def _claim(tx: Transaction, args: Args, filters: Filters) -> Json:
     consumer = consumers.register(tx, args.consumer, filters)
-    held = [entry for entry in consumer["open"] if consumers.is_leased(entry, tx.now)]
+    held = consumers.under_lease(consumer, tx.now)
     if len(held) >= args.max_leases:
         return reply(
             "busy",
@@ -221,10 +221,6 @@ def _inspected(tx: Transaction, name: str | None, filters: Filters) -> tuple[str
     return name, consumer
 
 
-def _is_busy(tx: Transaction, consumer: Consumer) -> bool:
-    return any(consumers.is_leased(entry, tx.now) for entry in consumer["open"])
-
-
 @Operation(
     "pending",
     "Show a consumer's available events without taking them.",
@@ -236,7 +232,7 @@ def _is_busy(tx: Transaction, consumer: Consumer) -> bool:
 def pending(ctx: Context, args: Args) -> Reply:
     def look(tx: Transaction) -> Reply:
         _, consumer = _inspected(tx, args.consumer, _filters(ctx, args))
-        if _is_busy(tx, consumer):
+        if consumers.under_lease(consumer, tx.now):
             return []
         entries = [entry for entry in consumer["open"] if consumers.is_eligible(entry, tx.now)]
         opened = filter(None, (consumers.event_of(tx, entry) for entry in entries))
@@ -264,8 +260,10 @@ def drain(ctx: Context, args: Args) -> Reply:
 
     def take(tx: Transaction) -> Reply:
         name, consumer = _inspected(tx, args.consumer, filters)
+        if consumers.under_lease(consumer, tx.now):
+            return []
         drained = []
-        for entry, event in () if _is_busy(tx, consumer) else consumers.available(tx, consumer):
+        for entry, event in consumers.available(tx, consumer):
             consumers.lapse(entry)
             drained.append(consumers.as_delivered(entry, event))
             _acknowledge(tx, name, consumer, entry, event)

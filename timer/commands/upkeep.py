@@ -55,8 +55,8 @@ def list_consumers(ctx: Context, args: Args) -> Reply:
 )
 def forget(ctx: Context, args: Args) -> Reply:
     with ctx.write(NOTHING) as tx:
-        entries = consumers.find(tx, args.name)["open"]
-        if not args.force and any(consumers.is_leased(entry, tx.now) for entry in entries):
+        consumer = consumers.find(tx, args.name)
+        if not args.force and consumers.under_lease(consumer, tx.now):
             raise TimerError(
                 "consumer_busy",
                 f"consumer {quoted(args.name, 256)} has an active lease",

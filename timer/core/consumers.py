@@ -123,6 +123,10 @@ def is_leased(entry: OpenEvent, now: float) -> bool:
     return leases.is_live(entry.get("lease"), now)
 
 
+def under_lease(consumer: Consumer, now: float) -> list[OpenEvent]:
+    return [entry for entry in consumer["open"] if is_leased(entry, now)]
+
+
 def is_eligible(entry: OpenEvent, now: float) -> bool:
     return not is_leased(entry, now) and entry.get("not_before", now) <= now
 
@@ -212,7 +216,7 @@ def next_change_at(consumer: Consumer, now: float) -> float:
 def view(world: World, name: str, consumer: Consumer) -> Json:
     now = world.now
     held = [entry for entry in consumer["open"] if "lease" in entry]
-    live = [entry for entry in held if is_leased(entry, now)]
+    live = under_lease(consumer, now)
     item: Json = {
         "name": name,
         "cursor": consumer["cursor"],

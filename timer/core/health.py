@@ -63,10 +63,9 @@ def judge(world: World, name: str, *, running: bool, attended: bool, longest_lea
 
 def _has_work_waiting(world: World, consumer: Consumer) -> bool:
     """Lag is no trouble if it is only other events, quiet hours or deliveries under way."""
-    entries = consumer["open"]
-    if any(consumers.is_leased(entry, world.now) for entry in entries):
+    if consumers.under_lease(consumer, world.now):
         return False
-    return any("held_as" not in entry for entry in entries) or any(
+    return any("held_as" not in entry for entry in consumer["open"]) or any(
         consumers.unread(world, consumer)
     )
 
