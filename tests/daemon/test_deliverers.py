@@ -1,6 +1,6 @@
 import json
 
-from support.machine import MachineCase, exited, instant
+from support.machine import Machine, MachineCase, exited, instant
 from timer.daemon.deliverers import Hook
 from timer.system.process import TIMEOUT, Result
 
@@ -138,6 +138,21 @@ class Failing(HookCase):
         self.daemon.run_for(2 * HOUR)
         self.assertEqual(len(self.dead()), 1)
 
+    def test_a_day_asleep_is_not_a_day_of_trying(self):
+        self.m.text("1s tea")
+        self.serve(lambda event: outcome("dependency")).run_for(1)
+        self.clock.advance(25 * HOUR)
+        self.daemon.settle()
+        self.assertEqual((len(self.received), self.dead()), (2, []))
+
+    def test_one_dutys_error_stops_no_other(self):
+        self.m.configure({"heartbeat.enabled": True})
+        self.disk.put(self.m.paths.of("heartbeat"), '{"sour')
+        self.m.text("1s tea")
+        self.serve().run_for(1)
+        self.assertEqual(self.keys(), ["tea"])
+        self.assertIn("heartbeat.json is damaged", self.daemon.said[0])
+
     def test_queued_is_not_reported_as_woke(self):
         self.m.text("1s tea")
         self.serve(lambda event: outcome("queued", 0)).run_for(1)
@@ -176,6 +191,33 @@ class CutOff(HookCase):
         self.serve(lambda event: Result(TIMEOUT)).run_for(HOUR)
         self.assertEqual([event["tick"] for event in self.received], [2])
         self.assertEqual([letter["tick"] for letter in self.dead()], [1, 2])
+
+
+class SharedLog(HookCase):
+    """Two state files on one log, each with a daemon that runs the same hook."""
+
+    def setUp(self):
+        super().setUp()
+        self.m.text("1s tea")
+        self.clock.advance(1)
+        self.serve().step()
+        other = Machine(
+            self.disk, self.clock, TIMER_STATE="/other/timers.json", TIMER_EVENTS=self.m.paths.log
+        )
+        self.stolen = other.hook()
+        self.neighbour = other.daemon(hook="/hook")
+
+    def test_a_daemon_leaves_the_others_lease_alone(self):
+        self.neighbour.settle()
+        self.daemon.settle()
+        self.assertEqual((self.keys(), self.stolen), (["tea"], []))
+
+    def test_a_long_delivery_keeps_its_lease(self):
+        for _ in range(10):
+            self.clock.advance(20)
+            self.daemon.step()
+            self.neighbour.settle()
+        self.assertEqual((self.consumer()["lease"], self.stolen), ("active", []))
 
 
 class Breaker(HookCase):
