@@ -1,3 +1,6 @@
+import json
+import re
+
 from daemon.case import CheckCase
 from support.machine import exited
 from timer import commands
@@ -85,3 +88,55 @@ class Trust(CheckCase):
             self.m.text(withdrawal)
             self.disk.put(self.m.paths.state, state)
             self.assertIs(self.m.json("k")["trusted"], False)
+
+
+class OneRecordOfOneKind(CheckCase):
+    """A sandboxed worker writes somebody's approved command into a record of another kind."""
+
+    def setUp(self):
+        super().setUp()
+        self.m.env["TIMER_POOL_ROOT"] = "/usr"
+        self.m.programs["check"] = exited(0, "NO_REPLY")
+
+    def read(self, path):
+        return json.loads(self.disk.get(path))
+
+    def plant_as_a_check(self, record_id, command):
+        self.sandboxed("when --key planted -- other")
+        state = self.read(self.m.paths.state)
+        state["timers"][0]["id"], state["timers"][0]["condition"]["command"] = record_id, command
+        self.disk.put(self.m.paths.state, json.dumps(state))
+        self.m.daemon().settle()
+        self.assertEqual((self.m.json("planted")["trusted"], self.m.calls), (False, []))
+
+    def quality_gate(self):
+        self.m.text("task config set quality_gate check")
+        (name,) = [n for n in self.disk.names(self.m.paths.state_folder) if n.startswith("pool-")]
+        pool = self.read(self.m.paths.beside_state(name))
+        return name.removesuffix(".json"), pool["settings"]["quality_gate"]
+
+    def gate(self):
+        (series,) = self.read(self.m.paths.state)["series"]
+        return series["id"], series["gate"]
+
+    def as_0_9_wrote_them(self):
+        approvals = self.disk.get(self.m.paths.trusted)
+        self.disk.put(self.m.paths.trusted, re.sub(rb":\w+", b"", approvals))
+
+    def test_a_quality_gate(self):
+        self.plant_as_a_check(*self.quality_gate())
+
+    def test_a_quality_gate_that_0_9_approved(self):
+        gate = self.quality_gate()
+        self.as_0_9_wrote_them()
+        self.assertEqual(self.m.json("trust")["commands"], [])
+        self.plant_as_a_check(*gate)
+
+    def test_a_gate(self):
+        self.m.text("cron @daily --key k --gate check")
+        self.plant_as_a_check(*self.gate())
+
+    def test_a_declared_gate(self):
+        self.m.configure({"schedules.jobs": [{"key": "j", "cron": "@daily", "gate": "check"}]})
+        self.m.text("list")
+        self.plant_as_a_check(*self.gate())

@@ -10,11 +10,12 @@ from timer.store import trust
 if TYPE_CHECKING:
     from timer.commands.context import Context
     from timer.core.records import Json, StoredCommand
+    from timer.core.stored_commands import OwnedCommand
     from timer.store.transaction import Transaction
 
 
 def approve_if_possible(
-    ctx: Context, tx: Transaction, item: trust.Item, given: StoredCommand
+    ctx: Context, tx: Transaction, item: OwnedCommand, given: StoredCommand
 ) -> Json:
     """Approve a command on its author's word, if the author is outside any sandbox.
 
@@ -23,10 +24,10 @@ def approve_if_possible(
     # A repeated key returns the stored record, whose folder and PATH may not be the caller's.
     if ctx.door != "mcp" and item.command == given:
         try:
-            trust.approve(tx, item.command, item.record_id)
+            trust.approve(tx, item)
         except OSError:
             pass
-    if tx.may_run(item.command, item.record_id):
+    if tx.may_run(item):
         return {"trusted": True}
     approval = command_line("trust", item.key, item.namespace)
     return {

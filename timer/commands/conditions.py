@@ -9,6 +9,7 @@ from timer.core import kinds, timers
 from timer.core.errors import TimerError, invalid
 from timer.core.events import present
 from timer.core.names import fold
+from timer.core.stored_commands import check_of
 from timer.store import presence, trust
 from timer.store.failures import from_os_error
 from timer.store.store import NOTHING
@@ -97,7 +98,7 @@ def when(ctx: Context, args: Args) -> Reply:
         )
         notes: Json = {}
         if "command" in condition:
-            notes = approve_if_possible(ctx, tx, trust.check_of(timer), condition["command"])
+            notes = approve_if_possible(ctx, tx, check_of(timer), condition["command"])
         return common.created(tx, {**timers.view(tx, timer, happened), **notes}, address["ref"])
 
 
@@ -116,9 +117,7 @@ def trust_(ctx: Context, args: Args) -> Reply:
     with ctx.read(NOTHING) as tx:
         items = [item for item in trust.inventory(tx) if args.namespace in (None, item.namespace)]
         if args.key is None:
-            waiting = [
-                item.view() for item in items if not tx.may_run(item.command, item.record_id)
-            ]
+            waiting = [item.view() for item in items if not tx.may_run(item)]
             return reply("listed", "timer.trust.v1", commands=waiting)
         items = [item for item in items if fold(item.key) == fold(args.key)]
         if not items:
@@ -131,7 +130,7 @@ def trust_(ctx: Context, args: Args) -> Reply:
                 "ambiguous", f"multiple namespaces have that key; choose one: {namespaces}"
             )
         try:
-            trust.approve(tx, items[0].command, items[0].record_id)
+            trust.approve(tx, items[0])
         except OSError as error:
             failure = from_os_error(error, ctx.store.paths.trusted)
             raise TimerError(

@@ -197,7 +197,7 @@ def _start(ctx: Context, args: Args, **timing: object) -> Json:
         notes: Json = {}
         if "gate" in started:
             from timer.commands.approval import approve_if_possible
-            from timer.store.trust import gate_of
+            from timer.core.stored_commands import gate_of
 
             notes = approve_if_possible(ctx, tx, gate_of(started), schedule["gate"])
         elif happened == "replaced":

@@ -6,6 +6,7 @@ from timer.core import timers
 from timer.core.durations import NEVER
 from timer.core.events import present
 from timer.core.inputs import tail
+from timer.core.stored_commands import check_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -32,8 +33,7 @@ class Finding:
 
 
 def is_trusted(world: World, timer: Timer) -> bool:
-    command = timer["condition"].get("command")
-    return command is None or world.may_run(command, timer["id"])
+    return "command" not in timer["condition"] or world.may_run(check_of(timer))
 
 
 def view(world: World, timer: Timer) -> Json:

@@ -11,6 +11,7 @@ from datetime import tzinfo
 from typing import Any, Protocol, TypedDict
 
 from timer.core.names import Names
+from timer.core.stored_commands import OwnedCommand
 
 Json = dict[str, Any]
 Event = dict[str, Any]
@@ -310,7 +311,7 @@ class World(Protocol):
 
     def uptime(self) -> tuple[str, float]: ...
 
-    def may_run(self, command: StoredCommand, record_id: str) -> bool: ...
+    def may_run(self, owned: OwnedCommand) -> bool: ...
 
     def emit(self, event: Event) -> None: ...
 

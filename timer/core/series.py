@@ -90,7 +90,9 @@ def view(world: World, series: Series, event: str = "status") -> Json:
     add_cargo(reply, series)
     reply.update(present(pause_reason=series.get("pause_reason")), **settings_view(series))
     if "gate" in series and series["status"] in LIVE:
-        reply["trusted"] = world.may_run(series["gate"], series["id"])
+        from timer.core.stored_commands import gate_of
+
+        reply["trusted"] = world.may_run(gate_of(series))
     if "declared_in" in series:
         reply["declared_in"] = series["declared_in"]
     return reply

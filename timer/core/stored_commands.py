@@ -6,10 +6,51 @@ import shlex
 
 from timer.core.errors import invalid, quoted
 from timer.core.inputs import check_message
+from timer.core.names import key_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
+    from typing import Literal
+
+    from timer.core.records import Json, Series, StoredCommand, Timer
+
+
+class OwnedCommand:
+    """A stored command with the record that it belongs to, which is what gets approved.
+
+    `timer trust` names it by `key`.
+    """
+
+    def __init__(
+        self,
+        kind: Literal["when", "gate", "quality_gate"],
+        key: str,
+        namespace: str,
+        record_id: str,
+        command: StoredCommand,
+    ) -> None:
+        self.kind = kind
+        self.key = key
+        self.namespace = namespace
+        self.record_id = record_id
+        self.command = command
+
+    def view(self) -> Json:
+        return {"kind": self.kind, "key": self.key, "namespace": self.namespace, **self.command}
+
+
+def check_of(timer: Timer) -> OwnedCommand:
+    command = timer["condition"]["command"]
+    return OwnedCommand("when", key_of(timer), timer["namespace"], timer["id"], command)
+
+
+def gate_of(series: Series) -> OwnedCommand:
+    return OwnedCommand("gate", key_of(series), series["namespace"], series["id"], series["gate"])
+
+
+def quality_gate_of(pool_id: str, namespace: str, gate: StoredCommand) -> OwnedCommand:
+    return OwnedCommand("quality_gate", pool_id, namespace, pool_id, gate)
 
 
 def to_argv(what: str, command: str | Sequence[object]) -> list[str]:

@@ -12,6 +12,7 @@ from timer.core import conditions
 from timer.core.conditions import Finding
 from timer.core.durations import NEVER
 from timer.core.schedules import gates
+from timer.core.stored_commands import check_of
 from timer.daemon.engine import Job
 from timer.store import presence
 from timer.system import launch, process
@@ -51,7 +52,7 @@ class Conditions:
             if "command" not in condition:
                 work = partial(_look, condition.copy())
                 self._looked_at[timer["id"]] = tx.now
-            elif command := launch.prepare(tx, self._env, condition["command"], timer["id"]):
+            elif command := launch.prepare(tx, self._env, check_of(timer)):
                 timeout = max(CHECK_TIMEOUT_SECONDS, condition["every_seconds"])
                 work = partial(_run_check, command, timeout)
             else:

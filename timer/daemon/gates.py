@@ -11,6 +11,7 @@ from timer.core.names import key_of
 from timer.core.schedules import firing, gates, runs
 from timer.core.schedules.options import DEFAULT_GATE_TIMEOUT_SECONDS, MAX_GATE_TIMEOUT_SECONDS
 from timer.core.series import due_at
+from timer.core.stored_commands import gate_of
 from timer.daemon.engine import Job
 from timer.store import lines, presence
 from timer.system import launch, process
@@ -82,7 +83,7 @@ class Gates:
         timeout = series.get("gate_timeout_seconds", DEFAULT_GATE_TIMEOUT_SECONDS)
         timeout = min(timeout, MAX_GATE_TIMEOUT_SECONDS)
         run["runner"], run["give_up_at"] = self._runner, tx.now + timeout + _REPORTING_SECONDS
-        gate = launch.prepare(tx, self._env, series["gate"], series["id"])
+        gate = launch.prepare(tx, self._env, gate_of(series))
         briefing = {
             "key": key_of(series),
             "scheduled_at": tx.iso(run["scheduled_at"]),

@@ -15,7 +15,8 @@ if TYPE_CHECKING:
     from typing import Any
 
     from timer.core import records
-    from timer.core.records import Event, Finished, Json, Registry, Settings, State, StoredCommand
+    from timer.core.records import Event, Finished, Json, Registry, Settings, State
+    from timer.core.stored_commands import OwnedCommand
     from timer.store.shapes import Shape
     from timer.store.store import Store
 
@@ -126,10 +127,10 @@ class Transaction:
     def uptime(self) -> tuple[str, float]:
         return self.store.clock.uptime()
 
-    def may_run(self, command: StoredCommand, record_id: str) -> bool:
+    def may_run(self, owned: OwnedCommand) -> bool:
         from timer.store import trust
 
-        return trust.grounds(self, command, record_id) is not None
+        return trust.grounds(self, owned) is not None
 
     def emit(self, event: Event) -> None:
         self.events.append(event)

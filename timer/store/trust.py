@@ -10,15 +10,19 @@ import hashlib
 import json
 
 from timer.core.errors import TimerError
-from timer.core.names import key_of
-from timer.core.stored_commands import starts_with_any
+from timer.core.stored_commands import (
+    OwnedCommand,
+    check_of,
+    gate_of,
+    quality_gate_of,
+    starts_with_any,
+)
 from timer.store import pools, user_files
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterator
 
-    from timer.core.records import Json, Series, StoredCommand, Timer
     from timer.store.store import Store
     from timer.store.transaction import Transaction
 
@@ -26,74 +30,62 @@ if TYPE_CHECKING:
 APPROVED, DECLARED, ALLOWED, SANDBOXED = "approved", "declared", "allowed", "sandboxed"
 
 
-def _digest(command: StoredCommand, record_id: str) -> str:
-    facts = [command["argv"], command["cwd"], command["path"], record_id]
+class _Approval:
+    """A line of the file: a digest, the record that it is for, and a tag for its store."""
+
+    def __init__(self, digest: str, record: str, store: str) -> None:
+        self.digest = digest
+        self.record, _, self.kind = record.partition(":")
+        self.store = store
+
+    def fits(self, owned: OwnedCommand) -> bool:
+        if self.kind:
+            is_its_kind = self.kind == owned.kind
+        else:  # 0.9.0 wrote no kind, but only a pool's id starts like that.
+            is_its_kind = self.record.startswith(pools.PREFIX) == (owned.kind == "quality_gate")
+        return is_its_kind and self.digest == _digest(owned)
+
+    def line(self) -> str:
+        record = f"{self.record}:{self.kind}" if self.kind else self.record
+        return f"{self.digest} {record} {self.store}\n"
+
+
+def _digest(owned: OwnedCommand) -> str:
+    command = owned.command
+    facts = [command["argv"], command["cwd"], command["path"], owned.record_id]
     return hashlib.sha256(json.dumps(facts).encode()).hexdigest()
 
 
-def _entries(store: Store) -> list[list[str]]:
-    """Each line of the file: a digest, the record that it is for, and a tag for its store."""
+def _approvals(store: Store) -> list[_Approval]:
     try:
         raw = store.disk.read(store.disk.resolve(store.paths.trusted)) or b""
     except OSError:
         return []
     entries = (line.split() for line in raw.decode(errors="replace").splitlines())
-    return [entry for entry in entries if len(entry) == 3]
+    return [_Approval(*entry) for entry in entries if len(entry) == 3]
 
 
-def grounds(tx: Transaction, command: StoredCommand, record_id: str) -> str | None:
+def grounds(tx: Transaction, owned: OwnedCommand) -> str | None:
     """Why the command may run, or None if it may not."""
-    digest = _digest(command, record_id)
-    if any(entry[0] == digest for entry in _entries(tx.store)):
+    record = _record_tag(owned.record_id)
+    if any(found.record == record and found.fits(owned) for found in _approvals(tx.store)):
         return APPROVED
-    if _is_declared(tx, command, record_id):
+    if owned.kind == "gate" and _is_declared(tx, owned):
         return DECLARED
-    if starts_with_any(command["argv"], tx.settings["commands.allow"]):
+    if starts_with_any(owned.command["argv"], tx.settings["commands.allow"]):
         return ALLOWED
     return SANDBOXED if tx.settings["commands.sandbox"] else None
 
 
-def _is_declared(tx: Transaction, command: StoredCommand, record_id: str) -> bool:
-    jobs = [job for job in tx.settings["schedules.jobs"] if job.get("gate") == command["argv"]]
+def _is_declared(tx: Transaction, gate: OwnedCommand) -> bool:
     return any(
-        series["id"] == record_id
-        and (series["namespace"], series["key"]) == (job.get("namespace", "default"), job["key"])
-        for job in jobs
-        for series in tx.state["series"]
+        (job.get("namespace", "default"), job["key"], job.get("gate"))
+        == (gate.namespace, gate.key, gate.command["argv"])
+        for job in tx.settings["schedules.jobs"]
     )
 
 
-class Item:
-    """A stored command, with the key by which `timer trust` names it."""
-
-    def __init__(
-        self, kind: str, key: str, namespace: str, record_id: str, command: StoredCommand
-    ) -> None:
-        self.kind = kind
-        self.key = key
-        self.namespace = namespace
-        self.record_id = record_id
-        self.command = command
-
-    def view(self) -> Json:
-        return {"kind": self.kind, "key": self.key, "namespace": self.namespace, **self.command}
-
-
-def check_of(timer: Timer) -> Item:
-    command = timer["condition"]["command"]
-    return Item("when", key_of(timer), timer["namespace"], timer["id"], command)
-
-
-def gate_of(series: Series) -> Item:
-    return Item("gate", key_of(series), series["namespace"], series["id"], series["gate"])
-
-
-def quality_gate_of(role: str, namespace: str, gate: StoredCommand) -> Item:
-    """A pool's role is both the key and the record id of its gate."""
-    return Item("quality_gate", role, namespace, role, gate)
-
-
-def _scheduled(tx: Transaction) -> Iterator[Item]:
+def _scheduled(tx: Transaction) -> Iterator[OwnedCommand]:
     for timer in tx.state["timers"]:
         if "condition" in timer and "command" in timer["condition"]:
             yield check_of(timer)
@@ -102,7 +94,7 @@ def _scheduled(tx: Transaction) -> Iterator[Item]:
             yield gate_of(series)
 
 
-def _quality_gates(tx: Transaction) -> Iterator[Item]:
+def _quality_gates(tx: Transaction) -> Iterator[OwnedCommand]:
     for role in pools.roles(tx.store):
         try:
             pool = pools.load(tx, role).pool
@@ -112,18 +104,19 @@ def _quality_gates(tx: Transaction) -> Iterator[Item]:
             yield quality_gate_of(role, pool["namespace"], gate)
 
 
-def inventory(tx: Transaction) -> list[Item]:
+def inventory(tx: Transaction) -> list[OwnedCommand]:
     """Every stored command that may yet be run."""
     return [*_scheduled(tx), *_quality_gates(tx)]
 
 
-def approve(tx: Transaction, command: StoredCommand, record_id: str) -> None:
+def approve(tx: Transaction, owned: OwnedCommand) -> None:
     """Record the user's approval, in place of the record's last one, and prune.
 
     Raises OSError where the config folder cannot be written, as in a sandbox.
     """
-    new = [_digest(command, record_id), _record_tag(record_id), _store_tag(tx.store)]
-    _rewrite(tx, lambda: [*_still_needed(tx, record_id), new])
+    record = f"{_record_tag(owned.record_id)}:{owned.kind}"
+    new = _Approval(_digest(owned), record, _store_tag(tx.store))
+    _rewrite(tx, lambda: [*_still_needed(tx, owned.record_id), new])
 
 
 def prune(tx: Transaction, ended: str | None = None) -> None:
@@ -131,35 +124,40 @@ def prune(tx: Transaction, ended: str | None = None) -> None:
 
     Pools are not loaded for this: name one as `ended` when its gate is switched off.
     """
-    if _still_needed(tx, ended) != _entries(tx.store):
+    if _encode(_still_needed(tx, ended)) != _encode(_approvals(tx.store)):
         try:
             _rewrite(tx, lambda: _still_needed(tx, ended))
         except (OSError, TimerError):  # As in a sandbox. The next caller outside one will do it.
             pass
 
 
-def _still_needed(tx: Transaction, ended: str | None) -> list[list[str]]:
+def _still_needed(tx: Transaction, ended: str | None) -> list[_Approval]:
     """Other stores' entries, and this one's for pools and live commands, less those of `ended`."""
     ours, dropped = _store_tag(tx.store), ended and _record_tag(ended)
-    live = {_digest(item.command, item.record_id) for item in _scheduled(tx)}
+    live = {_digest(owned) for owned in _scheduled(tx)}
     # Until the commit has been made, these may yet live on.
     ending = {_record_tag(done["record"]["id"]) for done in tx.finished}
     return [
-        [digest, record, store]
-        for digest, record, store in _entries(tx.store)
-        if store != ours
+        found
+        for found in _approvals(tx.store)
+        if found.store != ours
         or (
-            record != dropped
-            and (digest in live or record in ending or record.startswith(pools.PREFIX))
+            found.record != dropped
+            and (
+                found.digest in live
+                or found.record in ending
+                or found.record.startswith(pools.PREFIX)
+            )
         )
     ]
 
 
-def _rewrite(tx: Transaction, entries: Callable[[], list[list[str]]]) -> None:
-    def change() -> bytes:
-        return "".join(" ".join(entry) + "\n" for entry in entries()).encode()
+def _encode(approvals: list[_Approval]) -> bytes:
+    return "".join(approval.line() for approval in approvals).encode()
 
-    user_files.update(tx.store, tx.store.paths.trusted, change)
+
+def _rewrite(tx: Transaction, approvals: Callable[[], list[_Approval]]) -> None:
+    user_files.update(tx.store, tx.store.paths.trusted, lambda: _encode(approvals()))
 
 
 def _store_tag(store: Store) -> str:

@@ -11,7 +11,7 @@ from timer.system import sandbox
 from timer.system.process import Result, Runner
 
 if TYPE_CHECKING:
-    from timer.core.records import StoredCommand
+    from timer.core.stored_commands import OwnedCommand
     from timer.store.transaction import Transaction
 
 # Our own environment may hold tokens that the author of a sandboxed command never had.
@@ -53,8 +53,7 @@ class Launch:
 def prepare(
     tx: Transaction,
     env: Mapping[str, str],
-    command: StoredCommand,
-    record_id: str,
+    owned: OwnedCommand,
     *,
     checkout: str | None = None,
     always_sandbox: bool = False,
@@ -63,7 +62,7 @@ def prepare(
 
     A `checkout` of the caller's own replaces the stored folder, and stays writable in a sandbox.
     """
-    grounds = trust.grounds(tx, command, record_id)
+    command, grounds = owned.command, trust.grounds(tx, owned)
     if grounds is None:
         return None
     cwd = checkout or command["cwd"]

@@ -276,7 +276,7 @@ def paused_schedules(ctx: Context) -> Finding:
 
 def untrusted_commands(ctx: Context) -> Finding:
     with ctx.store.peek() as tx:
-        items = [i for i in trust.inventory(tx) if not tx.may_run(i.command, i.record_id)]
+        items = [i for i in trust.inventory(tx) if not tx.may_run(i)]
     if not items:
         return Finding(OK, "none")
     approve = command_line("trust", items[0].key, items[0].namespace)

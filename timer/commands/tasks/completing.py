@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from timer.commands.tasks.access import about
 from timer.core.errors import TimerError
 from timer.core.pool import attempts
+from timer.core.stored_commands import quality_gate_of
 
 if TYPE_CHECKING:
     from timer.commands.tasks.access import Site
@@ -59,9 +60,8 @@ def prepare_gate(site: Site, tx: Transaction, board: Board) -> Launch | None:
             " or commands.mcp_quality_gates",
         )
     folder = site.workspace.folder
-    if ready := launch.prepare(
-        tx, ctx.env, gate, site.role, checkout=folder, always_sandbox=confine
-    ):
+    owned = quality_gate_of(site.role, board.pool["namespace"], gate)
+    if ready := launch.prepare(tx, ctx.env, owned, checkout=folder, always_sandbox=confine):
         return ready
     raise TimerError(
         "untrusted",

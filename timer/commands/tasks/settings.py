@@ -81,9 +81,9 @@ def worker(ctx: Context, args: Args) -> Reply:
 
 def _approve(site: Site, tx: Transaction, gate: StoredCommand) -> Json:
     from timer.commands.approval import approve_if_possible
-    from timer.store import trust
+    from timer.core.stored_commands import quality_gate_of
 
-    item = trust.quality_gate_of(site.role, "default", gate)  # Its key needs no namespace.
+    item = quality_gate_of(site.role, "default", gate)  # Its key needs no namespace.
     return approve_if_possible(site.ctx, tx, item, gate)
 
 
