@@ -20,7 +20,7 @@ with atheris.instrument_imports(include=["timer"]):
 
     from support.machine import FakeClock, Machine
     from timer import commands
-    from timer.core import clock_times, cron, cron_words, durations, inputs, kinds
+    from timer.core import clock_times, cron, cron_words, durations, inputs, value_types
     from timer.core.errors import TimerError
     from timer.core.followups import extraction
     from timer.core.pool import plans
@@ -88,7 +88,7 @@ TARGETS = [
     (read_cron, "CRON_TZ=UTC */5 1-3 L jan fri#2"),
     (lambda text: fresh().call("task plan", tasks=plans.parse("it", text)), PLAN),
     (gates.read_verdict, '{"wake":false,"deliver":"x","cost":1,"state":[1]}'),
-    (lambda text: kinds.COMMAND.convert("it", text), "a 'b c' && d"),
+    (lambda text: value_types.COMMAND.convert("it", text), "a 'b c' && d"),
     (lambda text: extraction.read(text, 2), ANSWER),
     (
         read_config,

@@ -12,7 +12,7 @@ ROOT = Path(__file__).resolve().parents[1]
 sys.path.insert(0, str(ROOT))
 
 from timer import commands  # noqa: E402
-from timer.commands.declare import POSITIONAL, TRAILING, Arg, Operation  # noqa: E402
+from timer.commands.operation import POSITIONAL, TRAILING, Arg, Operation  # noqa: E402
 
 TARGET = ROOT / "timer/api_methods.py"
 # Commands and families that serve, install or talk to a person have no method.
@@ -80,7 +80,7 @@ def annotation(kind_name: str, schema: dict) -> str:
 
 def parameter(operation: Operation, arg: Arg) -> str:
     name = arg.name + "_" * keyword.iskeyword(arg.name)
-    hint = BY_NAME.get((operation.name, arg.name)) or annotation(arg.kind.name, arg.kind.schema)
+    hint = BY_NAME.get((operation.name, arg.name)) or annotation(arg.type.name, arg.type.schema)
     if arg.required:
         return f"{name}: {hint}"
     if arg.default is None and hint != "Any":

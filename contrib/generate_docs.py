@@ -11,8 +11,8 @@ ROOT = Path(__file__).resolve().parents[1]
 sys.path.insert(0, str(ROOT))
 
 from timer import commands  # noqa: E402
-from timer.cli import extras, helping  # noqa: E402
-from timer.commands.declare import Operation  # noqa: E402
+from timer.cli import flags, help  # noqa: E402
+from timer.commands.operation import Operation  # noqa: E402
 from timer.commands.schema import COMMON_ERRORS  # noqa: E402
 from timer.core import errors, events  # noqa: E402
 from timer.store import settings  # noqa: E402
@@ -32,9 +32,9 @@ def codes(names: Iterable[str]) -> str:
 
 def command(operation: Operation) -> Iterator[str]:
     yield from ("", f"### {operation.name}", "", operation.summary, "")
-    yield from ("```sh", helping.usage(operation), operation.example, "```")
-    if args := [arg for arg in (*operation.args, *extras.own_flags(operation)) if not arg.hidden]:
-        rows = ((f"`{helping.spelt(arg)}`", helping.explained(arg)) for arg in args)
+    yield from ("```sh", help.usage(operation), operation.example, "```")
+    if args := [arg for arg in (*operation.args, *flags.own_flags(operation)) if not arg.hidden]:
+        rows = ((f"`{help.spelt(arg)}`", help.explained(arg)) for arg in args)
         yield from table(["Argument", "Meaning"], rows)
     facts = {"Replies": operation.events, "Errors": operation.errors}
     if said := [f"{title}: {codes(names)}." for title, names in facts.items() if names]:
@@ -42,7 +42,7 @@ def command(operation: Operation) -> Iterator[str]:
 
 
 def reference() -> Iterator[str]:
-    for title, modules in helping.GROUPS.items():
+    for title, modules in help.GROUPS.items():
         yield from ("", f"## {title}")
         for operation in commands.everything():
             if commands.FAMILIES[operation.name.split()[0]] in modules:

@@ -15,7 +15,7 @@ import timer
 from support.machine import Machine, MachineCase
 from support.processes import ROOT, ProcessCase, eventually
 from timer import Client, TimerError
-from timer.commands.batch import PROMPT_REPLAYS
+from timer.batch import PROMPT_REPLAYS
 
 GENERATOR = runpy.run_path(str(ROOT / "contrib/generate_client.py"))
 

@@ -8,9 +8,9 @@ import unittest
 from support.processes import ROOT, ProcessCase
 
 LAYERS = [
-    ("timer.cli", "timer.mcp", "timer.api"),
+    ("timer.cli", "timer.mcp", "timer.api", "timer.batch"),
     ("timer.commands",),
-    ("timer.daemon",),
+    ("timer.engine",),
     ("timer.system",),
     ("timer.store",),
     ("timer.core",),

@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Any
 
 from timer import commands
 from timer.api_methods import Duration, Methods, Path, Reply
-from timer.commands.batch import Batch, refusal
+from timer.batch import Batch, refusal
 from timer.commands.context import Context
-from timer.core import kinds
+from timer.core import value_types
 from timer.core.errors import TimerError
 from timer.store.failures import from_os_error
 
@@ -43,17 +43,17 @@ class Client(Methods):
         cwd: Path | None = None,
     ) -> None:
         env = dict(os.environ if env is None else env)
-        for name, kind, value in (
-            ("state", kinds.PATH, state),
-            ("namespace", kinds.NAME, namespace),
-            ("owner", kinds.NAME, owner),
+        for name, value_type, value in (
+            ("state", value_types.PATH, state),
+            ("namespace", value_types.NAME, namespace),
+            ("owner", value_types.NAME, owner),
         ):
             if value is not None:
-                env[f"TIMER_{name.upper()}"] = kind.convert(name, value)
+                env[f"TIMER_{name.upper()}"] = value_type.convert(name, value)
         self._ctx = Context(env)
         self._ctx.door = "client"
         if cwd is not None:
-            self._ctx.cwd = self._ctx.path(kinds.PATH.convert("cwd", cwd))
+            self._ctx.cwd = self._ctx.path(value_types.PATH.convert("cwd", cwd))
         self._batches: dict[tuple[int, int], Batch] = {}
 
     def __reduce__(self) -> tuple[object, tuple[()]]:
@@ -112,9 +112,11 @@ class Client(Methods):
         """
         if _caller() in self._batches:
             raise refusal("lease")
-        seconds = kinds.DURATION.convert("lease", lease)
+        seconds = value_types.DURATION.convert("lease", lease)
         if retry_delay is not None:
-            kinds.DELAY.convert("retry_delay", retry_delay)  # Refuse it now, not after a failure.
+            value_types.DELAY.convert(
+                "retry_delay", retry_delay
+            )  # Refuse it now, not after a failure.
         claim = self.claim(
             consumer=consumer, event=event, lease=lease, wait=wait, max_leases=max_leases
         )

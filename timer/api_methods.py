@@ -323,6 +323,26 @@ class Methods:
         """Put a finished pool away, freeing its ids and its lead. Lead only."""
         return self._call("task archive", locals())
 
+    def task_worker(
+        self, worker: str, *, tier: str | None = None, capability: Sequence[str] | None = None,
+        context_tokens: int | None = None, cost_per_1k: float | None = None,
+        root: Path | None = None,
+    ) -> Reply:
+        """Declare what a worker can do. What is left out stays as it was."""
+        return self._call("task worker", locals())
+
+    def task_config_set(
+        self, key: str, value: Any, *, root: Path | None = None,
+    ) -> Reply:
+        """Change one of the pool's settings, with effect at once."""
+        return self._call("task config set", locals())
+
+    def task_config(
+        self, *, root: Path | None = None,
+    ) -> Reply:
+        """Show the pool's settings."""
+        return self._call("task config", locals())
+
     def task_ready(
         self, *, worker: str | None = None, block: str | None = None, root: Path | None = None,
     ) -> Reply:
@@ -346,26 +366,6 @@ class Methods:
     ) -> Reply:
         """Draw the dependencies, as a tree or for Mermaid."""
         return self._call("task graph", locals())
-
-    def task_worker(
-        self, worker: str, *, tier: str | None = None, capability: Sequence[str] | None = None,
-        context_tokens: int | None = None, cost_per_1k: float | None = None,
-        root: Path | None = None,
-    ) -> Reply:
-        """Declare what a worker can do. What is left out stays as it was."""
-        return self._call("task worker", locals())
-
-    def task_config_set(
-        self, key: str, value: Any, *, root: Path | None = None,
-    ) -> Reply:
-        """Change one of the pool's settings, with effect at once."""
-        return self._call("task config set", locals())
-
-    def task_config(
-        self, *, root: Path | None = None,
-    ) -> Reply:
-        """Show the pool's settings."""
-        return self._call("task config", locals())
 
     def task_claim(
         self, task_id: str | None = None, *, worker: str, start: bool = False,

@@ -18,7 +18,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[2]))
 
-from timer.core import kinds
+from timer.core import value_types
 from timer.core.followups import extraction
 from timer.store import settings
 from timer.system.models import Model
@@ -48,7 +48,7 @@ def local_model(name: str, max_tokens: int) -> Ask:
 
 
 def command_model(command: str) -> Ask:
-    model = Model(kinds.COMMAND.convert("--command", command), ".", os.environ, timeout=300)
+    model = Model(value_types.COMMAND.convert("--command", command), ".", os.environ, timeout=300)
 
     def ask(prompt: str) -> str | None:
         result = model.ask(Runner(), prompt)

@@ -5,7 +5,7 @@ import sys
 from support.machine import MachineCase
 from support.processes import ROOT, ProcessCase
 from timer import commands
-from timer.cli import extras, helping
+from timer.cli import flags, help
 from timer.commands.completion import FILES
 
 
@@ -20,7 +20,7 @@ class Help(MachineCase):
         self.assertIn("scripts only", text)
 
     def test_every_command_is_in_one_group(self):
-        grouped = [module for modules in helping.GROUPS.values() for module in modules]
+        grouped = [module for modules in help.GROUPS.values() for module in modules]
         self.assertCountEqual(grouped, set(commands.FAMILIES.values()))
         self.assertLessEqual(commands.FAMILIES.keys(), set(self.m.text("help").split()))
 
@@ -28,7 +28,7 @@ class Help(MachineCase):
         for operation in commands.everything():
             text = self.m.text(f"{operation.name} --help")
             self.assertIn(f"  {operation.example}\n", text)
-            for arg in (*operation.args, *extras.own_flags(operation)):
+            for arg in (*operation.args, *flags.own_flags(operation)):
                 self.assertEqual(f"\n  {arg.spelling} " in text, not arg.hidden, arg.name)
 
     def test_short_forms_and_families(self):
@@ -62,9 +62,9 @@ class Completion(MachineCase):
         for operation in commands.everything():
             *before, last = operation.name.split()
             self.assertIn(last, self.offered(" ".join([*before, last[:1]])))
-            args = (*operation.args, *extras.own_flags(operation))
-            flags = {arg.spelling for arg in args if arg.spelling[0] == "-" and not arg.hidden}
-            self.assertEqual(self.offered(f"{operation.name} --"), {*flags, "--json", "--help"})
+            args = (*operation.args, *flags.own_flags(operation))
+            shown = {arg.spelling for arg in args if arg.spelling[0] == "-" and not arg.hidden}
+            self.assertEqual(self.offered(f"{operation.name} --"), {*shown, "--json", "--help"})
 
     def test_values(self):
         expected = {
@@ -107,8 +107,12 @@ class HotPaths(ProcessCase):
         slow = {"typing", "unicodedata", "termios", "signal", "difflib", "timer.commands.lookup"}
         unused = {
             "10m rice": {"timer.cli.table", "timer.cli.rows"},
-            "list": {"timer.cli.news", "timer.cli.advice", "timer.store.history"},
-            "list --format {label}": {"timer.cli.table", "timer.cli.cells", "timer.store.history"},
+            "list": {"timer.cli.overview", "timer.cli.advice", "timer.store.documents.history"},
+            "list --format {label}": {
+                "timer.cli.table",
+                "timer.cli.cells",
+                "timer.store.documents.history",
+            },
         }
         for line, modules in unused.items():
             argv = [sys.executable, "-S", "-c", self.PROBE, *line.split()]

@@ -4,7 +4,7 @@ from unittest import mock
 from support import old_release
 from support.machine import exited
 from support.service_managers import ServiceCase
-from timer.store import migration
+from timer.store.legacy import migration
 
 
 class Doctor(ServiceCase):

@@ -8,7 +8,8 @@ from support.processes import ROOT
 from support.service_managers import ServiceCase
 from timer.commands.service import planning
 from timer.commands.service.planning import Flags
-from timer.store import migration, presence
+from timer.store import presence
+from timer.store.legacy import migration
 from timer.system.services.manager import Service
 
 

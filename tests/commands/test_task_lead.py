@@ -7,8 +7,8 @@ from support.pools import PoolCase, scratch, task
 from support.processes import ROOT
 from timer.core.errors import TimerError
 from timer.core.pool.attempts import TOO_LARGE
-from timer.core.pool.board import MOVES, STATES, Board, new_pool
-from timer.store import pools
+from timer.core.pool.pool import MOVES, STATES, Board, new_pool
+from timer.store.documents import pools
 
 
 class Planning(PoolCase):

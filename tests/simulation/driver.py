@@ -9,7 +9,7 @@ from simulation.model import FOLDER, HOOK, WORKER, Model, Violation, require
 from support.fake_disk import Crash
 from support.machine import FakeClock, Machine, exited
 from timer.core.errors import TimerError
-from timer.store import pools
+from timer.store.documents import pools
 from timer.store.files import Files
 from timer.system.process import TIMEOUT, Result
 

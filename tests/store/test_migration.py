@@ -9,7 +9,7 @@ from support.fake_disk import Crash
 from support.machine import Machine, MachineCase
 from support.old_release import dump, load
 from timer.core.events import WAKE_KINDS
-from timer.store import migration
+from timer.store.legacy import migration
 
 LOG = (old_release.FIXTURE / "events.jsonl").read_bytes()
 HOOK = "daemon-hook:/usr/bin/false"

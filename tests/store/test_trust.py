@@ -1,7 +1,7 @@
 """An approval lasts only as long as its command."""
 
 from support.machine import MachineCase
-from timer.store import trust
+from timer.store.documents import trust
 
 
 class Pruning(MachineCase):

@@ -16,7 +16,7 @@ from timer.commands import daemon
 from timer.commands.context import Context
 from timer.commands.schema import COMMON_ERRORS
 from timer.core.errors import TimerError
-from timer.daemon.engine import Engine
+from timer.engine.engine import Engine
 from timer.store import lines
 from timer.store.clock import Clock
 from timer.store.paths import Paths

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from timer.cli import output
-from timer.commands.declare import Args
+from timer.commands.operation import Args
 from timer.core.audience import delivers, is_for_agent
 from timer.store import presence
 from timer.store.store import NOTHING

@@ -6,9 +6,9 @@ import gc
 import os
 import sys
 
-from timer.cli import extras, output, parser, short_forms
+from timer.cli import flags, output, parser, short_forms
 from timer.commands.context import Context
-from timer.commands.declare import failure
+from timer.commands.operation import failure
 from timer.core.errors import TimerError
 
 TYPE_CHECKING = False
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from collections.abc import Mapping
     from typing import Any, NoReturn
 
-    from timer.commands.declare import Operation
+    from timer.commands.operation import Operation
 
 FAILURE, INTERRUPTED, CLOSED_PIPE = 2, 130, 141
 
@@ -47,28 +47,28 @@ def main(argv: list[str], ctx: Context) -> int:
             hint = "this is a bug; TIMER_DEBUG=1 shows where"
             return _fail(TimerError("internal", repr(error), hint), as_json, ctx.env)
     except KeyboardInterrupt:
-        return 0 if argv[:1] and argv[0] in extras.ENDED_BY_CTRL_C else INTERRUPTED
+        return 0 if argv[:1] and argv[0] in flags.ENDED_BY_CTRL_C else INTERRUPTED
     except OSError as error:  # The output itself cannot be written.
         return CLOSED_PIPE if isinstance(error, BrokenPipeError) else FAILURE
 
 
 def _dispatch(argv: list[str], ctx: Context, as_json: bool) -> int:
     if argv[:1] == ["__complete"]:
-        from timer.cli import completing
+        from timer.cli import tab
 
-        return completing.respond(ctx, argv[1:])
+        return tab.respond(ctx, argv[1:])
     if parser.wants_help(argv):
-        from timer.cli import helping
+        from timer.cli import help
 
-        return helping.respond(parser.before_dashes(argv))
+        return help.respond(parser.before_dashes(argv))
     operation, words = short_forms.resolve(argv)
     ctx.say = output.remark
     given = parser.parse(operation, words)
-    own = [(arg, given.pop(arg.name)) for arg in extras.own_flags(operation) if arg.name in given]
+    own = [(arg, given.pop(arg.name)) for arg in flags.own_flags(operation) if arg.name in given]
     _read_stdin_arguments(operation, given)
     args = operation.bind(given, as_flags=True)
     if own:
-        return extras.run_with(*own[0], operation, ctx, args, as_json=as_json)
+        return flags.run_with(*own[0], operation, ctx, args, as_json=as_json)
     if not as_json:
         from timer.cli import render
 
@@ -77,7 +77,7 @@ def _dispatch(argv: list[str], ctx: Context, as_json: bool) -> int:
     result = operation.handler(ctx, args)
     if result is not None:
         output.json_line(result)
-    return extras.json_status(operation, result)
+    return flags.json_status(operation, result)
 
 
 def _read_stdin_arguments(operation: Operation, given: dict[str, Any]) -> None:

@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import argparse
 
-from timer.cli.extras import own_flags
-from timer.commands.declare import OPTION, POSITIONAL, REPEATED, TRAILING, Arg
-from timer.core.errors import did_you_mean, invalid, quoted
-from timer.core.kinds import FLAG
+from timer.cli.flags import own_flags
+from timer.commands.operation import OPTION, POSITIONAL, REPEATED, TRAILING, Arg
+from timer.core.errors import invalid
+from timer.core.value_types import FLAG
+from timer.core.wording import did_you_mean, quoted
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any, NoReturn
 
-    from timer.commands.declare import Operation
+    from timer.commands.operation import Operation
 
 # Where a prefix fits one of 0.8.0's flags and a newer one, it keeps its old meaning.
 _FLAGS_OF_0_8 = (
@@ -82,7 +83,7 @@ def _parse_options(options: list[Arg], argv: list[str]) -> tuple[dict[str, Any],
     for arg in options:
         if arg.spelling in typed:  # Declaring the others would only cost time.
             action = (
-                "store_true" if arg.kind is FLAG else "append" if arg.form == REPEATED else "store"
+                "store_true" if arg.type is FLAG else "append" if arg.form == REPEATED else "store"
             )
             group.add_argument(arg.spelling, dest=arg.name, action=action, default=None)
     found, words = parser.parse_known_args(argv)

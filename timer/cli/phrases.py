@@ -5,7 +5,7 @@ Each rule turns the words into arguments by name, or returns None to leave them 
 
 from __future__ import annotations
 
-from timer.commands.declare import POSITIONAL
+from timer.commands.operation import POSITIONAL
 from timer.core.durations import leading_words
 
 TYPE_CHECKING = False
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Container, Mapping
     from typing import Any
 
-    from timer.commands.declare import Operation
+    from timer.commands.operation import Operation
 
     Values = Mapping[str, Any] | None
 

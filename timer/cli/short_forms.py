@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from timer import commands
 from timer.core.durations import leading_words
-from timer.core.errors import TimerError, did_you_mean, invalid, quoted
+from timer.core.errors import TimerError, invalid
+from timer.core.wording import did_you_mean, quoted
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from timer.commands.declare import Operation
+    from timer.commands.operation import Operation
 
 STOPWATCH_SHORTCUTS = ("lap", "reset")
 # What a family's name means by itself.

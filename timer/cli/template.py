@@ -4,15 +4,16 @@ from __future__ import annotations
 
 from timer.cli import output, rows
 from timer.commands.timers import selected
-from timer.core.errors import did_you_mean, invalid, quoted
+from timer.core.errors import invalid
 from timer.core.names import key_of
+from timer.core.wording import did_you_mean, quoted
 from timer.store.store import EVERYTHING
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from timer.commands.context import Context
-    from timer.commands.declare import Args
     from timer.commands.lookup import Found
+    from timer.commands.operation import Args
     from timer.store.transaction import Transaction
 
 _STORED = ("label", "id", "status", "message", "ref", "owner", "namespace")

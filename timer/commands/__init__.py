@@ -6,21 +6,21 @@ modules that `FAMILIES` does not name are what the families share.
 
 from __future__ import annotations
 
-from timer.commands.declare import OPERATIONS, Operation
+from timer.commands.operation import OPERATIONS, Operation
 
 # The first word of each operation, and the module that declares it.
 FAMILIES = {
     "start": "timers",
     "list": "timers",
     "status": "timers",
-    "cancel": "changes",
-    "rename": "changes",
-    "extend": "changes",
-    "pause": "changes",
-    "resume": "changes",
-    "fire": "changes",
-    "wait": "waits",
-    "watch": "waits",
+    "cancel": "edit",
+    "rename": "edit",
+    "extend": "edit",
+    "pause": "edit",
+    "resume": "edit",
+    "fire": "edit",
+    "wait": "wait",
+    "watch": "wait",
     "stopwatch": "stopwatches",
     "at": "schedules",
     "every": "schedules",
@@ -34,10 +34,10 @@ FAMILIES = {
     "renew": "queue",
     "pending": "queue",
     "drain": "queue",
-    "consumers": "upkeep",
-    "forget": "upkeep",
-    "compact": "upkeep",
-    "dead": "upkeep",
+    "consumers": "consumers",
+    "forget": "consumers",
+    "compact": "consumers",
+    "dead": "consumers",
     "task": "tasks",
     "heartbeat": "heartbeat",
     "followup": "followups",

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from timer.commands.common import command_line
-from timer.store import trust
+from timer.store.documents import trust
 
 if TYPE_CHECKING:
     from timer.commands.context import Context

@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
-from timer.commands.declare import POSITIONAL, Arg
-from timer.core import inputs, kinds
+from timer.commands.operation import POSITIONAL, Arg
+from timer.core import inputs, value_types
 from timer.core.errors import invalid
 from timer.store import presence
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from timer.commands.context import Context
-    from timer.commands.declare import Args
+    from timer.commands.operation import Args
     from timer.core.records import Address, Json
     from timer.store.transaction import Transaction
 
 # An empty --namespace or --owner means the default, as in 0.8.0.
-_NAME_OR_EMPTY = kinds.text("NAME", lambda what, name: name and inputs.check_name(what, name))
+_NAME_OR_EMPTY = value_types.text("NAME", lambda what, name: name and inputs.check_name(what, name))
 
 
 def _namespace(what: str, name: str) -> object:
@@ -27,27 +27,27 @@ def _namespace(what: str, name: str) -> object:
 SCOPE = (
     Arg(
         "namespace",
-        kinds.text("NAME", _namespace),
+        value_types.text("NAME", _namespace),
         "Namespace; else $TIMER_NAMESPACE, else default.",
     ),
     Arg("owner", _NAME_OR_EMPTY, "Owner; else $TIMER_OWNER, else local."),
 )
 LOOKUP = (
-    Arg("ident", kinds.NAME, "A label, an id or a unique id prefix.", POSITIONAL),
-    Arg("id", kinds.NAME, "Find it by id."),
-    Arg("key", kinds.NAME, "Find it by key."),
+    Arg("ident", value_types.NAME, "A label, an id or a unique id prefix.", POSITIONAL),
+    Arg("id", value_types.NAME, "Find it by id."),
+    Arg("key", value_types.NAME, "Find it by key."),
 )
 CARGO = (
-    Arg("message", kinds.MESSAGE, "What to say when it fires."),
-    Arg("ref", kinds.REF, "Whom to wake: thread:ID, session:ID, claude:ID, task:ID or auto."),
-    Arg("payload", kinds.PAYLOAD, "A JSON object that its events carry."),
-    Arg("payload_file", kinds.PATH, "Read the payload from a file."),
+    Arg("message", value_types.MESSAGE, "What to say when it fires."),
+    Arg("ref", value_types.REF, "Whom to wake: thread:ID, session:ID, claude:ID, task:ID or auto."),
+    Arg("payload", value_types.PAYLOAD, "A JSON object that its events carry."),
+    Arg("payload_file", value_types.PATH, "Read the payload from a file."),
 )
-KEY = Arg("key", kinds.NAME, "Makes it idempotent: repeating the key returns the live one.")
-LABEL = Arg("label", kinds.NAME, "Its name for people; else the key.")
-RESTART = Arg("restart", kinds.FLAG, "If the key is live, give it this deadline.")
-MINE = Arg("mine", kinds.FLAG, "Only those of this owner.")
-FORCE = Arg("force", kinds.FLAG, "Even if another owner has it.")
+KEY = Arg("key", value_types.NAME, "Makes it idempotent: repeating the key returns the live one.")
+LABEL = Arg("label", value_types.NAME, "Its name for people; else the key.")
+RESTART = Arg("restart", value_types.FLAG, "If the key is live, give it this deadline.")
+MINE = Arg("mine", value_types.FLAG, "Only those of this owner.")
+FORCE = Arg("force", value_types.FLAG, "Even if another owner has it.")
 
 
 def address(ctx: Context, args: Args, label: str | None = None) -> Address:
@@ -60,7 +60,7 @@ def address(ctx: Context, args: Args, label: str | None = None) -> Address:
             raise invalid("give --payload or --payload-file, not both")
         # Indentation and UTF-16 can make a file several times the size of its payload.
         text = ctx.read_file(args.payload_file, 8 * inputs.MAX_PAYLOAD_BYTES)
-        payload = kinds.PAYLOAD.convert(args.payload_file, text)
+        payload = value_types.PAYLOAD.convert(args.payload_file, text)
     return {
         "key": args.key,
         "label": label,

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from timer.commands.declare import POSITIONAL, Arg, Args, Operation, reply
-from timer.core import kinds
+from timer.commands.operation import POSITIONAL, Arg, Args, Operation, reply
+from timer.core import value_types
 
 if TYPE_CHECKING:
     from timer.commands.context import Context
-    from timer.commands.declare import Reply
+    from timer.commands.operation import Reply
 
 FILES = 3  # The exit status with which `timer __complete` asks for file names.
 
@@ -63,7 +63,7 @@ _SCRIPTS = {"bash": _BASH, "zsh": _ZSH, "fish": _FISH}
 @Operation(
     "completion",
     "Print a script that completes commands, flags and live labels.",
-    [Arg("shell", kinds.choice(*_SCRIPTS), "Your shell.", POSITIONAL, required=True)],
+    [Arg("shell", value_types.choice(*_SCRIPTS), "Your shell.", POSITIONAL, required=True)],
     example="timer completion fish > ~/.config/fish/completions/timer.fish",
     events=("generated",),
     reads_only=True,

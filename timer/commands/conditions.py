@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from timer.commands import common
 from timer.commands.approval import approve_if_possible
-from timer.commands.declare import POSITIONAL, TRAILING, Arg, Operation, reply
-from timer.core import kinds, timers
+from timer.commands.operation import POSITIONAL, TRAILING, Arg, Operation, reply
+from timer.core import timers, value_types
 from timer.core.errors import TimerError, invalid
 from timer.core.events import present
 from timer.core.names import fold
 from timer.core.stored_commands import check_of
-from timer.store import presence, trust
+from timer.store import presence
+from timer.store.documents import trust
 from timer.store.failures import from_os_error
 from timer.store.store import NOTHING
 
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from timer.commands.context import Context
-    from timer.commands.declare import Args, Reply
+    from timer.commands.operation import Args, Reply
     from timer.core.records import Condition, Json
 
 
@@ -32,7 +33,7 @@ def _condition(ctx: Context, args: Args) -> Condition:
         raise invalid("--while-exit needs a command")
     argv = args.command
     if argv and len(argv) == 1:  # One word may be a whole command line.
-        argv = kinds.COMMAND.convert("COMMAND", argv[0])
+        argv = value_types.COMMAND.convert("COMMAND", argv[0])
     fields: Any = present(
         command=argv and ctx.stored_command(argv),
         file=args.file and ctx.path(args.file),
@@ -49,7 +50,7 @@ def _condition(ctx: Context, args: Args) -> Condition:
 
 
 def _note_starting_point(condition: Condition) -> None:
-    from timer.daemon.conditions import look_at_file, process_start
+    from timer.engine.conditions import look_at_file, process_start
 
     if "pid" in condition:
         started = process_start(condition["pid"])
@@ -67,14 +68,14 @@ def _note_starting_point(condition: Condition) -> None:
     "when",
     "Start a timer that expires as soon as a command succeeds, a file appears or a process ends.",
     [
-        Arg("command", kinds.COMMAND, "The check to repeat.", TRAILING),
-        Arg("key", kinds.NAME, common.KEY.help, required=True),
-        Arg("every", kinds.DURATION, "Time between checks (30s; 1s for --file and --pid)."),
-        Arg("timeout", kinds.DURATION, "Expire anyway after this long.", default="1h"),
-        Arg("while_exit", kinds.number(0, 255, whole=True), "Wait while it exits with this."),
-        Arg("changed", kinds.FLAG, "Wait until its output, or the file, changes."),
-        Arg("file", kinds.PATH, "Wait for this file to exist."),
-        Arg("pid", kinds.number(1, 2**31 - 1, whole=True), "Wait for this process to exit."),
+        Arg("command", value_types.COMMAND, "The check to repeat.", TRAILING),
+        Arg("key", value_types.NAME, common.KEY.help, required=True),
+        Arg("every", value_types.DURATION, "Time between checks (30s; 1s for --file and --pid)."),
+        Arg("timeout", value_types.DURATION, "Expire anyway after this long.", default="1h"),
+        Arg("while_exit", value_types.number(0, 255, whole=True), "Wait while it exits with this."),
+        Arg("changed", value_types.FLAG, "Wait until its output, or the file, changes."),
+        Arg("file", value_types.PATH, "Wait for this file to exist."),
+        Arg("pid", value_types.number(1, 2**31 - 1, whole=True), "Wait for this process to exit."),
         common.LABEL,
         common.RESTART,
         *common.CARGO,
@@ -106,7 +107,7 @@ def when(ctx: Context, args: Args) -> Reply:
     "trust",
     "List the stored commands that wait for approval, or approve one.",
     [
-        Arg("key", kinds.NAME, "The one to show and approve.", POSITIONAL),
+        Arg("key", value_types.NAME, "The one to show and approve.", POSITIONAL),
         common.SCOPE[0],
     ],
     example="timer trust ci",

@@ -6,19 +6,19 @@ import json
 import os
 from typing import TYPE_CHECKING, Any
 
-from timer.commands.declare import POSITIONAL, Arg, Args, Operation, reply
-from timer.core import inputs, kinds
+from timer.commands.operation import POSITIONAL, Arg, Args, Operation, reply
+from timer.core import inputs, value_types
 from timer.core.errors import TimerError
 from timer.store import settings, user_files
 from timer.store.failures import from_os_error
 
 if TYPE_CHECKING:
     from timer.commands.context import Context
-    from timer.commands.declare import Reply
+    from timer.commands.operation import Reply
     from timer.core.records import Json
 
 _SCHEMA = "timer.config.v1"
-_KEY = Arg("key", kinds.NAME, "Such as quiet_hours.start.", POSITIONAL, required=True)
+_KEY = Arg("key", value_types.NAME, "Such as quiet_hours.start.", POSITIONAL, required=True)
 # Settings that hold named entries, each of which can be set by itself.
 _TABLES = ("heartbeat.checks", "schedules.jobs")
 
@@ -105,15 +105,15 @@ def _encode(document: Json) -> bytes:
 
 def _from_text(key: str, text: str) -> object:
     """What was typed, as JSON: plain text where the setting takes text."""
-    kind = settings.TABLE[_split(key)[0]][0]
-    wanted = kind.schema["type"]
+    value_type = settings.TABLE[_split(key)[0]][0]
+    wanted = value_type.schema["type"]
     if wanted == "string":
         return text
     if text.lstrip().startswith(("[", "{")):
         return inputs.parse_json(f"the value of {key}", text)
     if wanted == "boolean":
-        return kinds.SWITCH.convert(key, text)
-    return kind.convert(key, text) if wanted in ("integer", "number") else text
+        return value_types.SWITCH.convert(key, text)
+    return value_type.convert(key, text) if wanted in ("integer", "number") else text
 
 
 @Operation(
@@ -161,7 +161,7 @@ def _changed(ctx: Context, event: str, key: str, value: object) -> Json:
 @Operation(
     "config set",
     "Change a setting. Lists and objects are written as JSON.",
-    [_KEY, Arg("value", kinds.ANYTHING, "Its new value.", POSITIONAL, required=True)],
+    [_KEY, Arg("value", value_types.ANYTHING, "Its new value.", POSITIONAL, required=True)],
     example="timer config set quiet_hours.start 22:00",
     events=("set",),
 )

@@ -8,8 +8,8 @@ import shlex
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from timer.commands.declare import POSITIONAL, REPEATED, Arg, Args, Operation, reply
-from timer.core import kinds
+from timer.commands.operation import POSITIONAL, REPEATED, Arg, Args, Operation, reply
+from timer.core import value_types
 from timer.core.audience import is_supervisor
 from timer.core.errors import TimerError
 from timer.core.events import present
@@ -17,7 +17,7 @@ from timer.store import presence, settings
 
 if TYPE_CHECKING:
     from timer.commands.context import Context
-    from timer.commands.declare import Reply
+    from timer.commands.operation import Reply
     from timer.system.connection import Change
     from timer.system.connection.servers import Host
 
@@ -28,15 +28,21 @@ _ALLOW = "commands.allow"
     "connect",
     "Set up Codex or Claude Code to use Timer: its tools, skills and wake-ups.",
     [
-        Arg("host", kinds.choice("codex", "claude"), "codex or claude.", POSITIONAL, required=True),
+        Arg(
+            "host",
+            value_types.choice("codex", "claude"),
+            "codex or claude.",
+            POSITIONAL,
+            required=True,
+        ),
         Arg(
             "allow",
-            kinds.list_of(kinds.COMMAND),
+            value_types.list_of(value_types.COMMAND),
             "Let agents' conditions and gates run commands that start with this.",
             REPEATED,
         ),
-        Arg("dry_run", kinds.FLAG, "Show what would change, and change nothing."),
-        Arg("remove", kinds.FLAG, "Undo it, and withdraw any prefixes given with --allow."),
+        Arg("dry_run", value_types.FLAG, "Show what would change, and change nothing."),
+        Arg("remove", value_types.FLAG, "Undo it, and withdraw any prefixes given with --allow."),
     ],
     example="timer connect codex --allow 'gh run view'",
     events=("connected", "disconnected", "preview"),
@@ -107,9 +113,9 @@ def _set_prefix(ctx: Context, prefix: list[str], remove: bool) -> None:
 
     # The other entries stay as the user wrote them.
     written: Any = dict(settings.flatten(ctx.store.config.document())).get(_ALLOW) or []
-    others = [entry for entry in written if kinds.COMMAND.convert(_ALLOW, entry) != prefix]
+    others = [entry for entry in written if value_types.COMMAND.convert(_ALLOW, entry) != prefix]
     line = shlex.join(prefix)
-    entry = line if kinds.COMMAND.convert(_ALLOW, line) == prefix else prefix
+    entry = line if value_types.COMMAND.convert(_ALLOW, line) == prefix else prefix
     store_value(ctx, _ALLOW, (others if remove else [*others, entry]) or None)
 
 

@@ -14,9 +14,9 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Mapping
     from contextlib import AbstractContextManager
 
-    from timer.commands.declare import Args
+    from timer.commands.operation import Args
     from timer.core.records import Json, Settings, StoredCommand
-    from timer.daemon.engine import Workers
+    from timer.engine.engine import Workers
     from timer.store.transaction import Transaction
     from timer.system.process import Runner
 
@@ -53,7 +53,7 @@ class Context:
         return Runner()
 
     def workers(self) -> Workers:
-        from timer.daemon.threads import Threads
+        from timer.engine.threads import Threads
 
         return Threads(self.runner())
 

@@ -6,27 +6,27 @@ import os
 from typing import TYPE_CHECKING
 
 from timer.commands import common
-from timer.commands.declare import Arg, Args, Operation
-from timer.core import kinds
+from timer.commands.operation import Arg, Args, Operation
+from timer.core import value_types
 from timer.core.audience import is_supervisor
 from timer.core.delivery import EVERY_NAMESPACE
 from timer.core.errors import TimerError, invalid
-from timer.daemon import loop
-from timer.daemon.claude_turns import ClaudeRetry
-from timer.daemon.conditions import Conditions
-from timer.daemon.deliverers import Deliverer, Hook, Policy, WakeFolder
-from timer.daemon.desktop import Desktop
-from timer.daemon.engine import Duty
-from timer.daemon.followups import Followups
-from timer.daemon.gates import Gates
-from timer.daemon.heartbeat import Heartbeat
-from timer.daemon.pools import Watchdog
+from timer.engine import loop
+from timer.engine.claude_turns import ClaudeRetry
+from timer.engine.conditions import Conditions
+from timer.engine.deliverers import Deliverer, Hook, Policy, WakeFolder
+from timer.engine.desktop import Desktop
+from timer.engine.engine import Duty
+from timer.engine.followups import Followups
+from timer.engine.gates import Gates
+from timer.engine.heartbeat import Heartbeat
+from timer.engine.pools import Watchdog
 from timer.store import presence
 from timer.system import notifications, programs
 
 if TYPE_CHECKING:
     from timer.commands.context import Context
-    from timer.commands.declare import Reply
+    from timer.commands.operation import Reply
     from timer.store.presence import Card
 
 
@@ -92,15 +92,17 @@ def duties(ctx: Context, namespace: str, chosen: list[Deliverer]) -> list[Duty]:
     "daemon",
     "Record what falls due as it does, and deliver wake events.",
     [
-        Arg("hook", kinds.PATH, "Run this program with each wake event on stdin."),
-        Arg("wake_dir", kinds.PATH, "Write each wake event to a file in this folder."),
-        Arg("notify", kinds.FLAG, "Ring on the desktop for events not addressed to an agent."),
-        Arg("all_namespaces", kinds.FLAG, "Serve every namespace, later ones too."),
-        Arg("once", kinds.FLAG, "Do one pass and exit."),
-        Arg("hook_timeout", kinds.SECONDS, "The hook's time limit.", default=30),
-        Arg("max_hook_failures", kinds.COUNT, "Attempts before a dead letter.", default=5),
-        Arg("delivery_lease", kinds.SECONDS, "Lease on a delivery.", default=60, hidden=True),
-        Arg("poll_interval", kinds.SECONDS, "Accepted for 0.8.0's scripts.", hidden=True),
+        Arg("hook", value_types.PATH, "Run this program with each wake event on stdin."),
+        Arg("wake_dir", value_types.PATH, "Write each wake event to a file in this folder."),
+        Arg(
+            "notify", value_types.FLAG, "Ring on the desktop for events not addressed to an agent."
+        ),
+        Arg("all_namespaces", value_types.FLAG, "Serve every namespace, later ones too."),
+        Arg("once", value_types.FLAG, "Do one pass and exit."),
+        Arg("hook_timeout", value_types.SECONDS, "The hook's time limit.", default=30),
+        Arg("max_hook_failures", value_types.COUNT, "Attempts before a dead letter.", default=5),
+        Arg("delivery_lease", value_types.SECONDS, "Lease on a delivery.", default=60, hidden=True),
+        Arg("poll_interval", value_types.SECONDS, "Accepted for 0.8.0's scripts.", hidden=True),
         *common.SCOPE,
     ],
     example='timer daemon --notify --hook "$(command -v timer-supervisor)"',

@@ -5,18 +5,18 @@ from __future__ import annotations
 import os
 
 from timer.commands import common
-from timer.commands.declare import POSITIONAL, Arg, Operation, reply
-from timer.core import inputs, kinds
+from timer.commands.operation import POSITIONAL, Arg, Operation, reply
+from timer.core import inputs, value_types
 from timer.core.errors import TimerError, invalid
 from timer.core.events import present
 from timer.core.followups import host_turns, turns
-from timer.store.followups import drop_turns, load
+from timer.store.documents.followups import drop_turns, load
 from timer.store.store import NOTHING
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from timer.commands.context import Context
-    from timer.commands.declare import Args, Reply
+    from timer.commands.operation import Args, Reply
     from timer.core.followups.turns import Origin, Turn
     from timer.core.records import Json
     from timer.store.transaction import Transaction
@@ -27,7 +27,7 @@ _TRANSCRIPT_TAIL_BYTES = 2 << 20
 _SWITCH_ON = "run `timer config set followups.enabled true`"
 _CHOOSE_A_MODEL = "run `timer config set followups.model codex`, or name `claude` or a command"
 # Read by the handler and not here, so that a bad turn is an error that a hook can swallow.
-_TURN = kinds.Kind("JSON", {"type": "object"}, lambda what, value: value)
+_TURN = value_types.ValueType("JSON", {"type": "object"}, lambda what, value: value)
 
 
 def _origin(ctx: Context, args: Args, ref: str) -> Origin:
@@ -83,7 +83,7 @@ def submit(ctx: Context, args: Args) -> Reply:
     if turn is None or ctx.env.get(host_turns.EXTRACTING_VARIABLE):
         return reply("ignored", _SCHEMA)
     ref, user, assistant = turn
-    origin = _origin(ctx, args, kinds.REF.convert("the turn's ref", ref))
+    origin = _origin(ctx, args, value_types.REF.convert("the turn's ref", ref))
     with ctx.write(NOTHING) as tx:
         dropped = turns.add(tx, load(tx)["turns"], origin, user, assistant)
         count = len(_queued(tx, origin["namespace"]))
@@ -124,7 +124,7 @@ def extract(ctx: Context, args: Args) -> Reply:
 
 def _extract_batch(ctx: Context, namespace: str, totals: Json) -> bool:
     """Put one batch through the model and add it to `totals`. Says whether there was one."""
-    from timer.daemon.extraction import INTERRUPTED, Batch, Unanswered
+    from timer.engine.extraction import INTERRUPTED, Batch, Unanswered
 
     with ctx.write() as tx:
         waiting = [turn for turn in _queued(tx, namespace) if turns.is_free(tx, turn)]
@@ -151,10 +151,10 @@ def _extract_batch(ctx: Context, namespace: str, totals: Json) -> bool:
     "followup add",
     "Note something to come back to in a conversation.",
     [
-        Arg("text", kinds.MESSAGE, "What to do then.", required=True),
-        Arg("in", kinds.DURATION, "When it is due, such as 2h or 1d.", required=True),
-        Arg("ref", kinds.REF, "The conversation; else the calling one.", default="auto"),
-        Arg("confidence", kinds.number(0, 1), "From 0 to 1.", default=1),
+        Arg("text", value_types.MESSAGE, "What to do then.", required=True),
+        Arg("in", value_types.DURATION, "When it is due, such as 2h or 1d.", required=True),
+        Arg("ref", value_types.REF, "The conversation; else the calling one.", default="auto"),
+        Arg("confidence", value_types.number(0, 1), "From 0 to 1.", default=1),
         *common.SCOPE,
     ],
     example='timer followup add --ref thread:ID --text "See whether the deploy held" --in 1d',
@@ -192,7 +192,7 @@ def add(ctx: Context, args: Args) -> Reply:
 @Operation(
     "followup list",
     "List follow-ups, each with its state and why.",
-    [Arg("all", kinds.FLAG, "Include those finished in the last week."), *common.SCOPE],
+    [Arg("all", value_types.FLAG, "Include those finished in the last week."), *common.SCOPE],
     example="timer followup list --all",
     events=("listed",),
     reads_only=True,
@@ -224,8 +224,8 @@ def list_(ctx: Context, args: Args) -> Reply:
     "followup cancel",
     "Cancel a pending follow-up.",
     [
-        Arg("id", kinds.NAME, "Its id, or a unique prefix.", POSITIONAL),
-        Arg("all", kinds.FLAG, "Cancel every one, and delete the queued turns."),
+        Arg("id", value_types.NAME, "Its id, or a unique prefix.", POSITIONAL),
+        Arg("all", value_types.FLAG, "Cancel every one, and delete the queued turns."),
         *common.SCOPE,
     ],
     example="timer followup cancel 3f2a",

@@ -5,16 +5,16 @@ from __future__ import annotations
 import os
 from typing import TYPE_CHECKING
 
-from timer.commands.declare import Args, Operation, reply
+from timer.commands.operation import Args, Operation, reply
 from timer.core import heartbeat
 from timer.core.errors import TimerError
 from timer.store import presence
+from timer.store.documents.heartbeat import load
 from timer.store.failures import UNWRITABLE
-from timer.store.heartbeat import load
 
 if TYPE_CHECKING:
     from timer.commands.context import Context
-    from timer.commands.declare import Reply
+    from timer.commands.operation import Reply
     from timer.core.records import Json
     from timer.store.transaction import Transaction
 
@@ -22,7 +22,7 @@ _SCHEMA = "timer.heartbeat.v1"
 
 
 def _read_sources(ctx: Context) -> dict[str, heartbeat.Reading]:
-    from timer.daemon.engine import Job
+    from timer.engine.engine import Job
     from timer.system.probes import Probe
 
     settings, folder = ctx.settings, os.path.dirname(ctx.store.config.path)

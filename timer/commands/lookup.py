@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 from timer.core import series, timers
-from timer.core.errors import TimerError, did_you_mean, invalid, quoted, some
+from timer.core.errors import TimerError, invalid
 from timer.core.names import fold, key_of
-from timer.store import history
+from timer.core.wording import did_you_mean, quoted, some
+from timer.store.documents import history
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterator, Sequence
     from typing import Any
 
-    from timer.commands.declare import Args
+    from timer.commands.operation import Args
     from timer.core.records import Json
     from timer.store.transaction import Transaction
 

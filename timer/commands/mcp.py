@@ -3,29 +3,34 @@
 from __future__ import annotations
 
 from timer.commands import common
-from timer.commands.declare import Arg, Operation
-from timer.core import kinds
+from timer.commands.operation import Arg, Operation
+from timer.core import value_types
 from timer.core.errors import invalid
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from timer.commands.context import Context
-    from timer.commands.declare import Args, Reply
+    from timer.commands.operation import Args, Reply
 
 GROUPS = ("timers", "followups", "tasks")
 
 
 def _groups(what: str, text: str) -> list[str]:
-    return [kinds.choice(*GROUPS).convert(what, word.strip()) for word in text.split(",")]
+    return [value_types.choice(*GROUPS).convert(what, word.strip()) for word in text.split(",")]
 
 
 @Operation(
     "mcp",
     "Serve Timer's tools to an agent host, over standard input and output.",
     [
-        Arg("tools", kinds.text("GROUPS", _groups), "Which to offer.", default=",".join(GROUPS)),
-        Arg("root", kinds.PATH, "The workspace; else the current folder."),
-        Arg("max_wait", kinds.DURATION, "The longest that a tool may wait.", default="50s"),
+        Arg(
+            "tools",
+            value_types.text("GROUPS", _groups),
+            "Which to offer.",
+            default=",".join(GROUPS),
+        ),
+        Arg("root", value_types.PATH, "The workspace; else the current folder."),
+        Arg("max_wait", value_types.DURATION, "The longest that a tool may wait.", default="50s"),
         *common.SCOPE,
     ],
     example="timer mcp --tools timers,tasks",

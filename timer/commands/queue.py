@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from timer.commands import common
-from timer.commands.declare import POSITIONAL, Arg, Operation, reply
-from timer.core import consumers, events, kinds, leases
-from timer.core.errors import TimerError, quoted
+from timer.commands.operation import POSITIONAL, Arg, Operation, reply
+from timer.core import consumers, events, leases, value_types
+from timer.core.errors import TimerError
+from timer.core.wording import quoted
 from timer.store.failures import UNWRITABLE
 from timer.store.store import EVERYTHING, NOTHING
 
@@ -14,25 +15,27 @@ if TYPE_CHECKING:
     from collections.abc import Callable
 
     from timer.commands.context import Context
-    from timer.commands.declare import Args, Reply
+    from timer.commands.operation import Args, Reply
     from timer.core.records import Consumer, Event, Filters, Json, OpenEvent
     from timer.store.transaction import Transaction
 
 SCHEMA = "timer.claim.v1"
 # Consumers of hooks and wake folders are named after paths, which outgrow the limit on names.
-CONSUMER_NAME = kinds.text("NAME", lambda what, name: kinds.NAME.convert(what, name[:256]) and name)
+CONSUMER_NAME = value_types.text(
+    "NAME", lambda what, name: value_types.NAME.convert(what, name[:256]) and name
+)
 _CONSUMER = Arg(
     "consumer", CONSUMER_NAME, "Workers that share a name share a queue.", required=True
 )
 _FILTERS = (
-    Arg("event", kinds.choice(*events.KINDS), "Only events of this kind."),
+    Arg("event", value_types.choice(*events.KINDS), "Only events of this kind."),
     common.MINE,
     *common.SCOPE,
 )
 _LEASE = (
-    Arg("event_id", kinds.NAME, "The claimed event.", POSITIONAL, required=True),
+    Arg("event_id", value_types.NAME, "The claimed event.", POSITIONAL, required=True),
     _CONSUMER,
-    Arg("lease_id", kinds.NAME, "From the claim.", required=True),
+    Arg("lease_id", value_types.NAME, "From the claim.", required=True),
 )
 _LEASE_ERRORS = ("consumer_not_found", "lease_mismatch")
 _INSPECTION = (Arg("consumer", CONSUMER_NAME, "Else one named after the filters."), *_FILTERS)
@@ -48,13 +51,13 @@ def _after_gates(ctx: Context, namespace: str, take: Callable[[Transaction], Rep
     with ctx.write(EVERYTHING) as tx:
         if not any("gate" in series for series in tx.state["series"]):
             return take(tx)
-        from timer.commands.chores import Chores
+        from timer.engine.inline import InlineEngine
 
-        chores = Chores(ctx, namespace, lambda timer: False)
-        if not chores.are_waiting(tx):
+        inline = InlineEngine(ctx, namespace, lambda timer: False)
+        if not inline.has_work(tx):
             return take(tx)
-    with chores:
-        chores.step()
+    with inline:
+        inline.step()
     with ctx.write(NOTHING) as tx:
         return take(tx)
 
@@ -64,10 +67,12 @@ def _after_gates(ctx: Context, namespace: str, take: Callable[[Transaction], Rep
     "Lease the oldest available event.",
     [
         _CONSUMER,
-        Arg("lease", kinds.DURATION, "How long you have to ack it.", default="60s"),
-        Arg("max_leases", kinds.COUNT, "Events that the consumer may hold at once.", default=1),
-        Arg("wait", kinds.DELAY, "Block up to this long for an event."),
-        Arg("from_now", kinds.FLAG, "Start a new consumer at the log's end."),
+        Arg("lease", value_types.DURATION, "How long you have to ack it.", default="60s"),
+        Arg(
+            "max_leases", value_types.COUNT, "Events that the consumer may hold at once.", default=1
+        ),
+        Arg("wait", value_types.DELAY, "Block up to this long for an event."),
+        Arg("from_now", value_types.FLAG, "Start a new consumer at the log's end."),
         *_FILTERS,
     ],
     example="timer claim --consumer codex:cook --event expired --lease 2m --json",
@@ -81,7 +86,7 @@ def claim(ctx: Context, args: Args) -> Reply:
             consumers.register(tx, args.consumer, filters, tx.log.size)
     if not args.wait:
         return _after_gates(ctx, filters["namespace"], lambda tx: _claim(tx, args, filters))
-    from timer.commands.waiting import wait_for
+    from timer.engine.blocking import wait_for
 
     latest: Json = {}
 
@@ -185,7 +190,7 @@ def ack(ctx: Context, args: Args) -> Reply:
 @Operation(
     "nack",
     "Give a claimed event back.",
-    [*_LEASE, Arg("delay", kinds.DELAY, "Keep it out of reach for this long.")],
+    [*_LEASE, Arg("delay", value_types.DELAY, "Keep it out of reach for this long.")],
     example="timer nack EVENT_ID --consumer codex:cook --lease-id LEASE_ID --delay 5m",
     events=("nacked",),
     errors=_LEASE_ERRORS,
@@ -200,7 +205,7 @@ def nack(ctx: Context, args: Args) -> Reply:
 @Operation(
     "renew",
     "Keep a lease for longer.",
-    [*_LEASE, Arg("lease", kinds.DURATION, "Counted from now.", default="60s")],
+    [*_LEASE, Arg("lease", value_types.DURATION, "Counted from now.", default="60s")],
     example="timer renew EVENT_ID --consumer codex:cook --lease-id LEASE_ID --lease 5m",
     events=("renewed",),
     errors=_LEASE_ERRORS,

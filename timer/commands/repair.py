@@ -4,16 +4,16 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from timer.commands.declare import Arg, Args, Operation, reply
+from timer.commands.operation import Arg, Args, Operation, reply
 from timer.commands.service import planning
 from timer.commands.service.planning import Flags
-from timer.core import kinds
+from timer.core import value_types
 from timer.core.errors import TimerError
 from timer.store import presence, repair
 
 if TYPE_CHECKING:
     from timer.commands.context import Context
-    from timer.commands.declare import Reply
+    from timer.commands.operation import Reply
 
 
 def _deliverers(ctx: Context) -> list[tuple[str, str]]:
@@ -32,9 +32,15 @@ def _deliverers(ctx: Context) -> list[tuple[str, str]]:
     "repair",
     "Set damaged store files aside, and rebuild what the log and the history allow.",
     [
-        Arg("dry_run", kinds.FLAG, "Report what would come back, and change nothing."),
-        Arg("replay", kinds.DELAY, "If the daemon's cursors are lost, repeat only this far back."),
-        Arg("adopt", kinds.FLAG, "Take every live timer in the log, though it may be shared."),
+        Arg("dry_run", value_types.FLAG, "Report what would come back, and change nothing."),
+        Arg(
+            "replay",
+            value_types.DELAY,
+            "If the daemon's cursors are lost, repeat only this far back.",
+        ),
+        Arg(
+            "adopt", value_types.FLAG, "Take every live timer in the log, though it may be shared."
+        ),
     ],
     example="timer repair --dry-run",
     events=("intact", "repaired", "preview"),

@@ -3,42 +3,47 @@
 from __future__ import annotations
 
 from timer.commands import common
-from timer.commands.declare import POSITIONAL, Arg, Operation, reply
-from timer.core import durations, kinds, series, timers
+from timer.commands.operation import POSITIONAL, Arg, Operation, reply
+from timer.core import durations, series, timers, value_types
 from timer.core.durations import NEVER, Duration
-from timer.core.errors import invalid, quoted
+from timer.core.errors import invalid
 from timer.core.names import fold, key_of
 from timer.core.schedules import ledger, lifecycle, options, slots
+from timer.core.wording import quoted
 from timer.store import presence
-from timer.store.ledger import runs as ledger_runs
+from timer.store.documents.ledger import runs as ledger_runs
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from timer.commands.context import Context
-    from timer.commands.declare import Args, Reply
+    from timer.commands.operation import Args, Reply
     from timer.core.records import Json, Schedule, Series
     from timer.store.transaction import Transaction
 
 
 def _window(what: str, value: object) -> object:
     forever = isinstance(value, str) and value.strip().lower() == "forever"
-    return "forever" if forever else kinds.DURATION.convert(what, value)
+    return "forever" if forever else value_types.DURATION.convert(what, value)
 
 
-_TZ = Arg("tz", kinds.NAME, "IANA zone; else schedules.default_timezone, else the machine's.")
-_DRY_RUN = Arg("dry_run", kinds.FLAG, "Show when it would fire, and store nothing.")
+_TZ = Arg("tz", value_types.NAME, "IANA zone; else schedules.default_timezone, else the machine's.")
+_DRY_RUN = Arg("dry_run", value_types.FLAG, "Show when it would fire, and store nothing.")
 _SERIES = (
     common.LABEL,
-    Arg("until", kinds.Kind("DURATION", {"type": "string"}, _window), "Its lifetime, or forever."),
-    Arg("times", kinds.COUNT, "End after this many ticks."),
-    Arg("max_unacked", kinds.COUNT, "Pause at this many unacknowledged ticks (every: 3)."),
+    Arg(
+        "until",
+        value_types.ValueType("DURATION", {"type": "string"}, _window),
+        "Its lifetime, or forever.",
+    ),
+    Arg("times", value_types.COUNT, "End after this many ticks."),
+    Arg("max_unacked", value_types.COUNT, "Pause at this many unacknowledged ticks (every: 3)."),
     Arg("missed", options.MISSED, "Slots that passed unseen: fire once, skip, or all."),
-    Arg("late_limit", kinds.DURATION, "Count a slot as missed once it is this late."),
-    Arg("gate", kinds.COMMAND, "A command that decides, at each slot, whether to wake."),
-    Arg("gate_timeout", kinds.DURATION, "The gate's time limit (30s)."),
-    Arg("critical", kinds.FLAG, "Deliver during quiet hours too."),
-    Arg("at_most_once", kinds.FLAG, "Never repeat a delivery that was cut off."),
-    Arg("replace", kinds.FLAG, "If the key is live, change its settings."),
+    Arg("late_limit", value_types.DURATION, "Count a slot as missed once it is this late."),
+    Arg("gate", value_types.COMMAND, "A command that decides, at each slot, whether to wake."),
+    Arg("gate_timeout", value_types.DURATION, "The gate's time limit (30s)."),
+    Arg("critical", value_types.FLAG, "Deliver during quiet hours too."),
+    Arg("at_most_once", value_types.FLAG, "Never repeat a delivery that was cut off."),
+    Arg("replace", value_types.FLAG, "If the key is live, change its settings."),
     *common.CARGO,
     *common.SCOPE,
 )
@@ -51,12 +56,12 @@ _SERIES_EVENTS = ("started", "existing", "replaced")
     [
         Arg(
             "when",
-            kinds.NAME,
+            value_types.NAME,
             "Such as 17:30, 'fri 9am' or 2027-05-06T10:00.",
             POSITIONAL,
             required=True,
         ),
-        Arg("name", kinds.NAME, "Its label.", POSITIONAL),
+        Arg("name", value_types.NAME, "Its label.", POSITIONAL),
         _TZ,
         _DRY_RUN,
         common.LABEL,
@@ -92,8 +97,8 @@ def at(ctx: Context, args: Args) -> Reply:
     "every",
     "Start a schedule that ticks at an interval.",
     [
-        Arg("interval", kinds.DURATION, "Time between ticks.", POSITIONAL, required=True),
-        Arg("key", kinds.NAME, common.KEY.help, required=True),
+        Arg("interval", value_types.DURATION, "Time between ticks.", POSITIONAL, required=True),
+        Arg("key", value_types.NAME, common.KEY.help, required=True),
         *_SERIES,
     ],
     example='timer every 2m --until 30m --key deploy-check --message "Read the status" --json',
@@ -114,7 +119,7 @@ def every(ctx: Context, args: Args) -> Reply:
     [
         Arg(
             "expression",
-            kinds.TEXT,
+            value_types.TEXT,
             "Five cron fields, or @daily and the like.",
             POSITIONAL,
             required=True,
@@ -122,8 +127,8 @@ def every(ctx: Context, args: Args) -> Reply:
         common.KEY,
         _TZ,
         _DRY_RUN,
-        Arg("from", kinds.NAME, "With --dry-run: preview from this instant."),
-        Arg("count", kinds.number(1, 1000, whole=True), "How many fires to show.", default=5),
+        Arg("from", value_types.NAME, "With --dry-run: preview from this instant."),
+        Arg("count", value_types.number(1, 1000, whole=True), "How many fires to show.", default=5),
         *_SERIES,
     ],
     example="timer cron '0 9 * * mon-fri' --key standup --tz Europe/Berlin",
@@ -201,7 +206,7 @@ def _start(ctx: Context, args: Args, **timing: object) -> Json:
 
             notes = approve_if_possible(ctx, tx, gate_of(started), schedule["gate"])
         elif happened == "replaced":
-            from timer.store import trust
+            from timer.store.documents import trust
 
             trust.prune(tx)  # It may have had a gate.
         if series.is_job(started) and not enabled:
@@ -236,9 +241,9 @@ def _not_firing(tx: Transaction, live: Series) -> Json | None:
     "runs",
     "Show what became of each slot of a schedule, newest first.",
     [
-        Arg("key", kinds.NAME, "Only this schedule's."),
-        Arg("limit", kinds.COUNT, "Only the newest so many."),
-        Arg("stats", kinds.FLAG, "Counts for each job and owner instead."),
+        Arg("key", value_types.NAME, "Only this schedule's."),
+        Arg("limit", value_types.COUNT, "Only the newest so many."),
+        Arg("stats", value_types.FLAG, "Counts for each job and owner instead."),
         *common.SCOPE,
     ],
     example="timer runs --key nightly",

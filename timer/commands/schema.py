@@ -5,12 +5,12 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from timer import __version__, commands
-from timer.commands.declare import Arg, Args, Operation
+from timer.commands.operation import Arg, Args, Operation
 from timer.core import errors, events
 
 if TYPE_CHECKING:
     from timer.commands.context import Context
-    from timer.commands.declare import Reply
+    from timer.commands.operation import Reply
     from timer.core.records import Json
 
 # Any command that opens the store can meet these.
@@ -43,7 +43,7 @@ _EVENT_FIELDS = [
 
 
 def _argument(arg: Arg) -> Json:
-    facts = {"name": arg.name, "spelling": arg.spelling, "form": arg.form, **arg.kind.schema}
+    facts = {"name": arg.name, "spelling": arg.spelling, "form": arg.form, **arg.type.schema}
     return {
         **facts,
         "required": arg.required,

@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 from timer.commands import lookup
-from timer.commands.declare import POSITIONAL, Arg, Operation
-from timer.core import kinds, stopwatches
+from timer.commands.operation import POSITIONAL, Arg, Operation
+from timer.core import stopwatches, value_types
 from timer.store.store import NOTHING
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from timer.commands.context import Context
-    from timer.commands.declare import Args, Reply
+    from timer.commands.operation import Args, Reply
     from timer.core.records import Stopwatch
     from timer.store.transaction import Transaction
 
-_IDENT = Arg("ident", kinds.NAME, "A label or id; else the only stopwatch.", POSITIONAL)
+_IDENT = Arg("ident", value_types.NAME, "A label or id; else the only stopwatch.", POSITIONAL)
 _ACTIONS = {
     "lap": ("Record a lap.", "lap"),
     "pause": ("Pause a stopwatch.", "paused"),
@@ -38,8 +38,8 @@ def _find(tx: Transaction, ident: str | None, action: str) -> Stopwatch:
     "stopwatch start",
     "Start a stopwatch.",
     [
-        Arg("name", kinds.NAME, "Its label.", POSITIONAL, default="stopwatch"),
-        Arg("label", kinds.NAME, "Its label, as a flag."),
+        Arg("name", value_types.NAME, "Its label.", POSITIONAL, default="stopwatch"),
+        Arg("label", value_types.NAME, "Its label, as a flag."),
     ],
     example="timer stopwatch start prep",
     events=("started",),
@@ -54,8 +54,8 @@ def start(ctx: Context, args: Args) -> Reply:
     "stopwatch list",
     "List stopwatches.",
     [
-        Arg("all", kinds.FLAG, "Include stopped ones."),
-        Arg("hint_if_empty", kinds.FLAG, "Say how to start one.", hidden=True),
+        Arg("all", value_types.FLAG, "Include stopped ones."),
+        Arg("hint_if_empty", value_types.FLAG, "Say how to start one.", hidden=True),
     ],
     example="timer stopwatch list --all",
     events=("status",),

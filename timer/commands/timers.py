@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from timer.commands import common
-from timer.commands.declare import POSITIONAL, Arg, Operation
-from timer.core import kinds, series, timers
+from timer.commands.operation import POSITIONAL, Arg, Operation
+from timer.core import series, timers, value_types
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from timer.commands.context import Context
-    from timer.commands.declare import Args, Reply
     from timer.commands.lookup import Found
+    from timer.commands.operation import Args, Reply
     from timer.core.records import Json
     from timer.store.transaction import Transaction
 
@@ -19,13 +19,19 @@ if TYPE_CHECKING:
     "start",
     "Start a timer.",
     [
-        Arg("duration", kinds.DURATION, "Such as 45s, 10m or 1h30m.", POSITIONAL, required=True),
+        Arg(
+            "duration",
+            value_types.DURATION,
+            "Such as 45s, 10m or 1h30m.",
+            POSITIONAL,
+            required=True,
+        ),
         common.LABEL,
         common.KEY,
         common.RESTART,
         *common.CARGO,
         *common.SCOPE,
-        Arg("fallback_label", kinds.NAME, "The short form's label.", hidden=True),
+        Arg("fallback_label", value_types.NAME, "The short form's label.", hidden=True),
     ],
     example='timer start 10m --key rice-check --ref auto --message "Check the rice" --json',
     events=("started", "existing", "restarted"),
@@ -48,9 +54,9 @@ def start(ctx: Context, args: Args) -> Reply:
     "list",
     "List live timers and schedules.",
     [
-        Arg("all", kinds.FLAG, "Include finished ones."),
+        Arg("all", value_types.FLAG, "Include finished ones."),
         common.MINE,
-        Arg("hint_if_empty", kinds.FLAG, "Say how to start one.", hidden=True),
+        Arg("hint_if_empty", value_types.FLAG, "Say how to start one.", hidden=True),
         *common.SCOPE,
     ],
     example="timer list --all",

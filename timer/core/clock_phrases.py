@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import re
 
-from timer.core.errors import TimerError, invalid, quoted
+from timer.core.errors import TimerError, invalid
 from timer.core.wall_clock import MONTH_NUMBERS, WEEKDAY_NUMBERS
+from timer.core.wording import quoted
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

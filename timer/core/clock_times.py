@@ -10,8 +10,8 @@ from datetime import date, datetime, timedelta, timezone
 from timer.core import clock_phrases, wall_clock
 from timer.core.clock_phrases import EXAMPLES, refusal
 from timer.core.durations import MAX_SECONDS
-from timer.core.errors import quoted
 from timer.core.wall_clock import MONTH_NUMBERS, WEEKDAY_NUMBERS, WEEKDAYS
+from timer.core.wording import quoted
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

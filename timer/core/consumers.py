@@ -11,8 +11,9 @@ import json
 
 from timer.core import leases
 from timer.core.durations import NEVER
-from timer.core.errors import TimerError, quoted
+from timer.core.errors import TimerError
 from timer.core.events import present
+from timer.core.wording import quoted
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

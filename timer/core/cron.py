@@ -16,7 +16,8 @@ from functools import lru_cache
 
 from timer.core import cron_fields, wall_clock
 from timer.core.cron_fields import LAST
-from timer.core.errors import invalid, quoted
+from timer.core.errors import invalid
+from timer.core.wording import quoted
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

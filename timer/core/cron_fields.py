@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from timer.core.errors import TimerError, invalid, quoted
+from timer.core.errors import TimerError, invalid
 from timer.core.wall_clock import MONTH_NUMBERS, WEEKDAY_NUMBERS
+from timer.core.wording import quoted
 
 LAST = -1  # In place of a date or of the n in "nth Friday".
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from itertools import pairwise
 
 from timer.core.cron_fields import LAST
-from timer.core.errors import counted
 from timer.core.wall_clock import MONTHS, WEEKDAYS
+from timer.core.wording import counted
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from timer.core.errors import TimerError, invalid, quoted
+from timer.core.errors import TimerError, invalid
+from timer.core.wording import quoted
 
 NEVER = float("inf")
 MAX_SECONDS = 100 * 365.25 * 86400

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import json
 
-from timer.core.errors import invalid, quoted
+from timer.core.errors import invalid
+from timer.core.wording import quoted
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

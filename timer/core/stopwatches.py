@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from timer.core import events
 from timer.core.durations import rounded
-from timer.core.errors import TimerError, invalid, quoted
+from timer.core.errors import TimerError, invalid
 from timer.core.names import fold
+from timer.core.wording import quoted
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import shlex
 
-from timer.core.errors import invalid, quoted
+from timer.core.errors import invalid
 from timer.core.inputs import check_message
 from timer.core.names import key_of
+from timer.core.wording import quoted
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

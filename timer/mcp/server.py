@@ -11,9 +11,10 @@ import threading
 from typing import TYPE_CHECKING
 
 from timer import __version__
-from timer.commands.declare import failure
+from timer.commands.operation import failure
 from timer.core import inputs
-from timer.core.errors import TimerError, did_you_mean, quoted
+from timer.core.errors import TimerError
+from timer.core.wording import did_you_mean, quoted
 
 if TYPE_CHECKING:
     from collections.abc import Callable

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from typing import BinaryIO
 
     from timer.commands.context import Context
-    from timer.commands.declare import Args
+    from timer.commands.operation import Args
 
 
 def serve(ctx: Context, args: Args) -> int:

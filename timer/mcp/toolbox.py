@@ -6,9 +6,10 @@ import copy
 import os
 from typing import TYPE_CHECKING
 
-from timer.commands.declare import failure, reply
-from timer.core import durations, inputs, kinds
-from timer.core.errors import TimerError, did_you_mean, invalid, quoted
+from timer.commands.operation import failure, reply
+from timer.core import durations, inputs, value_types
+from timer.core.errors import TimerError, invalid
+from timer.core.wording import did_you_mean, quoted
 from timer.mcp.instructions import INSTRUCTIONS
 from timer.mcp.tools import GROUPS
 from timer.store import lines
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable
 
     from timer.commands.context import Context
-    from timer.commands.declare import Args, Reply
+    from timer.commands.operation import Args, Reply
     from timer.core.records import Json
     from timer.mcp.tools import Tool
 
@@ -72,7 +73,7 @@ class Toolbox:
         args = tool.operation.bind(given)
         for name, arg in tool.args.items():
             # The pool confines `root` itself, as it knows which worktrees are the workspace's.
-            if arg.kind is kinds.PATH and name != "root" and (path := getattr(args, name)):
+            if arg.type is value_types.PATH and name != "root" and (path := getattr(args, name)):
                 _require_inside(ctx, path)
         was_cut = self._limit_wait(tool, args)
         result = _for_a_model(tool.operation.handler(ctx, args))

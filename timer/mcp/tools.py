@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 from timer import commands
 
 if TYPE_CHECKING:
-    from timer.commands.declare import Arg, Operation
+    from timer.commands.operation import Arg, Operation
     from timer.core.records import Json
 
 # The list occupies the model's context, so what many tools share is explained once, in the
@@ -74,7 +74,7 @@ class Tool:
 
 
 def _property(arg: Arg) -> Json:
-    schema = dict(arg.kind.schema)
+    schema = dict(arg.type.schema)
     if arg.default:
         schema["default"] = arg.default
     if arg.name not in _EXPLAINED_ONCE:

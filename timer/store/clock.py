@@ -5,7 +5,8 @@ from __future__ import annotations
 import os
 import time
 
-from timer.core.errors import TimerError, did_you_mean, invalid, quoted
+from timer.core.errors import TimerError, invalid
+from timer.core.wording import did_you_mean, quoted
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -7,7 +7,8 @@ import re
 from timer.core import consumers
 from timer.core.errors import TimerError
 from timer.core.wall_clock import from_iso
-from timer.store import history, lines
+from timer.store import lines
+from timer.store.documents import history
 from timer.store.transaction import Transaction
 
 TYPE_CHECKING = False

@@ -8,7 +8,8 @@ from __future__ import annotations
 import binascii
 import os
 
-from timer.core.errors import TimerError, quoted
+from timer.core.errors import TimerError
+from timer.core.wording import quoted
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

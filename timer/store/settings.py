@@ -1,11 +1,12 @@
-"""The one table of settings: each key with its kind, its default and what it does."""
+"""The one table of settings: each key with its type, its default and what it does."""
 
 from __future__ import annotations
 
-from timer.core import kinds
-from timer.core.errors import TimerError, did_you_mean, invalid, quoted
+from timer.core import value_types
+from timer.core.errors import TimerError, invalid
 from timer.core.inputs import check_ref
-from timer.core.kinds import AMOUNT, COMMAND, COUNT, DELAY, DURATION, FLAG, NAME, Kind
+from timer.core.value_types import AMOUNT, COMMAND, COUNT, DELAY, DURATION, FLAG, NAME, ValueType
+from timer.core.wording import did_you_mean, quoted
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -33,7 +34,7 @@ def _zone(what: str, name: str) -> str:
 
 
 def _delays(what: str, value: object) -> list[float]:
-    delays: list[float] = kinds.list_of(DURATION).convert(what, value)
+    delays: list[float] = value_types.list_of(DURATION).convert(what, value)
     if not delays:
         raise invalid(f"{what} needs at least one duration")
     return delays
@@ -67,23 +68,23 @@ def _checks(what: str, value: object) -> dict[str, list[str]]:
     }
 
 
-_TIME_OF_DAY = kinds.text("HH:MM", _minute_of_day)
-_ZONE = kinds.text("ZONE", _zone)
-_PERCENT = kinds.number(0, 100)
+_TIME_OF_DAY = value_types.text("HH:MM", _minute_of_day)
+_ZONE = value_types.text("ZONE", _zone)
+_PERCENT = value_types.number(0, 100)
 _LIST, _MAP = {"type": "array"}, {"type": "object"}
 
 # fmt: off
-TABLE: dict[str, tuple[Kind, Any, str]] = {
+TABLE: dict[str, tuple[ValueType, Any, str]] = {
     "retention": (DURATION, "30d", "Automatic compaction keeps everything younger than this."),
     "lock_timeout": (DURATION, "10s", "How long to wait for the store's lock before `busy`."),
 
-    "delivery.retry_delays": (Kind("LIST", _LIST, _delays), ["1s", "10s", "1m", "10m"],
+    "delivery.retry_delays": (ValueType("LIST", _LIST, _delays), ["1s", "10s", "1m", "10m"],
         "Waits between attempts at a failed delivery; the last one repeats."),
     "delivery.max_parallel": (COUNT, 16, "Hook runs at once, each for a different ref."),
     "notify.command": (COMMAND, None, "Program that shows a notification, given title and body."),
     "notify.sound": (FLAG, True, "Play a sound with each desktop notification."),
 
-    "commands.allow": (kinds.list_of(COMMAND), [],
+    "commands.allow": (value_types.list_of(COMMAND), [],
         "Prefixes of stored commands that need no trust."),
     "commands.sandbox": (COMMAND, None,
         "Run untrusted stored commands in this: `bubblewrap`, `sandbox-exec` or an argv prefix."),
@@ -98,8 +99,8 @@ TABLE: dict[str, tuple[Kind, Any, str]] = {
     "schedules.stagger_window": (DELAY, "0s",
         "Each new series is delayed by a fixed share of this."),
     "schedules.wake_gate": (FLAG, True, "Run gates. When false, gated series fire ungated."),
-    "schedules.jobs": (Kind("LIST", _LIST, _jobs), [], "Series that are declared here."),
-    "execution.max_log_bytes": (kinds.number(4096, whole=True), 2_000_000,
+    "schedules.jobs": (ValueType("LIST", _LIST, _jobs), [], "Series that are declared here."),
+    "execution.max_log_bytes": (value_types.number(4096, whole=True), 2_000_000,
         "Size of the run ledger."),
     "execution.retained_executions": (COUNT, 1000, "Runs that the ledger keeps."),
 
@@ -111,11 +112,11 @@ TABLE: dict[str, tuple[Kind, Any, str]] = {
 
     "heartbeat.enabled": (FLAG, False, "Have the daemon check this machine's health."),
     "heartbeat.interval": (DURATION, "5m", "Time between cycles."),
-    "heartbeat.ref": (kinds.text("REF", check_ref), None, "Whom alerts wake."),
+    "heartbeat.ref": (value_types.text("REF", check_ref), None, "Whom alerts wake."),
     "heartbeat.namespace": (NAME, "default", "Where alerts go. Its daemon runs the cycles."),
-    "heartbeat.sources": (kinds.list_of(kinds.choice(*HEARTBEAT_SOURCES)), list(HEARTBEAT_SOURCES),
-        "The built-in sources in use."),
-    "heartbeat.checks": (Kind("MAP", _MAP, _checks), {},
+    "heartbeat.sources": (value_types.list_of(value_types.choice(*HEARTBEAT_SOURCES)),
+        list(HEARTBEAT_SOURCES), "The built-in sources in use."),
+    "heartbeat.checks": (ValueType("MAP", _MAP, _checks), {},
         "Your own checks: a command for each name."),
     "heartbeat.alert_threshold": (COUNT, 2, "Failures in a row before a source alerts."),
     "heartbeat.alert_cooldown": (DELAY, "5m", "Least time between alerts for one source."),
@@ -123,7 +124,8 @@ TABLE: dict[str, tuple[Kind, Any, str]] = {
     "heartbeat.show_ok": (FLAG, False,
         "List healthy sources too, and log a notice for each cycle with no failure."),
     "heartbeat.show_alerts": (FLAG, True, "When false, failures show only in the table."),
-    "heartbeat.disk.paths": (kinds.list_of(kinds.PATH), ["/"], "File systems to watch."),
+    "heartbeat.disk.paths": (value_types.list_of(value_types.PATH), ["/"],
+        "File systems to watch."),
     "heartbeat.disk.max_percent": (_PERCENT, 90, "Fullest that a file system may be."),
     "heartbeat.cpu.max_percent": (_PERCENT, 85, "Busiest that the CPU may be over a cycle."),
     "heartbeat.memory.max_percent": (_PERCENT, 90, "Most memory that may be in use."),
@@ -132,7 +134,7 @@ TABLE: dict[str, tuple[Kind, Any, str]] = {
     "followups.model": (COMMAND, None,
         "`codex`, `claude`, or a command that reads a prompt and prints the answer."),
     "followups.model_timeout": (DURATION, "30s", "Time limit for one answer."),
-    "followups.confidence_threshold": (kinds.number(0, 1), 0.8,
+    "followups.confidence_threshold": (value_types.number(0, 1), 0.8,
         "Least confidence that is admitted."),
     "followups.debounce": (DELAY, "15s", "How long turns gather before an extraction."),
     "followups.batch_max": (COUNT, 8, "Turns in one extraction."),
@@ -164,8 +166,8 @@ def flatten(document: Json, prefix: str = "") -> Iterator[tuple[str, Any]]:
 
 
 def _convert(key: str, value: object) -> object:
-    kind, default, _ = TABLE[key]
-    return value if value is default and not value else kind.convert(key, value)
+    value_type, default, _ = TABLE[key]
+    return value if value is default and not value else value_type.convert(key, value)
 
 
 def resolve(document: Json, path: str) -> Json:

@@ -78,9 +78,9 @@ def advance(tx: Transaction, refresh: int) -> bool:
         return changed
     live = tx.state["series"]
     if tx.store.config.mentions("jobs") or any("declared_in" in found for found in live):
-        from timer.store import declared
+        from timer.store import config_jobs
 
-        changed |= declared.sync(tx)
+        changed |= config_jobs.sync(tx)
     if any(series.due_at(tx, found) <= tx.now for found in live):
         from timer.core.schedules import firing
 

@@ -57,7 +57,7 @@ class Transaction:
                 document = {"format_version": formats.VERSION, **new()}
                 raw = lines.encode(document)
             elif "format_version" not in document and role in ("state", "registry"):
-                from timer.store import migration
+                from timer.store.legacy import migration
 
                 document = migration.upgrade(self, role, document, raw)
                 raw = lines.encode(document)
@@ -128,7 +128,7 @@ class Transaction:
         return self.store.clock.uptime()
 
     def may_run(self, owned: OwnedCommand) -> bool:
-        from timer.store import trust
+        from timer.store.documents import trust
 
         return trust.grounds(self, owned) is not None
 
@@ -136,7 +136,7 @@ class Transaction:
         self.events.append(event)
 
     def archive(self, kind: str, record: Any, event: Event | None) -> None:
-        from timer.store import history
+        from timer.store.documents import history
 
         self.finished.append(history.entry(kind, record, event, self.now))
         self._withdrew_command |= "gate" in record or "command" in record.get("condition", ())
@@ -145,7 +145,7 @@ class Transaction:
         self._runs.append(row)
 
     def settle_followup(self, event_id: str, error: str | None) -> None:
-        from timer.store import followups
+        from timer.store.documents import followups
 
         followups.settle(self, event_id, error)
 
@@ -156,7 +156,7 @@ class Transaction:
         if self.finished:
             self.files.append("history", b"".join(map(lines.encode, self.finished)))
         if self._runs:
-            from timer.store import ledger
+            from timer.store.documents import ledger
 
             ledger.append(self, self._runs)
         self._dirty |= bool(self.events or self.finished or self._runs)
@@ -200,13 +200,13 @@ class Transaction:
         if not self._dirty and not (force and self.files.changes):
             return False
         if self.migrating:
-            from timer.store import migration
+            from timer.store.legacy import migration
 
             migration.refuse_if_old_daemon_runs(self.store)
         self.files.commit()
         self.store.known_good.update(self._stored)
         if self._withdrew_command:
-            from timer.store import trust
+            from timer.store.documents import trust
 
             trust.prune(self)
         self._dirty = self.migrating = self._withdrew_command = False

@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING
 
-from timer.store import trust
+from timer.store.documents import trust
 from timer.system import sandbox
 from timer.system.process import Result, Runner
 

@@ -10,8 +10,8 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from timer.core import inputs
-from timer.core.errors import counted, some
 from timer.core.heartbeat import CRITICAL, OK, STUCK, UNAVAILABLE, UNKNOWN, WARNING, Reading
+from timer.core.wording import counted, some
 from timer.system import process
 
 if TYPE_CHECKING:

@@ -13,7 +13,7 @@ from timer.core.errors import TimerError
 
 if TYPE_CHECKING:
     from timer.commands.context import Context
-    from timer.commands.declare import Args, Operation, Reply
+    from timer.commands.operation import Args, Operation, Reply
     from timer.core.records import Json, Timer
 
 _KEYS = "p +=-_cq"

@@ -9,15 +9,15 @@ from timer.cli.live import frames
 from timer.cli.live.screen import Screen
 from timer.cli.rows import HEADING, Row
 from timer.commands import lookup
-from timer.commands.waiting import POLL_SECONDS
 from timer.core import stopwatches, timers
 from timer.core.durations import NEVER
+from timer.engine.blocking import POLL_SECONDS
 from timer.store.store import EVERYTHING
 
 if TYPE_CHECKING:
     from timer.commands.context import Context
-    from timer.commands.declare import Args
     from timer.commands.lookup import Found
+    from timer.commands.operation import Args
     from timer.core.records import Stopwatch, Timer
     from timer.store.transaction import Transaction
 

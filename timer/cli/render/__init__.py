@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from timer.commands.context import Context
-    from timer.commands.declare import Args, Operation
+    from timer.commands.operation import Args, Operation
     from timer.core.records import Json
 
     Renderer = Callable[[Any, Args], list[str]]

@@ -9,7 +9,7 @@ from timer.cli import output
 if TYPE_CHECKING:
     from timer.cli.render import Runner
     from timer.commands.context import Context
-    from timer.commands.declare import Args, Operation
+    from timer.commands.operation import Args, Operation
 
 
 def _doctor(operation: Operation, ctx: Context, args: Args) -> int:

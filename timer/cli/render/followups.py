@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from timer.cli import output
-from timer.core.errors import counted
+from timer.core.wording import counted
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from timer.cli.render import Renderer, Runner
     from timer.commands.context import Context
-    from timer.commands.declare import Args, Operation
+    from timer.commands.operation import Args, Operation
     from timer.core.records import Json
 
 _OFF = "Follow-ups are off."

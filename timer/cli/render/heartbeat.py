@@ -8,7 +8,7 @@ from timer.cli.columns import aligned
 
 if TYPE_CHECKING:
     from timer.cli.render import Renderer
-    from timer.commands.declare import Args
+    from timer.commands.operation import Args
     from timer.core.records import Json
 
 

@@ -7,7 +7,7 @@ from timer.cli.render import items
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from timer.cli.render import Renderer
-    from timer.commands.declare import Args
+    from timer.commands.operation import Args
     from timer.core.records import Json
 
 

@@ -10,7 +10,7 @@ from timer.core.durations import show
 
 if TYPE_CHECKING:
     from timer.cli.render import Renderer
-    from timer.commands.declare import Args
+    from timer.commands.operation import Args
     from timer.core.records import Json
 
 

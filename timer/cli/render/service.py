@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from timer.cli.render.upkeep import consumer_details
+from timer.cli.render.consumers import consumer_details
 
 if TYPE_CHECKING:
     from timer.cli.render import Renderer
-    from timer.commands.declare import Args
+    from timer.commands.operation import Args
     from timer.core.records import Json
 
 

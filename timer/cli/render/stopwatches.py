@@ -10,7 +10,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from timer.cli.render import Renderer, Runner
     from timer.commands.context import Context
-    from timer.commands.declare import Args, Operation
+    from timer.commands.operation import Args, Operation
     from timer.core.records import Json
 
 _HINT = "No active stopwatches. Start one: timer stopwatch start prep"

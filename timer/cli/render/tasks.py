@@ -5,13 +5,13 @@ from __future__ import annotations
 from timer.cli import output
 from timer.cli.columns import aligned
 from timer.core.durations import show
-from timer.core.errors import counted, some
+from timer.core.wording import counted, some
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from timer.cli.render import Renderer, Runner
     from timer.commands.context import Context
-    from timer.commands.declare import Args, Operation
+    from timer.commands.operation import Args, Operation
     from timer.core.records import Json
 
 _NO_TASKS = "No tasks. Plan some with: timer task plan FILE"

@@ -12,7 +12,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from timer.cli.render import Renderer, Runner
     from timer.commands.context import Context
-    from timer.commands.declare import Args, Operation
+    from timer.commands.operation import Args, Operation
     from timer.core.records import Json
 
 _HINT = "No active timers or recurring schedules. Start one: timer 10m rice"
@@ -32,9 +32,9 @@ def _list(operation: Operation, ctx: Context, args: Args) -> int:
         assert isinstance(views, list)
         output.lines(items.listing(views) or nothing)
     if is_bare and sys.stdout.isatty():
-        from timer.cli import news
+        from timer.cli import overview
 
-        output.lines(news.lines(ctx, ctx.namespace(args)))
+        output.lines(overview.lines(ctx, ctx.namespace(args)))
     return 0
 
 

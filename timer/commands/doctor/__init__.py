@@ -5,15 +5,15 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from timer.commands.declare import Args, Operation, reply
 from timer.commands.doctor import checks
 from timer.commands.doctor.checks import FAIL, SKIP, Finding
+from timer.commands.operation import Args, Operation, reply
 from timer.core.errors import TimerError
 from timer.store.failures import from_os_error
 
 if TYPE_CHECKING:
     from timer.commands.context import Context
-    from timer.commands.declare import Reply
+    from timer.commands.operation import Reply
 
 CHECKS: dict[str, Callable[[Context], Finding]] = {
     "store": checks.store,

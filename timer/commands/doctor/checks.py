@@ -12,12 +12,15 @@ from timer.commands.service import LONGEST_LEASE_SECONDS, UNWOKEN, UNWOKEN_FIX, 
 from timer.commands.service.planning import Flags
 from timer.core import audience, health
 from timer.core.delivery import DELIVERERS, EVERY_NAMESPACE
-from timer.core.errors import TimerError, counted, some
+from timer.core.errors import TimerError
 from timer.core.names import key_of
 from timer.core.schedules import ledger
 from timer.core.series import BACKLOG_PAUSE, MANUAL_PAUSE, is_job
-from timer.store import claude_turns, followups, heartbeat, migration, pools, presence, trust
-from timer.store.ledger import runs as ledger_runs
+from timer.core.wording import counted, some
+from timer.store import claude_turns, presence
+from timer.store.documents import followups, heartbeat, pools, trust
+from timer.store.documents.ledger import runs as ledger_runs
+from timer.store.legacy import migration
 from timer.store.store import NOTHING
 from timer.store.transaction import LARGE_LOG_BYTES
 from timer.system import notifications, preflight, programs

@@ -5,11 +5,11 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from timer.commands import common
-from timer.commands.declare import Arg, Args, Operation, reply
+from timer.commands.operation import Arg, Args, Operation, reply
 from timer.commands.service import planning
 from timer.commands.service.installing import Installation, between_old_writes, refuse_rival
 from timer.commands.service.planning import Flags
-from timer.core import delivery, health, kinds
+from timer.core import delivery, health, value_types
 from timer.core.errors import TimerError
 from timer.core.events import present
 from timer.store import presence
@@ -18,7 +18,7 @@ from timer.store.store import NOTHING
 
 if TYPE_CHECKING:
     from timer.commands.context import Context
-    from timer.commands.declare import Reply
+    from timer.commands.operation import Reply
     from timer.core.records import Json
     from timer.store.transaction import Transaction
 
@@ -47,13 +47,15 @@ def _deliverers(flags: Flags) -> Json:
     "setup",
     "Install the daemon as a user service, or add to the one that is installed.",
     [
-        Arg("notify", kinds.FLAG, "Show desktop notifications. Needs no agent."),
-        Arg("hook", kinds.PATH, "Run this program for each wake event, not the supervisor."),
-        Arg("wake_dir", kinds.PATH, "Write each wake event to a file in this folder."),
-        Arg("codex_daemon", kinds.FLAG, "Keep a Codex daemon running, to wake closed threads."),
-        Arg("dry_run", kinds.FLAG, "Run the checks, and change nothing."),
-        Arg("namespace", common.SCOPE[0].kind, "Serve only this namespace; else all of them."),
-        Arg("owner", common.SCOPE[1].kind, "Accepted for 0.8.0's scripts.", hidden=True),
+        Arg("notify", value_types.FLAG, "Show desktop notifications. Needs no agent."),
+        Arg("hook", value_types.PATH, "Run this program for each wake event, not the supervisor."),
+        Arg("wake_dir", value_types.PATH, "Write each wake event to a file in this folder."),
+        Arg(
+            "codex_daemon", value_types.FLAG, "Keep a Codex daemon running, to wake closed threads."
+        ),
+        Arg("dry_run", value_types.FLAG, "Run the checks, and change nothing."),
+        Arg("namespace", common.SCOPE[0].type, "Serve only this namespace; else all of them."),
+        Arg("owner", common.SCOPE[1].type, "Accepted for 0.8.0's scripts.", hidden=True),
     ],
     example="timer setup --notify",
     events=("validated", "installed"),
@@ -122,7 +124,7 @@ def _note_lag(tx: Transaction, found: list[Json]) -> None:
     [
         Arg(
             "delivery_lease",
-            kinds.SECONDS,
+            value_types.SECONDS,
             "A delivery that takes longer is stuck.",
             default=LONGEST_LEASE_SECONDS,
             hidden=True,

@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING
 from timer.core import delivery, handover
 from timer.core.audience import is_supervisor
 from timer.core.errors import TimerError
-from timer.store import migration, presence
+from timer.store import presence
+from timer.store.legacy import migration
 from timer.store.store import NOTHING
 from timer.system import preflight
 

@@ -16,7 +16,7 @@ from timer.system.services.manager import Manager, Service
 
 if TYPE_CHECKING:
     from timer.commands.context import Context
-    from timer.commands.declare import Args
+    from timer.commands.operation import Args
     from timer.store.presence import Card
 
 _SYSTEM_PATH = ("/usr/local/bin", "/usr/bin", "/bin", "/usr/sbin", "/sbin")

@@ -1,5 +1,5 @@
 """`timer task`: a pool of work that a lead plans and workers pull from."""
 
-from timer.commands.tasks import leading, looking, settings, working
+from timer.commands.tasks import lead, settings, show, worker
 
-__all__ = ["leading", "looking", "settings", "working"]
+__all__ = ["lead", "settings", "show", "worker"]

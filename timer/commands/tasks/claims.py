@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-from timer.commands.tasks.access import about, answer
+from timer.commands.tasks.pool import about, answer
 from timer.core.durations import NEVER
 from timer.core.errors import TimerError
 from timer.core.pool import attempts, views, watchdog
 from timer.core.pool.admission import PASSING, Admission, commits_made_elsewhere
-from timer.core.pool.board import STUCK, WAIT
+from timer.core.pool.pool import STUCK, WAIT
 from timer.store.store import NOTHING
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from timer.commands.tasks.access import Site
-    from timer.core.pool.board import Board
+    from timer.commands.tasks.pool import Site
+    from timer.core.pool.pool import Board
     from timer.core.records import Json
     from timer.store.transaction import Transaction
 
@@ -37,7 +37,7 @@ class Claim:
     def make(self, wait: float | None = None) -> Json:
         ctx, workspace = self._site.ctx, self._site.workspace
         if wait:
-            from timer.commands.waiting import wait_for
+            from timer.engine.blocking import wait_for
 
             roles = [self._site.role]
             wait_for(ctx, self._look, wait, writes=True, roles=roles, next_at=self._next_at)

@@ -2,64 +2,65 @@
 
 from __future__ import annotations
 
-from timer.commands.declare import POSITIONAL, REPEATED, Arg, Operation
-from timer.commands.tasks.access import ROOT, Site, answer
-from timer.core import kinds
-from timer.core.errors import did_you_mean, invalid, quoted
+from timer.commands.operation import POSITIONAL, REPEATED, Arg, Operation
+from timer.commands.tasks.pool import ROOT, Site, answer
+from timer.core import value_types
+from timer.core.errors import invalid
 from timer.core.events import present
 from timer.core.pool import views, watchdog
+from timer.core.wording import did_you_mean, quoted
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
     from timer.commands.context import Context
-    from timer.commands.declare import Args, Reply
+    from timer.commands.operation import Args, Reply
     from timer.core.records import Json, StoredCommand
     from timer.store.transaction import Transaction
 
 
 def _window(what: str, value: object) -> float:
-    return 0 if value == "off" else float(kinds.DELAY.convert(what, value))
+    return 0 if value == "off" else float(value_types.DELAY.convert(what, value))
 
 
 def _gate(what: str, value: object) -> list[str] | None:
     if isinstance(value, str) and value.strip() in ("", "off"):
         return None
-    argv: list[str] = kinds.COMMAND.convert(what, value)
+    argv: list[str] = value_types.COMMAND.convert(what, value)
     return argv
 
 
 _SETTINGS = {
-    "max_workers": kinds.AMOUNT.convert,
+    "max_workers": value_types.AMOUNT.convert,
     "stale_after": _window,
-    "auto_reap": kinds.SWITCH.convert,
-    "max_retries": kinds.COUNT.convert,
+    "auto_reap": value_types.SWITCH.convert,
+    "max_retries": value_types.COUNT.convert,
     "quality_gate": _gate,
-    "gate_timeout": kinds.DURATION.convert,
+    "gate_timeout": value_types.DURATION.convert,
 }
 
 
 def _tags(what: str, value: object) -> list[str]:
-    given = kinds.list_of(kinds.TEXT).convert(what, value)
+    given = value_types.list_of(value_types.TEXT).convert(what, value)
     tags = (tag.strip() for text in given for tag in text.split(","))
-    return list(dict.fromkeys(kinds.NAME.convert(what, tag) for tag in tags if tag))
+    return list(dict.fromkeys(value_types.NAME.convert(what, tag) for tag in tags if tag))
 
 
 @Operation(
     "task worker",
     "Declare what a worker can do. What is left out stays as it was.",
     [
-        Arg("worker", kinds.NAME, "Its name.", POSITIONAL, required=True),
-        Arg("tier", kinds.choice("standard", "premium"), "Its tier."),
+        Arg("worker", value_types.NAME, "Its name.", POSITIONAL, required=True),
+        Arg("tier", value_types.choice("standard", "premium"), "Its tier."),
         Arg(
             "capability",
-            kinds.Kind("TAG", kinds.list_of(kinds.TEXT).schema, _tags),
+            value_types.ValueType("TAG", value_types.list_of(value_types.TEXT).schema, _tags),
             "Its capabilities, in place of the old ones.",
             REPEATED,
         ),
-        Arg("context_tokens", kinds.COUNT, "The size of its context."),
-        Arg("cost_per_1k", kinds.number(0, 1e9), "What 1,000 of its tokens cost."),
+        Arg("context_tokens", value_types.COUNT, "The size of its context."),
+        Arg("cost_per_1k", value_types.number(0, 1e9), "What 1,000 of its tokens cost."),
         ROOT,
     ],
     example="timer task worker w1 --tier premium --capability code --capability docs",
@@ -91,8 +92,8 @@ def _approve(site: Site, tx: Transaction, gate: StoredCommand) -> Json:
     "task config set",
     "Change one of the pool's settings, with effect at once.",
     [
-        Arg("key", kinds.NAME, f"One of {', '.join(_SETTINGS)}.", POSITIONAL, required=True),
-        Arg("value", kinds.ANYTHING, "Its new value.", POSITIONAL, required=True),
+        Arg("key", value_types.NAME, f"One of {', '.join(_SETTINGS)}.", POSITIONAL, required=True),
+        Arg("value", value_types.ANYTHING, "Its new value.", POSITIONAL, required=True),
         ROOT,
     ],
     example='timer task config set quality_gate "npm test && npx tsc --noEmit"',
@@ -111,7 +112,7 @@ def config_set(ctx: Context, args: Args) -> Reply:
             value = ctx.stored_command(value) | {"cwd": site.workspace.root}
             notes = _approve(site, visit.tx, value)
         elif key == "quality_gate":
-            from timer.store import trust
+            from timer.store.documents import trust
 
             trust.prune(visit.tx, site.role)
         change: Any = {key: value}

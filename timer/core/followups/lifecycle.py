@@ -16,8 +16,9 @@ from typing import TYPE_CHECKING, NamedTuple, TypedDict
 
 from timer.core import events, quiet
 from timer.core.durations import NEVER
-from timer.core.errors import TimerError, quoted
+from timer.core.errors import TimerError
 from timer.core.inputs import MAX_MESSAGE_BYTES
+from timer.core.wording import quoted
 
 if TYPE_CHECKING:
     from timer.core.followups.turns import Origin

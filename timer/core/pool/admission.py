@@ -5,15 +5,16 @@ A gate returns its refusal instead of raising it, since `ready` and `status` ask
 
 from __future__ import annotations
 
-from timer.core.errors import TimerError, quoted, some
+from timer.core.errors import TimerError
 from timer.core.names import fold
-from timer.core.pool.board import ALL_DONE, CLAIMABLE, FINAL, HELD, NO_TASKS, STUCK, WAIT
+from timer.core.pool.pool import ALL_DONE, CLAIMABLE, FINAL, HELD, NO_TASKS, STUCK, WAIT
+from timer.core.wording import quoted, some
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
-    from timer.core.pool.board import Board
+    from timer.core.pool.pool import Board
     from timer.core.pool.records import Checkout, Task, Worker
 
 UNSUITED = "unsuited"  # What is left is for other workers.

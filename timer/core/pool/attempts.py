@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from timer.core import leases
 from timer.core.durations import MAX_SECONDS
-from timer.core.errors import TimerError, quoted
+from timer.core.errors import TimerError
+from timer.core.wording import quoted
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from timer.core.pool.board import Board
+    from timer.core.pool.pool import Board
     from timer.core.pool.records import Checkout, Task
 
 MAX_RESULT_CHARACTERS = 4000

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from timer.core.errors import TimerError, did_you_mean, quoted
+from timer.core.errors import TimerError
+from timer.core.wording import did_you_mean, quoted
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

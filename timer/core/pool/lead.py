@@ -5,14 +5,15 @@ A refusal may come after some of the changes, and relies on the transaction to d
 
 from __future__ import annotations
 
-from timer.core.errors import TimerError, invalid, quoted, some
+from timer.core.errors import TimerError, invalid
 from timer.core.pool import graph
-from timer.core.pool.board import CLAIMABLE, FINAL
 from timer.core.pool.plans import Plan
+from timer.core.pool.pool import CLAIMABLE, FINAL
+from timer.core.wording import quoted, some
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from timer.core.pool.board import Board
+    from timer.core.pool.pool import Board
     from timer.core.pool.records import Checkout, Spec, Task
 
 _INHERITED = ("big_task_id", "priority", "write_scopes", "required_capabilities")

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import posixpath
 
-from timer.core import inputs, kinds
-from timer.core.errors import TimerError, did_you_mean, invalid, quoted
+from timer.core import inputs, value_types
+from timer.core.errors import TimerError, invalid
+from timer.core.wording import did_you_mean, quoted
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -18,7 +19,7 @@ MAX_TASKS, MAX_BYTES = 10_000, 32 << 20
 _MAX_PATH_CHARACTERS = 4096
 _REQUIRED = ("task_id", "big_task_id", "title", "description")
 _FORMS = 'give a JSON array of tasks, {"tasks": [...]}, or one task on each line'
-_NUMBER = kinds.number(-1e11, 1e11)
+_NUMBER = value_types.number(-1e11, 1e11)
 
 
 def parse(what: str, text: str) -> Any:
@@ -71,7 +72,7 @@ def _task_id(what: str, value: object) -> str:
 
 
 def _name(what: str, value: object) -> str:
-    name: str = kinds.NAME.convert(what, str(value) if type(value) is int else value)
+    name: str = value_types.NAME.convert(what, str(value) if type(value) is int else value)
     return name.strip()
 
 
@@ -80,7 +81,7 @@ def _title(what: str, value: object) -> str:
 
 
 def _path(what: str, value: object) -> str:
-    path: str = kinds.TEXT.convert(what, value).strip().replace("\\", "/")
+    path: str = value_types.TEXT.convert(what, value).strip().replace("\\", "/")
     # A control character is most likely a backslash that JSON took for an escape, as in "a\tests".
     if not path or _is_garbled(path) or min(path) < " " or len(path) > _MAX_PATH_CHARACTERS:
         raise invalid(f"{what} has {quoted(value)}, which is not a path")
@@ -103,7 +104,7 @@ def _hashes(what: str, value: object) -> dict[str, str]:
         raise invalid(f"{what} must map each path to its SHA-256, not be {quoted(value)}")
     hashes = {}
     for path, given in value.items():
-        digest = kinds.TEXT.convert(what, given).strip().lower().removeprefix("sha256:")
+        digest = value_types.TEXT.convert(what, given).strip().lower().removeprefix("sha256:")
         if len(digest) != 64 or digest.strip("0123456789abcdef"):
             raise invalid(f"{what} has {quoted(given)}, which is not a SHA-256 in hex")
         hashes[_path(what, path)] = digest
@@ -111,7 +112,7 @@ def _hashes(what: str, value: object) -> dict[str, str]:
 
 
 def _choice(*options: str) -> Callable[[str, object], str]:
-    convert = kinds.choice(*options).convert
+    convert = value_types.choice(*options).convert
     return lambda what, value: convert(what, _name(what, value).lower())
 
 
@@ -133,7 +134,7 @@ _FIELDS: dict[str, tuple[Callable[[str, Any], object], object]] = {
     "task_id": (_task_id, None),
     "big_task_id": (_title, None),
     "title": (_title, None),
-    "description": (kinds.MESSAGE.convert, None),
+    "description": (value_types.MESSAGE.convert, None),
     "blocked_by": (_list_of(_name), ()),
     "write_scopes": (_list_of(_path), ()),
     "required_files": (_list_of(_path), ()),

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from timer.core.events import present
 from timer.core.pool import watchdog
-from timer.core.pool.board import STATES
+from timer.core.pool.pool import STATES
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from timer.core.pool.board import Board
+    from timer.core.pool.pool import Board
     from timer.core.pool.records import Task, Worker
     from timer.core.records import Json
 

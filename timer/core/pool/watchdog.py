@@ -13,7 +13,7 @@ from timer.core.pool import attempts
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from timer.core.pool.board import Board
+    from timer.core.pool.pool import Board
     from timer.core.pool.records import Task
 
 _CLOCK_NOISE_SECONDS = 2.0

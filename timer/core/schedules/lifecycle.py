@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from timer.core import events
 from timer.core.durations import NEVER
-from timer.core.errors import TimerError, invalid, quoted
+from timer.core.errors import TimerError, invalid
 from timer.core.names import key_of
 from timer.core.schedules import runs, slots
 from timer.core.series import BACKLOG_PAUSE, MANUAL_PAUSE, is_job, settings_view, window_end
 from timer.core.timers import check_owner, series_with_key
+from timer.core.wording import quoted
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from timer.core import kinds
-from timer.core.errors import did_you_mean, invalid, quoted
+from timer.core import value_types
+from timer.core.errors import invalid
 from timer.core.events import present
 from timer.core.inputs import check_ref
+from timer.core.wording import did_you_mean, quoted
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,25 +17,25 @@ if TYPE_CHECKING:
 
 DEFAULT_GATE_TIMEOUT_SECONDS = 30.0
 MAX_GATE_TIMEOUT_SECONDS = 300
-MISSED = kinds.choice("once", "skip", "all")
+MISSED = value_types.choice("once", "skip", "all")
 JOB_FIELDS = {
-    "key": kinds.NAME,
-    "label": kinds.NAME,
-    "namespace": kinds.NAME,
-    "owner": kinds.NAME,
-    "message": kinds.MESSAGE,
-    "ref": kinds.text("REF", check_ref),
-    "payload": kinds.PAYLOAD,
-    "cron": kinds.TEXT,
-    "every": kinds.DURATION,
-    "tz": kinds.NAME,
+    "key": value_types.NAME,
+    "label": value_types.NAME,
+    "namespace": value_types.NAME,
+    "owner": value_types.NAME,
+    "message": value_types.MESSAGE,
+    "ref": value_types.text("REF", check_ref),
+    "payload": value_types.PAYLOAD,
+    "cron": value_types.TEXT,
+    "every": value_types.DURATION,
+    "tz": value_types.NAME,
     "missed": MISSED,
-    "late_limit": kinds.DURATION,
-    "max_unacked": kinds.COUNT,
-    "gate": kinds.COMMAND,
-    "gate_timeout": kinds.DURATION,
-    "critical": kinds.FLAG,
-    "at_most_once": kinds.FLAG,
+    "late_limit": value_types.DURATION,
+    "max_unacked": value_types.COUNT,
+    "gate": value_types.COMMAND,
+    "gate_timeout": value_types.DURATION,
+    "critical": value_types.FLAG,
+    "at_most_once": value_types.FLAG,
 }
 
 

@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING
 
 from timer.store import presence
 from timer.store.failures import from_os_error
-from timer.store.repair import journals, others, registry, state
-from timer.store.repair.mending import Damage, Mending
+from timer.store.repair import documents, journals, registry, state
+from timer.store.repair.salvage import Damage, Mending
 
 if TYPE_CHECKING:
     from timer.core.records import StoredCommand
@@ -69,8 +69,8 @@ def _repair(store: Store, choices: Choices) -> tuple[list[Damage], list[str]]:
     tx = Mending(store)
     registry.rebuild(tx, choices.deliverers, choices.replay_seconds)
     state.rebuild(tx, choices.stored_command, adopt=choices.adopt)
-    others.rebuild(tx)
-    notes = [*tx.notes, *others.unreadable_lines(tx)]
+    documents.rebuild(tx)
+    notes = [*tx.notes, *documents.unreadable_lines(tx)]
     if tx.damage and not choices.dry_run:
         tx.commit_repairs()
     return [*found, *tx.damage.values()], notes

@@ -9,7 +9,7 @@ from timer.store import formats, journal, lines
 from timer.store.disk import replace
 from timer.store.files import Files
 from timer.store.journal import APPEND, Change
-from timer.store.repair.mending import Damage
+from timer.store.repair.salvage import Damage
 
 if TYPE_CHECKING:
     from timer.store.store import Store

@@ -9,8 +9,10 @@ from typing import TYPE_CHECKING, Any
 
 from timer.core import consumers, delivery
 from timer.core.wall_clock import from_iso
-from timer.store import formats, history, migration
-from timer.store.repair.mending import OLD_JOURNAL, Damage, Mending, fits
+from timer.store import formats
+from timer.store.documents import history
+from timer.store.legacy import migration
+from timer.store.repair.salvage import OLD_JOURNAL, Damage, Mending, fits
 
 if TYPE_CHECKING:
     from timer.core.records import Json

@@ -10,11 +10,13 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from timer.core import consumers, replay
-from timer.core.errors import some
 from timer.core.events import present
 from timer.core.replay import Replay, Trace
-from timer.store import formats, history, lines, migration
-from timer.store.repair.mending import Damage, Mending, fits
+from timer.core.wording import some
+from timer.store import formats, lines
+from timer.store.documents import history
+from timer.store.legacy import migration
+from timer.store.repair.salvage import Damage, Mending, fits
 
 if TYPE_CHECKING:
     from timer.core.records import Json, StoredCommand

@@ -8,7 +8,8 @@ from collections.abc import Callable
 from xml.parsers.expat import ExpatError
 
 from timer.core.errors import TimerError, invalid
-from timer.store import migration, presence
+from timer.store import presence
+from timer.store.legacy import migration
 from timer.store.paths import expand
 from timer.store.store import NOTHING
 from timer.system.process import Result

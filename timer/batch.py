@@ -1,0 +1,212 @@
+"""Many operations in one transaction, at one instant.
+
+Rules change records in place, so an operation that fails, or only looks, may leave traces in the
+transaction. A copy before each one would make a batch quadratic. Instead the batch starts afresh
+and repeats the operations that it keeps, with the same time and ids, and checks that each gives
+the reply that its caller saw. It does so at once for the first few failures, and once more before
+the commit if need be. So exactly the successful operations are committed, in linear time.
+"""
+
+from __future__ import annotations
+
+import copy
+import json
+from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
+
+from timer.commands import FAMILIES
+from timer.commands.context import Context
+from timer.core.errors import TimerError, invalid
+from timer.store import lines
+from timer.store.clock import Clock
+from timer.store.store import EVERYTHING, Session, Store
+from timer.store.transaction import Transaction
+
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    from timer.commands.operation import Operation
+    from timer.core.records import Json
+
+PROMPT_REPLAYS = 8
+_BLOCK_OR_COMMIT = ("wait", "compact", "heartbeat run", "followup extract")
+# These read the log or the ledger, so the batch's own entries must be put there first.
+_READ_FILES = ("queue", "consumers", "runs")
+
+
+def refusal(what: str) -> TimerError:
+    return invalid(f"{what} cannot be part of a batch", "call it before or after the batch")
+
+
+class _Instant(Clock):
+    """Stands still from its first reading, and can hand out the same ids again."""
+
+    def __init__(self, clock: Clock) -> None:
+        vars(self).update(
+            {name: getattr(clock, name) for name in ("monotonic", "sleep", "iso", "zone_name")}
+        )
+        self._clock = clock
+        self._now: float | None = None
+        self._uptime = clock.uptime()
+        self.issued: list[str] = []
+        self.reissue: Iterator[str] = iter(())
+
+    def now(self) -> float:
+        if self._now is None:
+            self._now = self._clock.now()
+        return self._now
+
+    def uptime(self) -> tuple[str, float]:
+        return self._uptime
+
+    def new_id(self) -> str:
+        self.issued.append(next(self.reissue, None) or self._clock.new_id())
+        return self.issued[-1]
+
+
+class _Held(Session):
+    """The batch's own session, whose transaction can be dropped without letting go of the lock."""
+
+    def restart(self) -> Transaction:
+        self._tx = Transaction(self._store)
+        return self._tx
+
+
+class _Joined(Session):
+    """What an operation gets when it asks for a session: the transaction that is under way."""
+
+    def __init__(self, tx: Transaction) -> None:
+        self._tx = tx
+
+    def __enter__(self) -> Transaction:
+        return self._tx
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        pass
+
+
+class _SharedStore(Store):
+    """Notes whether an operation opened the transaction, and whether it did so to write."""
+
+    tx: Transaction
+    opened = wrote = False
+
+    def write(self, refresh: int = EVERYTHING) -> Session:
+        self.wrote = True
+        return self.read()
+
+    def read(self, refresh: int = EVERYTHING) -> Session:
+        self.opened = True
+        return _Joined(self.tx)
+
+    peek = read
+
+
+class _UnderLock(Context):
+    def runner(self) -> NoReturn:
+        raise refusal("an operation that has to run a program")
+
+
+class _Step(NamedTuple):
+    operation: Operation
+    given: Json
+    ids: list[str]
+    reply: bytes
+
+
+class Batch:
+    """Holds the store's lock while it is entered, and commits if it is left without an error."""
+
+    def __init__(self, ctx: Context) -> None:
+        self._clock = _Instant(ctx.store.clock)
+        store = Store(ctx.env, ctx.store.disk, self._clock)
+        self._session = _Held(store, EVERYTHING, writes=True)
+        self._store = _SharedStore(ctx.env, store.disk, self._clock)
+        self._ctx = _UnderLock(ctx.env, self._store)
+        self._ctx.door, self._ctx.cwd = ctx.door, ctx.cwd
+        self._steps: list[_Step] = []
+        self._has_traces = False
+        self._prompt_replays = PROMPT_REPLAYS
+
+    def __enter__(self) -> Batch:
+        self._store.tx = self._session.__enter__()
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if error is not None:
+            # The session would take the caller's own OSError for a failure of the store.
+            self._session.__exit__(None, Exception(), None)
+            return
+        try:
+            if self._has_traces:
+                self._replay()
+        except BaseException as failure:
+            self._session.__exit__(None, failure, None)
+            raise
+        self._session.__exit__(None, None, None)
+
+    def __len__(self) -> int:
+        return len(self._steps)
+
+    def keep_first(self, count: int) -> None:
+        if count < len(self._steps):
+            del self._steps[count:]
+            self._replay()
+
+    def call(self, operation: Operation, given: Json) -> Any:
+        if operation.name in _BLOCK_OR_COMMIT or operation.name.startswith("config "):
+            raise refusal(operation.name)
+        if given.get("wait"):
+            raise refusal(f"{operation.name} with wait")
+        try:
+            reply = self._run(operation, given, [])
+            if self._store.wrote:
+                self._steps.append(_Step(operation, _detached(given), self._clock.issued, reply))
+        except BaseException:
+            self._drop_traces(promptly=True)
+            raise
+        if not self._store.wrote:
+            # A look that took new ids has tried something out, as a dry run does.
+            self._drop_traces(promptly=bool(self._clock.issued))
+        return json.loads(reply)  # A copy, as the original shares parts with the stored records.
+
+    def _run(self, operation: Operation, given: Json, ids: list[str]) -> bytes:
+        self._store.opened = self._store.wrote = False
+        self._clock.issued, self._clock.reissue = [], iter(ids)
+        word = operation.name.partition(" ")[0]
+        if word in _READ_FILES or FAMILIES[word] in _READ_FILES:
+            self._store.tx.flush()
+        return lines.encode(operation.handler(self._ctx, operation.bind(given)))
+
+    def _drop_traces(self, *, promptly: bool) -> None:
+        if self._store.opened:
+            self._has_traces = True
+            if promptly and self._prompt_replays:
+                self._prompt_replays -= 1
+                self._replay()
+
+    def _replay(self) -> None:
+        self._has_traces = True  # If this fails it will fail again, and so prevent the commit.
+        self._store.tx = self._session.restart()
+        for step in self._steps:
+            reply = self._run(step.operation, _detached(step.given), step.ids)
+            if reply != step.reply and _lasting(reply) != _lasting(step.reply):
+                raise TimerError(
+                    "conflict",
+                    f"{step.operation.name} gave another reply when the batch was checked",
+                    "nothing was committed; make these calls without a batch",
+                )
+        self._has_traces = False
+
+
+def _detached(given: Json) -> Json:
+    """Arguments that neither the caller nor the rules can go on to change."""
+    return {
+        name: copy.deepcopy(value) if isinstance(value, (dict, list, tuple)) else value
+        for name, value in given.items()
+    }
+
+
+def _lasting(reply: bytes) -> object:
+    """A reply without what may change while the lock is held."""
+    found = json.loads(reply)
+    return {**found, "daemon_running": None} if isinstance(found, dict) else found

@@ -1,0 +1,115 @@
+"""Output of `wait`, `--wait` and `watch`: plain or live, with an exit status."""
+
+from __future__ import annotations
+
+import sys
+from typing import TYPE_CHECKING
+
+from timer import commands
+from timer.cli import advice, output, render
+from timer.cli.render import items
+from timer.commands import lookup
+from timer.commands.context import Context
+from timer.commands.operation import Args, Operation
+from timer.core import timers
+from timer.core.errors import TimerError, invalid
+
+if TYPE_CHECKING:
+    from timer.cli.render import Runner
+    from timer.core.records import Json
+
+CANCELLED, TIMED_OUT = 2, 124
+
+
+def start_and_wait(operation: Operation, ctx: Context, args: Args, *, as_json: bool) -> int:
+    """`--wait`. With --json the one line is that of `wait`: the event that ended the timer."""
+    if getattr(args, "dry_run", False):
+        raise invalid("give --wait or --dry-run, not both")
+    timer = operation.handler(ctx, args)
+    assert isinstance(timer, dict)
+    wait = commands.find("wait")
+    wait_args = wait.bind({"id": timer["id"], "namespace": args.namespace, "owner": args.owner})
+    if as_json:
+        output.json_line(wait.handler(ctx, wait_args))
+        return 0
+    if not output.is_decorated(ctx.env):
+        output.lines([items.line(timer)])
+    render.remark_on(operation, ctx, timer, is_awaited=True)
+    return _wait(wait, ctx, wait_args)
+
+
+def _wait(operation: Operation, ctx: Context, args: Args) -> int:
+    # A wait of no length says which timers are meant, unless they have ended already.
+    result = operation.handler(ctx, Args(**{**vars(args), "timeout": 0}))
+    assert isinstance(result, dict)
+    if result["event"] == "timeout":
+        result = _keep_waiting(operation, ctx, args, result["timers"])
+    ended = result.get("timers") or _as_they_are(ctx, [result])
+    output.lines(items.listing(ended))
+    if result["event"] == "timeout":
+        return TIMED_OUT
+    if any(timer["status"] == "cancelled" for timer in ended):
+        return CANCELLED
+    if output.is_decorated(ctx.env):
+        output.bell()
+    return 0
+
+
+def _keep_waiting(operation: Operation, ctx: Context, args: Args, waited: list[Json]) -> Json:
+    if not (args.any or args.all):
+        args.ident, args.id = None, waited[0]["id"]
+    try:
+        if output.is_decorated(ctx.env):
+            from timer.cli.live import countdown
+
+            result = countdown.run(operation, ctx, args, waited)
+        else:
+            result = operation.handler(ctx, args)
+    except (KeyboardInterrupt, TimerError) as error:
+        if isinstance(error, TimerError) and error.code != "cancelled":
+            raise
+        _say_what_is_left(ctx, waited)
+        raise KeyboardInterrupt from None
+    assert isinstance(result, dict)
+    return result
+
+
+def _as_they_are(ctx: Context, known: list[Json]) -> list[Json]:
+    with ctx.store.peek() as tx:
+        found = [lookup.by_ident(tx, lookup.TIMERS, t["namespace"], t["id"]) for t in known]
+        return [lookup.view(tx, item) for item in found]
+
+
+def _say_what_is_left(ctx: Context, waited: list[Json]) -> None:
+    left = [timer for timer in _as_they_are(ctx, waited) if timer["status"] in timers.LIVE]
+    if len(left) > 1:
+        output.remark(f"timer: {len(left)} timers are still running; `timer list` shows them")
+    elif left:
+        [timer] = left
+        state = "running" if timer["status"] == "active" else "paused"
+        output.remark(
+            f"timer: {timer['label']} is still {state}, with {items.time_left(timer)} left;"
+            f" {advice.command(ctx, 'cancel', timer)} ends it"
+        )
+    if left and sys.stderr.isatty():
+        advice.warn_if_undelivered(ctx, left[0])
+
+
+def _watch(operation: Operation, ctx: Context, args: Args) -> int:
+    if args.follow:
+        raise invalid("--follow needs --json")
+    if output.is_decorated(ctx.env):
+        from timer.cli.live import dashboard
+
+        return dashboard.run(ctx, args)
+    while True:
+        with ctx.store.peek() as tx:
+            live = lookup.live(tx, lookup.TIMERS, ctx.namespace(args))
+            views = [lookup.view(tx, found) for found in live]
+        output.lines(["Active timers", *(items.listing(views) or ["No active timers."])])
+        if args.once or not views:
+            return 0
+        ctx.store.clock.sleep(min(args.interval, 86400))
+
+
+RUNNERS: dict[str, Runner] = {"wait": _wait, "watch": _watch}

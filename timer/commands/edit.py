@@ -1,0 +1,211 @@
+"""Changing a timer or a schedule that exists."""
+
+from __future__ import annotations
+
+from timer.commands import common, lookup
+from timer.commands.operation import POSITIONAL, Arg, Operation
+from timer.core import durations, inputs, stopwatches, timers, value_types
+from timer.core.errors import TimerError, invalid
+from timer.core.names import fold
+from timer.core.wording import quoted
+from timer.store.store import EVERYTHING
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from timer.commands.context import Context
+    from timer.commands.lookup import Found
+    from timer.commands.operation import Args, Reply
+    from timer.core.records import Address
+    from timer.store.transaction import Transaction
+
+_ERRORS = ("not_found", "ambiguous", "owner_mismatch")
+
+
+def _target(ctx: Context, tx: Transaction, args: Args, among: Sequence[str], action: str) -> Found:
+    """The caller's own record: the one named, or else the only live timer."""
+    namespace = ctx.namespace(args)
+    found = lookup.named(tx, among, namespace, args, risky=True)
+    found = found or lookup.only(tx, lookup.TIMERS, namespace, action)
+    timers.check_owner(found[1], ctx.owner(args), force=args.force)
+    return found
+
+
+@Operation(
+    "cancel",
+    "Cancel a timer or schedule.",
+    [*common.LOOKUP, common.FORCE, *common.SCOPE],
+    example="timer cancel rice",
+    events=("cancelled", "expired", "completed"),
+    errors=(*_ERRORS, "conflict"),
+)
+def cancel(ctx: Context, args: Args) -> Reply:
+    with ctx.write() as tx:
+        kind, record = found = _target(ctx, tx, args, lookup.SCHEDULED, "cancel")
+        if record["status"] in timers.LIVE and kind == "timer":
+            timers.cancel(tx, record)
+        elif record["status"] in timers.LIVE:
+            from timer.core.schedules import lifecycle
+
+            if record.get("declared_in") == ctx.store.config.path:
+                lifecycle.require_undeclared(record)
+            lifecycle.end(tx, record, "cancelled")
+        return lookup.view(tx, found, record["status"])
+
+
+@Operation(
+    "rename",
+    "Give a live timer another label.",
+    [
+        *common.LOOKUP,
+        Arg("new", value_types.NAME, "The new label.", POSITIONAL),
+        Arg("new_label", value_types.NAME, "The new label, with --id or --key."),
+        common.FORCE,
+        *common.SCOPE,
+    ],
+    example="timer rename rice risotto",
+    events=("status",),
+    errors=(*_ERRORS, "conflict"),
+)
+def rename(ctx: Context, args: Args) -> Reply:
+    label = args.new_label or args.new
+    if label is None or not (args.ident or args.id or args.key):
+        raise invalid("rename needs a timer and a new label", "for example: timer rename OLD NEW")
+    with ctx.write() as tx:
+        _, timer = _target(ctx, tx, args, lookup.TIMERS, "rename")
+        timers.rename(tx, timer, label)
+        return timers.view(tx, timer)
+
+
+@Operation(
+    "extend",
+    "Move a timer's deadline, or snooze one that has expired.",
+    [
+        *common.LOOKUP,
+        Arg("duration", value_types.TEXT, "How much to add.", POSITIONAL),
+        Arg("shorten", value_types.FLAG, "Take the time away instead."),
+        common.FORCE,
+        *common.SCOPE,
+    ],
+    example="timer extend rice 5m",
+    events=("extended", "started", "existing"),
+    errors=(*_ERRORS, "conflict"),
+)
+def extend(ctx: Context, args: Args) -> Reply:
+    if args.duration is None and args.ident and durations.leading_words([args.ident]):
+        args.ident, args.duration = None, args.ident  # A lone duration is for the only timer.
+    if args.duration is None:
+        raise invalid("extend needs DURATION", "for example: timer extend rice 5m")
+    if args.duration.startswith("-"):
+        hint = f"to take time away, write {args.duration[1:]} --shorten"
+        raise invalid(f"invalid duration {quoted(args.duration)}", hint)
+    duration = value_types.DURATION.convert("DURATION", args.duration)
+    with ctx.write() as tx:
+        is_named = args.ident or args.id or args.key
+        if not (is_named or lookup.live(tx, lookup.TIMERS, ctx.namespace(args))):
+            hint = f"to snooze one that has expired, name it: timer extend LABEL {args.duration}"
+            raise invalid("no active timer to extend", hint)
+        _, timer = _target(ctx, tx, args, lookup.TIMERS, "extend")
+        if timer["status"] != "expired" or args.shorten:
+            timers.extend(tx, timer, -duration if args.shorten else duration)
+            return timers.view(tx, timer, "extended")
+        fields = ("key", "label", "namespace", "owner", "message", "ref", "payload")
+        address: Address = {field: timer[field] for field in fields}  # type: ignore[assignment]
+        started = timers.start(tx, address, duration)
+        return common.created(tx, timers.view(tx, *started), address["ref"])
+
+
+def _pausable(ctx: Context, tx: Transaction, args: Args, action: str) -> Found:
+    """Where a stopwatch could be meant, it is."""
+    watches = tx.state["stopwatches"]
+    if not (args.id or args.key or args.ident):
+        live = lookup.live(tx, lookup.TIMERS, ctx.namespace(args))
+        if watches or not live:
+            return lookup.only(tx, lookup.STOPWATCHES, None, action)
+        paused = [timer for _, timer in live if timer["status"] == "paused"]
+        if action == "resume" and len(paused) == 1:
+            args.id = paused[0]["id"]
+    elif not (args.id or args.key):
+        for watch in watches:
+            if fold(watch["label"]) == fold(args.ident):
+                return "stopwatch", watch
+    try:
+        return _target(ctx, tx, args, lookup.SCHEDULED, action)
+    except TimerError as error:
+        if error.code != "not_found" or args.key is not None:
+            raise
+        try:
+            return lookup.by_ident(tx, lookup.STOPWATCHES, None, args.id or args.ident)
+        except TimerError:
+            raise error from None
+
+
+def _pause_or_resume(ctx: Context, args: Args, action: str) -> Reply:
+    with ctx.write() as tx:
+        kind, record = found = _pausable(ctx, tx, args, action)
+        if kind == "stopwatch":
+            stopwatches.apply(tx, record, action)
+            return stopwatches.view(tx, record, f"{action}d")
+        if kind == "timer":
+            getattr(timers, action)(tx, record)
+        else:
+            from timer.core.schedules import lifecycle
+
+            getattr(lifecycle, action)(tx, record)
+        return lookup.view(tx, found, f"{action}d")
+
+
+@Operation(
+    "pause",
+    "Pause a stopwatch, timer or schedule.",
+    [*common.LOOKUP, common.FORCE, *common.SCOPE],
+    example="timer pause rice",
+    events=("paused",),
+    errors=_ERRORS,
+)
+def pause(ctx: Context, args: Args) -> Reply:
+    return _pause_or_resume(ctx, args, "pause")
+
+
+@Operation(
+    "resume",
+    "Resume a stopwatch, timer or schedule.",
+    [*common.LOOKUP, common.FORCE, *common.SCOPE],
+    example="timer resume rice",
+    events=("resumed",),
+    errors=_ERRORS,
+)
+def resume(ctx: Context, args: Args) -> Reply:
+    return _pause_or_resume(ctx, args, "resume")
+
+
+@Operation(
+    "fire",
+    "Expire a timer now, or run a schedule once by hand.",
+    [
+        *common.LOOKUP,
+        Arg("context", value_types.TEXT, "Text for the event; its end is kept.", stdin=True),
+        common.FORCE,
+        *common.SCOPE,
+    ],
+    example="make 2>&1 | tail | timer fire --key build --context -",
+    events=("fired",),
+    errors=_ERRORS,
+)
+def fire(ctx: Context, args: Args) -> Reply:
+    context = inputs.tail(args.context or "") or None
+    with ctx.write(EVERYTHING) as tx:
+        kind, record = found = _target(ctx, tx, args, lookup.SCHEDULED, "fire")
+        if kind == "timer":
+            timers.expire_now(tx, record, "fired", context=context)
+        elif record["status"] not in timers.LIVE:
+            raise invalid(f"cannot fire {quoted(record['key'])}: it is {record['status']}")
+        else:
+            from timer.core.schedules import runs
+
+            run = runs.begin(tx, record, tx.now, "manual")
+            if context:
+                run["context"] = context
+            runs.fire(tx, record, run)
+        return {**lookup.view(tx, found, "fired"), "event_id": tx.events[-1]["event_id"]}

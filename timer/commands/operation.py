@@ -1,0 +1,122 @@
+"""How an operation is declared. Parsing, help, schema, MCP tools and completion derive from it."""
+
+from __future__ import annotations
+
+from types import SimpleNamespace
+
+from timer.core.errors import TimerError, invalid
+from timer.core.value_types import FLAG
+from timer.core.wording import did_you_mean, quoted
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Mapping, Sequence
+    from typing import Any
+
+    from timer.commands.context import Context
+    from timer.core.records import Json
+    from timer.core.value_types import ValueType
+
+    Reply = Json | list[Json] | None
+    Handler = Callable[[Context, SimpleNamespace], Reply]
+
+Args = SimpleNamespace
+OPERATIONS: dict[str, Operation] = {}
+
+# How an argument is written on the command line.
+OPTION = "option"  # --name VALUE
+REPEATED = "repeated"  # --name A --name B; its type takes a list
+POSITIONAL = "positional"
+TRAILING = "trailing"  # every word after --; its type takes a list
+
+
+class Arg:
+    """One argument. With `stdin`, the CLI reads the value `-` from standard input."""
+
+    __slots__ = ("name", "type", "help", "form", "default", "required", "hidden", "stdin")
+
+    def __init__(
+        self,
+        name: str,
+        value_type: ValueType,
+        help: str,
+        form: str = OPTION,
+        *,
+        default: object = None,
+        required: bool = False,
+        hidden: bool = False,
+        stdin: bool = False,
+    ) -> None:
+        self.name = name
+        self.type = value_type
+        self.help = help
+        self.form = form
+        self.default = False if value_type is FLAG else default
+        self.required = required
+        self.hidden = hidden
+        self.stdin = stdin
+
+    @property
+    def spelling(self) -> str:
+        """`--max-unacked` or `DURATION`."""
+        if self.form in (POSITIONAL, TRAILING):
+            return self.name.upper()
+        return "--" + self.name.replace("_", "-")
+
+
+class Operation:
+    """`events` are the values of `event` in its replies, `errors` its codes beyond the store's."""
+
+    __slots__ = ("name", "summary", "args", "handler", "example", "events", "errors", "reads_only")
+
+    def __init__(
+        self,
+        name: str,
+        summary: str,
+        args: Sequence[Arg] = (),
+        *,
+        example: str,
+        events: Sequence[str] = (),
+        errors: Sequence[str] = (),
+        reads_only: bool = False,
+    ) -> None:
+        self.name = name
+        self.summary = summary
+        self.args = args
+        self.example = example
+        self.events = events
+        self.errors = errors
+        self.reads_only = reads_only
+
+    def __call__(self, handler: Handler) -> Handler:
+        """Used as a decorator, an operation takes its handler and registers itself."""
+        self.handler = handler
+        OPERATIONS[self.name] = self
+        return handler
+
+    def bind(self, given: Mapping[str, Any], *, as_flags: bool = False) -> Args:
+        """Check and convert the arguments. None stands for one that was not given."""
+        names = [arg.name for arg in self.args]
+        for name in given.keys() - names:
+            raise invalid(f"{self.name} has no argument {quoted(name)}", did_you_mean(name, names))
+        values = {}
+        for arg in self.args:
+            what = arg.spelling if as_flags else arg.name
+            value = given.get(arg.name)
+            if value is None:
+                if arg.required:
+                    raise invalid(f"{self.name} needs {what}", f"for example: {self.example}")
+                value = arg.default
+            values[arg.name] = None if value is None else arg.type.convert(what, value)
+        return Args(**values)
+
+    def call(self, ctx: Context, **given: object) -> Any:
+        return self.handler(ctx, self.bind(given))
+
+
+def reply(event: str, schema: str = "timer.v1", /, **fields: object) -> Json:
+    return {"ok": True, "schema": schema, "event": event, **fields}
+
+
+def failure(error: TimerError) -> Json:
+    return {**reply("error", error=error.view()), "ok": False}

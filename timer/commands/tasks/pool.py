@@ -1,0 +1,106 @@
+"""Finding the caller's pool and opening it, and the arguments that `task` commands share."""
+
+from __future__ import annotations
+
+from timer.commands import common
+from timer.commands.operation import POSITIONAL, Arg, reply
+from timer.core import value_types
+from timer.core.errors import TimerError
+from timer.core.pool import views, watchdog
+from timer.store.documents import pools
+from timer.store.store import NOTHING
+from timer.system import workspace
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from contextlib import AbstractContextManager
+
+    from timer.commands.context import Context
+    from timer.commands.operation import Args
+    from timer.core.pool.pool import Board
+    from timer.core.pool.records import Task
+    from timer.core.records import Json
+    from timer.store.transaction import Transaction
+
+ROOT = Arg(
+    "root", value_types.PATH, "The workspace; else $TIMER_POOL_ROOT, else this git repository."
+)
+TASK = Arg("task_id", value_types.NAME, "The task.", POSITIONAL, required=True)
+BLOCK = Arg("block", value_types.NAME, "Only this big_task_id.")
+OWNER = Arg("owner", common.SCOPE[1].type, "Who is calling; else the agent's thread, else local.")
+AS_LEAD = (OWNER, Arg("force", value_types.FLAG, "Even if you are not the lead."), ROOT)
+
+
+class Site:
+    """The pool of the caller's workspace."""
+
+    def __init__(self, ctx: Context, root: str | None) -> None:
+        self.ctx = ctx
+        default, cwd = ctx.env.get("TIMER_POOL_ROOT"), ctx.path(".")
+        default, root = (ctx.path(path) if path else None for path in (default, root))
+        if ctx.door == "mcp":  # The server is outside the sandbox that its caller is in.
+            self.workspace = workspace.find_confined(cwd, default, root)
+        else:
+            self.workspace = workspace.find(cwd, root or default)
+        self.role = pools.role_of(self.workspace.root)
+
+    def load(self, tx: Transaction) -> Board:
+        return pools.load(tx, self.role, self.workspace.root)
+
+    def read(self) -> Visit:
+        """Changes to the board are dropped."""
+        return Visit(self, self.ctx.read(NOTHING))
+
+    def write(self) -> Visit:
+        return Visit(self, self.ctx.write(NOTHING))
+
+
+class Visit:
+    """A transaction on a pool, which ends by telling the lead what there is to tell."""
+
+    def __init__(self, site: Site, session: AbstractContextManager[Transaction, None]) -> None:
+        self._site = site
+        self._session = session
+
+    def __enter__(self) -> Board:
+        self.tx = self._session.__enter__()
+        try:
+            self._board = self._site.load(self.tx)
+        except BaseException as error:
+            self._session.__exit__(type(error), error, None)
+            raise
+        return self._board
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, traceback: object
+    ) -> None:
+        try:
+            if error is None:
+                watchdog.tell_lead(self._board)
+        except BaseException as failure:
+            self._session.__exit__(type(failure), failure, None)
+            raise
+        self._session.__exit__(kind, error, None)
+
+
+def caller(ctx: Context, args: Args) -> str:
+    # An agent started by the lead inherits its thread, and is told apart by having two.
+    return args.owner or ctx.env.get("TIMER_OWNER") or "+".join(ctx.calling_threads()) or "local"
+
+
+def require_lead(ctx: Context, args: Args, board: Board, *, forced: bool) -> None:
+    lead, who = board.pool["lead"], caller(ctx, args)
+    if not forced and lead not in (None, who):
+        raise TimerError(
+            "owner_mismatch",
+            f"only the pool's lead, {lead}, may do this; you are {who}",
+            "ask the lead" if args.force else "ask the lead, or pass --force",
+        )
+
+
+def answer(event: str, **fields: object) -> Json:
+    return reply(event, "timer.task.v1", **fields)
+
+
+def about(event: str, board: Board, task: Task, **fields: object) -> Json:
+    return answer(event, task=views.full(board, task), **fields)

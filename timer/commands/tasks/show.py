@@ -1,0 +1,124 @@
+"""Looking at a pool."""
+
+from __future__ import annotations
+
+from timer.commands.operation import Arg, Operation
+from timer.commands.tasks.pool import BLOCK, ROOT, TASK, Site, about, answer
+from timer.core import value_types
+from timer.core.pool import views, watchdog
+from timer.core.pool.admission import Admission, profile_refusal
+from timer.core.pool.pool import CLAIMABLE
+from timer.core.wording import quoted
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from timer.commands.context import Context
+    from timer.commands.operation import Args, Reply
+    from timer.core.pool.pool import Board
+    from timer.core.pool.records import Task
+    from timer.core.records import Json
+
+
+@Operation(
+    "task ready",
+    "List the tasks that can start now. If none, `reason` says whether to wait.",
+    [Arg("worker", value_types.NAME, "Only those that this worker could claim."), BLOCK, ROOT],
+    example="timer task ready --worker w1",
+    events=("ready",),
+    errors=("not_found",),
+    reads_only=True,
+)
+def ready(ctx: Context, args: Args) -> Reply:
+    site = Site(ctx, args.root)
+    with site.read() as board:
+        watchdog.sweep(board)  # In memory only, to answer as a claim would.
+        admission = Admission(board, site.workspace, args.worker)
+        if tasks := [views.brief(board, task) for task in admission.claimable(args.block)]:
+            return answer("ready", tasks=tasks)
+        reason, detail = admission.outlook(args.block)
+        return answer("ready", tasks=[], reason=reason, detail=detail)
+
+
+def _readiness(board: Board, admission: Admission, task: Task) -> Json:
+    """Whether a task can start and, if it is waiting, for what."""
+    if task["status"] not in CLAIMABLE:
+        return {"ready": False}
+    refusal = admission.refusal(task)
+    if refusal is None:
+        workers = board.pool["workers"] or [board.worker("a worker with no profile")]
+        refusals = [profile_refusal(task, worker) for worker in workers]
+        refusal = refusals[0] if all(refusals) else None
+    if refusal is None:
+        return {"ready": True}
+    why = refusal.message.removeprefix(f"task {quoted(task['task_id'])} ")
+    return {"ready": False, "waiting": {"code": refusal.code, "message": why}}
+
+
+@Operation(
+    "task status",
+    "Show the pool: counts, each task and why it waits, and the workers.",
+    [BLOCK, ROOT],
+    example="timer task status",
+    events=("status",),
+    errors=("not_found",),
+    reads_only=True,
+)
+def status(ctx: Context, args: Args) -> Reply:
+    site = Site(ctx, args.root)
+    with site.read() as board:
+        admission, tasks = Admission(board, site.workspace), board.in_block(args.block)
+        rows = [views.brief(board, task) | _readiness(board, admission, task) for task in tasks]
+        return answer(
+            "status",
+            pool=board.pool["root"],
+            lead=board.pool["lead"],
+            ref=board.pool["ref"],
+            counts=views.counts(tasks),
+            **{flag: sum(row[flag] for row in rows) for flag in ("ready", "stale", "overdue")},
+            tasks=rows,
+            workers=sorted(map(views.worker, board.pool["workers"]), key=lambda w: w["worker"]),
+            settings=views.settings(board),
+        )
+
+
+@Operation(
+    "task show",
+    "Show one task and its history.",
+    [TASK, ROOT],
+    example="timer task show api",
+    events=("task",),
+    errors=("not_found",),
+    reads_only=True,
+)
+def show(ctx: Context, args: Args) -> Reply:
+    site = Site(ctx, args.root)
+    with site.read() as board:
+        task = board.get(args.task_id)
+        result = about("task", board, task, history=views.history(board, task))
+        result["task"] |= _readiness(board, Admission(board, site.workspace), task)
+        return result
+
+
+@Operation(
+    "task graph",
+    "Draw the dependencies, as a tree or for Mermaid.",
+    [
+        Arg("format", value_types.choice("tree", "mermaid"), "How to draw.", default="tree"),
+        BLOCK,
+        ROOT,
+    ],
+    example="timer task graph --format mermaid",
+    events=("graph",),
+    errors=("not_found",),
+    reads_only=True,
+)
+def graph_(ctx: Context, args: Args) -> Reply:
+    from timer.core.pool import graph
+
+    with Site(ctx, args.root).read() as board:
+        tasks = {task["task_id"]: task for task in board.in_block(args.block)}
+        result = answer("graph", tasks=[views.brief(board, task) for task in tasks.values()])
+    if args.format == "mermaid":
+        labels = {name: f"{name} ({task['status']})" for name, task in tasks.items()}
+        result["mermaid"] = graph.mermaid(tasks, labels)
+    return result

@@ -1,0 +1,199 @@
+"""A worker's commands: claiming a task, and all that it does under the lease."""
+
+from __future__ import annotations
+
+from timer.commands.operation import POSITIONAL, TRAILING, Arg, Operation
+from timer.commands.tasks.claims import Claim
+from timer.commands.tasks.pool import BLOCK, OWNER, ROOT, TASK, Site, about, answer, require_lead
+from timer.core import value_types
+from timer.core.errors import TimerError, invalid
+from timer.core.pool import attempts, views, watchdog
+from timer.core.pool.admission import PASSING
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from timer.commands.context import Context
+    from timer.commands.operation import Args, Reply
+
+_WORKER = Arg("worker", value_types.NAME, "Your name.", required=True)
+_LEASE = Arg("lease_id", value_types.NAME, "From the claim.", required=True)
+_STOP = "Stop working on this task now and change no more files for it. The lead has been told."
+
+
+@Operation(
+    "task claim",
+    "Take a task: the one named, or the best that you can do.",
+    [
+        Arg("task_id", value_types.NAME, "The task; else the best one.", POSITIONAL),
+        _WORKER,
+        Arg("start", value_types.FLAG, "Start it too."),
+        Arg("wait", value_types.DELAY, "Wait this long for one."),
+        BLOCK,
+        ROOT,
+    ],
+    example="timer task claim --worker w1 --start --wait 5m --json",
+    events=("claimed", "empty"),
+    errors=(
+        "not_found",
+        "invalid_state",
+        *PASSING,
+        "worker_too_weak",
+        "worker_lacks_capability",
+        "worker_context_too_small",
+        "worker_too_expensive",
+        "worker_unreliable",
+    ),
+)
+def claim(ctx: Context, args: Args) -> Reply:
+    site = Site(ctx, args.root)
+    return Claim(site, args.worker, args.task_id, args.block, start=args.start).make(args.wait)
+
+
+@Operation(
+    "task start",
+    "Begin a task that you have claimed.",
+    [TASK, _LEASE, ROOT],
+    example="timer task start api --lease-id LEASE_ID",
+    events=("started",),
+    errors=(*attempts.LOST, "invalid_state"),
+)
+def start(ctx: Context, args: Args) -> Reply:
+    with Site(ctx, args.root).write() as board:
+        task = attempts.leased(board, args.task_id, args.lease_id)
+        attempts.start(board, task)
+        return about("started", board, task, **views.lease(board, task))
+
+
+@Operation(
+    "task heartbeat",
+    "Renew your lease on a task.",
+    [TASK, _LEASE, ROOT],
+    example="timer task heartbeat api --lease-id LEASE_ID",
+    events=("renewed",),
+    errors=attempts.LOST,
+)
+def heartbeat(ctx: Context, args: Args) -> Reply:
+    with Site(ctx, args.root).write() as board:
+        task = attempts.leased(board, args.task_id, args.lease_id)
+        attempts.heartbeat(board, task)
+        return about("renewed", board, task, **views.lease(board, task))
+
+
+@Operation(
+    "task release",
+    "Hand a task back without using up an attempt.",
+    [TASK, _LEASE, ROOT],
+    example="timer task release api --lease-id LEASE_ID",
+    events=("released",),
+    errors=attempts.LOST,
+)
+def release(ctx: Context, args: Args) -> Reply:
+    with Site(ctx, args.root).write() as board:
+        task = attempts.leased(board, args.task_id, args.lease_id)
+        board.move(task, "release")
+        return about("released", board, task)
+
+
+@Operation(
+    "task complete",
+    "Report a task done, or failed. Done must pass the pool's quality gate.",
+    [
+        TASK,
+        _LEASE,
+        Arg("failed", value_types.FLAG, "It did not work."),
+        Arg("result", value_types.TEXT, "What you did, or why it failed.", stdin=True),
+        Arg("tokens", value_types.AMOUNT, "Tokens spent."),
+        ROOT,
+    ],
+    example='timer task complete api --lease-id LEASE_ID --result "Added the routes"',
+    events=("completed", "failed", "blocked"),
+    errors=(*attempts.LOST, "result_too_long", "untrusted"),
+)
+def complete(ctx: Context, args: Args) -> Reply:
+    from timer.commands.tasks import quality_gate
+
+    site, result, most = Site(ctx, args.root), args.result or "", attempts.MAX_RESULT_CHARACTERS
+    if len(result) > most:
+        raise TimerError(
+            "result_too_long",
+            f"the result has {len(result)} characters; the limit is {most}",
+            "sum it up, and leave the details in a file",
+        )
+    if args.failed:
+        return quality_gate.fail(site, args.task_id, args.lease_id, result)
+    return quality_gate.succeed(site, args.task_id, args.lease_id, result, args.tokens)
+
+
+@Operation(
+    "task escalate",
+    "Give a task up and tell the lead why. Then stop working on it.",
+    [
+        TASK,
+        Arg("lease_id", value_types.NAME, _LEASE.help),
+        Arg("reason", value_types.MESSAGE, f'Why, such as "{attempts.TOO_LARGE}".', required=True),
+        Arg("force", value_types.FLAG, "As the lead, without the lease."),
+        OWNER,
+        ROOT,
+    ],
+    example='timer task escalate api --lease-id LEASE_ID --reason "The schema is missing"',
+    events=("escalated",),
+    errors=(*attempts.LOST, "invalid_state", "owner_mismatch"),
+)
+def escalate(ctx: Context, args: Args) -> Reply:
+    if not args.reason.strip():
+        raise invalid("the reason is blank", "say what the lead needs to know")
+    if not args.lease_id and not args.force:
+        raise invalid("task escalate needs --lease-id", "the lead may pass --force instead")
+    with Site(ctx, args.root).write() as board:
+        if args.force:
+            require_lead(ctx, args, board, forced=False)
+            task = board.get(args.task_id)
+        else:
+            task = attempts.leased(board, args.task_id, args.lease_id)
+        attempts.escalate(board, task, args.reason)
+        return about("escalated", board, task, instruction=_STOP)
+
+
+@Operation(
+    "task reap",
+    "Release, flag or fail the tasks of silent workers.",
+    [ROOT],
+    example="timer task reap",
+    events=("reaped",),
+)
+def reap(ctx: Context, args: Args) -> Reply:
+    with Site(ctx, args.root).write() as board:
+        reaped = watchdog.sweep(board, asked=True)
+        by_outcome = {
+            name: [task["task_id"] for outcome, task in reaped if outcome == name]
+            for name in ("released", "stale", "failed", "blocked")
+        }
+        return answer("reaped", **by_outcome, tasks=[views.brief(board, t) for _, t in reaped])
+
+
+@Operation(
+    "task work",
+    "Run a command for each task, with the task as JSON on stdin, until the pool is done or stuck.",
+    [
+        Arg(
+            "command",
+            value_types.COMMAND,
+            "Exit status 0 completes the task.",
+            TRAILING,
+            required=True,
+        ),
+        _WORKER,
+        Arg("jobs", value_types.number(1, 64, whole=True), "Tasks at once.", default=1),
+        BLOCK,
+        ROOT,
+    ],
+    example='timer task work --worker w1 -- claude -p "Do the task on stdin"',
+    events=("worked",),
+    errors=("not_found", "missing_dependency", "untrusted"),
+)
+def work(ctx: Context, args: Args) -> Reply:
+    from timer.commands.tasks.work_loop import Shift
+
+    if ctx.door == "mcp":
+        raise TimerError("untrusted", "task work runs any command, so it is not offered over MCP")
+    return Shift(ctx, args).run()

@@ -1,0 +1,212 @@
+"""Waiting for timers to end, and watching the log."""
+
+from __future__ import annotations
+
+from timer.commands import common, lookup
+from timer.commands.operation import Arg, Operation, reply
+from timer.core import consumers, timers, value_types
+from timer.core.errors import TimerError, invalid
+from timer.core.names import fold, key_of
+from timer.engine.blocking import wait_for
+from timer.store.documents import history
+from timer.store.store import NOTHING
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from timer.commands.context import Context
+    from timer.commands.operation import Args, Reply
+    from timer.core.records import Filters, Finished, Json, Timer
+    from timer.store.disk import Lock
+    from timer.store.transaction import Transaction
+
+
+def _keys(what: str, value: object) -> list[str]:
+    parts = value.split(",") if isinstance(value, str) else value
+    keys = [
+        key.strip()
+        for key in value_types.list_of(value_types.TEXT).convert(what, parts)
+        if key.strip()
+    ]
+    if not keys:
+        raise invalid(f"{what} needs at least one key")
+    return keys
+
+
+class _Waited:
+    """The timers that a wait pinned at its outset, and how each has ended so far."""
+
+    def __init__(self, ctx: Context, args: Args) -> None:
+        self._ctx = ctx
+        self._args = args
+        self.timers: dict[str, Timer] = {}
+        self._endings: dict[str, Finished] = {}
+
+    def look(self, tx: Transaction) -> Json | None:
+        if not self.timers:
+            self.timers = {timer["id"]: timer for timer in self._pin(tx)}
+        live = {timer["id"]: timer for timer in tx.state["timers"] if timer["id"] in self.timers}
+        self.timers.update(live)
+        self._find_endings(tx, self.timers.keys() - live.keys() - self._endings.keys())
+        if self._args.all:
+            return None if live else reply("all_complete", timers=self.views(tx))
+        for timer_id in self.timers:
+            if timer_id in self._endings:
+                return _terminal_event(tx, self._endings[timer_id])
+        return None
+
+    def views(self, tx: Transaction) -> list[Json]:
+        return [timers.view(tx, timer, timer["status"]) for timer in self.timers.values()]
+
+    def _pin(self, tx: Transaction) -> list[Timer]:
+        args, namespace = self._args, self._ctx.namespace(self._args)
+        if args.all:
+            return _newest_with_prefix(tx, namespace, args.key_prefix)
+        if args.any:
+            return [lookup.by_key(tx, lookup.TIMERS, namespace, key)[1] for key in args.any]
+        if args.ident:
+            return [lookup.by_ident(tx, lookup.TIMERS, namespace, args.ident)[1]]
+        found = lookup.named(tx, lookup.TIMERS, namespace, args)
+        return [(found or lookup.only(tx, lookup.TIMERS, namespace, "wait for"))[1]]
+
+    def _find_endings(self, tx: Transaction, ids: set[str]) -> None:
+        needles = [history.id_starting(timer_id) for timer_id in ids] if len(ids) < 8 else []
+        for done in history.newest_first(tx, lookup.TIMERS, needles) if ids else ():
+            if (timer_id := done["record"]["id"]) in ids:
+                self._endings[timer_id], self.timers[timer_id] = done, done["record"]
+                ids.remove(timer_id)
+                if not ids:
+                    return
+        for timer_id in ids:
+            label = self.timers[timer_id]["label"]
+            raise TimerError("not_found", f"timer not found: {label} ended and was compacted away")
+
+
+def _terminal_event(tx: Transaction, done: Finished) -> Json:
+    # A timer from 0.8.0 may have outlived its event.
+    return done.get("event") or timers.view(tx, done["record"], done["record"]["status"])
+
+
+def _newest_with_prefix(tx: Transaction, namespace: str, prefix: str) -> list[Timer]:
+    newest: dict[str, Timer] = {}
+    needles = [history.named(prefix)[:-1]] if prefix.isascii() else []
+    ended = lookup.finished(tx, lookup.TIMERS, namespace, needles)
+    for _, timer in (*lookup.live(tx, lookup.TIMERS, namespace), *ended):
+        if key_of(timer).startswith(prefix):
+            newest.setdefault(fold(key_of(timer)), timer)
+    if not newest:
+        raise TimerError("not_found", f"timer not found: no key starts with {prefix}")
+    return sorted(newest.values(), key=lambda timer: timer["created_at"])
+
+
+@Operation(
+    "wait",
+    "Block until a timer expires or is cancelled.",
+    [
+        *common.LOOKUP,
+        Arg(
+            "any",
+            value_types.ValueType("KEYS", {"type": "string"}, _keys),
+            "Until the first of K1,K2 ends.",
+        ),
+        Arg("all", value_types.FLAG, "Until every timer with --key-prefix has ended."),
+        Arg("key_prefix", value_types.TEXT, "With --all: the start of their keys."),
+        Arg("timeout", value_types.DELAY, "Give up after this long; exits 124 without --json."),
+        Arg("poll_interval", value_types.SECONDS, "Accepted for 0.8.0's scripts.", hidden=True),
+        *common.SCOPE,
+    ],
+    example="timer wait --key rice-check --timeout 15m --json",
+    events=("expired", "cancelled", "all_complete", "timeout"),
+    errors=("not_found", "ambiguous", "cancelled"),
+    reads_only=True,
+)
+def wait(ctx: Context, args: Args) -> Reply:
+    if args.any and args.all:
+        raise invalid("give --any or --all, not both")
+    if args.all != (args.key_prefix is not None):
+        raise invalid("--all and --key-prefix go together")
+    waited = _Waited(ctx, args)
+    result = wait_for(
+        ctx,
+        waited.look,
+        args.timeout,
+        namespace=ctx.namespace(args),
+        checks=lambda timer: timer["id"] in waited.timers,
+    )
+    if result is None:
+        with ctx.read() as tx:
+            return waited.look(tx) or reply("timeout", timers=waited.views(tx))
+    return result
+
+
+class _Follower:
+    """A place in the log that outlasts compaction, and that compaction will not pass."""
+
+    def __init__(self, filters: Filters, position: int | None) -> None:
+        self._filters = filters
+        self._position = position
+        self._pin: Lock | None = None
+
+    def read(self, tx: Transaction) -> list[Json] | None:
+        """The next few events. The caller prints them with the lock released."""
+        base = tx.registry["compacted_bytes"]
+        offset = tx.log.size if self._position is None else max(0, self._position - base)
+        found, end = [], tx.log.size
+        for _, line_end, event in consumers.matching(tx, self._filters, offset):
+            found.append(event)
+            if len(found) == 1000:
+                end = line_end
+                break
+        self._position = base + end
+        self._hold_place(tx)
+        return found or None
+
+    def _hold_place(self, tx: Transaction) -> None:
+        from timer.store.compaction import followers_path
+
+        if self._pin is None and tx.log.size:
+            try:
+                self._pin = tx.store.disk.open_lock(followers_path(tx.store), create=True)
+            except OSError:
+                return  # In a read-only folder; only a compaction within one poll can then cost us.
+        if self._pin and self._position is not None:
+            self._pin.pin(self._position)
+
+    def close(self) -> None:
+        if self._pin:
+            self._pin.close()
+
+
+@Operation(
+    "watch",
+    "Show a live, read-only countdown; with --json, print the event log.",
+    [
+        Arg("once", value_types.FLAG, "Show one frame and exit."),
+        Arg("follow", value_types.FLAG, "With --json: print new events as they are logged."),
+        common.MINE,
+        Arg("interval", value_types.SECONDS, "Seconds between frames.", default=1, hidden=True),
+        *common.SCOPE,
+    ],
+    example="timer watch --json --follow",
+    errors=("cancelled",),
+    reads_only=True,
+)
+def watch(ctx: Context, args: Args) -> Reply:
+    namespace, owner = ctx.namespace(args), ctx.owner(args) if args.mine else None
+    filters: Filters = {"namespace": namespace, "owner": owner, "event_type": None}
+    follower = _Follower(filters, None if args.follow else 0)
+    if args.follow:
+        with ctx.store.peek(
+            NOTHING
+        ) as tx:  # Start before the refresh, so that its events are shown.
+            follower.read(tx)
+    timeout = None if args.follow and not args.once else 0
+
+    def show(events: list[Json]) -> None:
+        for event in events:
+            ctx.stream(event)
+
+    try:
+        wait_for(ctx, follower.read, timeout, namespace=namespace, each=show)
+    finally:
+        follower.close()
+    return None

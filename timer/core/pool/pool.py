@@ -1,0 +1,245 @@
+"""A pool within one transaction, and the one table by which its tasks change state.
+
+A task has a lease exactly while it is claimed or running. Readiness is never stored: a task is
+ready if it is pending or failed, and every blocker is completed. Nothing leaves `completed` or
+`cancelled`, and every move is logged.
+"""
+
+from __future__ import annotations
+
+from timer.core import events
+from timer.core.errors import TimerError
+from timer.core.wording import did_you_mean, quoted, some
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from timer.core.pool.records import Pool, Task, Worker
+    from timer.core.records import World
+
+STATES = ("pending", "claimed", "running", "completed", "failed", "blocked", "cancelled")
+CLAIMABLE, HELD, FINAL = ("pending", "failed"), ("claimed", "running"), ("completed", "cancelled")
+# Each action, with the states that allow it and the state that it leads to.
+MOVES = {
+    "claim": (CLAIMABLE, "claimed"),
+    "start": (("claimed",), "running"),
+    "complete": (HELD, "completed"),
+    "fail": (HELD, "failed"),
+    "exhaust": (HELD, "blocked"),
+    "release": (HELD, "pending"),
+    "escalate": (HELD, "blocked"),
+    "retry": (("failed", "blocked"), "pending"),
+    "cancel": ((*CLAIMABLE, *HELD, "blocked"), "cancelled"),
+    "split": ((*CLAIMABLE, *HELD, "blocked"), "cancelled"),
+}
+# How a pool stands.
+NO_TASKS, WAIT, ALL_DONE, STUCK = "no_tasks", "wait", "all_done", "stuck"
+_KEPT_STEPS, _NOTE_CHARACTERS = 20, 200
+
+
+def new_pool(root: str) -> Pool:
+    return {
+        "root": root,
+        "lead": None,
+        "ref": None,
+        "namespace": "default",
+        "idle_since": None,
+        "announced": None,
+        "settings": {
+            "max_workers": 3,
+            "stale_after": 600,
+            "auto_reap": True,
+            "max_retries": 3,
+            "quality_gate": None,
+            "gate_timeout": 300,
+        },
+        "workers": [],
+        "tasks": [],
+    }
+
+
+def new_worker(name: str) -> Worker:
+    return {
+        "worker": name,
+        "registered": False,
+        "tier": "standard",
+        "capabilities": [],
+        "max_context_tokens": 32_000,
+        "cost_per_1k_tokens": 0.01,
+        "successes": 0,
+        "failures": 0,
+        "total_tokens": 0,
+        "token_samples": 0,
+        "total_duration_ms": 0,
+    }
+
+
+class Board:
+    """`clock_origin` is wall time less time awake. A suspend, a jump or a reboot changes it."""
+
+    def __init__(self, world: World, pool_id: str, pool: Pool, clock_origin: float) -> None:
+        self.world = world
+        self.now = world.now
+        self.id = pool_id
+        self.pool = pool
+        self.settings = pool["settings"]
+        self.clock_origin = clock_origin
+        self.tasks = {task["task_id"]: task for task in pool["tasks"]}
+        self._moved = False
+
+    def get(self, task_id: str) -> Task:
+        if task := self.tasks.get(task_id.strip()):
+            return task
+        raise TimerError(
+            "not_found",
+            f"the pool of {self.pool['root']} has no task {quoted(task_id)}",
+            did_you_mean(task_id, list(self.tasks)) or "`timer task status` lists them",
+        )
+
+    def in_block(self, block: str | None) -> list[Task]:
+        tasks = [task for task in self.pool["tasks"] if block in (None, task["big_task_id"])]
+        if block is not None and self.tasks and not tasks:
+            blocks = sorted({task["big_task_id"] for task in self.pool["tasks"]})
+            raise TimerError(
+                "not_found", f"no task is in block {quoted(block)}", f"use one of {some(blocks)}"
+            )
+        return tasks
+
+    def held(self) -> list[Task]:
+        return [task for task in self.pool["tasks"] if task["status"] in HELD]
+
+    def open_blockers(self, task: Task) -> list[str]:
+        return [name for name in task["blocked_by"] if self.tasks[name]["status"] != "completed"]
+
+    def ready(self, block: str | None = None) -> list[Task]:
+        """The tasks that wait for no other, best first."""
+        found = [
+            task
+            for task in self.in_block(block)
+            if task["status"] in CLAIMABLE and not self.open_blockers(task)
+        ]
+        return sorted(found, key=lambda t: (-t["priority"], t["created_at"], t["task_id"]))
+
+    def worker(self, name: str, *, keep: bool = False) -> Worker:
+        """A worker's record. One that is new has the defaults, and is stored only if `keep`."""
+        for worker in self.pool["workers"]:
+            if worker["worker"] == name:
+                return worker
+        worker = new_worker(name)
+        if keep:
+            self.pool["workers"].append(worker)
+        return worker
+
+    def add(self, task: Task) -> None:
+        self.pool["tasks"].append(task)
+        self.tasks[task["task_id"]] = task
+        self.record(task, "plan")
+
+    def move(self, task: Task, action: str, note: str = "") -> None:
+        sources, target = MOVES[action]
+        previous = task["status"]
+        if previous not in sources:
+            raise TimerError(
+                "invalid_state",
+                f"task {quoted(task['task_id'])} is {previous}",
+                f"{action} needs it to be {' or '.join(sources)}",
+            )
+        task["status"] = target
+        self.record(task, action, note, previous)
+        if target not in HELD:
+            task.pop("lease", None)
+            if target != "completed":
+                task.pop("claimed_by", None)
+        if target == "blocked":
+            way_out = "split it" if task.get("needs_split") else "retry, split or cancel it"
+            self.alert("blocked", f"is blocked: {way_out}", task, task.get("failure_reason"))
+
+    def record(self, task: Task, action: str, note: str = "", previous: str | None = None) -> None:
+        """Put what has happened in the task's history and in the event log."""
+        worker = task.get("claimed_by", "")
+        if len(note) > _NOTE_CHARACTERS:
+            note = note[:_NOTE_CHARACTERS] + "..."
+        status = task["status"]
+        task["history"].append(
+            {"at": self.now, "action": action, "status": status, "worker": worker, "note": note}
+        )
+        del task["history"][:-_KEPT_STEPS]
+        self.pool["idle_since"], self._moved = None, True
+        self._emit(
+            "task",
+            task,
+            action=action,
+            status=status,
+            previous_status=previous,
+            worker=worker or None,
+            note=note or None,
+        )
+
+    def alert(
+        self, reason: str, news: str, task: Task | None = None, context: str | None = None
+    ) -> None:
+        """Wake the lead. What a worker or a gate wrote goes in `context`, which is untrusted."""
+        subject = f"Task {quoted(task['task_id'])} in the pool" if task else "The task pool"
+        message = f"{subject} of {self.pool['root']} {news}."
+        self._emit(
+            "alert", task, reason=reason, message=message, ref=self.pool["ref"], context=context
+        )
+
+    def _emit(self, kind: str, task: Task | None, **fields: object) -> None:
+        pool, task_id = self.pool, task["task_id"] if task else None
+        source = {
+            "id": self.id,
+            "label": task_id or "task pool",
+            "namespace": pool["namespace"],
+            "owner": pool["lead"] or "local",
+        }
+        events.emit(
+            self.world, kind, source, self.now, pool=pool["root"], task_id=task_id, **fields
+        )
+
+    def standing(self) -> str:
+        """How the pool stands, going by states and dependencies alone."""
+        statuses = {task["status"] for task in self.pool["tasks"]}
+        if statuses <= {*FINAL}:
+            return ALL_DONE if statuses else NO_TASKS
+        return WAIT if statuses & {*HELD} or self.ready() else STUCK
+
+    def obstacles(self) -> str:
+        """What keeps a stuck pool from going on."""
+        waiting = [task for task in self.pool["tasks"] if task["status"] in CLAIMABLE]
+        needed = {name for task in waiting for name in task["blocked_by"]}
+        return some(
+            [
+                f"{name} is {task['status']}"
+                for name, task in self.tasks.items()
+                if task["status"] == "blocked" or (task["status"] == "cancelled" and name in needed)
+            ]
+        )
+
+    def review(self) -> None:
+        """After a batch of moves, tell the lead if they have left the pool finished or stuck."""
+        if not self._moved:
+            return
+        self._moved = False
+        standing = self.standing()
+        if standing == STUCK:
+            self.announce_stuck(self.obstacles())
+        elif standing != ALL_DONE:
+            self.pool["announced"] = None
+        elif self.pool["announced"] != ALL_DONE:
+            self.pool["announced"] = ALL_DONE
+            self._announce_finished()
+
+    def _announce_finished(self) -> None:
+        done = [task for task in self.pool["tasks"] if task["status"] == "completed"]
+        checkouts = {task.get("checkout") for task in done if "commit" in task}
+        elsewhere = sorted(map(str, checkouts - {self.pool["root"], None}))
+        self.alert(
+            "finished",
+            f"has finished: {len(done)} of {len(self.tasks)} tasks completed",
+            context=f"work to merge is in {some(elsewhere, 20)}" if elsewhere else None,
+        )
+
+    def announce_stuck(self, why: str) -> None:
+        if self.pool["announced"] != STUCK:
+            self.pool["announced"] = STUCK
+            self.alert(STUCK, "is stuck: see `timer task status`", context=why)

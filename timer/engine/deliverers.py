@@ -1,0 +1,209 @@
+"""Handing wake events over: the part that all deliverers share, the hook and the wake folder."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Mapping, Set
+from functools import partial
+from itertools import islice
+from typing import TYPE_CHECKING
+
+from timer.core import consumers, delivery, inputs, leases
+from timer.core.delivery import Attempt
+from timer.core.durations import NEVER
+from timer.engine.engine import Job
+from timer.store import lines
+from timer.store.disk import Disk
+from timer.system import process
+
+if TYPE_CHECKING:
+    from timer.core.records import Consumer, Event, OpenEvent
+    from timer.store.transaction import Transaction
+
+
+class Policy:
+    """The daemon's flags, as far as deliverers care."""
+
+    def __init__(
+        self,
+        namespace: str = "default",
+        *,
+        once: bool = False,
+        max_failures: int = 5,
+        lease_seconds: float = 60,
+    ) -> None:
+        self.namespace = namespace
+        self.once = once
+        self.max_failures = max_failures
+        self.lease_seconds = lease_seconds
+
+
+class Deliverer:
+    """Leases events from its own consumers, sends them in jobs, and records how each went.
+
+    A subclass gives `send`. By default one job at a time carries a whole batch; where several
+    run at once, each has a lane to itself.
+    """
+
+    batch_size = 100
+    starts_at_end = False
+
+    def __init__(self, base_name: str, policy: Policy) -> None:
+        self.base_name = base_name
+        self.policy = policy
+        self._halted = False
+
+    def send(self, runner: process.Runner, events: list[Event]) -> list[Attempt]:
+        raise NotImplementedError
+
+    def max_jobs(self, tx: Transaction) -> int:
+        return 1
+
+    def max_failures(self, tx: Transaction, event: Event) -> int:
+        if event["event"] == "followup":
+            return int(tx.settings["followups.pre_acceptance_retry_limit"]) + 1
+        return self.policy.max_failures
+
+    def consumers(self, tx: Transaction) -> dict[str, Consumer]:
+        offset = tx.log.size if self.starts_at_end else 0
+        return delivery.register(tx, self.base_name, self.policy.namespace, offset)
+
+    def plan(self, tx: Transaction, running: Set[str]) -> Iterable[Job]:
+        served = self.consumers(tx)
+        busy_lanes: set[str] = set()
+        in_flight = set()
+        for consumer in served.values():
+            delivery.release_held(tx, consumer)
+            for entry in consumer["open"]:
+                if job_key := self._watch_lease(tx, entry, running):
+                    in_flight.add(job_key)
+                    busy_lanes.add(entry.get("lane", ""))
+        room = 0 if self._halted else self.max_jobs(tx) - len(in_flight)
+        jobs: list[Job] = []
+        for name, consumer in sorted(served.items(), key=lambda item: item[1]["cursor"]):
+            due = delivery.due(tx, name, consumer, busy_lanes, ignore_delays=self.policy.once)
+            while len(jobs) < room and (batch := list(islice(due, self.batch_size))):
+                jobs.append(self._job(tx, name, batch, busy_lanes))
+        return jobs
+
+    def _watch_lease(self, tx: Transaction, entry: OpenEvent, running: Set[str]) -> str | None:
+        """Keep a lease alive while its job runs, and say which job that is."""
+        lease = entry.get("lease")
+        if lease is None:
+            return None
+        home, _, job_key = lease.get("holder", tx.store.paths.home).partition(" ")
+        if job_key in running:
+            if lease["lease_until"] - tx.now < self.policy.lease_seconds / 2:
+                leases.renew(lease, tx.now, self.policy.lease_seconds)
+            return job_key
+        if home == tx.store.paths.home:
+            # Only one daemon serves this state and namespace, so the holder has died.
+            leases.renew(lease, tx.now, 0)
+        return None
+
+    def _job(
+        self, tx: Transaction, name: str, batch: list[tuple[OpenEvent, Event]], busy_lanes: set[str]
+    ) -> Job:
+        key = f"delivery {tx.new_id()}"
+        sent, lease_ids = [], []
+        for entry, event in batch:
+            sent.append(consumers.grant(tx, entry, event, self.policy.lease_seconds))
+            entry["lease"]["holder"] = f"{tx.store.paths.home} {key}"
+            lease_ids.append(entry["lease"]["lease_id"])
+            busy_lanes.add(entry["lane"])
+        finish = partial(self._finish, name, list(zip(sent, lease_ids, strict=True)))
+        return Job(key, partial(self._send_safely, sent), finish)
+
+    def _send_safely(self, events: list[Event], runner: process.Runner) -> list[Attempt]:
+        try:
+            return self.send(runner, events)
+        except Exception as error:  # With no result, the events would be retried without pause.
+            return [Attempt("failed", f"delivery failed: {error!r}")] * len(events)
+
+    def _finish(
+        self, name: str, sent: list[tuple[Event, str]], tx: Transaction, attempts: list[Attempt]
+    ) -> None:
+        consumer = tx.registry["consumers"].get(name)
+        for (event, lease_id), attempt in zip(sent, attempts, strict=True):
+            entry = consumer and consumers.find_lease(consumer, event["event_id"], lease_id)
+            if not consumer or not entry:
+                continue  # The consumer was forgotten meanwhile.
+            limit = self.max_failures(tx, event)
+            if delivery.conclude(tx, name, consumer, entry, event, attempt, limit):
+                tx.messages.append(
+                    f"dropped {event['event_id']} for {name} after {entry['attempts']} failures:"
+                    f" {attempt.detail or attempt.outcome}"
+                )
+            if self.policy.once and attempt.outcome not in (*delivery.SUCCESSES, "skipped"):
+                self._halted = True
+
+    def next_at(self, tx: Transaction) -> float:
+        # Waking when a running job's lease lapses is in time: `plan` renews it before it claims.
+        family = delivery.family(tx, self.base_name).values()
+        return min((consumers.next_change_at(found, tx.now) for found in family), default=NEVER)
+
+
+class Hook(Deliverer):
+    batch_size = 1
+
+    def __init__(self, path: str, timeout: float, env: Mapping[str, str], policy: Policy) -> None:
+        super().__init__(delivery.HOOK + os.path.realpath(path), policy)
+        self._path = path
+        self._timeout = timeout
+        self._env = env
+
+    def max_jobs(self, tx: Transaction) -> int:
+        return 1 if self.policy.once else int(tx.settings["delivery.max_parallel"])
+
+    def send(self, runner: process.Runner, events: list[Event]) -> list[Attempt]:
+        stdin = lines.encode(events[0])
+        return [judge(runner.run([self._path], stdin=stdin, env=self._env, timeout=self._timeout))]
+
+
+def judge(result: process.Result, what: str = "hook") -> Attempt:
+    """What a hook's exit status and last line of output come to."""
+    if result.status is None:
+        outcome = "failed" if result.ending == process.UNSTARTABLE else "unknown"
+        detail = f"{what} could not run: {result.describe()}"
+        return Attempt(outcome, detail, blameless=result.ending == process.STOPPED)
+    answer = inputs.last_json_object(result.stdout) or {}
+    outcome = str(answer.get("outcome"))
+    said = answer["detail"] if isinstance(answer.get("detail"), str) else None
+    if outcome == "skipped" or (result.ok and outcome not in ("dependency", "permanent")):
+        return Attempt(outcome if outcome in delivery.STATED_OUTCOMES else "delivered", said)
+    if outcome not in ("dependency", "permanent"):
+        outcome = "unknown" if result.status < 0 else "failed"
+    cause = result.stderr.strip()[-900:] or said or result.describe()
+    return Attempt(outcome, f"{what} failed: {cause}")
+
+
+class WakeFolder(Deliverer):
+    def __init__(self, disk: Disk, folder: str, policy: Policy) -> None:
+        self._folder = os.path.realpath(folder)
+        self._disk = disk
+        super().__init__(delivery.WAKE_DIR + self._folder, policy)
+
+    def send(self, runner: process.Runner, events: list[Event]) -> list[Attempt]:
+        attempts: list[Attempt] = []
+        try:
+            self._disk.make_folder(self._folder)
+            for event in events:
+                attempts.append(self._write(event))
+            self._disk.sync(self._folder)
+        except OSError as error:
+            # The files that did appear may have been read, so their repeats must be marked.
+            detail = f"cannot write to {self._folder}: {error.strerror}"
+            attempts = [Attempt("unknown", detail)] * len(attempts)
+            attempts += [Attempt("dependency", detail)] * (len(events) - len(attempts))
+        return attempts
+
+    def _write(self, event: Event) -> Attempt:
+        stem = f"{str(event.get('timestamp')).replace(':', '-')}-{event['event_id']}"
+        plain = stem.replace("-", "").replace("+", "").replace("_", "")
+        if not (plain.isascii() and plain.isalnum() and len(stem) < 200):
+            return Attempt("permanent", "its id or timestamp cannot be part of a file name")
+        path = os.path.join(self._folder, stem)
+        self._disk.write(path + ".tmp", lines.encode(event))
+        self._disk.sync(path + ".tmp")
+        self._disk.rename(path + ".tmp", path + ".json")
+        return Attempt("delivered")

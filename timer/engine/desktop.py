@@ -1,0 +1,113 @@
+"""Ringing: a notification and a sound for the wake events that are not meant for an agent."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Set
+from typing import TYPE_CHECKING
+
+from timer.core.audience import is_for_agent
+from timer.core.delivery import DESKTOP, Attempt
+from timer.core.errors import TimerError
+from timer.engine.deliverers import Deliverer, Policy
+from timer.engine.engine import Job
+from timer.system import notifications, process
+from timer.system.notifications import Notification
+
+if TYPE_CHECKING:
+    from timer.core.records import Event, Settings
+    from timer.store.transaction import Transaction
+
+TIMEOUT_SECONDS = 10
+MOST_LINES = 8
+MOST_CHARACTERS = 500
+_REASONS = {
+    "condition": "What it was waiting for has happened",
+    "timeout": "Timed out while waiting",
+    "untrusted": "Timed out: its command was never approved",
+    "error": "Its check could not run",
+    "fired": "Fired",
+}
+
+
+class Desktop(Deliverer):
+    # Whatever is waiting goes out together, so that a night's backlog rings once.
+    batch_size = 10_000
+    starts_at_end = True
+    _settings: Settings
+    _today: str
+
+    def __init__(self, env: Mapping[str, str], policy: Policy) -> None:
+        super().__init__(DESKTOP, policy)
+        self._env = env
+
+    def plan(self, tx: Transaction, running: Set[str]) -> Iterable[Job]:
+        # `send` runs outside any transaction.
+        self._settings, self._today = tx.settings, tx.iso(tx.now)[:10]
+        return super().plan(tx, running)
+
+    def send(self, runner: process.Runner, events: list[Event]) -> list[Attempt]:
+        ours = [event for event in events if not is_for_agent(event)]
+        skipped = Attempt("skipped", "addressed to an agent")
+        attempt = self._ring(runner, compose(ours, self._today)) if ours else skipped
+        return [skipped if is_for_agent(event) else attempt for event in events]
+
+    def _ring(self, runner: process.Runner, note: Notification) -> Attempt:
+        try:
+            notifier = notifications.notifier(self._env, self._settings)
+        except TimerError as error:
+            return Attempt("dependency", str(error))
+        env = notifications.environment(self._env, notifier)
+        result = runner.run(notifier.argv(note), env=env, timeout=TIMEOUT_SECONDS)
+        if result.ok:
+            return Attempt("delivered", self._play(runner))
+        detail = f"{notifier.name} failed: {result.stderr.strip()[-900:] or result.describe()}"
+        if result.ending in (process.TIMEOUT, process.STOPPED):
+            return Attempt("unknown", detail, blameless=result.ending == process.STOPPED)
+        # The desktop's own tools fail while nobody is logged in, and work again afterwards.
+        return Attempt("failed" if notifier.name == notifications.CUSTOM else "dependency", detail)
+
+    def _play(self, runner: process.Runner) -> str | None:
+        """Play the sound, or say why there was none. That is no reason to notify again."""
+        if not self._settings["notify.sound"]:
+            return None
+        argv = notifications.player(self._env)
+        if argv is None:
+            return "shown without a sound: found no program to play one"
+        result = runner.run(argv, env=self._env, timeout=TIMEOUT_SECONDS)
+        return None if result.ok else f"shown without a sound: {argv[0]}: {result.describe()}"
+
+
+def compose(events: list[Event], today: str) -> Notification:
+    """One notification for all of them. It stays on the screen unless all are routine."""
+    stays = any(event["event"] not in ("tick", "notice") for event in events)
+    if len(events) == 1:
+        return Notification(_label(events[0]), _body(events[0], today), stays)
+    by_source: dict[str, list[Event]] = {}
+    for event in events:
+        by_source.setdefault(str(event.get("id")), []).append(event)
+    lines = [
+        f"{_label(group[-1])}: {_body(group[-1], today).splitlines()[0][:100]}"
+        + (f" ({len(group)} times)" if len(group) > 1 else "")
+        for group in list(by_source.values())[-MOST_LINES:]
+    ]
+    if len(by_source) > MOST_LINES:
+        lines.append(f"and {len(by_source) - MOST_LINES} earlier")
+    return Notification(f"{len(events)} reminders", "\n".join(lines), stays)
+
+
+def _label(event: Event) -> str:
+    return str(event.get("label") or event.get("key") or "Timer")
+
+
+def _body(event: Event, today: str) -> str:
+    """What happened, and when: it may be read, or even shown, long afterwards."""
+    stamp = str(event.get("timestamp", ""))
+    when = stamp[11:16] if stamp.startswith(today) else f"{stamp[:10]} {stamp[11:16]}"
+    text = str(event.get("message") or "").strip()
+    if not text and event["event"] == "expired":
+        text = _REASONS.get(str(event.get("reason")), "Time is up")
+    elif not text:
+        text = f"Tick {event.get('tick')}" if event["event"] == "tick" else event["event"].title()
+    if len(text) > MOST_CHARACTERS:
+        text = text[:MOST_CHARACTERS] + "..."
+    return f"{text} ({when})"

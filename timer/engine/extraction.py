@@ -1,0 +1,104 @@
+"""One batch of turns on its way through the model, for the daemon or `timer followup extract`."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, NamedTuple
+
+from timer.core import inputs, leases
+from timer.core.followups import extraction, lifecycle, turns
+from timer.store.documents.followups import load
+from timer.system import models, process
+
+if TYPE_CHECKING:
+    from timer.core.followups.turns import Turn
+    from timer.store.documents.followups import Extraction
+    from timer.store.transaction import Transaction
+
+# Beyond the model's own limits: what a runner may need to get the lock and report.
+_REPORTING_SECONDS = 15
+_ECHO_CHARACTERS = 12  # An error that shares this much with a turn is taken to quote it.
+
+
+class Unanswered(NamedTuple):
+    cause: str
+    blameless: bool = False
+
+
+INTERRUPTED = Unanswered("the extraction was interrupted", blameless=True)
+
+
+class Batch:
+    """Leases its turns when made, so that no other process asks about them meanwhile."""
+
+    def __init__(self, tx: Transaction, env: Mapping[str, str], waiting: list[Turn]) -> None:
+        timeout = tx.settings["followups.model_timeout"]
+        self._lease_id = tx.new_id()
+        seconds = 2 * models.RUNS_PER_ANSWER * timeout + _REPORTING_SECONDS
+        self._turns = turns.take_batch(tx, waiting, leases.grant(self._lease_id, tx.now, seconds))
+        self._soonest = min(tx.settings["heartbeat.interval"], lifecycle.HORIZON_SECONDS)
+        texts = [(turn["user"], turn["assistant"]) for turn in self._turns]
+        self._prompt = extraction.prompt(texts, tx.new_id()[:13], self._soonest)
+        folder = os.path.dirname(tx.store.config.path)
+        self._model = models.Model(tx.settings["followups.model"], folder, env, timeout)
+
+    def work(self, runner: process.Runner) -> extraction.Reading | Unanswered:
+        results = []
+
+        def ask(prompt: str) -> str | None:
+            results.append(self._model.ask(runner, prompt))
+            return results[-1].stdout if results[-1].ok else None
+
+        reading = extraction.consult(ask, self._prompt, len(self._turns))
+        if results[-1].ending == process.STOPPED:
+            return INTERRUPTED
+        return reading or Unanswered(f"the model failed: {self._cause(results[-1])}")
+
+    def _cause(self, result: process.Result) -> str:
+        """Why the model failed. This is stored, so it must not echo the conversation."""
+        if not result.status:
+            return result.describe()
+        said = inputs.last_line(result.stderr or result.stdout)[:200]
+        texts = "\n".join(turn["user"] + turn["assistant"] for turn in self._turns)
+        starts = range(max(0, len(said) - _ECHO_CHARACTERS) + 1)
+        echoes = any(said[at : at + _ECHO_CHARACTERS] in texts for at in starts)
+        return result.describe() if echoes else f"{result.describe()}: {said}"
+
+    def finish(self, tx: Transaction, result: extraction.Reading | Unanswered) -> None:
+        report = self.conclude(tx, result)
+        if report["error"] and result != INTERRUPTED:
+            tx.messages.append(f"follow-ups: {report['error']}")
+
+    def conclude(self, tx: Transaction, result: extraction.Reading | Unanswered) -> Extraction:
+        """Apply the result to those of its turns that are still queued, and still its own."""
+        document = load(tx)
+        ours = [t for t in document["turns"] if leases.is_current(t["lease"], self._lease_id)]
+        outcomes = []
+        if isinstance(result, Unanswered):
+            for turn in ours:
+                turns.put_back(tx, turn, blameless=result.blameless)
+            gone = [turn for turn in ours if turns.is_spent(tx, turn)]
+            error = result.cause + (f"; gave up on {len(gone)} of its turns" if gone else "")
+        else:
+            lifecycle.tidy(tx, document["items"])
+            for place, candidate in sorted(result.candidates.items()):
+                if self._turns[place] in ours:
+                    outcomes.append(self._admit(tx, self._turns[place], candidate))
+            gone, error = ours, "; ".join(result.errors)
+        document["turns"] = [turn for turn in document["turns"] if turn not in gone]
+        report: Extraction = {
+            "at": tx.now,
+            "turns": len(ours),
+            "outcomes": outcomes,
+            "error": error or None,
+        }
+        if ours:
+            document["last_extraction"] = report
+        return report
+
+    def _admit(self, tx: Transaction, turn: Turn, candidate: lifecycle.Candidate) -> str:
+        # A model that asks to be woken at once would otherwise talk to itself in a loop.
+        later = candidate._replace(earliest_seconds=max(candidate.earliest_seconds, self._soonest))
+        items = load(tx)["items"]
+        return lifecycle.admit(tx, items, turn["origin"], later, "model", turn["submitted_at"])[0]

@@ -1,0 +1,70 @@
+"""The daemon's part in follow-ups: it has queued turns read, and sends what is due."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping, Set
+from typing import TYPE_CHECKING
+
+from timer.core.durations import NEVER
+from timer.core.errors import TimerError
+from timer.core.followups import lifecycle, turns
+from timer.engine.engine import Job
+from timer.store.documents.followups import drop_turns, load
+
+if TYPE_CHECKING:
+    from timer.core.followups.turns import Turn
+    from timer.store.transaction import Transaction
+
+_JOB_KEY = "follow-up extraction"
+
+
+class Followups:
+    """Works for the namespaces that `serves` picks, on one batch at a time."""
+
+    def __init__(self, env: Mapping[str, str], serves: Callable[[str], bool]) -> None:
+        self._env = env
+        self._serves = serves
+        self._may_have_turns = True  # While switched off, this spares it from looking again.
+
+    def _waiting(self, tx: Transaction) -> list[Turn]:
+        return [turn for turn in load(tx)["turns"] if self._serves(turn["origin"]["namespace"])]
+
+    def _leave_no_turns(self, tx: Transaction) -> None:
+        # With a broken config file, "off" may be only the default.
+        if self._may_have_turns and not tx.store.config.problem():
+            try:  # The commit may yet fail, so a deletion is checked on the next pass.
+                self._may_have_turns = bool(drop_turns(tx, self._serves))
+            except TimerError:  # Damage to a feature that is off is for the doctor to report.
+                self._may_have_turns = False
+
+    def plan(self, tx: Transaction, running: Set[str]) -> Iterable[Job]:
+        if not tx.settings["followups.enabled"]:
+            self._leave_no_turns(tx)
+            return ()
+        self._may_have_turns = True
+        document = load(tx)
+        lifecycle.tidy(tx, document["items"])
+        lifecycle.send_due(tx, document["items"], self._serves)
+        if _JOB_KEY in running:
+            return ()
+        document["turns"] = [turn for turn in document["turns"] if not turns.is_spent(tx, turn)]
+        waiting = self._waiting(tx)
+        if turns.next_batch_at(tx, waiting) > tx.now:
+            return ()
+        if not tx.settings["followups.model"]:
+            tx.messages.append("follow-ups: turns are queued, but followups.model is not set")
+            return ()
+        from timer.engine.extraction import Batch
+
+        batch = Batch(tx, self._env, turns.ready(tx, waiting))
+        return [Job(_JOB_KEY, batch.work, batch.finish)]
+
+    def next_at(self, tx: Transaction) -> float:
+        if not tx.settings["followups.enabled"]:
+            return NEVER
+        times = [
+            lifecycle.next_at(tx, load(tx)["items"], self._serves),
+            turns.next_batch_at(tx, self._waiting(tx)),
+            *(turn["submitted_at"] + turns.MAX_AGE_SECONDS + 1 for turn in load(tx)["turns"]),
+        ]
+        return min((time for time in times if time > tx.now), default=NEVER)

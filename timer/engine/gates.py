@@ -1,0 +1,122 @@
+"""Running wake gates, for the daemon or for a command that waits."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping, Set
+from functools import partial
+from typing import TYPE_CHECKING
+
+from timer.core.durations import NEVER
+from timer.core.names import key_of
+from timer.core.schedules import firing, gates, runs
+from timer.core.schedules.options import DEFAULT_GATE_TIMEOUT_SECONDS, MAX_GATE_TIMEOUT_SECONDS
+from timer.core.series import due_at
+from timer.core.stored_commands import gate_of
+from timer.engine.engine import Job
+from timer.store import lines, presence
+from timer.system import launch, process
+
+if TYPE_CHECKING:
+    from timer.core.records import Run, Series
+    from timer.store.disk import Lock
+    from timer.store.store import Store
+    from timer.store.transaction import Transaction
+
+# Longer than a gate's own limit by what its runner may need to get the lock and report.
+_REPORTING_SECONDS = 15
+
+
+def _runners_lock(store: Store) -> str:
+    """Commands that are running gates hold this shared, so their death can be seen at once."""
+    return store.paths.beside_state("gates.lock")
+
+
+def _is_orphan(tx: Transaction, run: Run) -> bool:
+    """Whether a run that this process is not running has lost its runner."""
+    if run.get("runner") != "command":
+        return True  # We serve its namespace, so no other daemon does.
+    overdue = tx.now > run.get("give_up_at", 0)
+    return overdue or not presence.is_held(tx.store, _runners_lock(tx.store))
+
+
+class Gates:
+    """Admits cron and gated jobs, and runs the gates.
+
+    `runner` is `daemon` or `command`; `serves` picks the namespaces whose gates to run.
+    """
+
+    def __init__(self, env: Mapping[str, str], runner: str, serves: Callable[[str], bool]) -> None:
+        self._env = env
+        self._runner = runner
+        self._serves = serves
+        self._sign_of_life: Lock | None = None
+
+    def close(self) -> None:
+        if self._sign_of_life:
+            self._sign_of_life.close()
+            self._sign_of_life = None
+
+    @staticmethod
+    def is_running(running: Set[str]) -> bool:
+        return any(key.startswith("gate ") for key in running)
+
+    def _mine(self, tx: Transaction) -> list[Series]:
+        return [s for s in tx.state["series"] if "gate" in s and self._serves(s["namespace"])]
+
+    def plan(self, tx: Transaction, running: Set[str]) -> Iterable[Job]:
+        jobs: list[Job] = []
+        if not self.is_running(running):
+            self.close()
+        for series in self._mine(tx):
+            run = series.get("run")
+            if run and f"gate {run['run_id']}" not in running and _is_orphan(tx, run):
+                runs.cut_off(tx, series)
+                firing.settle(tx, series)
+        firing.admit_jobs(tx, self._mine(tx), lambda s, run: jobs.append(self._job(tx, s, run)))
+        if jobs and self._runner == "command" and not self._sign_of_life:
+            self._sign_of_life = tx.store.disk.open_lock(_runners_lock(tx.store), create=True)
+            assert self._sign_of_life is not None
+            self._sign_of_life.acquire(shared=True)
+        return jobs
+
+    def _job(self, tx: Transaction, series: Series, run: Run) -> Job:
+        timeout = series.get("gate_timeout_seconds", DEFAULT_GATE_TIMEOUT_SECONDS)
+        timeout = min(timeout, MAX_GATE_TIMEOUT_SECONDS)
+        run["runner"], run["give_up_at"] = self._runner, tx.now + timeout + _REPORTING_SECONDS
+        gate = launch.prepare(tx, self._env, gate_of(series))
+        briefing = {
+            "key": key_of(series),
+            "scheduled_at": tx.iso(run["scheduled_at"]),
+            "state": series.get("gate_state"),
+        }
+
+        def work(runner: process.Runner) -> process.Result:
+            if gate is None:
+                return process.Result(process.UNSTARTABLE, stderr="untrusted: see `timer trust`")
+            return gate.run(
+                runner,
+                timeout=timeout,
+                stdin=lines.encode(briefing),
+                max_bytes=gates.MAX_OUTPUT_BYTES,
+                kill_on_overflow=True,
+            )
+
+        return Job(f"gate {run['run_id']}", work, partial(_finish_gate, run["run_id"]))
+
+    def next_at(self, tx: Transaction) -> float:
+        # A second from now for another process's run, in case that process dies.
+        times = [tx.now + 1 if "run" in s else due_at(tx, s) for s in self._mine(tx)]
+        return min((time for time in times if time > tx.now), default=NEVER)
+
+
+def _finish_gate(run_id: str, tx: Transaction, result: process.Result) -> None:
+    for series in list(tx.state["series"]):
+        if "run" not in series or series["run"]["run_id"] != run_id:
+            continue
+        if result.ending == process.STOPPED:
+            runs.cut_off(tx, series)
+            firing.settle(tx, series)
+        elif result.ok:
+            gates.finish(tx, series, gates.read_verdict(result.stdout), result.seconds)
+        else:
+            gates.finish(tx, series, gates.failed_open(result.describe()), result.seconds)

@@ -1,0 +1,131 @@
+"""The gates and `when` checks that a command runs itself while no daemon serves its namespace."""
+
+from __future__ import annotations
+
+import os
+
+from timer.core.durations import NEVER
+from timer.core.errors import TimerError
+from timer.core.series import due_at
+from timer.store import presence
+from timer.store.failures import UNWRITABLE
+from timer.store.store import NOTHING
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Mapping
+    from contextlib import AbstractContextManager
+    from typing import Protocol
+
+    from timer.core.records import Timer
+    from timer.engine.engine import Engine, Workers
+    from timer.engine.gates import Gates
+    from timer.store.store import Store
+    from timer.store.transaction import Transaction
+
+    class Caller(Protocol):
+        """What is needed here of a command's context."""
+
+        env: Mapping[str, str]
+        store: Store
+        door: str
+        say: Callable[[str], None]
+        is_cancelled: Callable[[], bool]
+
+        def write(self, refresh: int) -> AbstractContextManager[Transaction, None]: ...
+
+        def read(self, refresh: int) -> AbstractContextManager[Transaction, None]: ...
+
+        def workers(self) -> Workers: ...
+
+
+class InlineEngine:
+    """Use it in a `with` block, so that no child outlives the command."""
+
+    def __init__(self, ctx: Caller, namespace: str | None, picks: Callable[[Timer], bool]) -> None:
+        self._ctx = ctx
+        self._namespace = namespace
+        self._picks = picks
+        self._engine: Engine | None = None
+        self._gates: Gates | None = None
+        self._ours = False
+        self._untrap: Callable[[], None] = lambda: None
+        self._signal: int | None = None
+
+    def __enter__(self) -> InlineEngine:
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if self._engine is None or self._gates is None:
+            return
+        try:
+            # A gate that is cut off fails open and costs a turn, so it is seen to its end.
+            self._engine.duties = []
+            while error is None and self._gates.is_running(self._engine.running):
+                if self._ctx.is_cancelled():
+                    break
+                if self._engine.workers.wait(0.1):
+                    self._engine.step(NOTHING)
+        finally:
+            try:
+                self._engine.stop()
+            finally:
+                self._gates.close()
+                self._release_signals()
+
+    def _wanted(self, timer: Timer) -> bool:
+        return timer["namespace"] == self._namespace and self._picks(timer)
+
+    def has_work(self, tx: Transaction) -> bool:
+        gated = [s for s in tx.state["series"] if "gate" in s and s["namespace"] == self._namespace]
+        waiting = any("run" in series or due_at(tx, series) <= tx.now for series in gated) or any(
+            "condition" in timer and self._wanted(timer) for timer in tx.state["timers"]
+        )
+        self._ours = waiting and not presence.daemons(tx.store, self._namespace or "*")
+        return self._ours or bool(self._engine and self._engine.running)
+
+    def step(self) -> float:
+        try:
+            return self._started().step()
+        except TimerError as error:
+            if error.code not in UNWRITABLE:
+                raise
+            return NEVER  # On a disk that cannot be written, waiting is all that is left.
+
+    def sleep(self, seconds: float) -> bool:
+        """Sleep, and say whether a gate or a check has ended meanwhile."""
+        if self._engine and self._engine.running:
+            return self._engine.workers.wait(seconds)
+        self._ctx.store.clock.sleep(seconds)
+        return False
+
+    def _started(self) -> Engine:
+        from timer.engine.conditions import Conditions
+        from timer.engine.engine import Engine
+        from timer.engine.gates import Gates
+
+        ctx = self._ctx
+        if self._engine is None:
+            self._gates = Gates(ctx.env, "command", lambda n: self._ours and n == self._namespace)
+            checks = Conditions(ctx.env, lambda timer: self._ours and self._wanted(timer))
+            self._engine = Engine(ctx.store, [self._gates, checks], ctx.workers(), ctx.say)
+            if ctx.door == "cli":
+                self._trap_signals()
+        return self._engine
+
+    def _trap_signals(self) -> None:
+        """Children have process groups of their own, so a signal that ends us misses them."""
+        import signal
+
+        from timer.system.signals import trap
+
+        def unwind(number: int) -> None:
+            self._signal = number
+            raise KeyboardInterrupt
+
+        self._untrap = trap(unwind, signal.SIGTERM, signal.SIGHUP)
+
+    def _release_signals(self) -> None:
+        self._untrap()
+        if self._signal is not None:
+            os.kill(os.getpid(), self._signal)

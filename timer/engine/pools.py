@@ -1,0 +1,54 @@
+"""The daemon's part in pools: reaping silent workers, and telling the lead of overdue tasks."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Set
+from typing import NamedTuple
+
+from timer.core.durations import NEVER
+from timer.core.errors import TimerError
+from timer.core.pool import watchdog
+from timer.engine.engine import Job
+from timer.store.documents import pools
+from timer.store.transaction import Transaction
+
+
+class _Seen(NamedTuple):
+    stamp: object
+    clock_origin: float
+    next_at: float
+    trouble: str | None = None
+
+
+class Watchdog:
+    """Loads a pool only when its file has changed, its time has come or the clock has jumped."""
+
+    def __init__(self, serves: Callable[[str], bool]) -> None:
+        self._serves = serves
+        self._seen: dict[str, _Seen] = {}
+
+    def plan(self, tx: Transaction, running: Set[str]) -> Iterable[Job]:
+        self._seen = {role: self._look(tx, role) for role in pools.roles(tx.store)}
+        tx.messages += [seen.trouble for seen in self._seen.values() if seen.trouble]
+        return ()
+
+    def _look(self, tx: Transaction, role: str) -> _Seen:
+        stamp, origin = tx.store.disk.stamp(tx.files.path(role)), pools.clock_origin(tx.store.clock)
+        seen = self._seen.get(role)
+        is_known = seen and seen.stamp == stamp and tx.now < seen.next_at
+        if seen and is_known and not watchdog.clock_has_jumped(origin, seen.clock_origin):
+            return seen
+        try:
+            board = pools.load(tx, role)
+        except (TimerError, OSError) as error:  # One damaged pool must not stop the others.
+            return _Seen(stamp, origin, NEVER, str(error))
+        if not self._serves(board.pool["namespace"]):
+            return _Seen(stamp, origin, NEVER)
+        before = [dict(task["lease"]) for task in board.held()]
+        watchdog.sweep(board)
+        # The commit may yet fail, so a pool that the sweep has changed is looked at again.
+        changed = before != [task["lease"] for task in board.held()]
+        return _Seen(None if changed else stamp, origin, watchdog.next_at(board))
+
+    def next_at(self, tx: Transaction) -> float:
+        return min((seen.next_at for seen in self._seen.values()), default=NEVER)

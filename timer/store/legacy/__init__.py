@@ -1,0 +1,1 @@
+"""Opening what earlier releases wrote, and keeping clear of their running programs."""

@@ -1,0 +1,141 @@
+"""A transaction that takes a damaged file for an empty one, and keeps what it held."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+import re
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any
+
+from timer.core.errors import TimerError
+from timer.core.events import present
+from timer.store import formats, lines, shapes
+from timer.store.disk import replace
+from timer.store.legacy import migration
+from timer.store.transaction import Transaction
+
+if TYPE_CHECKING:
+    from timer.core.records import Json
+    from timer.store.shapes import Shape
+    from timer.store.store import Store
+
+CURABLE = ("corrupt_state", "compaction_recovery_required")
+OLD_JOURNAL = "registry-journal-0.8"
+_OBJECT_START = re.compile(r'\{\s*"')
+_decode_at = json.JSONDecoder(parse_constant=lambda _: None).raw_decode
+
+
+def fits(record: object, shape: Shape) -> bool:
+    try:
+        shapes.check([record], shape, "it")
+        lines.encode(record)
+    except (ValueError, RecursionError):
+        return False
+    return True
+
+
+class Damage:
+    """One damaged file: what is left of it, and the report of what came back."""
+
+    def __init__(self, path: str, raw: bytes, problem: str) -> None:
+        self.path = path
+        self.raw = raw
+        self.text = raw.decode(errors="replace")
+        self.problem = problem.removeprefix(f"{path} is damaged: ")
+        self.recovered: list[Json] = []
+        self.lost: list[Json] = []
+        self.notes: list[str] = []
+
+    @property
+    def aside(self) -> str | None:
+        """Named by its contents, so that no later damage can take its place."""
+        digest = hashlib.sha256(self.raw).hexdigest()[:12]
+        return f"{self.path}.damaged-{digest}" if self.raw else None
+
+    def set_aside(self, store: Store) -> None:
+        if self.aside:
+            replace(store.disk, self.aside, self.raw)
+            store.disk.sync(os.path.dirname(self.aside))
+
+    def got(self, kind: str, name: str, source: str = "file", **more: object) -> None:
+        self.recovered.append(present(kind=kind, name=name, source=source, **more))
+
+    def missed(self, kind: str, name: str, reason: str, **more: object) -> None:
+        self.lost.append(present(kind=kind, name=name, reason=reason, **more))
+
+    def objects(self, accept: Callable[[Json, int], Any]) -> Iterator[Any]:
+        """What `accept` makes of each whole JSON object and its offset, outermost first."""
+        position = 0
+        while found := _OBJECT_START.search(self.text, position):
+            position = found.start() + 1
+            try:
+                value, end = _decode_at(self.text, found.start())
+                taken = accept(value, found.start())
+            except (ValueError, RecursionError, KeyError, TypeError, AttributeError):
+                continue
+            if taken:
+                position = end
+                yield taken
+
+    def records(self, shape: Shape) -> list[Any]:
+        return list(self.objects(lambda value, _: fits(value, shape) and value))
+
+    def field(self, name: str, shape: Shape) -> Json:
+        """The first field of that name, as a dictionary; empty unless it fits the shape."""
+        found = re.search(rf'"{name}":\s*', self.text)
+        try:
+            value, end = _decode_at(self.text, found.end() if found else len(self.text))
+        except (ValueError, RecursionError):
+            return {}
+        is_whole = self.text[end : end + 1] in (",", "}", "\n")  # A number may have been cut.
+        return {name: value} if is_whole and fits({name: value}, {name: shape[name]}) else {}
+
+    def view(self) -> Json:
+        return {
+            "path": self.path,
+            "problem": self.problem,
+            "set_aside": self.aside,
+            "recovered": self.recovered,
+            "lost": self.lost,
+            "notes": self.notes,
+        }
+
+
+class Mending(Transaction):
+    def __init__(self, store: Store) -> None:
+        self.damage: dict[str, Damage] = {}  # By role.
+        self.notes: list[str] = []  # On what is left as it is.
+        super().__init__(store)
+
+    def document(self, role: str, new: Callable[[], Json], shape: Shape) -> Any:
+        try:
+            return super().document(role, new, shape)
+        except TimerError as error:
+            if error.code not in CURABLE:
+                raise
+            self.condemn(role, error.message)
+        return super().document(role, new, shape)
+
+    def condemn(self, role: str, problem: str) -> Damage:
+        """Note a file as damaged. From now on it reads as empty."""
+        # Migrating it may have got part of the way.
+        for changed in (role, f"{role}-0.8", *(["history"] if role == "state" else [])):
+            self.files.changes.pop(changed, None)
+        damage = self.damage[role] = Damage(self.files.path(role), self.files.read(role), problem)
+        self.files.remove(role)
+        self._documents.pop(role, None)
+        if role == "registry" and self.store.disk.stamp(self.files.path(OLD_JOURNAL)):
+            self.condemn(OLD_JOURNAL, "its compaction cannot be finished")
+        return damage
+
+    def commit_repairs(self) -> None:
+        migration.refuse_if_old_daemon_runs(self.store)
+        for role, shape in (("state", formats.STATE), ("registry", formats.REGISTRY)):
+            formats.require(self.files.path(role), self._documents[role], shape)
+        for role, damage in self.damage.items():
+            damage.set_aside(self.store)
+            if role in self._documents:
+                self.files.replace(role, lines.encode(self._documents[role]))
+        self.commit(force=True)
