@@ -30,17 +30,17 @@ class CooksDay(ProcessCase):
         )
         self.typed("7m eggs --message 'Into cold water'")
 
-        board = Pty(self, "watch")
+        pool = Pty(self, "watch")
         for label in ("eggs", "rice", "sunday roast"):  # The soonest comes first.
-            board.expect(label)
+            pool.expect(label)
         self.assertIn("sunday roast: 1h 4", self.typed("extend sunday roast 15 min"))
         self.assertIn("rice: paused", self.typed("pause rice"))
-        board.expect("paused")
+        pool.expect("paused")
         self.assertIn('did you mean "rice"?', self.typed("resume rcie", status=2))
         self.assertRegex(self.typed("resume rice"), r"rice: \d+m \d\ds remaining")
 
         self.typed("extend eggs 7m --shorten")
-        board.expect("\a")
+        pool.expect("\a")
         eventually(self.rung)
         self.assertRegex(self.typed(""), r"Recently expired:\s+eggs, ")
         self.assertIn("eggs: expired", self.typed("extend eggs 0.1s --wait"))  # A snooze.
@@ -48,7 +48,7 @@ class CooksDay(ProcessCase):
 
         self.typed("cancel rice")
         self.typed("extend 2h --shorten")  # The roast is the only one left.
-        self.assertEqual(board.wait(), 0)
+        self.assertEqual(pool.wait(), 0)
         eventually(lambda: len(self.rung()) == 3)
         self.assertEqual(
             [line.rpartition(" (")[0] for line in self.rung()],

@@ -80,7 +80,7 @@ class Listing(KitchenCase):
                 self.assertTrue(line.isprintable(), line)
 
 
-class Board(KitchenCase):
+class Pool(KitchenCase):
     def setUp(self):
         super().setUp()
         self.m.text("stopwatch start prep")
@@ -115,10 +115,10 @@ class Board(KitchenCase):
         for number in range(30):
             self.m.text(f"1h t{number}")
         ctx = self.m.context()
-        board = dashboard.Dashboard("default", None)
+        pool = dashboard.Dashboard("default", None)
         with ctx.store.peek() as tx:
-            board.read(tx)
-        lines = board.lines(cells.Look({"NO_COLOR": "1"}), 10)
+            pool.read(tx)
+        lines = pool.lines(cells.Look({"NO_COLOR": "1"}), 10)
         firsts = [line.split("  ")[0] for line in lines if line]
         self.assertEqual(len(lines), 10)
         self.assertEqual(

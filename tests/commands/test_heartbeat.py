@@ -116,8 +116,8 @@ class DaemonTest(HeartbeatCase):
         self.m.json("start 5s --key tea")
         daemon = self.m.daemon()
         daemon.step()
-        quick, slow = daemon.workers.pending
-        daemon.workers.run(quick)
+        quick, slow = daemon.executor.pending
+        daemon.executor.run(quick)
         self.clock.advance(5)
         self.assertEqual(daemon.step(), self.clock.wall + 5)
         self.assertEqual((len(self.m.events("expired")), self.told()), (1, []))
@@ -126,7 +126,7 @@ class DaemonTest(HeartbeatCase):
         self.assertEqual(self.told(), [("alert", "db")])
         self.clock.advance(20)
         daemon.step()
-        self.assertEqual([job.key for job in daemon.workers.pending], [slow.key, quick.key])
+        self.assertEqual([job.key for job in daemon.executor.pending], [slow.key, quick.key])
         daemon.settle()
         self.assertHas(self.m.events("alert")[1]["sources"][0], name="web", status="stuck")
 

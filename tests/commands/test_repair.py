@@ -264,7 +264,7 @@ class Journal(RepairCase):
     def test_one_that_names_no_store_file_is_not_applied(self):
         self.m.json("5m rice")
         changes = {role: journal.Change("replace", b"{") for role in ("state", "../elsewhere")}
-        self.disk.put(self.paths.journal, journal.encode(self.paths.home, changes))
+        self.disk.put(self.paths.journal, journal.encode(self.paths.state_tag, changes))
         self.assertEqual([item["kind"] for item in self.repair()["lost"]], ["commit"])
         self.assertEqual(len(self.m.json("list")), 1)
 

@@ -7,7 +7,7 @@ from support.pools import PoolCase, scratch, task
 from support.processes import ROOT
 from timer.core.errors import TimerError
 from timer.core.pool.attempts import TOO_LARGE
-from timer.core.pool.pool import MOVES, STATES, Board, new_pool
+from timer.core.pool.pool import MOVES, STATES, Pool, new_pool
 from timer.store.documents import pools
 
 
@@ -135,12 +135,12 @@ class Leading(PoolCase):
         manual = {row[0]: row[1:] for row in cells if row and row[0] in MOVES and row[2] in STATES}
         self.assertEqual(manual.keys(), MOVES.keys())
         with self.m.context().read() as tx:
-            board = Board(tx, "pool", new_pool("/"), 0)
+            pool = Pool(tx, "pool", new_pool("/"), 0)
             for action, (sources, target) in manual.items():
                 for state in STATES:
                     record = task("t", status=state, history=[])
                     try:
-                        board.move(record, action)
+                        pool.move(record, action)
                     except TimerError as error:
                         record["status"] = error.code
                     expected = target if state in sources.split(", ") else "invalid_state"

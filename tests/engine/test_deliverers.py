@@ -51,13 +51,13 @@ class Delivering(HookCase):
             self.m.text(f"start 1s --key {key} --ref thread:{ref}")
         self.clock.advance(1)
         self.serve(wake_dir="/wake").step()
-        wake, slow, quick = self.daemon.workers.pending
+        wake, slow, quick = self.daemon.executor.pending
         for job in (wake, quick):
-            self.daemon.workers.run(job)
+            self.daemon.executor.run(job)
         self.clock.advance(HOUR)  # Far past the lease, as after a suspend.
         self.daemon.step()
         self.assertEqual((self.keys(), len(self.disk.names("/wake"))), (["b1"], 3))
-        self.assertEqual(self.daemon.workers.pending, [slow])
+        self.assertEqual(self.daemon.executor.pending, [slow])
         self.daemon.settle()
         self.assertEqual(self.keys(), ["b1", "a1", "a2"])
 
@@ -66,7 +66,7 @@ class Delivering(HookCase):
             self.m.call("start", duration=1, key=thread, ref="task:t", payload={"thread": thread})
         self.clock.advance(1)
         self.serve().step()
-        self.assertEqual(len(self.daemon.workers.pending), 2)
+        self.assertEqual(len(self.daemon.executor.pending), 2)
 
     def test_every_namespace_later_ones_too_with_the_same_cursors(self):
         self.m.text("1s early --namespace a")

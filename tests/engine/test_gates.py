@@ -2,7 +2,7 @@ import json
 from unittest import mock
 
 from engine.case import CheckCase
-from support.machine import FakeWorkers, exited
+from support.machine import FakeExecutor, exited
 from timer.system.process import OVERFLOW, TIMEOUT, Result
 
 
@@ -66,11 +66,11 @@ class Gates(CheckCase):
         self.m.text("60.01s tea")
         self.clock.advance(60)
 
-        def slow(workers, seconds, real=FakeWorkers.wait):
+        def slow(workers, seconds, real=FakeExecutor.wait):
             self.clock.advance(seconds)
             return bool(self.m.events("expired")) and real(workers, seconds)
 
-        with mock.patch.object(FakeWorkers, "wait", slow):
+        with mock.patch.object(FakeExecutor, "wait", slow):
             self.m.text("wait tea")
         self.assertEqual([run["outcome"] for run in self.m.json("runs")["runs"]], ["skipped"])
 

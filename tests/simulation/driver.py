@@ -267,16 +267,16 @@ class Simulation:
         self._in_daemon(self.daemon.step)
         for kind in ("Hook", "WakeFolder") if self.daemon else ():
             jobs = [
-                job.work for job in self.daemon.workers.pending if job.key.startswith("delivery")
+                job.work for job in self.daemon.executor.pending if job.key.startswith("delivery")
             ]
             ours = [work for work in jobs if type(work.func.__self__).__name__ == kind]
             held = [event["event_id"] for work in ours for event in work.args[0]]
             require(len(held) == len(set(held)), "two holders of one delivery:", held)
 
     def finish_job(self):
-        if self.daemon and self.daemon.workers.pending:
-            job = self.rng.choice(self.daemon.workers.pending)
-            self._in_daemon(lambda: self.daemon.workers.run(job))
+        if self.daemon and self.daemon.executor.pending:
+            job = self.rng.choice(self.daemon.executor.pending)
+            self._in_daemon(lambda: self.daemon.executor.run(job))
 
     def _hook(self, call, result=None):
         said = [exited(1, json.dumps({"outcome": o})) for o in ("dependency", "permanent")]

@@ -159,7 +159,7 @@ class Locking(MachineCase):
 
     def test_a_reader_that_found_no_lock_leaves_a_writers_journal_alone(self):
         changes = {"log": Change("append", b"{}\n")}
-        self.disk.put(self.m.paths.journal, journal.encode(self.m.paths.home, changes))
+        self.disk.put(self.m.paths.journal, journal.encode(self.m.paths.state_tag, changes))
         self.m.text("watch --once")
         self.assertEqual(self.disk.writes, 0)
 
@@ -169,7 +169,7 @@ class Confinement(MachineCase):
         self.m.text("10m rice")
         for role in ("/etc/passwd", "../x", "pool-../../../../abcd"):
             changes = {"state": Change("replace", b"{}"), role: Change("replace", b"x")}
-            self.disk.put(self.m.paths.journal, journal.encode(self.m.paths.home, changes))
+            self.disk.put(self.m.paths.journal, journal.encode(self.m.paths.state_tag, changes))
             before = self.disk.snapshot()
             self.assertEqual(self.m.error("list"), "corrupt_state")
             self.assertEqual(self.disk.snapshot(), before)

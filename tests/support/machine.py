@@ -86,18 +86,18 @@ class FakeRunner(Runner):
         return program(call) if callable(program) else program
 
 
-class FakeWorkers:
-    """Jobs stay pending until `run`, so a test decides what happens while one is under way."""
+class FakeExecutor:
+    """Errands stay pending until `run`, so a test decides what happens while one is under way."""
 
     def __init__(self, runner):
         self._runner = runner
         self.pending, self._ended = [], []
 
-    def start(self, job):
-        self.pending.append(job)
+    def start(self, errand):
+        self.pending.append(errand)
 
-    def run(self, job=None):
-        for each in [job] if job else list(self.pending):
+    def run(self, errand=None):
+        for each in [errand] if errand else list(self.pending):
             self.pending.remove(each)
             self._ended.append((each, each.work(self._runner)))
 
@@ -123,8 +123,8 @@ class FakeContext(Context):
     def runner(self):
         return FakeRunner(self._machine.programs, self._machine.calls)
 
-    def workers(self):
-        return FakeWorkers(self.runner())
+    def executor(self):
+        return FakeExecutor(self.runner())
 
 
 class FakeDaemon:
@@ -136,8 +136,8 @@ class FakeDaemon:
         namespace = "*" if args.all_namespaces else ctx.namespace(args)
         duties = daemon.duties(ctx, namespace, daemon.deliverers(ctx, args, namespace))
         self.said = []
-        self.workers = ctx.workers()
-        self.engine = Engine(ctx.store, duties, self.workers, self.said.append)
+        self.executor = ctx.executor()
+        self.engine = Engine(ctx.store, duties, self.executor, self.said.append)
         self._clock = machine.clock
         card = machine.paths.beside_log(
             f"daemon-{len(machine.disk.names(machine.paths.log_folder))}.card"
@@ -145,7 +145,9 @@ class FakeDaemon:
         fields = {name: getattr(args, name, None) for name in ("hook", "wake_dir", "notify")}
         machine.disk.put(
             card,
-            lines.encode({"home": machine.paths.home, "namespace": namespace, "pid": 1, **fields}),
+            lines.encode(
+                {"home": machine.paths.state_tag, "namespace": namespace, "pid": 1, **fields}
+            ),
         )
         self._card = machine.disk.open_lock(card)
         self._card.acquire()
@@ -154,10 +156,10 @@ class FakeDaemon:
         return self.engine.step()
 
     def settle(self):
-        """Step and run jobs until nothing is left to do now. Returns when it next would step."""
+        """Step and run errands until nothing is left to do now. Returns when it next would step."""
         next_at = self.step()
-        while self.workers.pending or next_at <= self._clock.wall:
-            self.workers.run()
+        while self.executor.pending or next_at <= self._clock.wall:
+            self.executor.run()
             next_at = self.step()
         return next_at
 

@@ -8,7 +8,7 @@ from timer.cli import rows
 from timer.cli.render import items
 from timer.core.errors import TimerError
 from timer.core.names import key_of
-from timer.core.series import MANUAL_PAUSE
+from timer.core.schedules import MANUAL_PAUSE
 from timer.store.documents import history
 
 TYPE_CHECKING = False

@@ -5,13 +5,13 @@ from __future__ import annotations
 import time
 
 from timer.cli.render import items
-from timer.core import series, timers
+from timer.core import schedules, timers
 from timer.core.durations import show
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from timer.commands.lookup import Found
-    from timer.core.records import Series, Timer
+    from timer.core.records import Schedule, Timer
     from timer.store.transaction import Transaction
 
 HEADING = "heading"
@@ -90,7 +90,7 @@ def row_of(tx: Transaction, found: Found) -> Row:
     if kind == "timer":
         row.detail, row.share = _timer_detail(record), share(record, tx.now)
     else:
-        row.detail = _series_detail(tx, record)
+        row.detail = _schedule_detail(tx, record)
     return row
 
 
@@ -100,6 +100,6 @@ def _timer_detail(timer: Timer) -> str:
     return ", ".join(note[:200] for note in notes if note)
 
 
-def _series_detail(tx: Transaction, found: Series) -> str:
-    backlog = series.backlog(tx, found) if found["status"] in timers.LIVE else 0
+def _schedule_detail(tx: Transaction, found: Schedule) -> str:
+    backlog = schedules.backlog(tx, found) if found["status"] in timers.LIVE else 0
     return items.cadence(found) + (f", {backlog} unacknowledged" if backlog else "")

@@ -18,7 +18,7 @@ from timer.store import presence, settings
 if TYPE_CHECKING:
     from timer.commands.context import Context
     from timer.commands.operation import Reply
-    from timer.system.connection import Change
+    from timer.system.connection import Adjustment
     from timer.system.connection.servers import Host
 
 _ALLOW = "commands.allow"
@@ -87,7 +87,7 @@ def _find_host(ctx: Context, args: Args) -> Host:
     return HOSTS[args.host](ctx.env, ctx.store, ctx.runner(), program)
 
 
-def _plan(ctx: Context, host: Host, args: Args) -> list[Change]:
+def _plan(ctx: Context, host: Host, args: Args) -> list[Adjustment]:
     from timer.system.connection import servers, skills, wake_hook
 
     changes = [servers.plan(host, remove=args.remove)]
@@ -99,13 +99,13 @@ def _plan(ctx: Context, host: Host, args: Args) -> list[Change]:
     return changes
 
 
-def _plan_prefix(ctx: Context, prefix: list[str], remove: bool) -> Change:
-    from timer.system.connection import Change
+def _plan_prefix(ctx: Context, prefix: list[str], remove: bool) -> Adjustment:
+    from timer.system.connection import Adjustment
 
     if (prefix in ctx.settings[_ALLOW]) != remove:
-        return Change("allowed_command", "none", shlex.join(prefix))
+        return Adjustment("allowed_command", "none", shlex.join(prefix))
     apply = partial(_set_prefix, ctx, prefix, remove)
-    return Change("allowed_command", "remove" if remove else "add", shlex.join(prefix), apply)
+    return Adjustment("allowed_command", "remove" if remove else "add", shlex.join(prefix), apply)
 
 
 def _set_prefix(ctx: Context, prefix: list[str], remove: bool) -> None:
@@ -126,7 +126,7 @@ def _too_broad(args: Args) -> str | None:
     return f"agents may run {' and '.join(bare)} with any arguments, outside their sandbox"
 
 
-def _remaining(ctx: Context, host: Host, changes: list[Change]) -> list[str]:
+def _remaining(ctx: Context, host: Host, changes: list[Adjustment]) -> list[str]:
     steps = []
     with ctx.read() as tx:
         is_served = any(is_supervisor(card["hook"]) for card in presence.daemons(tx.store))

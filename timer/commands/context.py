@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
     from timer.commands.operation import Args
     from timer.core.records import Json, Settings, StoredCommand
-    from timer.engine.engine import Workers
+    from timer.engine.engine import Executor
     from timer.store.transaction import Transaction
     from timer.system.process import Runner
 
@@ -52,7 +52,7 @@ class Context:
 
         return Runner()
 
-    def workers(self) -> Workers:
+    def executor(self) -> Executor:
         from timer.engine.threads import Threads
 
         return Threads(self.runner())

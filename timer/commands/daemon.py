@@ -114,7 +114,7 @@ def daemon(ctx: Context, args: Args) -> Reply:
     namespace = EVERY_NAMESPACE if args.all_namespaces else ctx.namespace(args)
     chosen = deliverers(ctx, args, namespace)
     card: Card = {
-        "home": ctx.store.paths.home,
+        "home": ctx.store.paths.state_tag,
         "namespace": namespace,
         "pid": os.getpid(),
         "pid_namespace": presence.pid_namespace(),

@@ -17,7 +17,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from timer.commands.context import Context
     from timer.commands.operation import Args, Reply
-    from timer.core.followups.turns import Origin, Turn
+    from timer.core.followups.turns import FinishedTurn, Origin
     from timer.core.records import Json
     from timer.store.transaction import Transaction
 
@@ -34,7 +34,7 @@ def _origin(ctx: Context, args: Args, ref: str) -> Origin:
     return {"ref": str(ctx.ref(ref)), "namespace": ctx.namespace(args), "owner": ctx.owner(args)}
 
 
-def _queued(tx: Transaction, namespace: str) -> list[Turn]:
+def _queued(tx: Transaction, namespace: str) -> list[FinishedTurn]:
     return [turn for turn in load(tx)["turns"] if turn["origin"]["namespace"] == namespace]
 
 
@@ -124,19 +124,19 @@ def extract(ctx: Context, args: Args) -> Reply:
 
 def _extract_batch(ctx: Context, namespace: str, totals: Json) -> bool:
     """Put one batch through the model and add it to `totals`. Says whether there was one."""
-    from timer.engine.extraction import INTERRUPTED, Batch, Unanswered
+    from timer.engine.extraction import INTERRUPTED, Consultation, Unanswered
 
     with ctx.write() as tx:
         waiting = [turn for turn in _queued(tx, namespace) if turns.is_free(tx, turn)]
         if not waiting:
             return False
-        batch = Batch(tx, ctx.env, waiting)
+        consultation = Consultation(tx, ctx.env, waiting)
     answer = None
     try:
-        answer = batch.work(ctx.runner())
+        answer = consultation.work(ctx.runner())
     finally:
         with ctx.write() as tx:
-            report = batch.conclude(tx, answer or INTERRUPTED)
+            report = consultation.conclude(tx, answer or INTERRUPTED)
             left = len(_queued(tx, namespace))
     if isinstance(answer, Unanswered):
         hint = f"check followups.model; turns still queued: {left}"

@@ -22,7 +22,7 @@ _SCHEMA = "timer.heartbeat.v1"
 
 
 def _read_sources(ctx: Context) -> dict[str, heartbeat.Reading]:
-    from timer.engine.engine import Job
+    from timer.engine.engine import Errand
     from timer.system.probes import Probe
 
     settings, folder = ctx.settings, os.path.dirname(ctx.store.config.path)
@@ -30,19 +30,19 @@ def _read_sources(ctx: Context) -> dict[str, heartbeat.Reading]:
     # The CPU goes first and alone, or it would measure the other checks.
     first = [name for name in names if name == "cpu" and name not in settings["heartbeat.checks"]]
     results: dict[str, object] = {}
-    workers = ctx.workers()
+    executor = ctx.executor()
     try:
         for group in (first, [name for name in names if name not in first]):
             for name in group:
                 probe = Probe(name, settings, ctx.env, folder)
-                workers.start(Job(name, probe.read, lambda tx, reading: None))
+                executor.start(Errand(name, probe.read, lambda tx, reading: None))
             while not results.keys() >= set(group):
                 if ctx.is_cancelled():
                     raise TimerError("cancelled", "the cycle was cancelled")
-                workers.wait(0.1)
-                results.update((job.key, result) for job, result in workers.collect())
+                executor.wait(0.1)
+                results.update((errand.key, result) for errand, result in executor.collect())
     finally:
-        workers.stop()
+        executor.stop()
     return {
         name: found
         if isinstance(found, heartbeat.Reading)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from timer.core import series, timers
+from timer.core import schedules, timers
 from timer.core.errors import TimerError, invalid
 from timer.core.names import fold, key_of
 from timer.core.wording import did_you_mean, quoted, some
@@ -26,7 +26,7 @@ _SHORTEST_RISKY_PREFIX = 4
 
 
 def view(tx: Transaction, found: Found, event: str = "status") -> Json:
-    return (timers.view if found[0] == "timer" else series.view)(tx, found[1], event)
+    return (timers.view if found[0] == "timer" else schedules.view)(tx, found[1], event)
 
 
 def live(tx: Transaction, kinds: Sequence[str], namespace: str | None) -> list[Found]:
@@ -92,15 +92,15 @@ def by_key(tx: Transaction, kinds: Sequence[str], namespace: str, key: str) -> F
 def by_ident(
     tx: Transaction, kinds: Sequence[str], namespace: str | None, ident: str, *, risky: bool = False
 ) -> Found:
-    """By id, by label (or a series' key), or by id prefix, in that order."""
+    """By id, by label (or a schedule's key), or by id prefix, in that order."""
     if timer := _indexed(tx, kinds, namespace, ("id", "label"), ident):
         return timer
     name = fold(ident)
 
     def is_named(item: Found) -> bool:
         kind, record = item
-        by_series_key = kind == "series" and fold(key_of(record)) == name
-        return record["id"] == ident or fold(record["label"]) == name or by_series_key
+        by_schedule_key = kind == "series" and fold(key_of(record)) == name
+        return record["id"] == ident or fold(record["label"]) == name or by_schedule_key
 
     id_needle = history.id_starting(ident)
     whole_id = len(ident) == 36 or ident.strip("0123456789abcdef-")

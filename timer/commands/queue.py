@@ -49,7 +49,7 @@ def _filters(ctx: Context, args: Args) -> Filters:
 def _after_gates(ctx: Context, namespace: str, take: Callable[[Transaction], Reply]) -> Reply:
     """Take from the queue, first running any due gates that no daemon will."""
     with ctx.write(EVERYTHING) as tx:
-        if not any("gate" in series for series in tx.state["series"]):
+        if not any("gate" in schedule for schedule in tx.state["series"]):
             return take(tx)
         from timer.engine.inline import InlineEngine
 

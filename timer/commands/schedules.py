@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from timer.commands import common
 from timer.commands.operation import POSITIONAL, Arg, Operation, reply
-from timer.core import durations, series, timers, value_types
+from timer.core import durations, schedules, timers, value_types
 from timer.core.durations import NEVER, Duration
 from timer.core.errors import invalid
 from timer.core.names import fold, key_of
@@ -17,7 +17,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from timer.commands.context import Context
     from timer.commands.operation import Args, Reply
-    from timer.core.records import Json, Schedule, Series
+    from timer.core.records import Json, Schedule, ScheduleSpec
     from timer.store.transaction import Transaction
 
 
@@ -28,7 +28,7 @@ def _window(what: str, value: object) -> object:
 
 _TZ = Arg("tz", value_types.NAME, "IANA zone; else schedules.default_timezone, else the machine's.")
 _DRY_RUN = Arg("dry_run", value_types.FLAG, "Show when it would fire, and store nothing.")
-_SERIES = (
+_SCHEDULE = (
     common.LABEL,
     Arg(
         "until",
@@ -47,7 +47,7 @@ _SERIES = (
     *common.CARGO,
     *common.SCOPE,
 )
-_SERIES_EVENTS = ("started", "existing", "replaced")
+_SCHEDULE_EVENTS = ("started", "existing", "replaced")
 
 
 @Operation(
@@ -99,10 +99,10 @@ def at(ctx: Context, args: Args) -> Reply:
     [
         Arg("interval", value_types.DURATION, "Time between ticks.", POSITIONAL, required=True),
         Arg("key", value_types.NAME, common.KEY.help, required=True),
-        *_SERIES,
+        *_SCHEDULE,
     ],
     example='timer every 2m --until 30m --key deploy-check --message "Read the status" --json',
-    events=_SERIES_EVENTS,
+    events=_SCHEDULE_EVENTS,
     errors=("conflict", "owner_mismatch"),
 )
 def every(ctx: Context, args: Args) -> Reply:
@@ -129,10 +129,10 @@ def every(ctx: Context, args: Args) -> Reply:
         _DRY_RUN,
         Arg("from", value_types.NAME, "With --dry-run: preview from this instant."),
         Arg("count", value_types.number(1, 1000, whole=True), "How many fires to show.", default=5),
-        *_SERIES,
+        *_SCHEDULE,
     ],
     example="timer cron '0 9 * * mon-fri' --key standup --tz Europe/Berlin",
-    events=(*_SERIES_EVENTS, "preview"),
+    events=(*_SCHEDULE_EVENTS, "preview"),
     errors=("conflict", "owner_mismatch"),
 )
 def cron(ctx: Context, args: Args) -> Reply:
@@ -150,45 +150,45 @@ def cron(ctx: Context, args: Args) -> Reply:
 
     ctx.store.config.checked()
     with ctx.store.peek() as tx:
-        schedule = _schedule(ctx, tx, args, {"cron": args.expression})
+        spec = _spec(ctx, tx, args, {"cron": args.expression})
         start = tx.now
         if start_text:
-            zone = schedule["timezone"]
+            zone = spec["timezone"]
             start = clock_times.resolve(start_text, tx.now, tx.zone, zone, allow_past=True)
-        end = start + (schedule["window_seconds"] or NEVER)
-        count = min(args.count, schedule.get("times", args.count))
-        outlook = _outlook(tx, schedule, slots.after(tx, schedule, start), end, count)
-        return reply("preview", kind="series", **series.settings_view(schedule), **outlook)
+        end = start + (spec["window_seconds"] or NEVER)
+        count = min(args.count, spec.get("times", args.count))
+        outlook = _outlook(tx, spec, slots.after(tx, spec, start), end, count)
+        return reply("preview", kind="series", **schedules.settings_view(spec), **outlook)
 
 
-def _schedule(ctx: Context, tx: Transaction, args: Args, timing: Json) -> Schedule:
+def _spec(ctx: Context, tx: Transaction, args: Args, timing: Json) -> ScheduleSpec:
     given = {**vars(args), **timing, "until": None if args.until == "forever" else args.until}
     gate = args.gate and ctx.stored_command(args.gate)
-    schedule = options.build(given, tx.default_zone, gate)
-    if slots.after(tx, schedule, tx.now) == NEVER:
+    spec = options.build(given, tx.default_zone, gate)
+    if slots.after(tx, spec, tx.now) == NEVER:
         raise invalid(
-            f"{quoted(schedule['cron'])} never fires in {schedule['timezone']}:"
+            f"{quoted(spec['cron'])} never fires in {spec['timezone']}:"
             " the clocks always skip its times",
             "choose another hour",
         )
-    return schedule
+    return spec
 
 
 def _outlook(
-    tx: Transaction, schedule: Schedule, first: float, end: float, count: int, stagger: float = 0
+    tx: Transaction, spec: ScheduleSpec, first: float, end: float, count: int, stagger: float = 0
 ) -> Json:
-    upcoming = [slot + stagger for slot in slots.upcoming(tx, schedule, first, end, count)]
-    if "cron" not in schedule:
-        interval = durations.show(schedule["interval_seconds"] or 0)
+    upcoming = [slot + stagger for slot in slots.upcoming(tx, spec, first, end, count)]
+    if "cron" not in spec:
+        interval = durations.show(spec["interval_seconds"] or 0)
         return {"description": f"every {interval}", "next": list(map(tx.iso, upcoming))}
     from datetime import datetime
 
     from timer.core.cron import parse
     from timer.core.cron_words import describe
 
-    zone = tx.zone(schedule["timezone"])
+    zone = tx.zone(spec["timezone"])
     return {
-        "description": f"{describe(parse(schedule['cron']))} ({schedule['timezone']})",
+        "description": f"{describe(parse(spec['cron']))} ({spec['timezone']})",
         "next": [datetime.fromtimestamp(slot // 1, zone).isoformat() for slot in upcoming],
     }
 
@@ -197,38 +197,38 @@ def _start(ctx: Context, args: Args, **timing: object) -> Json:
     address = common.address(ctx, args)
     enabled = ctx.settings["schedules.enabled"]
     with ctx.write() as tx:
-        schedule = _schedule(ctx, tx, args, timing)
-        started, happened = lifecycle.start(tx, address, schedule, replace=args.replace)
+        spec = _spec(ctx, tx, args, timing)
+        started, happened = lifecycle.start(tx, address, spec, replace=args.replace)
         notes: Json = {}
         if "gate" in started:
             from timer.commands.approval import approve_if_possible
             from timer.core.stored_commands import gate_of
 
-            notes = approve_if_possible(ctx, tx, gate_of(started), schedule["gate"])
+            notes = approve_if_possible(ctx, tx, gate_of(started), spec["gate"])
         elif happened == "replaced":
             from timer.store.documents import trust
 
             trust.prune(tx)  # It may have had a gate.
-        if series.is_job(started) and not enabled:
+        if schedules.is_job(started) and not enabled:
             notes["warning"] = "schedules.enabled is false, so it will not fire"
         left = started.get("times", 1000) - started.get("fires", 0)
         outlook = _outlook(
             tx,
             started,
             started["next_at"],
-            series.window_end(started),
+            schedules.window_end(started),
             min(getattr(args, "count", 5), left),
             started.get("stagger_seconds", 0),
         )
-        view = {**series.view(tx, started, happened), **outlook, **notes}
+        view = {**schedules.view(tx, started, happened), **outlook, **notes}
         return common.created(tx, view, address["ref"])
 
 
-def _not_firing(tx: Transaction, live: Series) -> Json | None:
-    """Why a series has slots that have passed and are not in the ledger yet, if it has."""
+def _not_firing(tx: Transaction, live: Schedule) -> Json | None:
+    """Why a schedule has slots that have passed and are not in the ledger yet, if it has."""
     reason = live.get("pause_reason")
-    if reason is None and series.due_at(tx, live) <= tx.now:
-        if series.is_switched_off(tx, live):
+    if reason is None and schedules.due_at(tx, live) <= tx.now:
+        if schedules.is_switched_off(tx, live):
             reason = "schedules_disabled"
         elif "gate" in live and not presence.daemons(tx.store, live["namespace"]):
             reason = "no_daemon"

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from timer.commands import common
 from timer.commands.operation import POSITIONAL, Arg, Operation
-from timer.core import series, timers, value_types
+from timer.core import schedules, timers, value_types
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -86,7 +86,9 @@ def _live(tx: Transaction, namespace: str) -> list[Found]:
 
 
 def _views(tx: Transaction, found: list[Found]) -> list[Json]:
-    return [(timers.view if kind == "timer" else series.view)(tx, record) for kind, record in found]
+    return [
+        (timers.view if kind == "timer" else schedules.view)(tx, record) for kind, record in found
+    ]
 
 
 @Operation(

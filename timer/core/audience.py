@@ -14,7 +14,7 @@ _AGENT_ROUTES = ("thread:", "session:", "claude:")
 
 
 def route(item: Json) -> str | None:
-    """The conversation that an event, a timer or a series names, by its ref or its payload."""
+    """The conversation that an event, a timer or a schedule names, by its ref or its payload."""
     payload = item["payload"] if isinstance(item.get("payload"), dict) else {}
     bare = [f"{kind}:{payload[kind]}" for kind in ("session", "thread") if payload.get(kind)]
     refs = map(str, (item.get("ref"), payload.get("route_ref"), *bare))

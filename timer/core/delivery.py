@@ -4,14 +4,13 @@ from __future__ import annotations
 
 from timer.core import audience, consumers, quiet
 from timer.core.events import WAKE_KINDS, present
-from timer.core.schedules import lifecycle
-from timer.core.series import BREAKER_PAUSE, MANUAL_PAUSE
+from timer.core.schedules import BREAKER_PAUSE, MANUAL_PAUSE, lifecycle
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
-    from timer.core.records import Consumer, Event, Filters, OpenEvent, Series, World
+    from timer.core.records import Consumer, Event, Filters, OpenEvent, Schedule, World
 
 SUCCESSES = ("woke", "queued", "delivered")
 STATED_OUTCOMES = ("woke", "queued", "skipped", "dependency", "permanent")
@@ -56,10 +55,12 @@ def register(world: World, base: str, namespace: str, offset: int = 0) -> dict[s
         found = str(event.get("namespace", "default"))
         consumers.register(world, consumer_name(base, found), wake_filters(found), start)
     consumers.move_scan(consumer, world.log.size)
-    return {name: found for name, found in family(world, base).items() if found is not consumer}
+    return {
+        name: found for name, found in consumers_of(world, base).items() if found is not consumer
+    }
 
 
-def family(world: World, base: str) -> dict[str, Consumer]:
+def consumers_of(world: World, base: str) -> dict[str, Consumer]:
     """Every registered consumer of one deliverer, its scout included."""
     return {
         name: consumer
@@ -125,7 +126,7 @@ def _admit(world: World, name: str, consumer: Consumer, entry: OpenEvent, event:
     if event["event"] == "notice":
         _suppress(world, name, consumer, entry, event)
         return False
-    # A later tick of a series, or a later report of the heartbeat, stands for the earlier ones.
+    # A later tick of a schedule, or a later report of the heartbeat, stands for the earlier ones.
     repeats = event["event"] == "tick" or event.get("kind") == "heartbeat"
     group = str(event.get("id")) if repeats else entry["event_id"]
     entry["held_as"], entry["not_before"] = group, until
@@ -254,20 +255,20 @@ def feed_breaker(world: World, event: Event, outcome: str, *, first: bool = True
     """Count scheduled ticks that meet a `dependency` outcome in a row, each tick once."""
     if event["event"] != "tick" or event.get("trigger") == "manual":
         return
-    for series in world.state["series"]:
-        if series["id"] != event.get("id"):
+    for schedule in world.state["series"]:
+        if schedule["id"] != event.get("id"):
             continue
         if outcome in SUCCESSES:
-            series.pop("dependency_errors", None)
-            if series.get("pause_reason") == BREAKER_PAUSE:
-                lifecycle.release(world, series)
+            schedule.pop("dependency_errors", None)
+            if schedule.get("pause_reason") == BREAKER_PAUSE:
+                lifecycle.release(world, schedule)
         elif outcome == "dependency" and first:
-            _count_dependency_error(world, series)
+            _count_dependency_error(world, schedule)
 
 
-def _count_dependency_error(world: World, series: Series) -> None:
-    count = series["dependency_errors"] = series.get("dependency_errors", 0) + 1
+def _count_dependency_error(world: World, schedule: Schedule) -> None:
+    count = schedule["dependency_errors"] = schedule.get("dependency_errors", 0) + 1
     limit = world.settings["schedules.max_consecutive_dependency_errors"]
-    if 0 < limit <= count and series.get("pause_reason") not in (BREAKER_PAUSE, MANUAL_PAUSE):
+    if 0 < limit <= count and schedule.get("pause_reason") not in (BREAKER_PAUSE, MANUAL_PAUSE):
         cause = f"{count} ticks in a row found something down that their delivery needs"
-        lifecycle.trip(world, series, BREAKER_PAUSE, cause)
+        lifecycle.trip(world, schedule, BREAKER_PAUSE, cause)

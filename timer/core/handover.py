@@ -24,7 +24,7 @@ def inherit(world: World, base: str, predecessors: list[str]) -> dict[str, str]:
     """Give `base` each consumer that it lacks and a predecessor has. Maps new names to old."""
     moved = {}
     for predecessor in predecessors:
-        for old, consumer in delivery.family(world, predecessor).items():
+        for old, consumer in delivery.consumers_of(world, predecessor).items():
             new = delivery.consumer_name(base, consumer["filters"]["namespace"])
             if new not in world.registry["consumers"]:
                 rename(world, old, new)

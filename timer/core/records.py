@@ -82,14 +82,14 @@ class _RunExtras(TypedDict, total=False):
 
 
 class Run(_RunExtras):
-    """One occurrence of a series, between its start and its ending."""
+    """One occurrence of a schedule, between its start and its ending."""
 
     run_id: str
     trigger: str
     scheduled_at: float
 
 
-class _ScheduleExtras(TypedDict, total=False):
+class _SpecExtras(TypedDict, total=False):
     cron: str
     timezone: str
     missed_policy: str
@@ -101,15 +101,15 @@ class _ScheduleExtras(TypedDict, total=False):
     at_most_once: bool
 
 
-class Schedule(_ScheduleExtras):
-    """The settings of a series. A cron series has no interval; an endless one has no window."""
+class ScheduleSpec(_SpecExtras):
+    """The settings of a schedule. A cron schedule has no interval; an endless one has no window."""
 
     interval_seconds: float | None
     window_seconds: float | None
     max_unacknowledged_ticks: int | None
 
 
-class _SeriesExtras(TypedDict, total=False):
+class _ScheduleExtras(TypedDict, total=False):
     stagger_seconds: float
     fires: int
     missed: int
@@ -125,7 +125,7 @@ class _SeriesExtras(TypedDict, total=False):
     cancelled_at: float
 
 
-class Series(Address, Schedule, _SeriesExtras):
+class Schedule(Address, ScheduleSpec, _ScheduleExtras):
     id: str
     status: str
     created_at: float
@@ -168,7 +168,7 @@ class State(_StateExtras):
     """Live records only; finished ones are in the history."""
 
     timers: list[Timer]
-    series: list[Series]
+    series: list[Schedule]
     stopwatches: list[Stopwatch]
 
 
@@ -230,7 +230,7 @@ class Failure(TypedDict):
     event_id: str
 
 
-class Delivery(TypedDict):
+class LastDelivery(TypedDict):
     event_id: str
     outcome: str
     detail: str | None
@@ -240,7 +240,7 @@ class Delivery(TypedDict):
 class _ConsumerExtras(TypedDict, total=False):
     max_leases: int
     last_used_at: float
-    last_delivery: Delivery
+    last_delivery: LastDelivery
     health_last_lag_bytes: int
     health_checked_at: float
 

@@ -1,4 +1,4 @@
-"""Rebuilding live timers and series from their events, as far as the events tell.
+"""Rebuilding live timers and schedules from their events, as far as the events tell.
 
 Events give times to the second. They hold no condition, no gate's folder and no rename.
 """
@@ -10,8 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from timer.core.durations import Duration
 from timer.core.errors import TimerError
-from timer.core.schedules import runs, slots
-from timer.core.series import MANUAL_PAUSE
+from timer.core.schedules import MANUAL_PAUSE, runs, slots
 from timer.core.wall_clock import from_iso
 
 if TYPE_CHECKING:
@@ -19,11 +18,11 @@ if TYPE_CHECKING:
 
 ENDINGS = ("expired", "cancelled", "completed")
 _TIMER_EVENTS = ("started", "restarted", "extended", "paused", "resumed")
-_SERIES_EVENTS = ("started", "replaced", "tick", "paused", "resumed", "alert")
+_SCHEDULE_EVENTS = ("started", "replaced", "tick", "paused", "resumed", "alert")
 
 
 class Trace:
-    """What the log says of one timer, series or stopwatch that it has not seen end."""
+    """What the log says of one timer, schedule or stopwatch that it has not seen end."""
 
     def __init__(self, kind: str, event: Event) -> None:
         self.kind = kind
@@ -50,7 +49,7 @@ class Replay:
                 trace.event = event
                 try:
                     if kind != "stopwatch":
-                        (self._timer if kind == "timer" else self._series)(trace, event)
+                        (self._timer if kind == "timer" else self._schedule)(trace, event)
                 except (KeyError, TypeError, ValueError, OverflowError, TimerError):
                     continue  # A malformed event, or one of 0.8.0's, which holds no schedule.
 
@@ -65,55 +64,55 @@ class Replay:
         if event.get("conditional"):
             trace.caveat = "its condition is lost, so it fires at its timeout"
 
-    def _series(self, trace: Trace, event: Event) -> None:
-        kind, series = event["event"], trace.record
+    def _schedule(self, trace: Trace, event: Event) -> None:
+        kind, schedule = event["event"], trace.record
         if kind in ("started", "replaced"):
-            trace.record, trace.caveat = self._series_from(event), None
-            if series:
+            trace.record, trace.caveat = self._schedule_from(event), None
+            if schedule:
                 trace.record.update(
-                    created_at=series["created_at"], tick_count=series["tick_count"]
+                    created_at=schedule["created_at"], tick_count=schedule["tick_count"]
                 )
             if "gate" in trace.record:
                 trace.caveat = "its gate runs in this folder; check `timer trust`"
         elif kind == "tick":
-            series["tick_count"] = event["tick"]
+            schedule["tick_count"] = event["tick"]
             if event.get("trigger") != "manual":
-                if "times" in series:
-                    series["fires"] = series.get("fires", 0) + 1
-                runs.move_past(self._world, series, from_iso(event["scheduled_at"]))
+                if "times" in schedule:
+                    schedule["fires"] = schedule.get("fires", 0) + 1
+                runs.move_past(self._world, schedule, from_iso(event["scheduled_at"]))
         elif kind == "resumed":
-            series["status"] = "active"
-            series.pop("pause_reason", None)
-            count, last = slots.through(self._world, series, from_iso(event["timestamp"]))
+            schedule["status"] = "active"
+            schedule.pop("pause_reason", None)
+            count, last = slots.through(self._world, schedule, from_iso(event["timestamp"]))
             if count:
-                runs.move_past(self._world, series, last)
+                runs.move_past(self._world, schedule, last)
         else:
-            series["status"] = "paused"
-            series["pause_reason"] = event.get("pause_reason", MANUAL_PAUSE)
+            schedule["status"] = "paused"
+            schedule["pause_reason"] = event.get("pause_reason", MANUAL_PAUSE)
 
-    def _series_from(self, event: Event) -> Json:
-        series = {**_common(event), **event.get("settings", {})}
+    def _schedule_from(self, event: Event) -> Json:
+        schedule = {**_common(event), **event.get("settings", {})}
         until = from_iso(event["until_at"]) if "until_at" in event else None
-        series.update(
+        schedule.update(
             next_at=from_iso(event["next_at"]),
             until_at=until,
-            window_seconds=until and until - series["created_at"],
-            interval_seconds=None if "cron" in series else event["interval_seconds"],
+            window_seconds=until and until - schedule["created_at"],
+            interval_seconds=None if "cron" in schedule else event["interval_seconds"],
             max_unacknowledged_ticks=event.get("max_unacknowledged_ticks"),
             tick_count=0,
         )
-        if "gate" in series:
-            series["gate"] = self._stored(series["gate"])
-        if series["status"] == "paused":
-            series["pause_reason"] = MANUAL_PAUSE
-        return series
+        if "gate" in schedule:
+            schedule["gate"] = self._stored(schedule["gate"])
+        if schedule["status"] == "paused":
+            schedule["pause_reason"] = MANUAL_PAUSE
+        return schedule
 
 
 def _kind_of(event: Event) -> str | None:
     kind, happened = event.get("kind"), event["event"]
     if kind is None and happened in _TIMER_EVENTS:
         return "timer"
-    if kind == "series" and happened in _SERIES_EVENTS:
+    if kind == "series" and happened in _SCHEDULE_EVENTS:
         return "series"
     return "stopwatch" if happened == "lap" else None
 

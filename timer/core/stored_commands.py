@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
     from typing import Literal
 
-    from timer.core.records import Json, Series, StoredCommand, Timer
+    from timer.core.records import Json, Schedule, StoredCommand, Timer
 
 
 class OwnedCommand:
@@ -46,8 +46,10 @@ def check_of(timer: Timer) -> OwnedCommand:
     return OwnedCommand("when", key_of(timer), timer["namespace"], timer["id"], command)
 
 
-def gate_of(series: Series) -> OwnedCommand:
-    return OwnedCommand("gate", key_of(series), series["namespace"], series["id"], series["gate"])
+def gate_of(schedule: Schedule) -> OwnedCommand:
+    return OwnedCommand(
+        "gate", key_of(schedule), schedule["namespace"], schedule["id"], schedule["gate"]
+    )
 
 
 def quality_gate_of(pool_id: str, namespace: str, gate: StoredCommand) -> OwnedCommand:

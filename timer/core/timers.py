@@ -10,7 +10,7 @@ from timer.core.wording import quoted
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from timer.core.records import Address, Condition, Event, Json, Series, Timer, World
+    from timer.core.records import Address, Condition, Event, Json, Schedule, Timer, World
 
 LIVE = ("active", "paused")
 
@@ -62,11 +62,11 @@ def check_owner(record: Address, owner: str, *, force: bool = False, hint: str =
         )
 
 
-def series_with_key(world: World, namespace: str, key: str) -> Series | None:
+def schedule_with_key(world: World, namespace: str, key: str) -> Schedule | None:
     key = fold(key)
-    for series in world.state["series"]:
-        if series["namespace"] == namespace and fold(key_of(series)) == key:
-            return series
+    for schedule in world.state["series"]:
+        if schedule["namespace"] == namespace and fold(key_of(schedule)) == key:
+            return schedule
     return None
 
 
@@ -77,7 +77,7 @@ def _holder_of_key(world: World, address: Address) -> Timer | None:
     if address["key"] is None:
         if timer is not None:
             raise _label_taken(world, namespace, key)
-    elif series_with_key(world, namespace, key):
+    elif schedule_with_key(world, namespace, key):
         raise TimerError(
             "conflict", f"key {quoted(key)} belongs to a recurring schedule", "use another key"
         )

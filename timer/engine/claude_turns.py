@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Set
 from typing import TYPE_CHECKING
 
 from timer.core.durations import NEVER
-from timer.engine.engine import Job
+from timer.engine.engine import Errand
 from timer.store import claude_turns
 
 if TYPE_CHECKING:
@@ -24,14 +24,14 @@ class ClaudeRetry:
         self._supervisor = supervisor
         self._is_done = False
 
-    def plan(self, tx: Transaction, running: Set[str]) -> Iterable[Job]:
+    def plan(self, tx: Transaction, running: Set[str]) -> Iterable[Errand]:
         if self._is_done or _KEY in running:
             return ()
         try:
             self._is_done = not claude_turns.backlogs(tx.store)
         except OSError:  # The supervisor will meet it too, and say what it is.
             pass
-        return () if self._is_done else [Job(_KEY, self._run, self._finish)]
+        return () if self._is_done else [Errand(_KEY, self._run, self._finish)]
 
     def _run(self, runner: Runner) -> Result:
         self._is_done = True

@@ -13,7 +13,7 @@ from timer.core.conditions import Finding
 from timer.core.durations import NEVER
 from timer.core.schedules import gates
 from timer.core.stored_commands import check_of
-from timer.engine.engine import Job
+from timer.engine.engine import Errand
 from timer.store import presence
 from timer.system import launch, process
 
@@ -40,8 +40,8 @@ class Conditions:
         waiting = (t for t in tx.state["timers"] if "condition" in t and t["status"] == "active")
         return [timer for timer in waiting if self._wanted(timer)]
 
-    def plan(self, tx: Transaction, running: Set[str]) -> Iterable[Job]:
-        jobs = []
+    def plan(self, tx: Transaction, running: Set[str]) -> Iterable[Errand]:
+        errands = []
         mine = {timer["id"]: timer for timer in self._mine(tx)}
         self._looked_at = {id_: at for id_, at in self._looked_at.items() if id_ in mine}
         for timer in mine.values():
@@ -58,8 +58,8 @@ class Conditions:
             else:
                 continue  # It waits for approval, which the daemon notices.
             finish = partial(_finish_check, timer["id"], dict(timer["emitted_events"]))
-            jobs.append(Job(timer["id"], work, finish))
-        return jobs
+            errands.append(Errand(timer["id"], work, finish))
+        return errands
 
     def next_at(self, tx: Transaction) -> float:
         times = [self._next_check_at(tx, timer) for timer in self._mine(tx)]

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from timer.core import consumers, delivery, inputs, leases
 from timer.core.delivery import Attempt
 from timer.core.durations import NEVER
-from timer.engine.engine import Job
+from timer.engine.engine import Errand
 from timer.store import lines
 from timer.store.disk import Disk
 from timer.system import process
@@ -39,9 +39,9 @@ class Policy:
 
 
 class Deliverer:
-    """Leases events from its own consumers, sends them in jobs, and records how each went.
+    """Leases events from its own consumers, sends them in errands, and records how each went.
 
-    A subclass gives `send`. By default one job at a time carries a whole batch; where several
+    A subclass gives `send`. By default one errand at a time carries a whole batch; where several
     run at once, each has a lane to itself.
     """
 
@@ -56,7 +56,7 @@ class Deliverer:
     def send(self, runner: process.Runner, events: list[Event]) -> list[Attempt]:
         raise NotImplementedError
 
-    def max_jobs(self, tx: Transaction) -> int:
+    def max_errands(self, tx: Transaction) -> int:
         return 1
 
     def max_failures(self, tx: Transaction, event: Event) -> int:
@@ -68,51 +68,51 @@ class Deliverer:
         offset = tx.log.size if self.starts_at_end else 0
         return delivery.register(tx, self.base_name, self.policy.namespace, offset)
 
-    def plan(self, tx: Transaction, running: Set[str]) -> Iterable[Job]:
+    def plan(self, tx: Transaction, running: Set[str]) -> Iterable[Errand]:
         served = self.consumers(tx)
         busy_lanes: set[str] = set()
         in_flight = set()
         for consumer in served.values():
             delivery.release_held(tx, consumer)
             for entry in consumer["open"]:
-                if job_key := self._watch_lease(tx, entry, running):
-                    in_flight.add(job_key)
+                if errand_key := self._watch_lease(tx, entry, running):
+                    in_flight.add(errand_key)
                     busy_lanes.add(entry.get("lane", ""))
-        room = 0 if self._halted else self.max_jobs(tx) - len(in_flight)
-        jobs: list[Job] = []
+        room = 0 if self._halted else self.max_errands(tx) - len(in_flight)
+        errands: list[Errand] = []
         for name, consumer in sorted(served.items(), key=lambda item: item[1]["cursor"]):
             due = delivery.due(tx, name, consumer, busy_lanes, ignore_delays=self.policy.once)
-            while len(jobs) < room and (batch := list(islice(due, self.batch_size))):
-                jobs.append(self._job(tx, name, batch, busy_lanes))
-        return jobs
+            while len(errands) < room and (batch := list(islice(due, self.batch_size))):
+                errands.append(self._errand(tx, name, batch, busy_lanes))
+        return errands
 
     def _watch_lease(self, tx: Transaction, entry: OpenEvent, running: Set[str]) -> str | None:
-        """Keep a lease alive while its job runs, and say which job that is."""
+        """Keep a lease alive while its errand runs, and say which errand that is."""
         lease = entry.get("lease")
         if lease is None:
             return None
-        home, _, job_key = lease.get("holder", tx.store.paths.home).partition(" ")
-        if job_key in running:
+        state_tag, _, errand_key = lease.get("holder", tx.store.paths.state_tag).partition(" ")
+        if errand_key in running:
             if lease["lease_until"] - tx.now < self.policy.lease_seconds / 2:
                 leases.renew(lease, tx.now, self.policy.lease_seconds)
-            return job_key
-        if home == tx.store.paths.home:
+            return errand_key
+        if state_tag == tx.store.paths.state_tag:
             # Only one daemon serves this state and namespace, so the holder has died.
             leases.renew(lease, tx.now, 0)
         return None
 
-    def _job(
+    def _errand(
         self, tx: Transaction, name: str, batch: list[tuple[OpenEvent, Event]], busy_lanes: set[str]
-    ) -> Job:
+    ) -> Errand:
         key = f"delivery {tx.new_id()}"
         sent, lease_ids = [], []
         for entry, event in batch:
             sent.append(consumers.grant(tx, entry, event, self.policy.lease_seconds))
-            entry["lease"]["holder"] = f"{tx.store.paths.home} {key}"
+            entry["lease"]["holder"] = f"{tx.store.paths.state_tag} {key}"
             lease_ids.append(entry["lease"]["lease_id"])
             busy_lanes.add(entry["lane"])
         finish = partial(self._finish, name, list(zip(sent, lease_ids, strict=True)))
-        return Job(key, partial(self._send_safely, sent), finish)
+        return Errand(key, partial(self._send_safely, sent), finish)
 
     def _send_safely(self, events: list[Event], runner: process.Runner) -> list[Attempt]:
         try:
@@ -138,9 +138,9 @@ class Deliverer:
                 self._halted = True
 
     def next_at(self, tx: Transaction) -> float:
-        # Waking when a running job's lease lapses is in time: `plan` renews it before it claims.
-        family = delivery.family(tx, self.base_name).values()
-        return min((consumers.next_change_at(found, tx.now) for found in family), default=NEVER)
+        # Waking when a running errand's lease lapses is in time: `plan` renews it before it claims.
+        served_now = delivery.consumers_of(tx, self.base_name).values()
+        return min((consumers.next_change_at(found, tx.now) for found in served_now), default=NEVER)
 
 
 class Hook(Deliverer):
@@ -152,7 +152,7 @@ class Hook(Deliverer):
         self._timeout = timeout
         self._env = env
 
-    def max_jobs(self, tx: Transaction) -> int:
+    def max_errands(self, tx: Transaction) -> int:
         return 1 if self.policy.once else int(tx.settings["delivery.max_parallel"])
 
     def send(self, runner: process.Runner, events: list[Event]) -> list[Attempt]:

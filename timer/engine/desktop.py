@@ -9,7 +9,7 @@ from timer.core.audience import is_for_agent
 from timer.core.delivery import DESKTOP, Attempt
 from timer.core.errors import TimerError
 from timer.engine.deliverers import Deliverer, Policy
-from timer.engine.engine import Job
+from timer.engine.engine import Errand
 from timer.system import notifications, process
 from timer.system.notifications import Notification
 
@@ -40,7 +40,7 @@ class Desktop(Deliverer):
         super().__init__(DESKTOP, policy)
         self._env = env
 
-    def plan(self, tx: Transaction, running: Set[str]) -> Iterable[Job]:
+    def plan(self, tx: Transaction, running: Set[str]) -> Iterable[Errand]:
         # `send` runs outside any transaction.
         self._settings, self._today = tx.settings, tx.iso(tx.now)[:10]
         return super().plan(tx, running)

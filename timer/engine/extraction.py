@@ -12,7 +12,7 @@ from timer.store.documents.followups import load
 from timer.system import models, process
 
 if TYPE_CHECKING:
-    from timer.core.followups.turns import Turn
+    from timer.core.followups.turns import FinishedTurn
     from timer.store.documents.followups import Extraction
     from timer.store.transaction import Transaction
 
@@ -29,10 +29,12 @@ class Unanswered(NamedTuple):
 INTERRUPTED = Unanswered("the extraction was interrupted", blameless=True)
 
 
-class Batch:
+class Consultation:
     """Leases its turns when made, so that no other process asks about them meanwhile."""
 
-    def __init__(self, tx: Transaction, env: Mapping[str, str], waiting: list[Turn]) -> None:
+    def __init__(
+        self, tx: Transaction, env: Mapping[str, str], waiting: list[FinishedTurn]
+    ) -> None:
         timeout = tx.settings["followups.model_timeout"]
         self._lease_id = tx.new_id()
         seconds = 2 * models.RUNS_PER_ANSWER * timeout + _REPORTING_SECONDS
@@ -43,7 +45,7 @@ class Batch:
         folder = os.path.dirname(tx.store.config.path)
         self._model = models.Model(tx.settings["followups.model"], folder, env, timeout)
 
-    def work(self, runner: process.Runner) -> extraction.Reading | Unanswered:
+    def work(self, runner: process.Runner) -> extraction.Answer | Unanswered:
         results = []
 
         def ask(prompt: str) -> str | None:
@@ -65,12 +67,12 @@ class Batch:
         echoes = any(said[at : at + _ECHO_CHARACTERS] in texts for at in starts)
         return result.describe() if echoes else f"{result.describe()}: {said}"
 
-    def finish(self, tx: Transaction, result: extraction.Reading | Unanswered) -> None:
+    def finish(self, tx: Transaction, result: extraction.Answer | Unanswered) -> None:
         report = self.conclude(tx, result)
         if report["error"] and result != INTERRUPTED:
             tx.messages.append(f"follow-ups: {report['error']}")
 
-    def conclude(self, tx: Transaction, result: extraction.Reading | Unanswered) -> Extraction:
+    def conclude(self, tx: Transaction, result: extraction.Answer | Unanswered) -> Extraction:
         """Apply the result to those of its turns that are still queued, and still its own."""
         document = load(tx)
         ours = [t for t in document["turns"] if leases.is_current(t["lease"], self._lease_id)]
@@ -97,7 +99,7 @@ class Batch:
             document["last_extraction"] = report
         return report
 
-    def _admit(self, tx: Transaction, turn: Turn, candidate: lifecycle.Candidate) -> str:
+    def _admit(self, tx: Transaction, turn: FinishedTurn, candidate: lifecycle.Candidate) -> str:
         # A model that asks to be woken at once would otherwise talk to itself in a loop.
         later = candidate._replace(earliest_seconds=max(candidate.earliest_seconds, self._soonest))
         items = load(tx)["items"]

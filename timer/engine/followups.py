@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING
 from timer.core.durations import NEVER
 from timer.core.errors import TimerError
 from timer.core.followups import lifecycle, turns
-from timer.engine.engine import Job
+from timer.engine.engine import Errand
 from timer.store.documents.followups import drop_turns, load
 
 if TYPE_CHECKING:
-    from timer.core.followups.turns import Turn
+    from timer.core.followups.turns import FinishedTurn
     from timer.store.transaction import Transaction
 
-_JOB_KEY = "follow-up extraction"
+_ERRAND_KEY = "follow-up extraction"
 
 
 class Followups:
@@ -26,7 +26,7 @@ class Followups:
         self._serves = serves
         self._may_have_turns = True  # While switched off, this spares it from looking again.
 
-    def _waiting(self, tx: Transaction) -> list[Turn]:
+    def _waiting(self, tx: Transaction) -> list[FinishedTurn]:
         return [turn for turn in load(tx)["turns"] if self._serves(turn["origin"]["namespace"])]
 
     def _leave_no_turns(self, tx: Transaction) -> None:
@@ -37,7 +37,7 @@ class Followups:
             except TimerError:  # Damage to a feature that is off is for the doctor to report.
                 self._may_have_turns = False
 
-    def plan(self, tx: Transaction, running: Set[str]) -> Iterable[Job]:
+    def plan(self, tx: Transaction, running: Set[str]) -> Iterable[Errand]:
         if not tx.settings["followups.enabled"]:
             self._leave_no_turns(tx)
             return ()
@@ -45,7 +45,7 @@ class Followups:
         document = load(tx)
         lifecycle.tidy(tx, document["items"])
         lifecycle.send_due(tx, document["items"], self._serves)
-        if _JOB_KEY in running:
+        if _ERRAND_KEY in running:
             return ()
         document["turns"] = [turn for turn in document["turns"] if not turns.is_spent(tx, turn)]
         waiting = self._waiting(tx)
@@ -54,10 +54,10 @@ class Followups:
         if not tx.settings["followups.model"]:
             tx.messages.append("follow-ups: turns are queued, but followups.model is not set")
             return ()
-        from timer.engine.extraction import Batch
+        from timer.engine.extraction import Consultation
 
-        batch = Batch(tx, self._env, turns.ready(tx, waiting))
-        return [Job(_JOB_KEY, batch.work, batch.finish)]
+        consultation = Consultation(tx, self._env, turns.ready(tx, waiting))
+        return [Errand(_ERRAND_KEY, consultation.work, consultation.finish)]
 
     def next_at(self, tx: Transaction) -> float:
         if not tx.settings["followups.enabled"]:

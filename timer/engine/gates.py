@@ -8,16 +8,15 @@ from typing import TYPE_CHECKING
 
 from timer.core.durations import NEVER
 from timer.core.names import key_of
-from timer.core.schedules import firing, gates, runs
+from timer.core.schedules import due_at, firing, gates, runs
 from timer.core.schedules.options import DEFAULT_GATE_TIMEOUT_SECONDS, MAX_GATE_TIMEOUT_SECONDS
-from timer.core.series import due_at
 from timer.core.stored_commands import gate_of
-from timer.engine.engine import Job
+from timer.engine.engine import Errand
 from timer.store import lines, presence
 from timer.system import launch, process
 
 if TYPE_CHECKING:
-    from timer.core.records import Run, Series
+    from timer.core.records import Run, Schedule
     from timer.store.disk import Lock
     from timer.store.store import Store
     from timer.store.transaction import Transaction
@@ -60,34 +59,36 @@ class Gates:
     def is_running(running: Set[str]) -> bool:
         return any(key.startswith("gate ") for key in running)
 
-    def _mine(self, tx: Transaction) -> list[Series]:
+    def _mine(self, tx: Transaction) -> list[Schedule]:
         return [s for s in tx.state["series"] if "gate" in s and self._serves(s["namespace"])]
 
-    def plan(self, tx: Transaction, running: Set[str]) -> Iterable[Job]:
-        jobs: list[Job] = []
+    def plan(self, tx: Transaction, running: Set[str]) -> Iterable[Errand]:
+        errands: list[Errand] = []
         if not self.is_running(running):
             self.close()
-        for series in self._mine(tx):
-            run = series.get("run")
+        for schedule in self._mine(tx):
+            run = schedule.get("run")
             if run and f"gate {run['run_id']}" not in running and _is_orphan(tx, run):
-                runs.cut_off(tx, series)
-                firing.settle(tx, series)
-        firing.admit_jobs(tx, self._mine(tx), lambda s, run: jobs.append(self._job(tx, s, run)))
-        if jobs and self._runner == "command" and not self._sign_of_life:
+                runs.cut_off(tx, schedule)
+                firing.settle(tx, schedule)
+        firing.admit_jobs(
+            tx, self._mine(tx), lambda s, run: errands.append(self._errand(tx, s, run))
+        )
+        if errands and self._runner == "command" and not self._sign_of_life:
             self._sign_of_life = tx.store.disk.open_lock(_runners_lock(tx.store), create=True)
             assert self._sign_of_life is not None
             self._sign_of_life.acquire(shared=True)
-        return jobs
+        return errands
 
-    def _job(self, tx: Transaction, series: Series, run: Run) -> Job:
-        timeout = series.get("gate_timeout_seconds", DEFAULT_GATE_TIMEOUT_SECONDS)
+    def _errand(self, tx: Transaction, schedule: Schedule, run: Run) -> Errand:
+        timeout = schedule.get("gate_timeout_seconds", DEFAULT_GATE_TIMEOUT_SECONDS)
         timeout = min(timeout, MAX_GATE_TIMEOUT_SECONDS)
         run["runner"], run["give_up_at"] = self._runner, tx.now + timeout + _REPORTING_SECONDS
-        gate = launch.prepare(tx, self._env, gate_of(series))
+        gate = launch.prepare(tx, self._env, gate_of(schedule))
         briefing = {
-            "key": key_of(series),
+            "key": key_of(schedule),
             "scheduled_at": tx.iso(run["scheduled_at"]),
-            "state": series.get("gate_state"),
+            "state": schedule.get("gate_state"),
         }
 
         def work(runner: process.Runner) -> process.Result:
@@ -101,7 +102,7 @@ class Gates:
                 kill_on_overflow=True,
             )
 
-        return Job(f"gate {run['run_id']}", work, partial(_finish_gate, run["run_id"]))
+        return Errand(f"gate {run['run_id']}", work, partial(_finish_gate, run["run_id"]))
 
     def next_at(self, tx: Transaction) -> float:
         # A second from now for another process's run, in case that process dies.
@@ -110,13 +111,13 @@ class Gates:
 
 
 def _finish_gate(run_id: str, tx: Transaction, result: process.Result) -> None:
-    for series in list(tx.state["series"]):
-        if "run" not in series or series["run"]["run_id"] != run_id:
+    for schedule in list(tx.state["series"]):
+        if "run" not in schedule or schedule["run"]["run_id"] != run_id:
             continue
         if result.ending == process.STOPPED:
-            runs.cut_off(tx, series)
-            firing.settle(tx, series)
+            runs.cut_off(tx, schedule)
+            firing.settle(tx, schedule)
         elif result.ok:
-            gates.finish(tx, series, gates.read_verdict(result.stdout), result.seconds)
+            gates.finish(tx, schedule, gates.read_verdict(result.stdout), result.seconds)
         else:
-            gates.finish(tx, series, gates.failed_open(result.describe()), result.seconds)
+            gates.finish(tx, schedule, gates.failed_open(result.describe()), result.seconds)

@@ -1,4 +1,4 @@
-"""The daemon's part in the heartbeat: a job for each source, so that none waits for another."""
+"""The daemon's part in the heartbeat: an errand for each source, so that none waits for another."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from timer.core import heartbeat
 from timer.core.durations import NEVER
-from timer.engine.engine import Job
+from timer.engine.engine import Errand
 from timer.store.documents.heartbeat import load
 from timer.system.probes import Probe
 
@@ -28,7 +28,7 @@ class Heartbeat:
         settings = tx.settings
         return bool(settings["heartbeat.enabled"]) and self._serves(settings["heartbeat.namespace"])
 
-    def plan(self, tx: Transaction, running: Set[str]) -> Iterable[Job]:
+    def plan(self, tx: Transaction, running: Set[str]) -> Iterable[Errand]:
         if not self._is_on(tx):
             return ()
         monitor = load(tx)
@@ -45,7 +45,7 @@ class Heartbeat:
             heartbeat.cpu_baseline(tx, monitor),
         )
         probes = {name: Probe(name, tx.settings, self._env, folder, baseline) for name in idle}
-        return [Job(_key(name), p.read, partial(_finish, name)) for name, p in probes.items()]
+        return [Errand(_key(name), p.read, partial(_finish, name)) for name, p in probes.items()]
 
     def next_at(self, tx: Transaction) -> float:
         if not self._is_on(tx):

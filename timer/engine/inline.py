@@ -6,7 +6,7 @@ import os
 
 from timer.core.durations import NEVER
 from timer.core.errors import TimerError
-from timer.core.series import due_at
+from timer.core.schedules import due_at
 from timer.store import presence
 from timer.store.failures import UNWRITABLE
 from timer.store.store import NOTHING
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from typing import Protocol
 
     from timer.core.records import Timer
-    from timer.engine.engine import Engine, Workers
+    from timer.engine.engine import Engine, Executor
     from timer.engine.gates import Gates
     from timer.store.store import Store
     from timer.store.transaction import Transaction
@@ -36,7 +36,7 @@ if TYPE_CHECKING:
 
         def read(self, refresh: int) -> AbstractContextManager[Transaction, None]: ...
 
-        def workers(self) -> Workers: ...
+        def executor(self) -> Executor: ...
 
 
 class InlineEngine:
@@ -64,7 +64,7 @@ class InlineEngine:
             while error is None and self._gates.is_running(self._engine.running):
                 if self._ctx.is_cancelled():
                     break
-                if self._engine.workers.wait(0.1):
+                if self._engine.executor.wait(0.1):
                     self._engine.step(NOTHING)
         finally:
             try:
@@ -78,9 +78,9 @@ class InlineEngine:
 
     def has_work(self, tx: Transaction) -> bool:
         gated = [s for s in tx.state["series"] if "gate" in s and s["namespace"] == self._namespace]
-        waiting = any("run" in series or due_at(tx, series) <= tx.now for series in gated) or any(
-            "condition" in timer and self._wanted(timer) for timer in tx.state["timers"]
-        )
+        waiting = any(
+            "run" in schedule or due_at(tx, schedule) <= tx.now for schedule in gated
+        ) or any("condition" in timer and self._wanted(timer) for timer in tx.state["timers"])
         self._ours = waiting and not presence.daemons(tx.store, self._namespace or "*")
         return self._ours or bool(self._engine and self._engine.running)
 
@@ -95,7 +95,7 @@ class InlineEngine:
     def sleep(self, seconds: float) -> bool:
         """Sleep, and say whether a gate or a check has ended meanwhile."""
         if self._engine and self._engine.running:
-            return self._engine.workers.wait(seconds)
+            return self._engine.executor.wait(seconds)
         self._ctx.store.clock.sleep(seconds)
         return False
 
@@ -108,7 +108,7 @@ class InlineEngine:
         if self._engine is None:
             self._gates = Gates(ctx.env, "command", lambda n: self._ours and n == self._namespace)
             checks = Conditions(ctx.env, lambda timer: self._ours and self._wanted(timer))
-            self._engine = Engine(ctx.store, [self._gates, checks], ctx.workers(), ctx.say)
+            self._engine = Engine(ctx.store, [self._gates, checks], ctx.executor(), ctx.say)
             if ctx.door == "cli":
                 self._trap_signals()
         return self._engine

@@ -1,4 +1,4 @@
-"""The daemon: an engine stepped at each deadline, nudge and finished job, and asleep in between."""
+"""The daemon: an engine that is stepped at each deadline, nudge and finished errand."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from timer.core.delivery import EVERY_NAMESPACE
 from timer.core.errors import TimerError
 from timer.engine.deliverers import Deliverer
-from timer.engine.engine import Duty, Engine, Job
+from timer.engine.engine import Duty, Engine, Errand
 from timer.engine.threads import Threads
 from timer.store import lines, presence
 from timer.store.legacy import migration
@@ -30,7 +30,7 @@ LONGEST_SLEEP_SECONDS = 1.0
 class Housekeeping:
     """Wakes the loop for deadlines, compacts now and then, and mentions a broken config file."""
 
-    def plan(self, tx: Transaction, running: Set[str]) -> Iterable[Job]:
+    def plan(self, tx: Transaction, running: Set[str]) -> Iterable[Errand]:
         tx.schedule_tidying()
         if problem := tx.store.config.problem():
             tx.messages.append(f"keeping the last good settings: {problem}")
@@ -52,17 +52,17 @@ def serve(
     check: Callable[[Transaction], object],
 ) -> None:
     """Run until SIGINT or SIGTERM. `check` may refuse the start; it runs under the lock."""
-    workers = Threads()
-    engine = Engine(store, duties, workers, say)
+    executor = Threads()
+    engine = Engine(store, duties, executor, say)
     with ExitStack() as cleanup:
         signals: list[int] = []
 
         def on_signal(number: int) -> None:
             signals.append(number)
-            workers.ring()
+            executor.interrupt_wait()
 
         cleanup.callback(trap(on_signal, *STOPPING))
-        _announce(store, card, workers, cleanup, check)
+        _announce(store, card, executor, cleanup, check)
         cleanup.callback(engine.stop)
         _tell_systemd_ready(env)
         if once:
@@ -93,7 +93,7 @@ def _loop(engine: Engine, signals: list[int]) -> None:
             next_at = store.clock.now() + LONGEST_SLEEP_SECONDS
         left_by_step, stepped_at = store.stamps(), store.clock.now()
         while not signals and stepped_at <= (now := store.clock.now()) < next_at:
-            woken = engine.workers.wait(min(next_at - now, LONGEST_SLEEP_SECONDS))
+            woken = engine.executor.wait(min(next_at - now, LONGEST_SLEEP_SECONDS))
             # A nudge is only a shortcut: a commit is noticed here even if its nudge never comes.
             changed = store.stamps() != left_by_step or users_files() != read_by_step
             if woken or changed or not is_announced():
@@ -103,7 +103,7 @@ def _loop(engine: Engine, signals: list[int]) -> None:
 def _announce(
     store: Store,
     card: Card,
-    workers: Threads,
+    executor: Threads,
     cleanup: ExitStack,
     check: Callable[[Transaction], object],
 ) -> None:
@@ -132,10 +132,10 @@ def _announce(
         os.mkfifo(store.own_fifo, 0o600)
         cleanup.callback(disk.remove, store.own_fifo)
         # Opened for writing too, so that it never reads as ended when a writer leaves.
-        workers.also_watch.append(
+        executor.also_watch.append(
             os.open(store.own_fifo, os.O_RDWR | os.O_NONBLOCK | os.O_NOFOLLOW)
         )
-        cleanup.callback(os.close, workers.also_watch[-1])
+        cleanup.callback(os.close, executor.also_watch[-1])
 
 
 def _hold(store: Store, path: str, contents: bytes, cleanup: ExitStack) -> None:

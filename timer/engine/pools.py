@@ -8,7 +8,7 @@ from typing import NamedTuple
 from timer.core.durations import NEVER
 from timer.core.errors import TimerError
 from timer.core.pool import watchdog
-from timer.engine.engine import Job
+from timer.engine.engine import Errand
 from timer.store.documents import pools
 from timer.store.transaction import Transaction
 
@@ -27,7 +27,7 @@ class Watchdog:
         self._serves = serves
         self._seen: dict[str, _Seen] = {}
 
-    def plan(self, tx: Transaction, running: Set[str]) -> Iterable[Job]:
+    def plan(self, tx: Transaction, running: Set[str]) -> Iterable[Errand]:
         self._seen = {role: self._look(tx, role) for role in pools.roles(tx.store)}
         tx.messages += [seen.trouble for seen in self._seen.values() if seen.trouble]
         return ()
@@ -39,16 +39,16 @@ class Watchdog:
         if seen and is_known and not watchdog.clock_has_jumped(origin, seen.clock_origin):
             return seen
         try:
-            board = pools.load(tx, role)
+            pool = pools.load(tx, role)
         except (TimerError, OSError) as error:  # One damaged pool must not stop the others.
             return _Seen(stamp, origin, NEVER, str(error))
-        if not self._serves(board.pool["namespace"]):
+        if not self._serves(pool.record["namespace"]):
             return _Seen(stamp, origin, NEVER)
-        before = [dict(task["lease"]) for task in board.held()]
-        watchdog.sweep(board)
+        before = [dict(task["lease"]) for task in pool.held()]
+        watchdog.sweep(pool)
         # The commit may yet fail, so a pool that the sweep has changed is looked at again.
-        changed = before != [task["lease"] for task in board.held()]
-        return _Seen(None if changed else stamp, origin, watchdog.next_at(board))
+        changed = before != [task["lease"] for task in pool.held()]
+        return _Seen(None if changed else stamp, origin, watchdog.next_at(pool))
 
     def next_at(self, tx: Transaction) -> float:
         return min((seen.next_at for seen in self._seen.values()), default=NEVER)

@@ -1,4 +1,4 @@
-"""Running jobs in threads, so that no child process holds up the loop."""
+"""Running errands in threads, so that no child process holds up the loop."""
 
 from __future__ import annotations
 
@@ -7,48 +7,48 @@ import select
 import threading
 from collections import deque
 
-from timer.engine.engine import Job
+from timer.engine.engine import Errand
 from timer.system.process import Runner
 
 
 class Threads:
     def __init__(self, runner: Runner | None = None) -> None:
         self._runner = runner or Runner()
-        self._ended: deque[tuple[Job, object]] = deque()
+        self._ended: deque[tuple[Errand, object]] = deque()
         self._threads: list[threading.Thread] = []
-        self._bell, self._clapper = os.pipe()
-        os.set_blocking(self._bell, False)
-        os.set_blocking(self._clapper, False)
+        self._wake_reader, self._wake_writer = os.pipe()
+        os.set_blocking(self._wake_reader, False)
+        os.set_blocking(self._wake_writer, False)
         self.also_watch: list[int] = []  # Other descriptors that end a `wait` when readable.
 
-    def start(self, job: Job) -> None:
-        thread = threading.Thread(target=self._run, args=(job,), daemon=True)
+    def start(self, errand: Errand) -> None:
+        thread = threading.Thread(target=self._run, args=(errand,), daemon=True)
         # Listed first, so that `stop` waits for it even if a signal interrupts `start`.
         self._threads = [*filter(threading.Thread.is_alive, self._threads), thread]
         thread.start()
 
-    def _run(self, job: Job) -> None:
+    def _run(self, errand: Errand) -> None:
         result: object
         try:
-            result = job.work(self._runner)
+            result = errand.work(self._runner)
         except Exception as error:
             result = error
-        self._ended.append((job, result))
-        self.ring()
+        self._ended.append((errand, result))
+        self.interrupt_wait()
 
-    def ring(self) -> None:
+    def interrupt_wait(self) -> None:
         """End the current or next `wait`. Safe in a signal handler."""
         try:
-            os.write(self._clapper, b".")
+            os.write(self._wake_writer, b".")
         except OSError:
             pass
 
-    def collect(self) -> list[tuple[Job, object]]:
+    def collect(self) -> list[tuple[Errand, object]]:
         return [self._ended.popleft() for _ in range(len(self._ended))]
 
     def wait(self, seconds: float) -> bool:
         poller = select.poll()
-        for fd in (self._bell, *self.also_watch):
+        for fd in (self._wake_reader, *self.also_watch):
             poller.register(fd, select.POLLIN)
         ready = poller.poll(max(0, seconds) * 1000)
         for fd, _ in ready:
@@ -63,6 +63,6 @@ class Threads:
         for thread in filter(threading.Thread.is_alive, self._threads):
             thread.join(5)
         if not any(map(threading.Thread.is_alive, self._threads)):
-            bell, clapper, self._clapper = self._bell, self._clapper, -1
-            os.close(bell)
-            os.close(clapper)
+            reader, writer, self._wake_writer = self._wake_reader, self._wake_writer, -1
+            os.close(reader)
+            os.close(writer)

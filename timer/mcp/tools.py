@@ -86,7 +86,7 @@ def _property(arg: Arg) -> Json:
 
 _KEYED = "Give it a key."
 _CARGO = "label message ref payload"
-_SERIES = f"until times gate replace {_CARGO}"
+_SCHEDULE = f"until times gate replace {_CARGO}"
 _LEASE = "event_id consumer lease_id"
 _HELD = "task_id lease_id root"
 
@@ -99,8 +99,8 @@ GROUPS = {
             f"key command file changed while_exit every timeout restart {_CARGO}",
             note="This tool takes a command or a file.",
         ),
-        Tool("every", f"interval key max_unacked {_SERIES}", note="Needs until or times."),
-        Tool("cron", f"expression key tz dry_run {_SERIES}", note=_KEYED),
+        Tool("every", f"interval key max_unacked {_SCHEDULE}", note="Needs until or times."),
+        Tool("cron", f"expression key tz dry_run {_SCHEDULE}", note=_KEYED),
         Tool("list", "all"),
         Tool("status", "key id"),
         Tool("runs", "key limit"),

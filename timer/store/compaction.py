@@ -136,15 +136,17 @@ def _count_lines(block: bytes) -> int:
 
 
 def _forget_removed_ticks(tx: Transaction, boundary: int) -> None:
-    """Nobody can acknowledge a tick that is gone, so it must not hold its series' brake on."""
+    """Nobody can acknowledge a tick that is gone, so it must not hold its schedule's brake on."""
     backlog = tx.registry["backlog"]
-    for series_id in list(backlog):
-        for event in tx.log.scan_back([history.id_starting(series_id)], boundary):
-            if event.get("id") == series_id and isinstance(event.get("tick"), int):
-                backlog[series_id] = [tick for tick in backlog[series_id] if tick > event["tick"]]
+    for schedule_id in list(backlog):
+        for event in tx.log.scan_back([history.id_starting(schedule_id)], boundary):
+            if event.get("id") == schedule_id and isinstance(event.get("tick"), int):
+                backlog[schedule_id] = [
+                    tick for tick in backlog[schedule_id] if tick > event["tick"]
+                ]
                 break
-        if not backlog[series_id]:
-            del backlog[series_id]
+        if not backlog[schedule_id]:
+            del backlog[schedule_id]
 
 
 def _pruned_history(tx: Transaction, before: float, counts: dict[str, int]) -> Iterator[bytes]:

@@ -1,4 +1,4 @@
-"""Keeping the series declared under `schedules.jobs` in step with the config file."""
+"""Keeping the schedules declared under `schedules.jobs` in step with the config file."""
 
 from __future__ import annotations
 
@@ -6,37 +6,37 @@ import os
 
 from timer.core.errors import TimerError
 from timer.core.schedules import lifecycle, options
-from timer.core.timers import series_with_key
+from timer.core.timers import schedule_with_key
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from timer.core.records import Address, Json, Schedule, StoredCommand
+    from timer.core.records import Address, Json, ScheduleSpec, StoredCommand
     from timer.store.transaction import Transaction
 
 
 def sync(tx: Transaction) -> bool:
-    """Start, change and cancel declared series. Says whether any of that happened."""
+    """Start, change and cancel declared schedules. Says whether any of that happened."""
     config = tx.store.config
     if config.problem():
         return False
     changed, wanted = False, []
     for job in tx.settings["schedules.jobs"]:
-        series = series_with_key(tx, job.get("namespace", "default"), job["key"])
-        if series is None or series.get("declaration") != job:
+        schedule = schedule_with_key(tx, job.get("namespace", "default"), job["key"])
+        if schedule is None or schedule.get("declaration") != job:
             try:
-                if series is not None and "declared_in" not in series:
+                if schedule is not None and "declared_in" not in schedule:
                     raise TimerError("conflict", "its key is in use", "cancel that schedule")
-                series = lifecycle.start(tx, _address(job), _schedule(tx, job), declared=True)[0]
+                schedule = lifecycle.start(tx, _address(job), _spec(tx, job), declared=True)[0]
             except TimerError as error:
                 tx.messages.append(f"job {job['key']} of {config.path} is not running: {error}")
                 continue
-            series["declared_in"], series["declaration"] = config.path, job
+            schedule["declared_in"], schedule["declaration"] = config.path, job
             changed = True
-        wanted.append(series["id"])
+        wanted.append(schedule["id"])
     # A process with another config file, or none, leaves this one's jobs alone.
-    for series in list(tx.state["series"]):
-        if series.get("declared_in") == config.path and series["id"] not in wanted:
-            lifecycle.end(tx, series, "cancelled")
+    for schedule in list(tx.state["series"]):
+        if schedule.get("declared_in") == config.path and schedule["id"] not in wanted:
+            lifecycle.end(tx, schedule, "cancelled")
             changed = True
     return changed
 
@@ -53,7 +53,7 @@ def _address(job: Json) -> Address:
     }
 
 
-def _schedule(tx: Transaction, job: Json) -> Schedule:
+def _spec(tx: Transaction, job: Json) -> ScheduleSpec:
     gate: StoredCommand | None = None
     if "gate" in job:
         gate = {"argv": job["gate"], "cwd": os.path.dirname(tx.store.config.path), "path": ""}

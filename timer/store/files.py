@@ -103,7 +103,7 @@ class Files:
                 self._disk.write(self.path(role), b"", change.offset)
         path = self._paths.journal
         try:
-            self._disk.write(path, journal.encode(self._paths.home, self.changes))
+            self._disk.write(path, journal.encode(self._paths.state_tag, self.changes))
             self._disk.sync(path)
         except OSError:
             self._clear_journal()
@@ -119,7 +119,7 @@ class Files:
 
     def recover(self) -> None:
         """Finish a commit that was interrupted, or failing that, read through it."""
-        parked = self._parked(self._paths.home)
+        parked = self._parked(self._paths.state_tag)
         for path in (parked, self._paths.journal):
             raw = self._disk.read(path)
             if raw == journal.IDLE:
@@ -133,13 +133,13 @@ class Files:
         except ValueError as error:
             raise damaged(path, error) from None
 
-    def _parked(self, home: str) -> str:
-        return f"{self._paths.journal}-{home}"
+    def _parked(self, state_tag: str) -> str:
+        return f"{self._paths.journal}-{state_tag}"
 
-    def _finish(self, path: str, home: str, changes: dict[str, Change]) -> None:
+    def _finish(self, path: str, state_tag: str, changes: dict[str, Change]) -> None:
         # Another state file's commit: do its part on the shared files, and park the rest for it.
         theirs = {}
-        if home != self._paths.home:
+        if state_tag != self._paths.state_tag:
             theirs = {r: changes.pop(r) for r in list(changes) if r not in SHARED_ROLES}
         for role, change in changes.items():
             if change.action == APPEND and self.size(role) < change.offset:
@@ -150,7 +150,7 @@ class Files:
             self._disk.sync(path)  # Its writer may have been killed before it got this far.
             self._apply(changes)
             if theirs:
-                replace(self._disk, self._parked(home), journal.encode(home, theirs))
+                replace(self._disk, self._parked(state_tag), journal.encode(state_tag, theirs))
             if path != self._paths.journal:
                 self._disk.remove(path)
             self._disk.sync(self._paths.log_folder)

@@ -50,7 +50,7 @@ TIMER: Shape = {
     "condition": (_CONDITION, ABSENT),
 }
 _RUN: Shape = {"run_id": TEXT, "trigger": TEXT, "scheduled_at": TIME, "give_up_at": _MAYBE_TIME}
-SERIES: Shape = {
+SCHEDULE: Shape = {
     **_ADDRESSED,
     "next_at": TIME,
     "until_at": (*TIME, NULL),
@@ -75,7 +75,7 @@ STOPWATCH: Shape = {
 }
 STATE: Shape = {
     "timers": ([TIMER],),
-    "series": ([SERIES],),
+    "series": ([SCHEDULE],),
     "stopwatches": ([STOPWATCH],),
     "ledger_runs": _MAYBE_COUNT,
     "tidy_at": _MAYBE_TIME,
@@ -113,7 +113,7 @@ REGISTRY: Shape = {
 DEAD: Shape = {
     "events": ([{"consumer": TEXT, "event": (_EVENT,), "attempts": COUNT, "at": TIME}],),
 }
-FINISHED = {"timer": TIMER, "series": SERIES, "stopwatch": STOPWATCH}
+FINISHED = {"timer": TIMER, "series": SCHEDULE, "stopwatch": STOPWATCH}
 
 
 def new_state() -> Json:
@@ -169,9 +169,9 @@ def require(path: str, document: Json, shape: Shape) -> None:
 
 
 def _check_state(state: Json) -> None:
-    for series in state["series"]:
-        if not series["interval_seconds"] and not {"cron", "timezone"} <= series.keys():
-            raise ValueError("a series has neither an interval nor a cron expression")
+    for schedule in state["series"]:
+        if not schedule["interval_seconds"] and not {"cron", "timezone"} <= schedule.keys():
+            raise ValueError("a schedule has neither an interval nor a cron expression")
     statuses = {record["status"] for record in state["timers"] + state["series"]}
     if not statuses <= {"active", "paused"}:
         raise ValueError("it lists a finished record as live")

@@ -24,9 +24,9 @@ class Change:
         self.data = data
 
 
-def encode(home: str, changes: dict[str, Change]) -> bytes:
+def encode(state_tag: str, changes: dict[str, Change]) -> bytes:
     listing = [[role, c.action, c.offset, len(c.data)] for role, c in changes.items()]
-    header = json.dumps({"format_version": 1, "home": home, "changes": listing}).encode()
+    header = json.dumps({"format_version": 1, "home": state_tag, "changes": listing}).encode()
     body = b"".join([header, b"\n", *(change.data for change in changes.values())])
     return b"\n%08x\n%b" % (binascii.crc32(body), body)
 
@@ -43,8 +43,12 @@ def decode(raw: bytes) -> tuple[str, dict[str, Change]] | None:
     changes, start = {}, 0
     try:
         header = json.loads(line)
-        home = header["home"]
-        if header["format_version"] != 1 or len(home) != 8 or home.strip("0123456789abcdef"):
+        state_tag = header["home"]
+        if (
+            header["format_version"] != 1
+            or len(state_tag) != 8
+            or state_tag.strip("0123456789abcdef")
+        ):
             raise ValueError("its header is not one that this release wrote")
         for role, action, offset, size in header["changes"]:
             if action not in ACTIONS or min(offset, size) < 0 or type(offset) is not int:
@@ -53,4 +57,4 @@ def decode(raw: bytes) -> tuple[str, dict[str, Change]] | None:
             start += size
     except (KeyError, TypeError, AttributeError, RecursionError) as error:
         raise ValueError(f"its header is malformed ({error})") from None
-    return home, changes
+    return state_tag, changes

@@ -60,11 +60,11 @@ class Paths:
         self.registry_lock = _with_suffix(self.registry, ".lock")
         self.journal = self.log + ".journal"
         # Tells apart the state files that share a log, and survives moving the whole folder.
-        home = os.path.basename(self.state)
+        state_tag = os.path.basename(self.state)
         if self.state_folder != self.log_folder:
             folders = map(os.path.realpath, (self.state_folder, self.log_folder))
-            home = os.path.normpath(os.path.join(os.path.relpath(*folders), home))
-        self.home = f"{binascii.crc32(os.fsencode(home)):08x}"
+            state_tag = os.path.normpath(os.path.join(os.path.relpath(*folders), state_tag))
+        self.state_tag = f"{binascii.crc32(os.fsencode(state_tag)):08x}"
         self._roles = {
             "state": self.state,
             "state-0.8": self.state + ".0.8-backup",

@@ -63,7 +63,7 @@ def daemons(store: Store, namespace: str = "*") -> list[Card]:
     cards: list[Card] = []
     for path in listed(store, ".card"):
         card = lines.parse(store.disk.read(path) or b"") if is_held(store, path) else None
-        ours = card and card.get("home") == store.paths.home
+        ours = card and card.get("home") == store.paths.state_tag
         if card and ours and (namespace == "*" or card.get("namespace") in ("*", namespace)):
             cards.append(card)  # type: ignore[arg-type]
     return cards

@@ -6,7 +6,7 @@ and check that the record is still the one that you ran for.
 
 from __future__ import annotations
 
-from timer.core import series, timers
+from timer.core import schedules, timers
 from timer.core.durations import NEVER
 from timer.core.errors import TimerError
 from timer.store import presence
@@ -81,7 +81,7 @@ def advance(tx: Transaction, refresh: int) -> bool:
         from timer.store import config_jobs
 
         changed |= config_jobs.sync(tx)
-    if any(series.due_at(tx, found) <= tx.now for found in live):
+    if any(schedules.due_at(tx, found) <= tx.now for found in live):
         from timer.core.schedules import firing
 
         firing.advance(tx)
@@ -95,10 +95,10 @@ def next_due(tx: Transaction) -> float:
     """When a refresh next has something to record. What this one had to leave waits a second."""
     times = [timer["due_at"] for timer in tx.state["timers"] if timer["status"] == "active"]
     for found in tx.state["series"]:
-        due = series.due_at(tx, found)
-        if due > tx.now or not (series.is_job(found) or tx.unsaved):
+        due = schedules.due_at(tx, found)
+        if due > tx.now or not (schedules.is_job(found) or tx.unsaved):
             times.append(due)
-        elif not series.is_switched_off(tx, found):
+        elif not schedules.is_switched_off(tx, found):
             times.append(tx.now + 1)
     return min(times, default=NEVER)
 

@@ -29,32 +29,32 @@ _LAP = "lap"
 
 
 def run(ctx: Context, args: Args) -> int:
-    """Show the board until nothing on it is live any more, or the person leaves."""
-    board = Dashboard(ctx.namespace(args), ctx.owner(args) if args.mine else None)
+    """Show the dashboard until nothing on it is live any more, or the person leaves."""
+    dashboard = Dashboard(ctx.namespace(args), ctx.owner(args) if args.mine else None)
     with ctx.store.peek(EVERYTHING) as tx:
-        board.read(tx)
-    if board.is_live and not args.once:
+        dashboard.read(tx)
+    if dashboard.is_live and not args.once:
         with Screen(ctx.env, full=True) as screen:
-            if not _show(ctx, board, screen, args.interval):
+            if not _show(ctx, dashboard, screen, args.interval):
                 return 0
-    lines = board.lines(cells.Look(ctx.env), height=None)
-    output.decorated(lines if board.is_live else [*lines, "No active timers."])
+    lines = dashboard.lines(cells.Look(ctx.env), height=None)
+    output.decorated(lines if dashboard.is_live else [*lines, "No active timers."])
     return 0
 
 
-def _show(ctx: Context, board: Dashboard, screen: Screen, interval: float) -> bool:
+def _show(ctx: Context, dashboard: Dashboard, screen: Screen, interval: float) -> bool:
     """Says whether it ran to the end."""
     pace = frames.Pace(ctx.store, screen, interval)
-    while board.is_live:
+    while dashboard.is_live:
         if pace.is_due():
             with ctx.store.peek(EVERYTHING) as tx:
-                has_rung = board.read(tx)
-                pace.note_frame(tx, board.timers)
+                has_rung = dashboard.read(tx)
+                pace.note_frame(tx, dashboard.timers)
                 clock = tx.iso(tx.now)[11:16]
             look = screen.look
             footer = look.line(f"{clock}   {'q' if screen.has_keys else 'Ctrl-C'} quits", cells.DIM)
-            lines = [*board.lines(look, look.height - 2), "", footer]
-            screen.draw(lines, frames.title(board.sections[_TIMERS]))
+            lines = [*dashboard.lines(look, look.height - 2), "", footer]
+            screen.draw(lines, frames.title(dashboard.sections[_TIMERS]))
             if has_rung:
                 output.bell()
         if screen.keys("q"):

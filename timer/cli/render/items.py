@@ -26,7 +26,7 @@ def why_idle(reason: str) -> str:
 
 
 def line(item: Json, label: str | None = None) -> str:
-    describe = {"timer": _timer, "series": _series, "stopwatch": _stopwatch}[item["kind"]]
+    describe = {"timer": _timer, "series": _schedule, "stopwatch": _stopwatch}[item["kind"]]
     return f"{label or item['label']}: {describe(item)}"
 
 
@@ -58,25 +58,25 @@ def _timer(timer: Json) -> str:
     return f"{left} remaining" if status == "active" else f"{status} ({left} remaining)"
 
 
-def cadence(series: Mapping[str, Any]) -> str:
-    if "cron" in series:
-        return f"cron {series['cron']} ({series['timezone']})"
-    interval = series["interval_seconds"]
+def cadence(schedule: Mapping[str, Any]) -> str:
+    if "cron" in schedule:
+        return f"cron {schedule['cron']} ({schedule['timezone']})"
+    interval = schedule["interval_seconds"]
     return f"every {show(interval)}" if interval >= 1 else f"every {interval * 1000:g}ms"
 
 
-def _series(series: Json) -> str:
-    if series["status"] not in ("active", "paused"):
-        return f"recurring schedule {series['status']}"
-    limit = series["max_unacknowledged_ticks"]
-    backlog = f"{series['unacknowledged_ticks']}/{limit} unacknowledged ticks"
-    reason = series.get("pause_reason")
+def _schedule(schedule: Json) -> str:
+    if schedule["status"] not in ("active", "paused"):
+        return f"recurring schedule {schedule['status']}"
+    limit = schedule["max_unacknowledged_ticks"]
+    backlog = f"{schedule['unacknowledged_ticks']}/{limit} unacknowledged ticks"
+    reason = schedule.get("pause_reason")
     state = {
-        None: f"next at {series['next_at']}" if "cron" in series else backlog,
+        None: f"next at {schedule['next_at']}" if "cron" in schedule else backlog,
         "unacknowledged_tick_limit": f"paused at {backlog}",
         "manual": "paused",
     }.get(reason) or f"paused because {why_idle(str(reason))}"
-    return f"{cadence(series)}, {state}"
+    return f"{cadence(schedule)}, {state}"
 
 
 def _stopwatch(stopwatch: Json) -> str:

@@ -20,16 +20,16 @@ def _at(timer: Json, args: Args) -> list[str]:
     return [f"{items.line(timer)}, until {timer['due_at']}"]
 
 
-def _series(series: Json, args: Args) -> list[str]:
-    if series["event"] == "existing":
-        return [f"{series['key']}: recurring schedule already active"]
-    if "cron" in series:
-        name = f"{series['key']}: " if "key" in series else ""
-        return [name + series["description"], *(f"  {instant}" for instant in series["next"])]
+def _schedule(schedule: Json, args: Args) -> list[str]:
+    if schedule["event"] == "existing":
+        return [f"{schedule['key']}: recurring schedule already active"]
+    if "cron" in schedule:
+        name = f"{schedule['key']}: " if "key" in schedule else ""
+        return [name + schedule["description"], *(f"  {instant}" for instant in schedule["next"])]
     end = f"until {show(args.until)}" if isinstance(args.until, float) else "with no end"
     if args.times:
         end = f"for {args.times} ticks"
-    return [f"{series['key']}: {items.cadence(series)} {end}"]
+    return [f"{schedule['key']}: {items.cadence(schedule)} {end}"]
 
 
 def _run(run: Json) -> list[str]:
@@ -73,4 +73,4 @@ def _runs(result: Json, args: Args) -> list[str]:
     return lines or ["No runs."]
 
 
-RENDERERS: dict[str, Renderer] = {"at": _at, "every": _series, "cron": _series, "runs": _runs}
+RENDERERS: dict[str, Renderer] = {"at": _at, "every": _schedule, "cron": _schedule, "runs": _runs}

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from timer.commands.doctor import checks
-from timer.commands.doctor.checks import FAIL, SKIP, Finding
+from timer.commands.doctor.checks import FAIL, SKIP, Diagnosis
 from timer.commands.operation import Args, Operation, reply
 from timer.core.errors import TimerError
 from timer.store.failures import from_os_error
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from timer.commands.context import Context
     from timer.commands.operation import Reply
 
-CHECKS: dict[str, Callable[[Context], Finding]] = {
+CHECKS: dict[str, Callable[[Context], Diagnosis]] = {
     "store": checks.store,
     "config": checks.config,
     "daemon": checks.daemon,
@@ -31,7 +31,7 @@ CHECKS: dict[str, Callable[[Context], Finding]] = {
 }
 
 
-def _run(ctx: Context, check: Callable[[Context], Finding], reported: set[str]) -> Finding:
+def _run(ctx: Context, check: Callable[[Context], Diagnosis], reported: set[str]) -> Diagnosis:
     try:
         return check(ctx)
     except OSError as error:
@@ -39,9 +39,9 @@ def _run(ctx: Context, check: Callable[[Context], Finding], reported: set[str]) 
     except TimerError as error:
         failure = error
     if failure.message in reported:
-        return Finding(SKIP, "cannot be checked until the above is put right")
+        return Diagnosis(SKIP, "cannot be checked until the above is put right")
     reported.add(failure.message)
-    return Finding(FAIL, failure.message, failure.hint or "put that right")
+    return Diagnosis(FAIL, failure.message, failure.hint or "put that right")
 
 
 @Operation(

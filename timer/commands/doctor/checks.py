@@ -14,8 +14,7 @@ from timer.core import audience, health
 from timer.core.delivery import DELIVERERS, EVERY_NAMESPACE
 from timer.core.errors import TimerError
 from timer.core.names import key_of
-from timer.core.schedules import ledger
-from timer.core.series import BACKLOG_PAUSE, MANUAL_PAUSE, is_job
+from timer.core.schedules import BACKLOG_PAUSE, MANUAL_PAUSE, is_job, ledger
 from timer.core.wording import counted, some
 from timer.store import claude_turns, presence
 from timer.store.documents import followups, heartbeat, pools, trust
@@ -35,7 +34,7 @@ _SKIPS_BEFORE_DOUBT = 10
 _SETUP = "run `timer setup --notify` to be told yourself, or `timer setup` to wake agents"
 
 
-class Finding(NamedTuple):
+class Diagnosis(NamedTuple):
     status: str
     detail: str
     fix: str | None = None
@@ -57,7 +56,7 @@ def _in_use(ctx: Context) -> tuple[list[Flags], dict[str, str]]:
     return flags, {**ctx.env, **(installed.env if installed else {})}
 
 
-def store(ctx: Context) -> Finding:
+def store(ctx: Context) -> Diagnosis:
     paths = ctx.store.paths
     with ctx.store.peek(NOTHING) as tx:
         consumers, _ = tx.registry["consumers"], tx.dead_letters
@@ -72,22 +71,22 @@ def store(ctx: Context) -> Finding:
         is_blank = tx.log.size and not ctx.store.disk.read(paths.state, 0, 1)
     for folder in (paths.state_folder, paths.log_folder):
         if os.path.isdir(folder) and not os.access(folder, os.W_OK):
-            return Finding(FAIL, f"{folder} cannot be written from here", "allow writing to it")
+            return Diagnosis(FAIL, f"{folder} cannot be written from here", "allow writing to it")
     # A state file that is new to a shared log is blank too, with nothing to recover.
     damaged = find("repair").call(ctx, dry_run=True)["files"] if is_blank else []
     if any(file["recovered"] for file in damaged):
         detail = f"{paths.state} is empty or missing, but the log has live timers"
-        return Finding(FAIL, detail, "run `timer repair`")
+        return Diagnosis(FAIL, detail, "run `timer repair`")
     counts = f"{len(_scheduled(tx))} live, {counted(len(consumers), 'consumer')}"
     older = "; in 0.8.0's format until the first write" if tx.migrating else ""
-    return Finding(OK, f"{paths.state}: {counts}{older}")
+    return Diagnosis(OK, f"{paths.state}: {counts}{older}")
 
 
-def config(ctx: Context) -> Finding:
+def config(ctx: Context) -> Diagnosis:
     file = ctx.store.config
     if problem := file.problem():
-        return Finding(FAIL, problem.message, problem.hint or "correct the file")
-    return Finding(OK, file.path if file.stamp() else "no file, so the defaults")
+        return Diagnosis(FAIL, problem.message, problem.hint or "correct the file")
+    return Diagnosis(OK, file.path if file.stamp() else "no file, so the defaults")
 
 
 def _reaches(flags: Flags, item: Any) -> bool:
@@ -100,7 +99,7 @@ def _stall(found: Json) -> str:
     return f"{found['consumer']}: {cause or ', '.join(found['stall_reasons'])}"
 
 
-def daemon(ctx: Context) -> Finding:
+def daemon(ctx: Context) -> Diagnosis:
     with ctx.store.peek() as tx:
         if tx.migrating:
             migration.refuse_if_old_daemon_runs(ctx.store)
@@ -121,54 +120,54 @@ def daemon(ctx: Context) -> Finding:
         ]
     if behind := [found for found in stalled if found["lag_bytes"]]:
         fix = "mend the cause; `timer consumers` shows each delivery's state"
-        return Finding(FAIL, _stall(behind[0]), fix)
+        return Diagnosis(FAIL, _stall(behind[0]), fix)
     missed = [item for item in unheard if item["namespace"] not in polled]
     if running and not missed and any(flags.bases() for flags in running):
         if stalled:  # Nothing is waiting; what was given up on is among the dead letters.
             fix = "mend the cause, if it remains; the next success clears this"
-            return Finding(WARN, _stall(stalled[0]), fix)
+            return Diagnosis(WARN, _stall(stalled[0]), fix)
         served = (
             "every namespace" if f.namespace == EVERY_NAMESPACE else f.namespace for f in running
         )
-        return Finding(OK, f"running for {', '.join(served)}")
+        return Diagnosis(OK, f"running for {', '.join(served)}")
     if not missed:
         detail = "none that delivers is running" if running else "none is running"
-        return Finding(WARN if polled else FAIL, detail, _SETUP)
+        return Diagnosis(WARN if polled else FAIL, detail, _SETUP)
     setups = {
         "`timer setup`" if audience.is_for_agent(i) else "`timer setup --notify`" for i in missed
     }
     detail = "none that is running would deliver" if running else "none is running to deliver"
     names = some([item["label"] for item in missed])
-    return Finding(FAIL, f"{detail} {names}", f"run {' and '.join(sorted(setups))}")
+    return Diagnosis(FAIL, f"{detail} {names}", f"run {' and '.join(sorted(setups))}")
 
 
-def service(ctx: Context) -> Finding:
+def service(ctx: Context) -> Diagnosis:
     manager = planning.manager(ctx)
     installed = manager.installed()
     if installed is None:
-        return Finding(WARN, "not installed, so no daemon starts at login", _SETUP)
+        return Diagnosis(WARN, "not installed, so no daemon starts at login", _SETUP)
     flags, again = Flags.of(installed), "run `timer setup` again"
     if flags is None:
-        return Finding(FAIL, f"{manager.path} does not run `timer daemon`", again)
+        return Diagnosis(FAIL, f"{manager.path} does not run `timer daemon`", again)
     if elsewhere := planning.other_state(ctx, installed):
-        return Finding(FAIL, f"it watches {elsewhere}, not {ctx.store.paths.state}", again)
+        return Diagnosis(FAIL, f"it watches {elsewhere}, not {ctx.store.paths.state}", again)
     for program in filter(None, (installed.argv[0], flags.hook)):
         if not programs.which(ctx.env, program):
-            return Finding(FAIL, f"it runs {program}, which is gone", again)
+            return Diagnosis(FAIL, f"it runs {program}, which is gone", again)
     if not manager.is_running():
-        return Finding(
+        return Diagnosis(
             FAIL, "installed, but not running", f"see {manager.where_to_look()}; {again}"
         )
     if installed.env.get("TIMER_SERVICE_VERSION") != __version__:
-        return Finding(WARN, f"this release's `timer setup` did not write {manager.path}", again)
-    return Finding(OK, f"running under {manager.platform}")
+        return Diagnosis(WARN, f"this release's `timer setup` did not write {manager.path}", again)
+    return Diagnosis(OK, f"running under {manager.platform}")
 
 
-def hosts(ctx: Context) -> Finding:
+def hosts(ctx: Context) -> Diagnosis:
     in_use, env = _in_use(ctx)
     waking = [flags for flags in in_use if flags.wakes_agents]
     if not waking:
-        return Finding(SKIP, "no daemon wakes agents")
+        return Diagnosis(SKIP, "no daemon wakes agents")
     found, runner = preflight.find_hosts(env), ctx.runner()
     with ctx.store.peek() as tx:
         agents = filter(audience.is_for_agent, _scheduled(tx))
@@ -176,49 +175,49 @@ def hosts(ctx: Context) -> Finding:
         lately = [h for f in waking for h in healths(tx, f, running=True, longest_lease=0)]
     if not found or needed - found.keys():
         lacking = " or ".join(sorted(needed - found.keys()) or preflight.HOST_VARIABLES)
-        return Finding(FAIL, f"the daemon cannot find {lacking}", "install it; run `timer setup`")
+        return Diagnosis(FAIL, f"the daemon cannot find {lacking}", "install it; run `timer setup`")
     for name, path in found.items():
         try:
             preflight.check_host(runner, name, path, env)
         except TimerError as error:
-            return Finding(
+            return Diagnosis(
                 FAIL if name in needed or len(found) == 1 else WARN, error.message, error.hint
             )
     if "codex" in found and not preflight.codex_daemon_runs(runner, found["codex"], env):
         if any(map(health.was_left_unwoken, lately)):
-            return Finding(FAIL, UNWOKEN, UNWOKEN_FIX)
+            return Diagnosis(FAIL, UNWOKEN, UNWOKEN_FIX)
         detail = "no Codex daemon runs, so only open Codex threads wake"
-        return Finding(WARN, detail, "run `timer setup --codex-daemon`")
-    return Finding(OK, ", ".join(found.values()))
+        return Diagnosis(WARN, detail, "run `timer setup --codex-daemon`")
+    return Diagnosis(OK, ", ".join(found.values()))
 
 
 def _host_of(item: Any) -> str:
     return "claude" if str(audience.route(item)).startswith("claude:") else "codex"
 
 
-def notifier(ctx: Context) -> Finding:
+def notifier(ctx: Context) -> Diagnosis:
     in_use, env = _in_use(ctx)
     is_wanted = any(flags.notify for flags in in_use)
     settings = ctx.store.config.last_good()
     try:
         found = notifications.notifier(env, settings)
     except TimerError as error:
-        return Finding(
+        return Diagnosis(
             FAIL if is_wanted else SKIP, error.message, error.hint if is_wanted else None
         )
     if not is_wanted:
-        return Finding(SKIP, "no daemon notifies")
+        return Diagnosis(SKIP, "no daemon notifies")
     if settings["notify.sound"] and not notifications.player(env):
-        return Finding(
+        return Diagnosis(
             WARN,
             f"{found.name} shows notifications, but nothing here can play their sound",
             "install canberra-gtk-play, pw-play or paplay,"
             " or run `timer config set notify.sound false`",
         )
-    return Finding(OK, found.name)
+    return Diagnosis(OK, found.name)
 
 
-def pinned_log(ctx: Context) -> Finding:
+def pinned_log(ctx: Context) -> Diagnosis:
     with ctx.store.peek(NOTHING) as tx:
         size = tx.log.size
         cursors = {name: found["cursor"] for name, found in tx.registry["consumers"].items()}
@@ -226,80 +225,82 @@ def pinned_log(ctx: Context) -> Finding:
         (n for n in cursors if size - cursors[n] > LARGE_LOG_BYTES), key=cursors.__getitem__
     )
     if not behind:
-        return Finding(OK, f"the log is {size >> 10} KiB, and no consumer is far behind")
+        return Diagnosis(OK, f"the log is {size >> 10} KiB, and no consumer is far behind")
     detail = f"{(size - cursors[behind[0]]) >> 10} KiB of the log is kept for {some(behind)}"
-    return Finding(WARN, detail, f"if it is unused, run {command_line('forget', behind[0])}")
+    return Diagnosis(WARN, detail, f"if it is unused, run {command_line('forget', behind[0])}")
 
 
-def dead_letters(ctx: Context) -> Finding:
+def dead_letters(ctx: Context) -> Diagnosis:
     with ctx.store.peek(NOTHING) as tx:
         letters = tx.dead_letters
     if not letters:
-        return Finding(OK, "none")
-    return Finding(
+        return Diagnosis(OK, "none")
+    return Diagnosis(
         FAIL,
         f"{counted(len(letters), 'event')} never delivered; the last: {letters[-1].get('error')}",
         "see `timer dead list`, then run `timer dead retry --all` or `timer dead drop --all`",
     )
 
 
-def waiting_turns(ctx: Context) -> Finding:
+def waiting_turns(ctx: Context) -> Diagnosis:
     waiting = claude_turns.backlogs(ctx.store)
     if not waiting:
-        return Finding(OK, "none")
+        return Diagnosis(OK, "none")
     session, turns, problem = waiting[0]
     detail = f"{counted(turns, 'turn')} yet to reach Claude Code session {session}"
     retry = "run `timer-supervisor --claude-retry`"
     if problem:
-        return Finding(FAIL, f"{detail}: {problem}", f"mend the cause, then {retry}")
-    return Finding(
+        return Diagnosis(FAIL, f"{detail}: {problem}", f"mend the cause, then {retry}")
+    return Diagnosis(
         WARN, detail, f"if it is open and idle, run `timer connect claude`; else {retry}"
     )
 
 
-def paused_schedules(ctx: Context) -> Finding:
+def paused_schedules(ctx: Context) -> Diagnosis:
     with ctx.store.peek(NOTHING) as tx:
         live, enabled = tx.state["series"], tx.settings["schedules.enabled"]
-    paused = [series for series in live if series["status"] == "paused"]
-    if tripped := [series for series in paused if series.get("pause_reason") != MANUAL_PAUSE]:
+    paused = [schedule for schedule in live if schedule["status"] == "paused"]
+    if tripped := [schedule for schedule in paused if schedule.get("pause_reason") != MANUAL_PAUSE]:
         first = tripped[0]
-        names = some([f"{key_of(series)} ({series.get('pause_reason')})" for series in tripped])
+        names = some(
+            [f"{key_of(schedule)} ({schedule.get('pause_reason')})" for schedule in tripped]
+        )
         cure = (
             "take its ticks, or"
             if first.get("pause_reason") == BACKLOG_PAUSE
             else "mend the cause, then"
         )
         resume = command_line("resume", key_of(first), first["namespace"])
-        return Finding(FAIL, f"paused without being asked: {names}", f"{cure} run {resume}")
-    if not enabled and (jobs := [key_of(series) for series in live if is_job(series)]):
+        return Diagnosis(FAIL, f"paused without being asked: {names}", f"{cure} run {resume}")
+    if not enabled and (jobs := [key_of(schedule) for schedule in live if is_job(schedule)]):
         detail = f"schedules.enabled is false, which stops {some(jobs)}"
-        return Finding(WARN, detail, "run `timer config set schedules.enabled true`")
-    return Finding(OK, f"paused by hand: {some([*map(key_of, paused)])}" if paused else "none")
+        return Diagnosis(WARN, detail, "run `timer config set schedules.enabled true`")
+    return Diagnosis(OK, f"paused by hand: {some([*map(key_of, paused)])}" if paused else "none")
 
 
-def untrusted_commands(ctx: Context) -> Finding:
+def untrusted_commands(ctx: Context) -> Diagnosis:
     with ctx.store.peek() as tx:
         items = [i for i in trust.inventory(tx) if not tx.may_run(i)]
     if not items:
-        return Finding(OK, "none")
+        return Diagnosis(OK, "none")
     approve = command_line("trust", items[0].key, items[0].namespace)
     detail = f"not run until approved: {some([item.key for item in items])}"
-    return Finding(FAIL, detail, f"review them with `timer trust`, then run {approve}")
+    return Diagnosis(FAIL, detail, f"review them with `timer trust`, then run {approve}")
 
 
-def gates(ctx: Context) -> Finding:
+def gates(ctx: Context) -> Diagnosis:
     with ctx.store.peek(NOTHING) as tx:
-        gated = [series for series in tx.state["series"] if "gate" in series]
+        gated = [schedule for schedule in tx.state["series"] if "gate" in schedule]
         figures = ledger.figures_by("id", ledger_runs(tx)) if gated else {}
-    for series in gated:
-        runs, name = series.get("gate_runs", 0), key_of(series)
-        look = command_line("runs", f"--key={name}", series["namespace"])
-        seen = figures.get(series["id"], {})
-        if runs >= _SKIPS_BEFORE_DOUBT and not (series.get("gate_wakes") or seen.get("fires")):
+    for schedule in gated:
+        runs, name = schedule.get("gate_runs", 0), key_of(schedule)
+        look = command_line("runs", f"--key={name}", schedule["namespace"])
+        seen = figures.get(schedule["id"], {})
+        if runs >= _SKIPS_BEFORE_DOUBT and not (schedule.get("gate_wakes") or seen.get("fires")):
             detail = f"the gate of {name} has run {runs} times and never woken anybody"
-            return Finding(WARN, detail, f"check that it can; see {look}")
+            return Diagnosis(WARN, detail, f"check that it can; see {look}")
         if seen.get("fail_opens", 0) > 1 and seen["fail_opens"] == seen["fires"] + seen["skipped"]:
-            return Finding(
+            return Diagnosis(
                 WARN, f"the gate of {name} always fails, so it wakes each time", f"see {look}"
             )
-    return Finding(OK, f"{len(gated)} in use" if gated else "none")
+    return Diagnosis(OK, f"{len(gated)} in use" if gated else "none")

@@ -67,7 +67,7 @@ def setup(ctx: Context, args: Args) -> Reply:
     installed = manager.installed()
     plan = planning.make(ctx, args, installed)
     keeps_codex = args.codex_daemon or ("codex" in plan.hosts and keeper.read() is not None)
-    keeping = planning.codex_keeper(plan, keeper) if keeps_codex else None
+    keeping = planning.codex_service(plan, keeper) if keeps_codex else None
     with ctx.store.peek(NOTHING) as tx:
         if installed is None:
             refuse_rival(tx, plan.flags.namespace)
@@ -78,7 +78,7 @@ def setup(ctx: Context, args: Args) -> Reply:
             facts["restarted"] = installation.daemon(manager)
             plan.checks.append("service_running")
             if keeping:
-                installation.codex_keeper(keeper, keeping)
+                installation.codex_service(keeper, keeping)
                 plan.checks.append("codex_daemon_running")
         name = facts["consumer"] = _own_consumer(plan.flags)
         facts["consumer_created"] = name in installation.created
@@ -93,11 +93,11 @@ def healths(tx: Transaction, flags: Flags, *, running: bool, longest_lease: floa
     attended = bool(presence.daemons(tx.store, flags.namespace))
     names = []
     for base in flags.bases().values():
-        family = delivery.family(tx, base)
+        served_now = delivery.consumers_of(tx, base)
         served = delivery.consumer_name(base, flags.namespace)
-        if flags.namespace == delivery.EVERY_NAMESPACE and family.keys() - {served}:
-            names += sorted(family.keys() - {served})  # The scout itself delivers nothing.
-        elif served in family:
+        if flags.namespace == delivery.EVERY_NAMESPACE and served_now.keys() - {served}:
+            names += sorted(served_now.keys() - {served})  # The scout itself delivers nothing.
+        elif served in served_now:
             names.append(served)
     found = [
         health.judge(tx, name, running=running, attended=attended, longest_lease=longest_lease)

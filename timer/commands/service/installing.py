@@ -17,7 +17,7 @@ from timer.system import preflight
 
 if TYPE_CHECKING:
     from timer.commands.context import Context
-    from timer.commands.service.planning import Plan
+    from timer.commands.service.planning import ServicePlan
     from timer.core.records import Json
     from timer.store.store import Store
     from timer.store.transaction import Transaction
@@ -54,7 +54,7 @@ def between_old_writes(store: Store) -> Iterator[None]:
 class Installation:
     """A `with` block whose steps are undone, last first, if it fails."""
 
-    def __init__(self, ctx: Context, plan: Plan) -> None:
+    def __init__(self, ctx: Context, plan: ServicePlan) -> None:
         self._ctx = ctx
         self._plan = plan
         self._undo: list[Callable[[], None]] = []
@@ -88,7 +88,7 @@ class Installation:
         self._start(manager, raw)
         return True
 
-    def codex_keeper(self, manager: Manager, service: Service) -> None:
+    def codex_service(self, manager: Manager, service: Service) -> None:
         raw = manager.render(service)
         if manager.read() != raw or not manager.is_running():
             self._stop(manager)
@@ -116,7 +116,9 @@ class Installation:
     def _is_registered(self) -> bool:
         """False once a link to the hook leads elsewhere, though the file has not changed."""
         with self._ctx.store.peek(NOTHING) as tx:
-            return all(delivery.family(tx, base) for base in self._plan.flags.bases().values())
+            return all(
+                delivery.consumers_of(tx, base) for base in self._plan.flags.bases().values()
+            )
 
     def _register(self) -> None:
         flags = self._plan.flags
@@ -125,7 +127,7 @@ class Installation:
             for kind, base in flags.bases().items():
                 self.inherited |= handover.inherit(tx, base, self._predecessors(tx, kind))
                 self.created += handover.start_at_end(tx, base, flags.namespace)
-                for name, consumer in delivery.family(tx, base).items():
+                for name, consumer in delivery.consumers_of(tx, base).items():
                     if tx.migrating or name in self.inherited:
                         self._failures[name] = handover.clear_failures(consumer)
             trial = migration.commit_on_trial(tx)

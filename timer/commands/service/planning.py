@@ -85,7 +85,7 @@ class Flags:
 
 
 @dataclass
-class Plan:
+class ServicePlan:
     flags: Flags
     previous: Flags | None
     service: Service
@@ -117,7 +117,7 @@ def other_state(ctx: Context, service: Service | None) -> str | None:
     return None if same else theirs
 
 
-def make(ctx: Context, args: Args, installed: Service | None) -> Plan:
+def make(ctx: Context, args: Args, installed: Service | None) -> ServicePlan:
     """Decide, and check all that can be checked without changing anything."""
     previous = Flags.of(installed)
     for_agents = args.codex_daemon or not (args.hook or args.wake_dir or args.notify)
@@ -129,7 +129,7 @@ def make(ctx: Context, args: Args, installed: Service | None) -> Plan:
         old_env.pop(variable, None)  # The host may have gone.
     runs = [*hosts.values(), *map(old_env.get, variables), flags.hook, program[0]]
     env = _environment(ctx, old_env, [*runs, sys.executable])
-    plan = Plan(flags, previous, Service([*program, "daemon", *flags.words()], env))
+    plan = ServicePlan(flags, previous, Service([*program, "daemon", *flags.words()], env))
     if for_agents:
         _check_agents(ctx, plan, hosts)
     if args.notify:
@@ -217,7 +217,7 @@ def _search_path(ctx: Context, old: dict[str, str], runs: list[str | None]) -> s
     return os.pathsep.join(dict.fromkeys([*needed, *theirs, *_SYSTEM_PATH, *installed]))
 
 
-def _check_agents(ctx: Context, plan: Plan, hosts: dict[str, str]) -> None:
+def _check_agents(ctx: Context, plan: ServicePlan, hosts: dict[str, str]) -> None:
     """One working host is enough; a second that is not gets a warning."""
     runner, env, failures = ctx.runner(), {**ctx.env, **plan.service.env}, []
     passed = []
@@ -239,7 +239,7 @@ def _check_agents(ctx: Context, plan: Plan, hosts: dict[str, str]) -> None:
         plan.checks.append(preflight.check_supervisor(runner, plan.flags.hook, codex, env))
 
 
-def codex_keeper(plan: Plan, keeper: Manager) -> Service:
+def codex_service(plan: ServicePlan, keeper: Manager) -> Service:
     """The service that keeps a Codex daemon running, to load closed threads."""
     if "codex" not in plan.hosts:
         raise TimerError("preflight_failed", "--codex-daemon needs a working codex", "update it")

@@ -12,19 +12,25 @@ from timer.store.store import NOTHING
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from timer.commands.tasks.pool import Site
-    from timer.core.pool.pool import Board
+    from timer.commands.tasks.pool import PoolHandle
+    from timer.core.pool.pool import Pool
     from timer.core.records import Json
     from timer.store.transaction import Transaction
 
 
-class Claim:
+class ClaimRequest:
     """One request for a task: the one named, or else the best that the worker may have."""
 
     def __init__(
-        self, site: Site, worker: str, task_id: str | None, block: str | None, *, start: bool
+        self,
+        handle: PoolHandle,
+        worker: str,
+        task_id: str | None,
+        block: str | None,
+        *,
+        start: bool,
     ) -> None:
-        self._site = site
+        self._handle = handle
         self._worker = worker
         self._task_id = task_id
         self._block = block
@@ -35,11 +41,11 @@ class Claim:
         self._saw_tasks = False
 
     def make(self, wait: float | None = None) -> Json:
-        ctx, workspace = self._site.ctx, self._site.workspace
+        ctx, workspace = self._handle.ctx, self._handle.workspace
         if wait:
             from timer.engine.blocking import wait_for
 
-            roles = [self._site.role]
+            roles = [self._handle.role]
             wait_for(ctx, self._look, wait, writes=True, roles=roles, next_at=self._next_at)
         else:
             with ctx.write(NOTHING) as tx:
@@ -58,22 +64,22 @@ class Claim:
 
     def _look(self, tx: Transaction) -> bool | None:
         """Try once. None means that waiting could help."""
-        board = self._site.load(tx)
-        watchdog.sweep(board)
-        self._outcome = outcome = self._try(board)
-        board.review()
-        self._sweep_at = watchdog.next_at(board)
+        pool = self._handle.load(tx)
+        watchdog.sweep(pool)
+        self._outcome = outcome = self._try(pool)
+        pool.review()
+        self._sweep_at = watchdog.next_at(pool)
         if isinstance(outcome, TimerError):
             return None if outcome.code in PASSING else True
         # A first plan is worth waiting for, but a pool that was archived meanwhile is over.
-        self._saw_tasks |= bool(board.tasks)
+        self._saw_tasks |= bool(pool.tasks)
         return None if outcome.get("reason") == WAIT or not self._saw_tasks else True
 
-    def _try(self, board: Board) -> Json | TimerError:
-        workspace = self._site.workspace
-        admission = Admission(board, workspace, self._worker)
+    def _try(self, pool: Pool) -> Json | TimerError:
+        workspace = self._handle.workspace
+        admission = Admission(pool, workspace, self._worker)
         if self._task_id is not None:
-            task = board.get(self._task_id)
+            task = pool.get(self._task_id)
             if refusal := admission.refusal(task):
                 return refusal
         elif best := next(admission.claimable(self._block), None):
@@ -81,12 +87,12 @@ class Claim:
         else:
             reason, detail = admission.outlook(self._block)
             if reason == STUCK and self._block is None:
-                board.announce_stuck(detail)
-            elif reason == WAIT and not board.held():
-                board.pool["idle_since"] = board.pool["idle_since"] or board.now
+                pool.announce_stuck(detail)
+            elif reason == WAIT and not pool.held():
+                pool.record["idle_since"] = pool.record["idle_since"] or pool.now
             return answer("empty", reason=reason, detail=detail)
-        attempts.claim(board, task, self._worker, workspace)
+        attempts.claim(pool, task, self._worker, workspace)
         if self._start:
-            attempts.start(board, task)
-        commits = commits_made_elsewhere(board, task, workspace.folder)
-        return about("claimed", board, task, **views.lease(board, task), needs_merge=commits)
+            attempts.start(pool, task)
+        commits = commits_made_elsewhere(pool, task, workspace.folder)
+        return about("claimed", pool, task, **views.lease(pool, task), needs_merge=commits)

@@ -9,7 +9,7 @@ from timer.commands.tasks.pool import (
     OWNER,
     ROOT,
     TASK,
-    Site,
+    PoolHandle,
     about,
     answer,
     caller,
@@ -25,7 +25,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from timer.commands.context import Context
     from timer.commands.operation import Args, Reply
-    from timer.core.pool.pool import Board
+    from timer.core.pool.pool import Pool
     from timer.core.records import Json
 
 _TEXT, _NUMBER = {"type": "string"}, {"type": "number"}
@@ -71,16 +71,16 @@ def _given_tasks(ctx: Context, args: Args) -> object:
     return plans.parse(name, ctx.read_file(args.file, plans.MAX_BYTES))
 
 
-def _settle_lead(ctx: Context, args: Args, board: Board) -> list[str]:
+def _settle_lead(ctx: Context, args: Args, pool: Pool) -> list[str]:
     """The first to plan becomes the lead, and only the lead says whom to wake. Returns warnings."""
-    pool, who, ref = board.pool, caller(ctx, args), ctx.ref(args.ref)
-    if pool["lead"] is None:
-        pool["lead"], pool["namespace"] = who, ctx.namespace(args)
-        pool["ref"] = ref or (ctx.ref("auto") if len(ctx.calling_threads()) == 1 else None)
-    elif ref and (args.force or who == pool["lead"]):
-        pool["ref"] = ref
-    elif ref and ref != pool["ref"]:
-        return [f"alerts will not go to {ref}: only the lead, {pool['lead']}, can change that"]
+    record, who, ref = pool.record, caller(ctx, args), ctx.ref(args.ref)
+    if record["lead"] is None:
+        record["lead"], record["namespace"] = who, ctx.namespace(args)
+        record["ref"] = ref or (ctx.ref("auto") if len(ctx.calling_threads()) == 1 else None)
+    elif ref and (args.force or who == record["lead"]):
+        record["ref"] = ref
+    elif ref and ref != record["ref"]:
+        return [f"alerts will not go to {ref}: only the lead, {record['lead']}, can change that"]
     return []
 
 
@@ -104,21 +104,21 @@ def _settle_lead(ctx: Context, args: Args, board: Board) -> list[str]:
 def plan(ctx: Context, args: Args) -> Reply:
     from timer.core.pool import lead, plans
 
-    site = Site(ctx, args.root)
-    planned = plans.Plan(_given_tasks(ctx, args), site.workspace)
-    with site.read() if args.dry_run else site.write() as board:
-        warnings = planned.warnings + _settle_lead(ctx, args, board)
-        created, conflicts = lead.plan(board, planned)
+    handle = PoolHandle(ctx, args.root)
+    planned = plans.Plan(_given_tasks(ctx, args), handle.workspace)
+    with handle.read() if args.dry_run else handle.write() as pool:
+        warnings = planned.warnings + _settle_lead(ctx, args, pool)
+        created, conflicts = lead.plan(pool, planned)
         return answer(
             "planned",
-            pool=board.pool["root"],
-            lead=board.pool["lead"],
-            ref=board.pool["ref"],
+            pool=pool.record["root"],
+            lead=pool.record["lead"],
+            ref=pool.record["ref"],
             dry_run=args.dry_run,
             created=[task["task_id"] for task in created],
             conflicts=conflicts,
             warnings=warnings,
-            ready=len(board.ready()),
+            ready=len(pool.ready()),
             tasks=[{"task_id": task["task_id"], "status": task["status"]} for task in created],
         )
 
@@ -151,11 +151,11 @@ def _names(what: str, value: object) -> list[str]:
 def set_deps(ctx: Context, args: Args) -> Reply:
     from timer.core.pool import lead
 
-    with Site(ctx, args.root).write() as board:
-        require_lead(ctx, args, board, forced=args.force)
-        task = board.get(args.task_id)
-        lead.set_deps(board, task, args.blocked_by)
-        return about("updated", board, task)
+    with PoolHandle(ctx, args.root).write() as pool:
+        require_lead(ctx, args, pool, forced=args.force)
+        task = pool.get(args.task_id)
+        lead.set_deps(pool, task, args.blocked_by)
+        return about("updated", pool, task)
 
 
 def _priority(what: str, value: object) -> float:
@@ -185,11 +185,11 @@ def edit(ctx: Context, args: Args) -> Reply:
     if args.priority is None and args.max_duration is None:
         raise invalid("task edit needs --priority or --max-duration")
     budget_ms = None if args.max_duration is None else round(args.max_duration * 1000)
-    with Site(ctx, args.root).write() as board:
-        require_lead(ctx, args, board, forced=args.force)
-        task = board.get(args.task_id)
-        lead.edit(board, task, args.priority, budget_ms)
-        return about("updated", board, task)
+    with PoolHandle(ctx, args.root).write() as pool:
+        require_lead(ctx, args, pool, forced=args.force)
+        task = pool.get(args.task_id)
+        lead.edit(pool, task, args.priority, budget_ms)
+        return about("updated", pool, task)
 
 
 @Operation(
@@ -203,11 +203,11 @@ def edit(ctx: Context, args: Args) -> Reply:
 def retry(ctx: Context, args: Args) -> Reply:
     from timer.core.pool import lead
 
-    with Site(ctx, args.root).write() as board:
-        require_lead(ctx, args, board, forced=args.force)
-        task = board.get(args.task_id)
-        lead.retry(board, task)
-        return about("retried", board, task)
+    with PoolHandle(ctx, args.root).write() as pool:
+        require_lead(ctx, args, pool, forced=args.force)
+        task = pool.get(args.task_id)
+        lead.retry(pool, task)
+        return about("retried", pool, task)
 
 
 @Operation(
@@ -221,11 +221,11 @@ def retry(ctx: Context, args: Args) -> Reply:
 def cancel(ctx: Context, args: Args) -> Reply:
     from timer.core.pool import lead
 
-    with Site(ctx, args.root).write() as board:
-        require_lead(ctx, args, board, forced=args.force)
-        task = board.get(args.task_id)
-        stranded = [other["task_id"] for other in lead.cancel(board, task, args.reason or "")]
-        result = about("cancelled", board, task, stranded=stranded)
+    with PoolHandle(ctx, args.root).write() as pool:
+        require_lead(ctx, args, pool, forced=args.force)
+        task = pool.get(args.task_id)
+        stranded = [other["task_id"] for other in lead.cancel(pool, task, args.reason or "")]
+        result = about("cancelled", pool, task, stranded=stranded)
     if stranded:
         result["warning"] = f"{some(stranded)} cannot start now: use set-deps or cancel on them"
     return result
@@ -242,16 +242,16 @@ def cancel(ctx: Context, args: Args) -> Reply:
 def split(ctx: Context, args: Args) -> Reply:
     from timer.core.pool import lead
 
-    site, given = Site(ctx, args.root), _given_tasks(ctx, args)
-    with site.write() as board:
-        require_lead(ctx, args, board, forced=args.force)
-        task = board.get(args.task_id)
-        parts, rewired = lead.split(board, task, given, site.workspace)
+    handle, given = PoolHandle(ctx, args.root), _given_tasks(ctx, args)
+    with handle.write() as pool:
+        require_lead(ctx, args, pool, forced=args.force)
+        task = pool.get(args.task_id)
+        parts, rewired = lead.split(pool, task, given, handle.workspace)
         return about(
             "split",
-            board,
+            pool,
             task,
-            tasks=[views.brief(board, board.tasks[name]) for name in parts.specs],
+            tasks=[views.brief(pool, pool.tasks[name]) for name in parts.specs],
             rewired=[other["task_id"] for other in rewired],
             warnings=parts.warnings,
         )
@@ -268,10 +268,10 @@ def split(ctx: Context, args: Args) -> Reply:
 def archive(ctx: Context, args: Args) -> Reply:
     from timer.core.pool import lead
 
-    visit = Site(ctx, args.root).write()
-    with visit as board:
-        require_lead(ctx, args, board, forced=args.force)
-        finished = board.pool.copy()
-        lead.clear(board)
+    visit = PoolHandle(ctx, args.root).write()
+    with visit as pool:
+        require_lead(ctx, args, pool, forced=args.force)
+        finished = pool.record.copy()
+        lead.clear(pool)
         path = pools.put_away(visit.tx, finished)
     return answer("archived", counts=views.counts(finished["tasks"]), path=path)

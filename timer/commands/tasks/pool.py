@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
     from timer.commands.context import Context
     from timer.commands.operation import Args
-    from timer.core.pool.pool import Board
+    from timer.core.pool.pool import Pool
     from timer.core.pool.records import Task
     from timer.core.records import Json
     from timer.store.transaction import Transaction
@@ -31,7 +31,7 @@ OWNER = Arg("owner", common.SCOPE[1].type, "Who is calling; else the agent's thr
 AS_LEAD = (OWNER, Arg("force", value_types.FLAG, "Even if you are not the lead."), ROOT)
 
 
-class Site:
+class PoolHandle:
     """The pool of the caller's workspace."""
 
     def __init__(self, ctx: Context, root: str | None) -> None:
@@ -44,11 +44,11 @@ class Site:
             self.workspace = workspace.find(cwd, root or default)
         self.role = pools.role_of(self.workspace.root)
 
-    def load(self, tx: Transaction) -> Board:
+    def load(self, tx: Transaction) -> Pool:
         return pools.load(tx, self.role, self.workspace.root)
 
     def read(self) -> Visit:
-        """Changes to the board are dropped."""
+        """Changes to the pool are dropped."""
         return Visit(self, self.ctx.read(NOTHING))
 
     def write(self) -> Visit:
@@ -58,25 +58,27 @@ class Site:
 class Visit:
     """A transaction on a pool, which ends by telling the lead what there is to tell."""
 
-    def __init__(self, site: Site, session: AbstractContextManager[Transaction, None]) -> None:
-        self._site = site
+    def __init__(
+        self, handle: PoolHandle, session: AbstractContextManager[Transaction, None]
+    ) -> None:
+        self._handle = handle
         self._session = session
 
-    def __enter__(self) -> Board:
+    def __enter__(self) -> Pool:
         self.tx = self._session.__enter__()
         try:
-            self._board = self._site.load(self.tx)
+            self._pool = self._handle.load(self.tx)
         except BaseException as error:
             self._session.__exit__(type(error), error, None)
             raise
-        return self._board
+        return self._pool
 
     def __exit__(
         self, kind: type[BaseException] | None, error: BaseException | None, traceback: object
     ) -> None:
         try:
             if error is None:
-                watchdog.tell_lead(self._board)
+                watchdog.tell_lead(self._pool)
         except BaseException as failure:
             self._session.__exit__(type(failure), failure, None)
             raise
@@ -88,8 +90,8 @@ def caller(ctx: Context, args: Args) -> str:
     return args.owner or ctx.env.get("TIMER_OWNER") or "+".join(ctx.calling_threads()) or "local"
 
 
-def require_lead(ctx: Context, args: Args, board: Board, *, forced: bool) -> None:
-    lead, who = board.pool["lead"], caller(ctx, args)
+def require_lead(ctx: Context, args: Args, pool: Pool, *, forced: bool) -> None:
+    lead, who = pool.record["lead"], caller(ctx, args)
     if not forced and lead not in (None, who):
         raise TimerError(
             "owner_mismatch",
@@ -102,5 +104,5 @@ def answer(event: str, **fields: object) -> Json:
     return reply(event, "timer.task.v1", **fields)
 
 
-def about(event: str, board: Board, task: Task, **fields: object) -> Json:
-    return answer(event, task=views.full(board, task), **fields)
+def about(event: str, pool: Pool, task: Task, **fields: object) -> Json:
+    return answer(event, task=views.full(pool, task), **fields)

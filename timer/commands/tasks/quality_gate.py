@@ -10,8 +10,8 @@ from timer.core.pool import attempts
 from timer.core.stored_commands import quality_gate_of
 
 if TYPE_CHECKING:
-    from timer.commands.tasks.pool import Site
-    from timer.core.pool.pool import Board
+    from timer.commands.tasks.pool import PoolHandle
+    from timer.core.pool.pool import Pool
     from timer.core.records import Json
     from timer.store.transaction import Transaction
     from timer.system.launch import Launch
@@ -19,33 +19,33 @@ if TYPE_CHECKING:
 
 _QUOTED_CHARACTERS = 500
 # Also how soon a worker learns that its task was taken away.
-_LONGEST_PULSE_SECONDS = 5.0
+_LONGEST_GAP_SECONDS = 5.0
 
 
-class Pulse:
+class Renewal:
     """Called often while a child runs: renews the lease, and says whether to go on."""
 
-    def __init__(self, site: Site, task_id: str, lease_id: str) -> None:
-        self._site = site
+    def __init__(self, handle: PoolHandle, task_id: str, lease_id: str) -> None:
+        self._handle = handle
         self._held = (task_id, lease_id)
         self._due_at = 0.0
 
     def __call__(self) -> bool:
-        ctx = self._site.ctx
+        ctx = self._handle.ctx
         if (now := ctx.store.clock.monotonic()) >= self._due_at:
             try:
-                with self._site.write() as board:
-                    attempts.heartbeat(board, attempts.leased(board, *self._held))
-                self._due_at = now + min(attempts.lease_seconds(board) / 4, _LONGEST_PULSE_SECONDS)
+                with self._handle.write() as pool:
+                    attempts.renew(pool, attempts.leased(pool, *self._held))
+                self._due_at = now + min(attempts.lease_seconds(pool) / 4, _LONGEST_GAP_SECONDS)
             except TimerError as error:  # A busy or full disk is no reason to throw work away.
                 if error.code in attempts.LOST:
                     return False
         return not ctx.is_cancelled()
 
 
-def prepare_gate(site: Site, tx: Transaction, board: Board) -> Launch | None:
+def prepare_gate(handle: PoolHandle, tx: Transaction, pool: Pool) -> Launch | None:
     """How to run the pool's gate, if it has one. Refuses one that may not run."""
-    gate, ctx = board.settings["quality_gate"], site.ctx
+    gate, ctx = pool.settings["quality_gate"], handle.ctx
     if gate is None:
         return None
     from timer.system import launch
@@ -59,14 +59,14 @@ def prepare_gate(site: Site, tx: Transaction, board: Board) -> Launch | None:
             "run `timer task complete` in your shell, or have the user set commands.sandbox"
             " or commands.mcp_quality_gates",
         )
-    folder = site.workspace.folder
-    owned = quality_gate_of(site.role, board.pool["namespace"], gate)
+    folder = handle.workspace.folder
+    owned = quality_gate_of(handle.role, pool.record["namespace"], gate)
     if ready := launch.prepare(tx, ctx.env, owned, checkout=folder, always_sandbox=confine):
         return ready
     raise TimerError(
         "untrusted",
         "the pool's quality gate has not been approved",
-        f"have the user run `timer trust {site.role}` outside the sandbox",
+        f"have the user run `timer trust {handle.role}` outside the sandbox",
     )
 
 
@@ -77,32 +77,34 @@ def _gate_failure(result: Result) -> str:
     return f"{reason}; its output (untrusted) ends: {quote}" if quote else reason
 
 
-def fail(site: Site, task_id: str, lease_id: str, result: str) -> Json:
-    with site.write() as board:
-        task = attempts.leased(board, task_id, lease_id)
+def fail(handle: PoolHandle, task_id: str, lease_id: str, result: str) -> Json:
+    with handle.write() as pool:
+        task = attempts.leased(pool, task_id, lease_id)
         task["result"] = result
-        attempts.fail(board, task, result or "the worker reported a failure")
-        return about(task["status"], board, task)
+        attempts.fail(pool, task, result or "the worker reported a failure")
+        return about(task["status"], pool, task)
 
 
-def succeed(site: Site, task_id: str, lease_id: str, result: str, tokens: int | None) -> Json:
-    ctx, visit = site.ctx, site.write()
-    with visit as board:
-        task = attempts.leased(board, task_id, lease_id)
-        if gate := prepare_gate(site, visit.tx, board):
-            attempts.heartbeat(board, task)
+def succeed(
+    handle: PoolHandle, task_id: str, lease_id: str, result: str, tokens: int | None
+) -> Json:
+    ctx, visit = handle.ctx, handle.write()
+    with visit as pool:
+        task = attempts.leased(pool, task_id, lease_id)
+        if gate := prepare_gate(handle, visit.tx, pool):
+            attempts.renew(pool, task)
     runner, verdict = ctx.runner(), None
     if gate:
-        pulse = Pulse(site, task_id, lease_id)
-        verdict = gate.run(runner, timeout=board.settings["gate_timeout"], pulse=pulse)
-    commit = site.workspace.head(runner, ctx.env)
-    with site.write() as board:
-        task = attempts.leased(board, task_id, lease_id)
+        pulse = Renewal(handle, task_id, lease_id)
+        verdict = gate.run(runner, timeout=pool.settings["gate_timeout"], pulse=pulse)
+    commit = handle.workspace.head(runner, ctx.env)
+    with handle.write() as pool:
+        task = attempts.leased(pool, task_id, lease_id)
         if verdict and verdict.ending == "stopped":
             raise TimerError("cancelled", "the quality gate was stopped; the task is still yours")
-        task["result"], task["checkout"] = result, site.workspace.folder
+        task["result"], task["checkout"] = result, handle.workspace.folder
         if verdict and not verdict.ok:
-            attempts.fail_at_gate(board, task, _gate_failure(verdict))
+            attempts.fail_at_gate(pool, task, _gate_failure(verdict))
         else:
-            attempts.succeed(board, task, tokens, commit)
-        return about(task["status"], board, task)
+            attempts.succeed(pool, task, tokens, commit)
+        return about(task["status"], pool, task)

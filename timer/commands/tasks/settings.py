@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from timer.commands.operation import POSITIONAL, REPEATED, Arg, Operation
-from timer.commands.tasks.pool import ROOT, Site, answer
+from timer.commands.tasks.pool import ROOT, PoolHandle, answer
 from timer.core import value_types
 from timer.core.errors import invalid
 from timer.core.events import present
@@ -74,18 +74,18 @@ def worker(ctx: Context, args: Args) -> Reply:
         max_context_tokens=args.context_tokens,
         cost_per_1k_tokens=args.cost_per_1k,
     )
-    with Site(ctx, args.root).write() as board:
-        record = board.worker(args.worker, keep=True)
+    with PoolHandle(ctx, args.root).write() as pool:
+        record = pool.worker(args.worker, keep=True)
         record.update(changes)
         return answer("worker", worker=views.worker(record))
 
 
-def _approve(site: Site, tx: Transaction, gate: StoredCommand) -> Json:
+def _approve(handle: PoolHandle, tx: Transaction, gate: StoredCommand) -> Json:
     from timer.commands.approval import approve_if_possible
     from timer.core.stored_commands import quality_gate_of
 
-    item = quality_gate_of(site.role, "default", gate)  # Its key needs no namespace.
-    return approve_if_possible(site.ctx, tx, item, gate)
+    item = quality_gate_of(handle.role, "default", gate)  # Its key needs no namespace.
+    return approve_if_possible(handle.ctx, tx, item, gate)
 
 
 @Operation(
@@ -104,21 +104,21 @@ def config_set(ctx: Context, args: Args) -> Reply:
     if key not in _SETTINGS:
         hint = did_you_mean(key, list(_SETTINGS)) or f"use one of {', '.join(_SETTINGS)}"
         raise invalid(f"a pool has no setting {quoted(args.key)}", hint)
-    site, value = Site(ctx, args.root), _SETTINGS[key](key, args.value)
-    visit, notes = site.write(), {}
-    with visit as board:
+    handle, value = PoolHandle(ctx, args.root), _SETTINGS[key](key, args.value)
+    visit, notes = handle.write(), {}
+    with visit as pool:
         if key == "quality_gate" and value:
             # Stored with the pool's root, so that one approval holds for every worktree.
-            value = ctx.stored_command(value) | {"cwd": site.workspace.root}
-            notes = _approve(site, visit.tx, value)
+            value = ctx.stored_command(value) | {"cwd": handle.workspace.root}
+            notes = _approve(handle, visit.tx, value)
         elif key == "quality_gate":
             from timer.store.documents import trust
 
-            trust.prune(visit.tx, site.role)
+            trust.prune(visit.tx, handle.role)
         change: Any = {key: value}
-        board.settings.update(change)
-        watchdog.refit_leases(board)
-        return answer("set", key=key, value=views.settings(board)[key], **notes)
+        pool.settings.update(change)
+        watchdog.refit_leases(pool)
+        return answer("set", key=key, value=views.settings(pool)[key], **notes)
 
 
 @Operation(
@@ -130,5 +130,5 @@ def config_set(ctx: Context, args: Args) -> Reply:
     reads_only=True,
 )
 def config(ctx: Context, args: Args) -> Reply:
-    with Site(ctx, args.root).read() as board:
-        return answer("listed", pool=board.pool["root"], settings=views.settings(board))
+    with PoolHandle(ctx, args.root).read() as pool:
+        return answer("listed", pool=pool.record["root"], settings=views.settings(pool))

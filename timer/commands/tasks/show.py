@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from timer.commands.operation import Arg, Operation
-from timer.commands.tasks.pool import BLOCK, ROOT, TASK, Site, about, answer
+from timer.commands.tasks.pool import BLOCK, ROOT, TASK, PoolHandle, about, answer
 from timer.core import value_types
 from timer.core.pool import views, watchdog
 from timer.core.pool.admission import Admission, profile_refusal
@@ -14,7 +14,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from timer.commands.context import Context
     from timer.commands.operation import Args, Reply
-    from timer.core.pool.pool import Board
+    from timer.core.pool.pool import Pool
     from timer.core.pool.records import Task
     from timer.core.records import Json
 
@@ -29,23 +29,23 @@ if TYPE_CHECKING:
     reads_only=True,
 )
 def ready(ctx: Context, args: Args) -> Reply:
-    site = Site(ctx, args.root)
-    with site.read() as board:
-        watchdog.sweep(board)  # In memory only, to answer as a claim would.
-        admission = Admission(board, site.workspace, args.worker)
-        if tasks := [views.brief(board, task) for task in admission.claimable(args.block)]:
+    handle = PoolHandle(ctx, args.root)
+    with handle.read() as pool:
+        watchdog.sweep(pool)  # In memory only, to answer as a claim would.
+        admission = Admission(pool, handle.workspace, args.worker)
+        if tasks := [views.brief(pool, task) for task in admission.claimable(args.block)]:
             return answer("ready", tasks=tasks)
         reason, detail = admission.outlook(args.block)
         return answer("ready", tasks=[], reason=reason, detail=detail)
 
 
-def _readiness(board: Board, admission: Admission, task: Task) -> Json:
+def _readiness(pool: Pool, admission: Admission, task: Task) -> Json:
     """Whether a task can start and, if it is waiting, for what."""
     if task["status"] not in CLAIMABLE:
         return {"ready": False}
     refusal = admission.refusal(task)
     if refusal is None:
-        workers = board.pool["workers"] or [board.worker("a worker with no profile")]
+        workers = pool.record["workers"] or [pool.worker("a worker with no profile")]
         refusals = [profile_refusal(task, worker) for worker in workers]
         refusal = refusals[0] if all(refusals) else None
     if refusal is None:
@@ -64,20 +64,20 @@ def _readiness(board: Board, admission: Admission, task: Task) -> Json:
     reads_only=True,
 )
 def status(ctx: Context, args: Args) -> Reply:
-    site = Site(ctx, args.root)
-    with site.read() as board:
-        admission, tasks = Admission(board, site.workspace), board.in_block(args.block)
-        rows = [views.brief(board, task) | _readiness(board, admission, task) for task in tasks]
+    handle = PoolHandle(ctx, args.root)
+    with handle.read() as pool:
+        admission, tasks = Admission(pool, handle.workspace), pool.in_block(args.block)
+        rows = [views.brief(pool, task) | _readiness(pool, admission, task) for task in tasks]
         return answer(
             "status",
-            pool=board.pool["root"],
-            lead=board.pool["lead"],
-            ref=board.pool["ref"],
+            pool=pool.record["root"],
+            lead=pool.record["lead"],
+            ref=pool.record["ref"],
             counts=views.counts(tasks),
             **{flag: sum(row[flag] for row in rows) for flag in ("ready", "stale", "overdue")},
             tasks=rows,
-            workers=sorted(map(views.worker, board.pool["workers"]), key=lambda w: w["worker"]),
-            settings=views.settings(board),
+            workers=sorted(map(views.worker, pool.record["workers"]), key=lambda w: w["worker"]),
+            settings=views.settings(pool),
         )
 
 
@@ -91,11 +91,11 @@ def status(ctx: Context, args: Args) -> Reply:
     reads_only=True,
 )
 def show(ctx: Context, args: Args) -> Reply:
-    site = Site(ctx, args.root)
-    with site.read() as board:
-        task = board.get(args.task_id)
-        result = about("task", board, task, history=views.history(board, task))
-        result["task"] |= _readiness(board, Admission(board, site.workspace), task)
+    handle = PoolHandle(ctx, args.root)
+    with handle.read() as pool:
+        task = pool.get(args.task_id)
+        result = about("task", pool, task, history=views.history(pool, task))
+        result["task"] |= _readiness(pool, Admission(pool, handle.workspace), task)
         return result
 
 
@@ -115,9 +115,9 @@ def show(ctx: Context, args: Args) -> Reply:
 def graph_(ctx: Context, args: Args) -> Reply:
     from timer.core.pool import graph
 
-    with Site(ctx, args.root).read() as board:
-        tasks = {task["task_id"]: task for task in board.in_block(args.block)}
-        result = answer("graph", tasks=[views.brief(board, task) for task in tasks.values()])
+    with PoolHandle(ctx, args.root).read() as pool:
+        tasks = {task["task_id"]: task for task in pool.in_block(args.block)}
+        result = answer("graph", tasks=[views.brief(pool, task) for task in tasks.values()])
     if args.format == "mermaid":
         labels = {name: f"{name} ({task['status']})" for name, task in tasks.items()}
         result["mermaid"] = graph.mermaid(tasks, labels)

@@ -9,20 +9,20 @@ from contextlib import ExitStack
 from timer.commands.context import Context
 from timer.commands.operation import Args
 from timer.commands.tasks import quality_gate
-from timer.commands.tasks.claims import Claim
-from timer.commands.tasks.pool import Site, answer
+from timer.commands.tasks.claims import ClaimRequest
+from timer.commands.tasks.pool import PoolHandle, answer
 from timer.core import inputs
 from timer.core.durations import MAX_SECONDS, show
 from timer.core.errors import TimerError
 from timer.core.pool import attempts, views
 from timer.core.pool.pool import WAIT
 from timer.core.records import Json
-from timer.engine.engine import Job
+from timer.engine.engine import Errand
 from timer.system.process import STOPPED, UNSTARTABLE, Runner
 from timer.system.signals import STOPPING, trap
 
 
-class Shift:
+class WorkLoop:
     """One run of the loop. Each job is a thread that takes one task at a time."""
 
     def __init__(self, ctx: Context, args: Args) -> None:
@@ -30,20 +30,20 @@ class Shift:
         self._stopping = False
         self._ctx = copy.copy(ctx)
         self._ctx.is_cancelled = lambda: self._stopping or ctx.is_cancelled()
-        self._site = Site(self._ctx, args.root)
+        self._handle = PoolHandle(self._ctx, args.root)
         self._endings: list[str] = []
 
     def _say(self, progress: str) -> None:
         self._ctx.say(f"[{self._args.worker}] {progress}")  # Several may share a terminal.
 
     def run(self) -> Json:
-        visit = self._site.read()
-        with visit as board:  # Better to be refused now than once the work is done.
-            quality_gate.prepare_gate(self._site, visit.tx, board)
-        if 0 < (most := board.settings["max_workers"]) < self._args.jobs:
+        visit = self._handle.read()
+        with visit as pool:  # Better to be refused now than once the work is done.
+            quality_gate.prepare_gate(self._handle, visit.tx, pool)
+        if 0 < (most := pool.settings["max_workers"]) < self._args.jobs:
             self._say(f"only {most} jobs can run at once: that is the pool's max_workers")
         last = self._run_jobs()
-        with self._site.read() as board:
+        with self._handle.read() as pool:
             return answer(
                 "worked",
                 worker=self._args.worker,
@@ -51,12 +51,12 @@ class Shift:
                 detail=last["detail"],
                 completed=self._endings.count("completed"),
                 failed=self._endings.count("failed") + self._endings.count("blocked"),
-                counts=views.counts(board.pool["tasks"]),
+                counts=views.counts(pool.record["tasks"]),
             )
 
     def _run_jobs(self) -> Json:
         """Returns the last empty claim. However it ends, every job has let go of its task."""
-        workers = self._ctx.workers()
+        executor = self._ctx.executor()
         results: list[object] = []
         signals: list[int] = []
 
@@ -67,13 +67,13 @@ class Shift:
         with ExitStack() as cleanup:
             if self._ctx.door == "cli":
                 cleanup.callback(trap(on_signal, *STOPPING))
-            cleanup.callback(workers.stop)
+            cleanup.callback(executor.stop)
             cleanup.callback(setattr, self, "_stopping", True)
             for index in range(self._args.jobs):
-                workers.start(Job(f"job {index}", self._job, lambda tx, result: None))
+                executor.start(Errand(f"job {index}", self._job, lambda tx, result: None))
             while len(results) < self._args.jobs:
-                workers.wait(0.2)
-                results += [result for _, result in workers.collect()]
+                executor.wait(0.2)
+                results += [result for _, result in executor.collect()]
                 self._stopping |= any(isinstance(result, Exception) for result in results)
         if signals:
             raise KeyboardInterrupt
@@ -85,7 +85,7 @@ class Shift:
 
     def _job(self, runner: Runner) -> Json:
         args = self._args
-        claim = Claim(self._site, args.worker, None, args.block, start=True)
+        claim = ClaimRequest(self._handle, args.worker, None, args.block, start=True)
         while not self._ctx.is_cancelled():
             claimed = claim.make()
             if claimed.get("reason") == WAIT:
@@ -109,14 +109,14 @@ class Shift:
             raise
 
     def _attempt(self, runner: Runner, claimed: Json) -> None:
-        ctx, site, task, lease_id = self._ctx, self._site, claimed["task"], claimed["lease_id"]
+        ctx, handle, task, lease_id = self._ctx, self._handle, claimed["task"], claimed["lease_id"]
         task_id = task["task_id"]
         self._say(f"{task_id}: started: {task['title']}")
         brief = {**task, "lease_id": lease_id, "needs_merge": claimed["needs_merge"]}
         env = {
             **ctx.env,
-            "PWD": site.workspace.folder,
-            "TIMER_POOL_ROOT": site.workspace.folder,
+            "PWD": handle.workspace.folder,
+            "TIMER_POOL_ROOT": handle.workspace.folder,
             "TIMER_OWNER": self._args.worker,  # The command is not the lead, whoever started it.
             "TIMER_TASK_ID": task_id,
             "TIMER_LEASE_ID": lease_id,
@@ -127,9 +127,9 @@ class Shift:
             [ctx.path(program) if "/" in program else program, *words],
             timeout=None,
             stdin=json.dumps(brief).encode() + b"\n",
-            cwd=site.workspace.folder,
+            cwd=handle.workspace.folder,
             env=env,
-            pulse=quality_gate.Pulse(site, task_id, lease_id),
+            pulse=quality_gate.Renewal(handle, task_id, lease_id),
         )
         if result.ending == UNSTARTABLE:
             raise TimerError("missing_dependency", result.describe(), "check the words after --")
@@ -137,10 +137,10 @@ class Shift:
             raise TimerError("cancelled", "the work was cancelled")
         if result.ok:
             summary = inputs.tail(result.stdout or result.stderr)
-            ended = quality_gate.succeed(site, task_id, lease_id, summary, None)
+            ended = quality_gate.succeed(handle, task_id, lease_id, summary, None)
         else:
             summary = inputs.tail(f"{result.output}\n({result.describe()})")
-            ended = quality_gate.fail(site, task_id, lease_id, summary)
+            ended = quality_gate.fail(handle, task_id, lease_id, summary)
         self._endings.append(ended["event"])
         why = " ".join(ended["task"]["failure_reason"].split())
         why = f": {why}" if len(why) <= 200 else f": ...{why[-200:]}"
@@ -148,18 +148,16 @@ class Shift:
 
     def _note_lost(self, task_id: str) -> None:
         """The command has ended the attempt itself, or the lead or the watchdog has."""
-        with self._site.read() as board:
-            task = board.tasks.get(task_id)
+        with self._handle.read() as pool:
+            task = pool.tasks.get(task_id)
         if task and task["status"] == "completed" and task["claimed_by"] == self._args.worker:
             self._endings.append("completed")
         self._say(f"{task_id}: no longer held; it is {task['status'] if task else 'archived'}")
 
     def _release(self, task_id: str, lease_id: str) -> None:
         try:
-            with self._site.write() as board:
-                board.move(
-                    attempts.leased(board, task_id, lease_id), "release", "its worker stopped"
-                )
+            with self._handle.write() as pool:
+                pool.move(attempts.leased(pool, task_id, lease_id), "release", "its worker stopped")
         except TimerError as error:
             self._say(f"{task_id}: not released: {error.message}")
         else:

@@ -3,8 +3,17 @@
 from __future__ import annotations
 
 from timer.commands.operation import POSITIONAL, TRAILING, Arg, Operation
-from timer.commands.tasks.claims import Claim
-from timer.commands.tasks.pool import BLOCK, OWNER, ROOT, TASK, Site, about, answer, require_lead
+from timer.commands.tasks.claims import ClaimRequest
+from timer.commands.tasks.pool import (
+    BLOCK,
+    OWNER,
+    ROOT,
+    TASK,
+    PoolHandle,
+    about,
+    answer,
+    require_lead,
+)
 from timer.core import value_types
 from timer.core.errors import TimerError, invalid
 from timer.core.pool import attempts, views, watchdog
@@ -45,8 +54,10 @@ _STOP = "Stop working on this task now and change no more files for it. The lead
     ),
 )
 def claim(ctx: Context, args: Args) -> Reply:
-    site = Site(ctx, args.root)
-    return Claim(site, args.worker, args.task_id, args.block, start=args.start).make(args.wait)
+    handle = PoolHandle(ctx, args.root)
+    return ClaimRequest(handle, args.worker, args.task_id, args.block, start=args.start).make(
+        args.wait
+    )
 
 
 @Operation(
@@ -58,10 +69,10 @@ def claim(ctx: Context, args: Args) -> Reply:
     errors=(*attempts.LOST, "invalid_state"),
 )
 def start(ctx: Context, args: Args) -> Reply:
-    with Site(ctx, args.root).write() as board:
-        task = attempts.leased(board, args.task_id, args.lease_id)
-        attempts.start(board, task)
-        return about("started", board, task, **views.lease(board, task))
+    with PoolHandle(ctx, args.root).write() as pool:
+        task = attempts.leased(pool, args.task_id, args.lease_id)
+        attempts.start(pool, task)
+        return about("started", pool, task, **views.lease(pool, task))
 
 
 @Operation(
@@ -73,10 +84,10 @@ def start(ctx: Context, args: Args) -> Reply:
     errors=attempts.LOST,
 )
 def heartbeat(ctx: Context, args: Args) -> Reply:
-    with Site(ctx, args.root).write() as board:
-        task = attempts.leased(board, args.task_id, args.lease_id)
-        attempts.heartbeat(board, task)
-        return about("renewed", board, task, **views.lease(board, task))
+    with PoolHandle(ctx, args.root).write() as pool:
+        task = attempts.leased(pool, args.task_id, args.lease_id)
+        attempts.renew(pool, task)
+        return about("renewed", pool, task, **views.lease(pool, task))
 
 
 @Operation(
@@ -88,10 +99,10 @@ def heartbeat(ctx: Context, args: Args) -> Reply:
     errors=attempts.LOST,
 )
 def release(ctx: Context, args: Args) -> Reply:
-    with Site(ctx, args.root).write() as board:
-        task = attempts.leased(board, args.task_id, args.lease_id)
-        board.move(task, "release")
-        return about("released", board, task)
+    with PoolHandle(ctx, args.root).write() as pool:
+        task = attempts.leased(pool, args.task_id, args.lease_id)
+        pool.move(task, "release")
+        return about("released", pool, task)
 
 
 @Operation(
@@ -112,7 +123,11 @@ def release(ctx: Context, args: Args) -> Reply:
 def complete(ctx: Context, args: Args) -> Reply:
     from timer.commands.tasks import quality_gate
 
-    site, result, most = Site(ctx, args.root), args.result or "", attempts.MAX_RESULT_CHARACTERS
+    handle, result, most = (
+        PoolHandle(ctx, args.root),
+        args.result or "",
+        attempts.MAX_RESULT_CHARACTERS,
+    )
     if len(result) > most:
         raise TimerError(
             "result_too_long",
@@ -120,8 +135,8 @@ def complete(ctx: Context, args: Args) -> Reply:
             "sum it up, and leave the details in a file",
         )
     if args.failed:
-        return quality_gate.fail(site, args.task_id, args.lease_id, result)
-    return quality_gate.succeed(site, args.task_id, args.lease_id, result, args.tokens)
+        return quality_gate.fail(handle, args.task_id, args.lease_id, result)
+    return quality_gate.succeed(handle, args.task_id, args.lease_id, result, args.tokens)
 
 
 @Operation(
@@ -144,14 +159,14 @@ def escalate(ctx: Context, args: Args) -> Reply:
         raise invalid("the reason is blank", "say what the lead needs to know")
     if not args.lease_id and not args.force:
         raise invalid("task escalate needs --lease-id", "the lead may pass --force instead")
-    with Site(ctx, args.root).write() as board:
+    with PoolHandle(ctx, args.root).write() as pool:
         if args.force:
-            require_lead(ctx, args, board, forced=False)
-            task = board.get(args.task_id)
+            require_lead(ctx, args, pool, forced=False)
+            task = pool.get(args.task_id)
         else:
-            task = attempts.leased(board, args.task_id, args.lease_id)
-        attempts.escalate(board, task, args.reason)
-        return about("escalated", board, task, instruction=_STOP)
+            task = attempts.leased(pool, args.task_id, args.lease_id)
+        attempts.escalate(pool, task, args.reason)
+        return about("escalated", pool, task, instruction=_STOP)
 
 
 @Operation(
@@ -162,13 +177,13 @@ def escalate(ctx: Context, args: Args) -> Reply:
     events=("reaped",),
 )
 def reap(ctx: Context, args: Args) -> Reply:
-    with Site(ctx, args.root).write() as board:
-        reaped = watchdog.sweep(board, asked=True)
+    with PoolHandle(ctx, args.root).write() as pool:
+        reaped = watchdog.sweep(pool, asked=True)
         by_outcome = {
             name: [task["task_id"] for outcome, task in reaped if outcome == name]
             for name in ("released", "stale", "failed", "blocked")
         }
-        return answer("reaped", **by_outcome, tasks=[views.brief(board, t) for _, t in reaped])
+        return answer("reaped", **by_outcome, tasks=[views.brief(pool, t) for _, t in reaped])
 
 
 @Operation(
@@ -192,8 +207,8 @@ def reap(ctx: Context, args: Args) -> Reply:
     errors=("not_found", "missing_dependency", "untrusted"),
 )
 def work(ctx: Context, args: Args) -> Reply:
-    from timer.commands.tasks.work_loop import Shift
+    from timer.commands.tasks.work_loop import WorkLoop
 
     if ctx.door == "mcp":
         raise TimerError("untrusted", "task work runs any command, so it is not offered over MCP")
-    return Shift(ctx, args).run()
+    return WorkLoop(ctx, args).run()

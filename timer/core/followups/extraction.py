@@ -58,7 +58,7 @@ Answer again with the whole JSON object, corrected, and nothing else.
 """
 
 
-class Reading(NamedTuple):
+class Answer(NamedTuple):
     """The valid candidates of an answer, by their turn's place in the batch, and its faults."""
 
     candidates: dict[int, Candidate]
@@ -80,7 +80,7 @@ def prompt(turns: Sequence[tuple[str, str]], fence: str, soonest_seconds: float)
     )
 
 
-def consult(ask: Callable[[str], str | None], question: str, count: int) -> Reading | None:
+def consult(ask: Callable[[str], str | None], question: str, count: int) -> Answer | None:
     """Ask about `count` turns, with one chance to repair. None if the model gave nothing to use.
 
     `ask` returns None when the model is down.
@@ -96,17 +96,17 @@ def consult(ask: Callable[[str], str | None], question: str, count: int) -> Read
     if answer is None:
         return first if first.candidates else None
     second = read(answer, count)
-    return Reading({**second.candidates, **first.candidates}, second.errors)
+    return Answer({**second.candidates, **first.candidates}, second.errors)
 
 
-def read(answer: str, count: int) -> Reading:
+def read(answer: str, count: int) -> Answer:
     """Judge each candidate by itself, so that a bad one costs no other."""
     try:
         entries = _find_list(answer)
     except ValueError as error:
-        return Reading({}, [str(error)])
+        return Answer({}, [str(error)])
     places = {f"t{place + 1}": place for place in range(count)}
-    reading = Reading({}, [])
+    reading = Answer({}, [])
     for number, entry in enumerate(entries, 1):
         try:
             place, candidate = _check(entry, places)

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
         namespace: str
         owner: str
 
-    class Turn(TypedDict):
+    class FinishedTurn(TypedDict):
         origin: Origin
         user: str
         assistant: str
@@ -44,7 +44,7 @@ def _clip(text: str) -> str:
     return text if len(text) <= MAX_TEXT_CHARACTERS else f"{text[:half]}\n[...]\n{text[-half:]}"
 
 
-def add(world: World, queue: list[Turn], origin: Origin, user: str, assistant: str) -> int:
+def add(world: World, queue: list[FinishedTurn], origin: Origin, user: str, assistant: str) -> int:
     """Queue a turn, unless it is there already. Says how many old ones had to make room."""
     user, assistant = _clip(user), _clip(assistant)
     if all((t["origin"], t["user"], t["assistant"]) != (origin, user, assistant) for t in queue):
@@ -64,29 +64,29 @@ def add(world: World, queue: list[Turn], origin: Origin, user: str, assistant: s
     return before - len(queue)
 
 
-def _is_too_old(world: World, turn: Turn) -> bool:
+def _is_too_old(world: World, turn: FinishedTurn) -> bool:
     return world.now - turn["submitted_at"] > MAX_AGE_SECONDS
 
 
-def is_free(world: World, turn: Turn) -> bool:
+def is_free(world: World, turn: FinishedTurn) -> bool:
     return not leases.is_live(turn["lease"], world.now)
 
 
-def is_spent(world: World, turn: Turn) -> bool:
+def is_spent(world: World, turn: FinishedTurn) -> bool:
     used_up = turn["attempts"] > len(RETRY_DELAYS_SECONDS)
     return is_free(world, turn) and (used_up or _is_too_old(world, turn))
 
 
-def _free_at(turn: Turn) -> float:
+def _free_at(turn: FinishedTurn) -> float:
     return max(turn["not_before"], turn["lease"]["lease_until"] if turn["lease"] else 0)
 
 
-def ready(world: World, turns: list[Turn]) -> list[Turn]:
+def ready(world: World, turns: list[FinishedTurn]) -> list[FinishedTurn]:
     """Those that are neither with a model now nor waiting for a retry."""
     return [turn for turn in turns if _free_at(turn) <= world.now]
 
 
-def next_batch_at(world: World, turns: list[Turn]) -> float:
+def next_batch_at(world: World, turns: list[FinishedTurn]) -> float:
     """When a batch is next due: once it is full, or `debounce` after its first turn."""
     if len(ready(world, turns)) >= world.settings["followups.batch_max"]:
         return world.now
@@ -95,9 +95,9 @@ def next_batch_at(world: World, turns: list[Turn]) -> float:
     return min(times, default=float("inf"))
 
 
-def take_batch(world: World, turns: list[Turn], lease: Lease) -> list[Turn]:
+def take_batch(world: World, turns: list[FinishedTurn], lease: Lease) -> list[FinishedTurn]:
     """Lease the oldest turns that fit one prompt. Counting now bounds a crash loop too."""
-    batch: list[Turn] = []
+    batch: list[FinishedTurn] = []
     size = 0
     for turn in turns[: world.settings["followups.batch_max"]]:
         size += len(turn["user"]) + len(turn["assistant"])
@@ -109,7 +109,7 @@ def take_batch(world: World, turns: list[Turn], lease: Lease) -> list[Turn]:
     return batch
 
 
-def put_back(world: World, turn: Turn, *, blameless: bool) -> None:
+def put_back(world: World, turn: FinishedTurn, *, blameless: bool) -> None:
     """Return a turn that got no answer. A `blameless` attempt, one cut short, does not count."""
     turn["lease"] = None
     if blameless:

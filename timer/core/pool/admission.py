@@ -1,6 +1,6 @@
-"""Who may take which task: the gates of a claim, in order, and what to tell a worker with none.
+"""Who may take which task: the checks of a claim, in order, and what to tell a worker with none.
 
-A gate returns its refusal instead of raising it, since `ready` and `status` ask the same questions.
+A check returns its refusal instead of raising it, since `ready` and `status` ask the same.
 """
 
 from __future__ import annotations
@@ -14,7 +14,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
-    from timer.core.pool.pool import Board
+    from timer.core.pool.pool import Pool
     from timer.core.pool.records import Checkout, Task, Worker
 
 UNSUITED = "unsuited"  # What is left is for other workers.
@@ -72,13 +72,13 @@ def _enclosing(scope: str) -> Iterator[str]:
 
 
 class Admission:
-    """The gates as they stand for one caller at one instant. No worker means any worker."""
+    """The checks as they stand for one caller at one instant. No worker means any worker."""
 
-    def __init__(self, board: Board, checkout: Checkout, worker: str | None = None) -> None:
-        self._board = board
+    def __init__(self, pool: Pool, checkout: Checkout, worker: str | None = None) -> None:
+        self._pool = pool
         self._checkout = checkout
-        self._worker = board.worker(worker) if worker else None
-        self._held = board.held()
+        self._worker = pool.worker(worker) if worker else None
+        self._held = pool.held()
         # Each held scope by its own name, and by the name of every folder around it.
         self._taken: dict[str, tuple[str, Task]] = {}
         self._taken_within: dict[str, tuple[str, Task]] = {}
@@ -103,7 +103,7 @@ class Admission:
 
     def claimable(self, block: str | None = None) -> Iterator[Task]:
         """The tasks that a claim would get, best first."""
-        return (task for task in self._board.ready(block) if not self.refusal(task))
+        return (task for task in self._pool.ready(block) if not self.refusal(task))
 
     def _state_refusal(self, task: Task) -> TimerError | None:
         if task["status"] in HELD:
@@ -111,13 +111,13 @@ class Admission:
         if task["status"] not in CLAIMABLE:
             hint = "the lead can retry or split it" if task["status"] == "blocked" else None
             return _refusal("invalid_state", task, f"is {task['status']}", hint)
-        if blockers := self._board.open_blockers(task):
-            states = [f"{name} ({self._board.tasks[name]['status']})" for name in blockers]
+        if blockers := self._pool.open_blockers(task):
+            states = [f"{name} ({self._pool.tasks[name]['status']})" for name in blockers]
             return _refusal("not_ready", task, f"waits for {some(states)}")
         return None
 
     def _room_refusal(self) -> TimerError | None:
-        most = self._board.settings["max_workers"]
+        most = self._pool.settings["max_workers"]
         if not 0 < most <= len(self._held):
             return None
         hint = "wait, or raise it with `timer task config set max_workers N`"
@@ -134,7 +134,7 @@ class Admission:
         return None
 
     def _merge_hint(self, task: Task) -> str | None:
-        commits = commits_made_elsewhere(self._board, task, self._checkout.folder)
+        commits = commits_made_elsewhere(self._pool, task, self._checkout.folder)
         return f"merge its blockers' work first: git merge {' '.join(commits)}" if commits else None
 
     def _scope_refusal(self, task: Task) -> TimerError | None:
@@ -156,41 +156,41 @@ class Admission:
 
     def outlook(self, block: str | None = None) -> tuple[str, str]:
         """When nothing can be claimed: whether that may change by itself, and why."""
-        board = self._board
-        left = [task for task in board.in_block(block) if task["status"] not in FINAL]
-        if not board.tasks:
-            return NO_TASKS, f"no task has been planned for {board.pool['root']}"
+        pool = self._pool
+        left = [task for task in pool.in_block(block) if task["status"] not in FINAL]
+        if not pool.tasks:
+            return NO_TASKS, f"no task has been planned for {pool.record['root']}"
         if not left:
             return ALL_DONE, "every task is completed or cancelled"
         if self._held:
             names = some([task["task_id"] for task in self._held])
             full = self._room_refusal()
             return WAIT, (f"{full.message}; " if full else "") + f"in progress: {names}"
-        ready = board.ready()
+        ready = pool.ready()
         if not ready:
-            return STUCK, board.obstacles()
-        refusals = (self.refusal(task) for task in board.ready(block))
+            return STUCK, pool.obstacles()
+        refusals = (self.refusal(task) for task in pool.ready(block))
         why = str(next(filter(None, refusals), "its tasks wait for other blocks"))
         if not any(map(self._another_may_take, ready)):
             return STUCK, why
         if self._worker and all(profile_refusal(task, self._worker) for task in left):
             return UNSUITED, why
         # Those who could go on may be gone, so they are not waited for without end.
-        patience, since = board.settings["stale_after"], board.pool["idle_since"]
-        return STUCK if since and 0 < patience < board.now - since else WAIT, why
+        patience, since = pool.settings["stale_after"], pool.record["idle_since"]
+        return STUCK if since and 0 < patience < pool.now - since else WAIT, why
 
     def _another_may_take(self, task: Task) -> bool:
-        board = self._board
+        pool = self._pool
         if self._file_refusal(task) and not self._merge_hint(task):
             return False
         refusal = self.refusal(task)
         if refusal is None or refusal.code == "invalid":
             return refusal is None
-        return not self._worker or any(not profile_refusal(task, w) for w in board.pool["workers"])
+        return not self._worker or any(not profile_refusal(task, w) for w in pool.record["workers"])
 
 
-def commits_made_elsewhere(board: Board, task: Task, folder: str) -> list[str]:
+def commits_made_elsewhere(pool: Pool, task: Task, folder: str) -> list[str]:
     """The commits at which the task's blockers were completed in checkouts other than `folder`."""
-    blockers = (board.tasks[name] for name in task["blocked_by"])
+    blockers = (pool.tasks[name] for name in task["blocked_by"])
     commits = (b["commit"] for b in blockers if "commit" in b and b.get("checkout") != folder)
     return list(dict.fromkeys(commits))

@@ -11,7 +11,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from timer.core.pool.pool import Board
+    from timer.core.pool.pool import Pool
     from timer.core.pool.records import Checkout, Task
 
 MAX_RESULT_CHARACTERS = 4000
@@ -19,27 +19,27 @@ LOST = ("not_found", "lease_mismatch")  # How `leased` refuses: the attempt is o
 TOO_LARGE = "Task too large, needs decomposition"
 
 
-def lease_seconds(board: Board) -> float:
-    return board.settings["stale_after"] or MAX_SECONDS
+def lease_seconds(pool: Pool) -> float:
+    return pool.settings["stale_after"] or MAX_SECONDS
 
 
-def claim(board: Board, task: Task, worker: str, checkout: Checkout) -> None:
-    """Hand over a task that has passed every gate."""
-    granted: Any = leases.grant(board.world.new_id(), board.now, lease_seconds(board))
+def claim(pool: Pool, task: Task, worker: str, checkout: Checkout) -> None:
+    """Hand over a task that has passed every check."""
+    granted: Any = leases.grant(pool.world.new_id(), pool.now, lease_seconds(pool))
     task["lease"] = granted | {
         "scopes": [checkout.locate(scope) or scope for scope in task["write_scopes"]],
-        "clock_origin": board.clock_origin,
+        "clock_origin": pool.clock_origin,
     }
     task["claimed_by"], task["checkout"] = worker, checkout.folder
-    task["claimed_at"] = task["heartbeat_at"] = board.now
+    task["claimed_at"] = task["heartbeat_at"] = pool.now
     task.pop("started_at", None)
-    board.worker(worker, keep=True)
-    board.move(task, "claim")
+    pool.worker(worker, keep=True)
+    pool.move(task, "claim")
 
 
-def leased(board: Board, task_id: str, lease_id: str) -> Task:
+def leased(pool: Pool, task_id: str, lease_id: str) -> Task:
     """The task, if this lease is the current one."""
-    task = board.get(task_id)
+    task = pool.get(task_id)
     if leases.is_current(task.get("lease"), lease_id):
         return task
     state = f"held by {task['claimed_by']}" if "lease" in task else task["status"]
@@ -50,57 +50,57 @@ def leased(board: Board, task_id: str, lease_id: str) -> Task:
     )
 
 
-def heartbeat(board: Board, task: Task) -> None:
+def renew(pool: Pool, task: Task) -> None:
     lease = task["lease"]
-    leases.renew(lease, board.now, lease_seconds(board))
-    lease["clock_origin"] = board.clock_origin
+    leases.renew(lease, pool.now, lease_seconds(pool))
+    lease["clock_origin"] = pool.clock_origin
     lease.pop("stale_at", None)
-    task["heartbeat_at"] = board.now
+    task["heartbeat_at"] = pool.now
 
 
-def start(board: Board, task: Task) -> None:
-    board.move(task, "start")
-    task["started_at"] = board.now
-    heartbeat(board, task)
+def start(pool: Pool, task: Task) -> None:
+    pool.move(task, "start")
+    task["started_at"] = pool.now
+    renew(pool, task)
 
 
-def succeed(board: Board, task: Task, tokens: int | None, commit: str | None) -> None:
-    worker = board.worker(task["claimed_by"], keep=True)
+def succeed(pool: Pool, task: Task, tokens: int | None, commit: str | None) -> None:
+    worker = pool.worker(task["claimed_by"], keep=True)
     worker["successes"] += 1
-    seconds = board.now - task.get("started_at", task["claimed_at"])
+    seconds = pool.now - task.get("started_at", task["claimed_at"])
     worker["total_duration_ms"] += max(0, round(seconds * 1000))
     if tokens is not None:
         worker["total_tokens"] += tokens
         worker["token_samples"] += 1
-    task["completed_at"] = board.now
+    task["completed_at"] = pool.now
     task.pop("failure_reason", None)
     if commit:
         task["commit"] = commit
-    board.move(task, "complete")
+    pool.move(task, "complete")
 
 
-def fail(board: Board, task: Task, reason: str, *, blame: bool = True) -> None:
+def fail(pool: Pool, task: Task, reason: str, *, blame: bool = True) -> None:
     if blame:
-        board.worker(task["claimed_by"], keep=True)["failures"] += 1
+        pool.worker(task["claimed_by"], keep=True)["failures"] += 1
     task["retry_count"] += 1
     task["failure_reason"] = reason
-    exhausted = task["retry_count"] >= board.settings["max_retries"]
-    board.move(task, "exhaust" if exhausted else "fail", reason)
+    exhausted = task["retry_count"] >= pool.settings["max_retries"]
+    pool.move(task, "exhaust" if exhausted else "fail", reason)
 
 
-def fail_at_gate(board: Board, task: Task, reason: str) -> None:
+def fail_at_gate(pool: Pool, task: Task, reason: str) -> None:
     """A gate judges the whole checkout, so a worker is blamed only if it had that to itself."""
     shared = any(
         other is not task
         and other.get("checkout") == task.get("checkout")
         and other["status"] in ("claimed", "running", "failed", "blocked")
-        for other in board.pool["tasks"]
+        for other in pool.record["tasks"]
     )
-    fail(board, task, reason, blame=not shared)
+    fail(pool, task, reason, blame=not shared)
 
 
-def escalate(board: Board, task: Task, reason: str) -> None:
+def escalate(pool: Pool, task: Task, reason: str) -> None:
     task["failure_reason"] = reason
     if any(phrase in reason.lower() for phrase in ("too large", "too big", "needs decomposition")):
         task["needs_split"] = True
-    board.move(task, "escalate", reason)
+    pool.move(task, "escalate", reason)

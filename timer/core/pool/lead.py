@@ -13,32 +13,32 @@ from timer.core.wording import quoted, some
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from timer.core.pool.pool import Board
+    from timer.core.pool.pool import Pool
     from timer.core.pool.records import Checkout, Spec, Task
 
 _INHERITED = ("big_task_id", "priority", "write_scopes", "required_capabilities")
 
 
-def _create(board: Board, spec: Spec) -> Task:
+def _create(pool: Pool, spec: Spec) -> Task:
     task: Task = spec  # type: ignore[assignment]
-    task.update({"status": "pending", "created_at": board.now, "retry_count": 0, "history": []})
-    board.add(task)
+    task.update({"status": "pending", "created_at": pool.now, "retry_count": 0, "history": []})
+    pool.add(task)
     return task
 
 
-def plan(board: Board, planned: Plan) -> tuple[list[Task], list[str]]:
+def plan(pool: Pool, planned: Plan) -> tuple[list[Task], list[str]]:
     """Add the tasks that are new. Returns them, and the ids that were taken."""
-    conflicts = [name for name in planned.specs if name in board.tasks] + planned.repeated
-    new = [spec for name, spec in planned.specs.items() if name not in board.tasks]
-    graph.check({**planned.specs, **board.tasks})
+    conflicts = [name for name in planned.specs if name in pool.tasks] + planned.repeated
+    new = [spec for name, spec in planned.specs.items() if name not in pool.tasks]
+    graph.check({**planned.specs, **pool.tasks})
     for spec in new:
-        _refuse_dead_blockers(board, spec)
-    return [_create(board, spec) for spec in new], list(dict.fromkeys(conflicts))
+        _refuse_dead_blockers(pool, spec)
+    return [_create(pool, spec) for spec in new], list(dict.fromkeys(conflicts))
 
 
-def _refuse_dead_blockers(board: Board, spec: Spec) -> None:
+def _refuse_dead_blockers(pool: Pool, spec: Spec) -> None:
     for name in spec["blocked_by"]:
-        if (blocker := board.tasks.get(name)) and blocker["status"] == "cancelled":
+        if (blocker := pool.tasks.get(name)) and blocker["status"] == "cancelled":
             parts = blocker.get("split_into")
             raise TimerError(
                 "invalid_dependency",
@@ -52,52 +52,52 @@ def _require_unfinished(task: Task) -> None:
         raise TimerError("invalid_state", f"task {quoted(task['task_id'])} is {task['status']}")
 
 
-def set_deps(board: Board, task: Task, blockers: list[str]) -> None:
+def set_deps(pool: Pool, task: Task, blockers: list[str]) -> None:
     task["blocked_by"] = list(dict.fromkeys(blockers))
-    graph.check(board.tasks)
-    _refuse_dead_blockers(board, task)
-    board.record(task, "set-deps", some(blockers))
+    graph.check(pool.tasks)
+    _refuse_dead_blockers(pool, task)
+    pool.note(task, "set-deps", some(blockers))
 
 
-def edit(board: Board, task: Task, priority: float | None, max_duration_ms: int | None) -> None:
+def edit(pool: Pool, task: Task, priority: float | None, max_duration_ms: int | None) -> None:
     _require_unfinished(task)
     if priority is not None:
         task["priority"] = priority
-        board.record(task, "edit", f"priority {priority:g}")
+        pool.note(task, "edit", f"priority {priority:g}")
     if max_duration_ms is not None:
         task["max_duration_ms"] = max_duration_ms
         if "lease" in task:
             task["lease"].pop("overdue_at", None)
-        board.record(task, "edit", f"max_duration_ms {max_duration_ms}")
+        pool.note(task, "edit", f"max_duration_ms {max_duration_ms}")
 
 
-def retry(board: Board, task: Task) -> None:
+def retry(pool: Pool, task: Task) -> None:
     if task["status"] == "blocked" and task.get("needs_split"):
         raise TimerError(
             "needs_split",
             f"task {quoted(task['task_id'])} was escalated as too large",
             "replace it with 2 to 4 smaller ones: `timer task split ID FILE`",
         )
-    board.move(task, "retry")
+    pool.move(task, "retry")
     task["retry_count"] = 0
 
 
-def dependants(board: Board, task: Task) -> list[Task]:
+def dependants(pool: Pool, task: Task) -> list[Task]:
     """The unfinished tasks that name this one as a blocker."""
     return [
         other
-        for other in board.pool["tasks"]
+        for other in pool.record["tasks"]
         if task["task_id"] in other["blocked_by"] and other["status"] not in FINAL
     ]
 
 
-def cancel(board: Board, task: Task, reason: str) -> list[Task]:
+def cancel(pool: Pool, task: Task, reason: str) -> list[Task]:
     """Returns the tasks that can now never start."""
-    board.move(task, "cancel", reason)
-    return [other for other in dependants(board, task) if other["status"] in CLAIMABLE]
+    pool.move(task, "cancel", reason)
+    return [other for other in dependants(pool, task) if other["status"] in CLAIMABLE]
 
 
-def split(board: Board, task: Task, given: object, checkout: Checkout) -> tuple[Plan, list[Task]]:
+def split(pool: Pool, task: Task, given: object, checkout: Checkout) -> tuple[Plan, list[Task]]:
     """Put parts in a task's place: they wait for its blockers, and its dependants for them all.
 
     Returns the parts' plan, and the dependants.
@@ -107,31 +107,31 @@ def split(board: Board, task: Task, given: object, checkout: Checkout) -> tuple[
     names = list(parts.specs)
     if not 2 <= len(names) <= 4:
         raise invalid(f"a task is split into 2 to 4 tasks, not {len(names)}")
-    if taken := [name for name in names if name in board.tasks]:
+    if taken := [name for name in names if name in pool.tasks]:
         raise TimerError(
             "conflict", f"the pool has {some(taken)} already", "give the parts new ids"
         )
     task["split_into"] = names
-    board.move(task, "split", f"into {some(names)}")
-    rewired = dependants(board, task)
+    pool.move(task, "split", f"into {some(names)}")
+    rewired = dependants(pool, task)
     for other in rewired:
         other["blocked_by"] = [b for b in other["blocked_by"] if b != task["task_id"]] + names
-        board.record(other, "set-deps", some(other["blocked_by"]))
+        pool.note(other, "set-deps", some(other["blocked_by"]))
     for spec in parts.specs.values():
-        _refuse_dead_blockers(board, spec)
+        _refuse_dead_blockers(pool, spec)
         spec["blocked_by"] = list(dict.fromkeys(task["blocked_by"] + spec["blocked_by"]))
-        _create(board, spec)
-    graph.check(board.tasks)
+        _create(pool, spec)
+    graph.check(pool.tasks)
     return parts, rewired
 
 
-def clear(board: Board) -> None:
+def clear(pool: Pool) -> None:
     """Free a finished pool's ids and its lead. Its settings and workers stay."""
-    if not board.tasks:
-        raise TimerError("not_found", f"the pool of {board.pool['root']} has no tasks")
-    if left := [name for name, task in board.tasks.items() if task["status"] not in FINAL]:
+    if not pool.tasks:
+        raise TimerError("not_found", f"the pool of {pool.record['root']} has no tasks")
+    if left := [name for name, task in pool.tasks.items() if task["status"] not in FINAL]:
         raise TimerError(
             "invalid_state", f"the pool is not finished: {some(left)}", "complete or cancel them"
         )
-    board.pool.update({"tasks": [], "lead": None, "ref": None, "announced": None})
-    board.tasks.clear()
+    pool.record.update({"tasks": [], "lead": None, "ref": None, "announced": None})
+    pool.tasks.clear()

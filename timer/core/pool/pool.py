@@ -13,7 +13,7 @@ from timer.core.wording import did_you_mean, quoted, some
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from timer.core.pool.records import Pool, Task, Worker
+    from timer.core.pool.records import PoolRecord, Task, Worker
     from timer.core.records import World
 
 STATES = ("pending", "claimed", "running", "completed", "failed", "blocked", "cancelled")
@@ -36,7 +36,7 @@ NO_TASKS, WAIT, ALL_DONE, STUCK = "no_tasks", "wait", "all_done", "stuck"
 _KEPT_STEPS, _NOTE_CHARACTERS = 20, 200
 
 
-def new_pool(root: str) -> Pool:
+def new_pool(root: str) -> PoolRecord:
     return {
         "root": root,
         "lead": None,
@@ -73,17 +73,17 @@ def new_worker(name: str) -> Worker:
     }
 
 
-class Board:
+class Pool:
     """`clock_origin` is wall time less time awake. A suspend, a jump or a reboot changes it."""
 
-    def __init__(self, world: World, pool_id: str, pool: Pool, clock_origin: float) -> None:
+    def __init__(self, world: World, pool_id: str, record: PoolRecord, clock_origin: float) -> None:
         self.world = world
         self.now = world.now
         self.id = pool_id
-        self.pool = pool
-        self.settings = pool["settings"]
+        self.record = record
+        self.settings = record["settings"]
         self.clock_origin = clock_origin
-        self.tasks = {task["task_id"]: task for task in pool["tasks"]}
+        self.tasks = {task["task_id"]: task for task in record["tasks"]}
         self._moved = False
 
     def get(self, task_id: str) -> Task:
@@ -91,21 +91,21 @@ class Board:
             return task
         raise TimerError(
             "not_found",
-            f"the pool of {self.pool['root']} has no task {quoted(task_id)}",
+            f"the pool of {self.record['root']} has no task {quoted(task_id)}",
             did_you_mean(task_id, list(self.tasks)) or "`timer task status` lists them",
         )
 
     def in_block(self, block: str | None) -> list[Task]:
-        tasks = [task for task in self.pool["tasks"] if block in (None, task["big_task_id"])]
+        tasks = [task for task in self.record["tasks"] if block in (None, task["big_task_id"])]
         if block is not None and self.tasks and not tasks:
-            blocks = sorted({task["big_task_id"] for task in self.pool["tasks"]})
+            blocks = sorted({task["big_task_id"] for task in self.record["tasks"]})
             raise TimerError(
                 "not_found", f"no task is in block {quoted(block)}", f"use one of {some(blocks)}"
             )
         return tasks
 
     def held(self) -> list[Task]:
-        return [task for task in self.pool["tasks"] if task["status"] in HELD]
+        return [task for task in self.record["tasks"] if task["status"] in HELD]
 
     def open_blockers(self, task: Task) -> list[str]:
         return [name for name in task["blocked_by"] if self.tasks[name]["status"] != "completed"]
@@ -121,18 +121,18 @@ class Board:
 
     def worker(self, name: str, *, keep: bool = False) -> Worker:
         """A worker's record. One that is new has the defaults, and is stored only if `keep`."""
-        for worker in self.pool["workers"]:
+        for worker in self.record["workers"]:
             if worker["worker"] == name:
                 return worker
         worker = new_worker(name)
         if keep:
-            self.pool["workers"].append(worker)
+            self.record["workers"].append(worker)
         return worker
 
     def add(self, task: Task) -> None:
-        self.pool["tasks"].append(task)
+        self.record["tasks"].append(task)
         self.tasks[task["task_id"]] = task
-        self.record(task, "plan")
+        self.note(task, "plan")
 
     def move(self, task: Task, action: str, note: str = "") -> None:
         sources, target = MOVES[action]
@@ -144,7 +144,7 @@ class Board:
                 f"{action} needs it to be {' or '.join(sources)}",
             )
         task["status"] = target
-        self.record(task, action, note, previous)
+        self.note(task, action, note, previous)
         if target not in HELD:
             task.pop("lease", None)
             if target != "completed":
@@ -153,7 +153,7 @@ class Board:
             way_out = "split it" if task.get("needs_split") else "retry, split or cancel it"
             self.alert("blocked", f"is blocked: {way_out}", task, task.get("failure_reason"))
 
-    def record(self, task: Task, action: str, note: str = "", previous: str | None = None) -> None:
+    def note(self, task: Task, action: str, note: str = "", previous: str | None = None) -> None:
         """Put what has happened in the task's history and in the event log."""
         worker = task.get("claimed_by", "")
         if len(note) > _NOTE_CHARACTERS:
@@ -163,7 +163,7 @@ class Board:
             {"at": self.now, "action": action, "status": status, "worker": worker, "note": note}
         )
         del task["history"][:-_KEPT_STEPS]
-        self.pool["idle_since"], self._moved = None, True
+        self.record["idle_since"], self._moved = None, True
         self._emit(
             "task",
             task,
@@ -179,13 +179,13 @@ class Board:
     ) -> None:
         """Wake the lead. What a worker or a gate wrote goes in `context`, which is untrusted."""
         subject = f"Task {quoted(task['task_id'])} in the pool" if task else "The task pool"
-        message = f"{subject} of {self.pool['root']} {news}."
+        message = f"{subject} of {self.record['root']} {news}."
         self._emit(
-            "alert", task, reason=reason, message=message, ref=self.pool["ref"], context=context
+            "alert", task, reason=reason, message=message, ref=self.record["ref"], context=context
         )
 
     def _emit(self, kind: str, task: Task | None, **fields: object) -> None:
-        pool, task_id = self.pool, task["task_id"] if task else None
+        pool, task_id = self.record, task["task_id"] if task else None
         source = {
             "id": self.id,
             "label": task_id or "task pool",
@@ -198,14 +198,14 @@ class Board:
 
     def standing(self) -> str:
         """How the pool stands, going by states and dependencies alone."""
-        statuses = {task["status"] for task in self.pool["tasks"]}
+        statuses = {task["status"] for task in self.record["tasks"]}
         if statuses <= {*FINAL}:
             return ALL_DONE if statuses else NO_TASKS
         return WAIT if statuses & {*HELD} or self.ready() else STUCK
 
     def obstacles(self) -> str:
         """What keeps a stuck pool from going on."""
-        waiting = [task for task in self.pool["tasks"] if task["status"] in CLAIMABLE]
+        waiting = [task for task in self.record["tasks"] if task["status"] in CLAIMABLE]
         needed = {name for task in waiting for name in task["blocked_by"]}
         return some(
             [
@@ -224,15 +224,15 @@ class Board:
         if standing == STUCK:
             self.announce_stuck(self.obstacles())
         elif standing != ALL_DONE:
-            self.pool["announced"] = None
-        elif self.pool["announced"] != ALL_DONE:
-            self.pool["announced"] = ALL_DONE
+            self.record["announced"] = None
+        elif self.record["announced"] != ALL_DONE:
+            self.record["announced"] = ALL_DONE
             self._announce_finished()
 
     def _announce_finished(self) -> None:
-        done = [task for task in self.pool["tasks"] if task["status"] == "completed"]
+        done = [task for task in self.record["tasks"] if task["status"] == "completed"]
         checkouts = {task.get("checkout") for task in done if "commit" in task}
-        elsewhere = sorted(map(str, checkouts - {self.pool["root"], None}))
+        elsewhere = sorted(map(str, checkouts - {self.record["root"], None}))
         self.alert(
             "finished",
             f"has finished: {len(done)} of {len(self.tasks)} tasks completed",
@@ -240,6 +240,6 @@ class Board:
         )
 
     def announce_stuck(self, why: str) -> None:
-        if self.pool["announced"] != STUCK:
-            self.pool["announced"] = STUCK
+        if self.record["announced"] != STUCK:
+            self.record["announced"] = STUCK
             self.alert(STUCK, "is stuck: see `timer task status`", context=why)

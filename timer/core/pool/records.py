@@ -27,12 +27,12 @@ class Spec(TypedDict):
     max_duration_ms: int
 
 
-class _HoldExtras(TypedDict, total=False):
+class _TaskLeaseExtras(TypedDict, total=False):
     stale_at: float
     overdue_at: float
 
 
-class Hold(Lease, _HoldExtras):
+class TaskLease(Lease, _TaskLeaseExtras):
     """A worker's lease on a task, with its scopes as they resolved when it was claimed."""
 
     scopes: list[str]
@@ -48,7 +48,7 @@ class Step(TypedDict):
 
 
 class _TaskExtras(TypedDict, total=False):
-    lease: Hold
+    lease: TaskLease
     claimed_by: str
     claimed_at: float
     started_at: float
@@ -94,7 +94,7 @@ class PoolSettings(TypedDict):
     gate_timeout: float
 
 
-class Pool(TypedDict):
+class PoolRecord(TypedDict):
     root: str
     lead: str | None
     ref: str | None

@@ -8,14 +8,14 @@ from timer.core.pool.pool import STATES
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from timer.core.pool.pool import Board
+    from timer.core.pool.pool import Pool
     from timer.core.pool.records import Task, Worker
     from timer.core.records import Json
 
 _TIMES = ("created_at", "claimed_at", "started_at", "heartbeat_at", "completed_at")
 
 
-def brief(board: Board, task: Task) -> Json:
+def brief(pool: Pool, task: Task) -> Json:
     """For lists, which have to fit in a model's context."""
     return present(
         task_id=task["task_id"],
@@ -26,18 +26,18 @@ def brief(board: Board, task: Task) -> Json:
         blocked_by=task["blocked_by"],
         write_scopes=task["write_scopes"],
         retry_count=task["retry_count"],
-        stale=watchdog.is_stale(board, task),
-        overdue=watchdog.is_overdue(board, task),
+        stale=watchdog.is_stale(pool, task),
+        overdue=watchdog.is_overdue(pool, task),
         claimed_by=task.get("claimed_by"),
         failure_reason=task.get("failure_reason"),
         split_into=task.get("split_into"),
     )
 
 
-def full(board: Board, task: Task) -> Json:
-    view: Json = {**task, **brief(board, task), "max_retries": board.settings["max_retries"]}
+def full(pool: Pool, task: Task) -> Json:
+    view: Json = {**task, **brief(pool, task), "max_retries": pool.settings["max_retries"]}
     for field in _TIMES:
-        view[field] = board.world.iso(view[field]) if field in view else ""
+        view[field] = pool.world.iso(view[field]) if field in view else ""
     for field in ("claimed_by", "result", "failure_reason"):
         view.setdefault(field, "")
     view.pop("lease", None)
@@ -45,13 +45,13 @@ def full(board: Board, task: Task) -> Json:
     return view
 
 
-def lease(board: Board, task: Task) -> Json:
+def lease(pool: Pool, task: Task) -> Json:
     held = task["lease"]
-    return {"lease_id": held["lease_id"], "lease_until": board.world.iso(held["lease_until"])}
+    return {"lease_id": held["lease_id"], "lease_until": pool.world.iso(held["lease_until"])}
 
 
-def history(board: Board, task: Task) -> list[Json]:
-    return [{**step, "at": board.world.iso(step["at"])} for step in task["history"]]
+def history(pool: Pool, task: Task) -> list[Json]:
+    return [{**step, "at": pool.world.iso(step["at"])} for step in task["history"]]
 
 
 def counts(tasks: list[Task]) -> dict[str, int]:
@@ -72,6 +72,6 @@ def worker(record: Worker) -> Json:
     }
 
 
-def settings(board: Board) -> Json:
-    gate = board.settings["quality_gate"]
-    return {**board.settings, "quality_gate": gate["argv"] if gate else None}
+def settings(pool: Pool) -> Json:
+    gate = pool.settings["quality_gate"]
+    return {**pool.settings, "quality_gate": gate["argv"] if gate else None}

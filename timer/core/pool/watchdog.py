@@ -13,7 +13,7 @@ from timer.core.pool import attempts
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from timer.core.pool.pool import Board
+    from timer.core.pool.pool import Pool
     from timer.core.pool.records import Task
 
 _CLOCK_NOISE_SECONDS = 2.0
@@ -23,15 +23,15 @@ def clock_has_jumped(origin: float, earlier_origin: float) -> bool:
     return abs(origin - earlier_origin) > _CLOCK_NOISE_SECONDS
 
 
-def is_stale(board: Board, task: Task) -> bool:
+def is_stale(pool: Pool, task: Task) -> bool:
     lease = task.get("lease")
-    if lease is None or clock_has_jumped(board.clock_origin, lease["clock_origin"]):
+    if lease is None or clock_has_jumped(pool.clock_origin, lease["clock_origin"]):
         return False
-    return not leases.is_live(lease, board.now)
+    return not leases.is_live(lease, pool.now)
 
 
-def is_overdue(board: Board, task: Task) -> bool:
-    return board.now >= _overdue_at(task)
+def is_overdue(pool: Pool, task: Task) -> bool:
+    return pool.now >= _overdue_at(task)
 
 
 def _overdue_at(task: Task) -> float:
@@ -40,64 +40,64 @@ def _overdue_at(task: Task) -> float:
     return task["started_at"] + task["max_duration_ms"] / 1000
 
 
-def _reap_at(board: Board, task: Task) -> float:
+def _reap_at(pool: Pool, task: Task) -> float:
     lease = task["lease"]
     if "stale_at" in lease:
-        return lease["stale_at"] + attempts.lease_seconds(board) / 2
+        return lease["stale_at"] + attempts.lease_seconds(pool) / 2
     return lease["lease_until"]
 
 
-def _reap(board: Board, task: Task) -> str | None:
+def _reap(pool: Pool, task: Task) -> str | None:
     lease = task["lease"]
-    if clock_has_jumped(board.clock_origin, lease["clock_origin"]):
-        attempts.heartbeat(board, task)
-    if board.now < _reap_at(board, task):
+    if clock_has_jumped(pool.clock_origin, lease["clock_origin"]):
+        attempts.renew(pool, task)
+    if pool.now < _reap_at(pool, task):
         return None
-    silence = f"no sign of {task['claimed_by']} for {show(board.now - task['heartbeat_at'])}"
+    silence = f"no sign of {task['claimed_by']} for {show(pool.now - task['heartbeat_at'])}"
     if task["status"] == "claimed":
-        board.move(task, "release", silence)
+        pool.move(task, "release", silence)
         return "released"
     if "stale_at" not in lease:
-        lease["stale_at"] = board.now
-        board.record(task, "stale", silence)
+        lease["stale_at"] = pool.now
+        pool.note(task, "stale", silence)
         return "stale"
-    attempts.fail(board, task, f"heartbeat timeout: {silence}")
+    attempts.fail(pool, task, f"heartbeat timeout: {silence}")
     return task["status"]
 
 
-def sweep(board: Board, *, asked: bool = False) -> list[tuple[str, Task]]:
+def sweep(pool: Pool, *, asked: bool = False) -> list[tuple[str, Task]]:
     """Do what is due, and say what became of which task. `asked` overrides `auto_reap`."""
     reaped = []
-    for task in board.held():
-        if (asked or board.settings["auto_reap"]) and (outcome := _reap(board, task)):
+    for task in pool.held():
+        if (asked or pool.settings["auto_reap"]) and (outcome := _reap(pool, task)):
             reaped.append((outcome, task))
-    tell_lead(board)
+    tell_lead(pool)
     return reaped
 
 
-def tell_lead(board: Board) -> None:
+def tell_lead(pool: Pool) -> None:
     """Alert the lead to tasks that have become overdue, and to a pool that is finished or stuck."""
-    for task in board.held():
-        if is_overdue(board, task) and "overdue_at" not in task["lease"]:
-            task["lease"]["overdue_at"] = board.now
+    for task in pool.held():
+        if is_overdue(pool, task) and "overdue_at" not in task["lease"]:
+            task["lease"]["overdue_at"] = pool.now
             budget = show(task["max_duration_ms"] / 1000, round_up=True)
-            board.record(task, "overdue")
-            board.alert("overdue", f"has run for over {budget}: extend, split or cancel it", task)
-    board.review()
+            pool.note(task, "overdue")
+            pool.alert("overdue", f"has run for over {budget}: extend, split or cancel it", task)
+    pool.review()
 
 
-def next_at(board: Board) -> float:
+def next_at(pool: Pool) -> float:
     """When a sweep next has something to do."""
-    held = board.held()
+    held = pool.held()
     times = [_overdue_at(task) for task in held if "overdue_at" not in task["lease"]]
-    if board.settings["auto_reap"]:
-        times += [_reap_at(board, task) for task in held]
+    if pool.settings["auto_reap"]:
+        times += [_reap_at(pool, task) for task in held]
     return min(times, default=NEVER)
 
 
-def refit_leases(board: Board) -> None:
+def refit_leases(pool: Pool) -> None:
     """Make a new `stale_after` count for the tasks that are held now."""
-    for task in board.held():
-        leases.renew(task["lease"], task["heartbeat_at"], attempts.lease_seconds(board))
-        if leases.is_live(task["lease"], board.now):
+    for task in pool.held():
+        leases.renew(task["lease"], task["heartbeat_at"], attempts.lease_seconds(pool))
+        if leases.is_live(task["lease"], pool.now):
             task["lease"].pop("stale_at", None)

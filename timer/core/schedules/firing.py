@@ -4,13 +4,15 @@ from __future__ import annotations
 
 from timer.core.durations import NEVER
 from timer.core.errors import TimerError
-from timer.core.schedules import lifecycle, runs, slots
-from timer.core.series import (
+from timer.core.schedules import (
     BACKLOG_PAUSE,
     due_at,
     is_backlogged,
     is_job,
     is_switched_off,
+    lifecycle,
+    runs,
+    slots,
     window_end,
 )
 
@@ -18,108 +20,108 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
 
-    from timer.core.records import Run, Series, World
+    from timer.core.records import Run, Schedule, World
 
-    StartGate = Callable[[Series, Run], None]
+    StartGate = Callable[[Schedule, Run], None]
 
 MAX_TICKS_PER_REFRESH = 100
 ON_TIME_SECONDS = 60
 
 
-def is_gated(world: World, series: Series) -> bool:
-    return "gate" in series and bool(world.settings["schedules.wake_gate"])
+def is_gated(world: World, schedule: Schedule) -> bool:
+    return "gate" in schedule and bool(world.settings["schedules.wake_gate"])
 
 
-def _due(world: World, candidates: list[Series]) -> list[Series]:
-    due = [series for series in candidates if due_at(world, series) <= world.now]
-    return [series for series in due if not is_switched_off(world, series)]
+def _due(world: World, candidates: list[Schedule]) -> list[Schedule]:
+    due = [schedule for schedule in candidates if due_at(world, schedule) <= world.now]
+    return [schedule for schedule in due if not is_switched_off(world, schedule)]
 
 
 def advance(world: World) -> None:
-    """Bring plain series up to now, and resume or complete those that are paused."""
-    for series in _due(world, world.state["series"]):
-        if (series["status"] == "active" or _wake_up(world, series)) and not is_job(series):
-            _catch_up(world, series, MAX_TICKS_PER_REFRESH, None)
+    """Bring plain schedules up to now, and resume or complete those that are paused."""
+    for schedule in _due(world, world.state["series"]):
+        if (schedule["status"] == "active" or _wake_up(world, schedule)) and not is_job(schedule):
+            _catch_up(world, schedule, MAX_TICKS_PER_REFRESH, None)
 
 
 def admit_jobs(
-    world: World, may_gate: Sequence[Series] = (), start_gate: StartGate | None = None
+    world: World, may_gate: Sequence[Schedule] = (), start_gate: StartGate | None = None
 ) -> None:
-    """Start runs of cron and gated series, oldest due first, until this pass has had its share.
+    """Start runs of cron and gated schedules, oldest due first, until this pass has had its share.
 
     A gated slot is left for a process that will run its gate, as this one will for `may_gate`.
     """
     jobs = [s for s in _due(world, world.state["series"]) if s["status"] == "active" and is_job(s)]
     room = world.settings["schedules.max_runs_per_tick"] if jobs else 0
-    for series in sorted(jobs, key=lambda series: due_at(world, series)):
-        gated = is_gated(world, series)
-        if gated and series not in may_gate:
+    for schedule in sorted(jobs, key=lambda schedule: due_at(world, schedule)):
+        gated = is_gated(world, schedule)
+        if gated and schedule not in may_gate:
             continue
         try:
-            room -= _catch_up(world, series, room, start_gate if gated else None)
+            room -= _catch_up(world, schedule, room, start_gate if gated else None)
         except TimerError as error:
             if error.code != "invalid":
                 raise
             # Its zone is gone from this machine, say. The others must go on.
-            lifecycle.trip(world, series, "error", str(error))
+            lifecycle.trip(world, schedule, "error", str(error))
 
 
-def _wake_up(world: World, series: Series) -> bool:
-    """Resume a paused series whose backlog has shrunk, or complete one past its window."""
-    if world.now < window_end(series):
-        lifecycle.release(world, series)
+def _wake_up(world: World, schedule: Schedule) -> bool:
+    """Resume a paused schedule whose backlog has shrunk, or complete one past its window."""
+    if world.now < window_end(schedule):
+        lifecycle.release(world, schedule)
         return True
-    runs.miss_through(world, series, world.now, series.get("pause_reason", "paused"))
-    lifecycle.end(world, series, "completed")
+    runs.miss_through(world, schedule, world.now, schedule.get("pause_reason", "paused"))
+    lifecycle.end(world, schedule, "completed")
     return False
 
 
-def _catch_up(world: World, series: Series, room: int, start_gate: StartGate | None) -> int:
-    """Start up to `room` runs of one series, and say how many."""
-    now = world.now - series.get("stagger_seconds", 0)
+def _catch_up(world: World, schedule: Schedule, room: int, start_gate: StartGate | None) -> int:
+    """Start up to `room` runs of one schedule, and say how many."""
+    now = world.now - schedule.get("stagger_seconds", 0)
     started = 0
-    while started < room and "run" not in series and not _must_stop(world, series):
-        _miss_stale_slots(world, series, now)
-        slot = series["next_at"]
-        if slot > min(now, window_end(series)):
+    while started < room and "run" not in schedule and not _must_stop(world, schedule):
+        _miss_stale_slots(world, schedule, now)
+        slot = schedule["next_at"]
+        if slot > min(now, window_end(schedule)):
             break
         trigger = "scheduled" if now - slot <= ON_TIME_SECONDS else "catchup"
-        run = runs.begin(world, series, slot, trigger)
-        runs.move_past(world, series, slot)
+        run = runs.begin(world, schedule, slot, trigger)
+        runs.move_past(world, schedule, slot)
         if start_gate is None:
-            runs.fire(world, series, run)
+            runs.fire(world, schedule, run)
         else:
-            series["run"] = run
-            start_gate(series, run)
+            schedule["run"] = run
+            start_gate(schedule, run)
         started += 1
-    settle(world, series)
+    settle(world, schedule)
     return started
 
 
-def _miss_stale_slots(world: World, series: Series, now: float) -> None:
-    policy = series.get("missed_policy", "all")
-    late_limit = series.get("late_limit_seconds", ON_TIME_SECONDS if policy == "skip" else NEVER)
-    runs.miss_through(world, series, now - late_limit - 0.001, "too_late")
+def _miss_stale_slots(world: World, schedule: Schedule, now: float) -> None:
+    policy = schedule.get("missed_policy", "all")
+    late_limit = schedule.get("late_limit_seconds", ON_TIME_SECONDS if policy == "skip" else NEVER)
+    runs.miss_through(world, schedule, now - late_limit - 0.001, "too_late")
     if policy != "all":
-        count, newest = slots.through(world, series, min(now, window_end(series)))
+        count, newest = slots.through(world, schedule, min(now, window_end(schedule)))
         if count > 1:
-            runs.miss_through(world, series, newest - 0.0005, "superseded")
+            runs.miss_through(world, schedule, newest - 0.0005, "superseded")
 
 
-def _is_spent(series: Series) -> bool:
-    out_of_fires = series.get("fires", 0) >= series.get("times", NEVER)
-    return out_of_fires or series["next_at"] > window_end(series)
+def _is_spent(schedule: Schedule) -> bool:
+    out_of_fires = schedule.get("fires", 0) >= schedule.get("times", NEVER)
+    return out_of_fires or schedule["next_at"] > window_end(schedule)
 
 
-def _must_stop(world: World, series: Series) -> bool:
-    return _is_spent(series) or is_backlogged(world, series)
+def _must_stop(world: World, schedule: Schedule) -> bool:
+    return _is_spent(schedule) or is_backlogged(world, schedule)
 
 
-def settle(world: World, series: Series) -> None:
-    """Complete the series or put its brake on, if its last run calls for that."""
-    if "run" in series:
+def settle(world: World, schedule: Schedule) -> None:
+    """Complete the schedule or put its brake on, if its last run calls for that."""
+    if "run" in schedule:
         return
-    if _is_spent(series):
-        lifecycle.end(world, series, "completed")
-    elif series["status"] == "active" and is_backlogged(world, series):
-        lifecycle.hold(series, BACKLOG_PAUSE)
+    if _is_spent(schedule):
+        lifecycle.end(world, schedule, "completed")
+    elif schedule["status"] == "active" and is_backlogged(world, schedule):
+        lifecycle.hold(schedule, BACKLOG_PAUSE)

@@ -12,7 +12,7 @@ from timer.core.schedules import firing, runs
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from timer.core.records import Json, Series, World
+    from timer.core.records import Json, Schedule, World
 
 MAX_OUTPUT_BYTES = 4 << 20
 MAX_STATE_CHARACTERS = 64 << 10
@@ -73,29 +73,29 @@ def _from_json(answer: Json) -> Verdict:
     return verdict
 
 
-def finish(world: World, series: Series, verdict: Verdict, seconds: float) -> None:
-    """End the series' current run with its gate's verdict."""
-    run = series.pop("run")
+def finish(world: World, schedule: Schedule, verdict: Verdict, seconds: float) -> None:
+    """End the schedule's current run with its gate's verdict."""
+    run = schedule.pop("run")
     if verdict.state:
-        series["gate_state"] = verdict.state["state"]
-    series["gate_runs"] = series.get("gate_runs", 0) + 1
+        schedule["gate_state"] = verdict.state["state"]
+    schedule["gate_runs"] = schedule.get("gate_runs", 0) + 1
     summary = present(verdict=verdict.name, error=verdict.error)
     for_ledger = {**summary, **present(seconds=round(seconds, 3), cost=verdict.cost)}
     if verdict.name != "skip":
-        series["gate_wakes"] = series.get("gate_wakes", 0) + 1
+        schedule["gate_wakes"] = schedule.get("gate_wakes", 0) + 1
         for_event = {**summary, **present(context=verdict.context)}
-        runs.fire(world, series, run, verdict=for_event, gate=for_ledger)
+        runs.fire(world, schedule, run, verdict=for_event, gate=for_ledger)
     else:
         if verdict.deliver:
             events.emit(
                 world,
                 "notice",
-                {**series, "payload": None},
+                {**schedule, "payload": None},
                 run["scheduled_at"],
                 message=verdict.deliver,
                 kind="series",
                 run_id=run["run_id"],
-                critical=series.get("critical"),
+                critical=schedule.get("critical"),
             )
         runs.end(world, run, "skipped", reason="gate", gate=for_ledger)
-    firing.settle(world, series)
+    firing.settle(world, schedule)

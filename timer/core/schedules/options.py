@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Mapping
     from typing import Any
 
-    from timer.core.records import Json, Schedule, StoredCommand
+    from timer.core.records import Json, ScheduleSpec, StoredCommand
 
 DEFAULT_GATE_TIMEOUT_SECONDS = 30.0
 MAX_GATE_TIMEOUT_SECONDS = 300
@@ -60,7 +60,7 @@ def check_job(what: str, job: object) -> Json:
 
 def build(
     options: Mapping[str, Any], default_zone: Callable[[], str], gate: StoredCommand | None
-) -> Schedule:
+) -> ScheduleSpec:
     """A schedule from converted options named as in JOB_FIELDS, plus `until` and `times`."""
     get = options.get
     gate_timeout = get("gate_timeout")
@@ -91,10 +91,10 @@ def build(
         critical=get("critical") or None,
         at_most_once=get("at_most_once") or None,
     )
-    schedule: Schedule = {
+    spec: ScheduleSpec = {
         "interval_seconds": get("every"),
         "window_seconds": get("until"),
         "max_unacknowledged_ticks": get("max_unacked") or (None if expression else 3),
     }
-    schedule.update(extras)
-    return schedule
+    spec.update(extras)
+    return spec

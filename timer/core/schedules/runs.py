@@ -1,4 +1,4 @@
-"""Runs of a series: each has one start and exactly one ending in the ledger.
+"""Runs of a schedule: each has one start and exactly one ending in the ledger.
 
 The ending is written in the same transaction as the tick or the skip that it stands for.
 """
@@ -9,27 +9,26 @@ from timer.core import events, quiet
 from timer.core.durations import NEVER
 from timer.core.events import present
 from timer.core.names import key_of
-from timer.core.schedules import slots
-from timer.core.series import window_end
+from timer.core.schedules import slots, window_end
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from timer.core.records import Json, Run, Series, World
+    from timer.core.records import Json, Run, Schedule, World
 
-# A series with no brake counts only its newest unacknowledged ticks, so the list stays small.
+# A schedule with no brake counts only its newest unacknowledged ticks, so the list stays small.
 _UNBRAKED_BACKLOG = 100
 
 
-def begin(world: World, series: Series, slot: float, trigger: str) -> Run:
+def begin(world: World, schedule: Schedule, slot: float, trigger: str) -> Run:
     run: Run = {"run_id": world.new_id(), "trigger": trigger, "scheduled_at": slot}
     world.note_run(
         {
             "row": "start",
             "run_id": run["run_id"],
-            "id": series["id"],
-            "key": key_of(series),
-            "namespace": series["namespace"],
-            "owner": series["owner"],
+            "id": schedule["id"],
+            "key": key_of(schedule),
+            "namespace": schedule["namespace"],
+            "owner": schedule["owner"],
             "trigger": trigger,
             "scheduled_at": world.iso(slot),
             "started_at": world.iso(world.now),
@@ -45,7 +44,7 @@ def end(world: World, run: Run, outcome: str, **fields: object) -> None:
 
 def fire(
     world: World,
-    series: Series,
+    schedule: Schedule,
     run: Run,
     *,
     verdict: Json | None = None,
@@ -55,53 +54,53 @@ def fire(
     """Log the run's tick and end the run."""
     manual = run["trigger"] == "manual"
     slot = run["scheduled_at"]
-    series["tick_count"] += 1
-    if "times" in series and not manual:
-        series["fires"] = series.get("fires", 0) + 1
+    schedule["tick_count"] += 1
+    if "times" in schedule and not manual:
+        schedule["fires"] = schedule.get("fires", 0) + 1
     event = events.emit(
         world,
         "tick",
-        series,
-        slot if manual else slot + series.get("stagger_seconds", 0),
+        schedule,
+        slot if manual else slot + schedule.get("stagger_seconds", 0),
         status="active",
         kind="series",
-        tick=series["tick_count"],
+        tick=schedule["tick_count"],
         scheduled_at=world.iso(slot),
-        missed=0 if manual else series.pop("missed", 0),
+        missed=0 if manual else schedule.pop("missed", 0),
         trigger=run["trigger"],
         run_id=run["run_id"],
         context=run.get("context"),
         gate=verdict,
-        critical=series.get("critical"),
-        at_most_once=series.get("at_most_once"),
+        critical=schedule.get("critical"),
+        at_most_once=schedule.get("at_most_once"),
     )
-    series["last_event_id"] = event["event_id"]
+    schedule["last_event_id"] = event["event_id"]
     if not manual and not quiet.holds_until(world, event):
-        backlog = world.registry["backlog"].setdefault(series["id"], [])
-        backlog.append(series["tick_count"])
-        del backlog[: -(series["max_unacknowledged_ticks"] or _UNBRAKED_BACKLOG)]
+        backlog = world.registry["backlog"].setdefault(schedule["id"], [])
+        backlog.append(schedule["tick_count"])
+        del backlog[: -(schedule["max_unacknowledged_ticks"] or _UNBRAKED_BACKLOG)]
     end(world, run, outcome, event_id=event["event_id"], tick=event["tick"], **ledger_fields)
 
 
-def cut_off(world: World, series: Series) -> None:
+def cut_off(world: World, schedule: Schedule) -> None:
     """End a run whose gate never reported. It is not run again, and it fails open."""
-    if "run" in series:
+    if "run" in schedule:
         verdict = {"verdict": "failed_open", "error": "the gate was cut off"}
-        fire(world, series, series.pop("run"), verdict=verdict, outcome="unknown", gate=verdict)
+        fire(world, schedule, schedule.pop("run"), verdict=verdict, outcome="unknown", gate=verdict)
 
 
-def miss_through(world: World, series: Series, limit: float, reason: str) -> None:
+def miss_through(world: World, schedule: Schedule, limit: float, reason: str) -> None:
     """Pass over every slot up to `limit`, as one run that says how many there were."""
-    count, last = slots.through(world, series, min(limit, window_end(series)))
+    count, last = slots.through(world, schedule, min(limit, window_end(schedule)))
     if count:
-        run = begin(world, series, series["next_at"], "scheduled")
+        run = begin(world, schedule, schedule["next_at"], "scheduled")
         end(world, run, "missed", reason=reason, slots=count, through=world.iso(last))
-        series["missed"] = series.get("missed", 0) + count
-        move_past(world, series, last)
+        schedule["missed"] = schedule.get("missed", 0) + count
+        move_past(world, schedule, last)
 
 
-def move_past(world: World, series: Series, slot: float) -> None:
-    following = slots.after(world, series, slot)
+def move_past(world: World, schedule: Schedule, slot: float) -> None:
+    following = slots.after(world, schedule, slot)
     if following == NEVER:  # JSON has no infinity: close the window instead.
-        series["until_at"], following = slot, slot + 60
-    series["next_at"] = following
+        schedule["until_at"], following = slot, slot + 60
+    schedule["next_at"] = following

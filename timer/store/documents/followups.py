@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from typing import TypedDict
 
     from timer.core.followups.lifecycle import Followup
-    from timer.core.followups.turns import Turn
+    from timer.core.followups.turns import FinishedTurn
     from timer.store.shapes import Shape
     from timer.store.transaction import Transaction
 
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
         error: str | None
 
     class Document(TypedDict):
-        turns: list[Turn]
+        turns: list[FinishedTurn]
         items: list[Followup]
         last_extraction: Extraction | None
 

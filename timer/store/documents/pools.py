@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import os
 
-from timer.core.pool.pool import HELD, STATES, Board, new_pool
+from timer.core.pool.pool import HELD, STATES, Pool, new_pool
 from timer.store.failures import damaged
 from timer.store.formats import LEASE, STORED_COMMAND
 from timer.store.shapes import ABSENT, COUNT, NULL, OBJECT, TEXT, TIME
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from timer.core.pool.records import Pool, Task
+    from timer.core.pool.records import PoolRecord, Task
     from timer.store.clock import Clock
     from timer.store.shapes import Shape
     from timer.store.store import Store
@@ -85,34 +85,34 @@ def clock_origin(clock: Clock) -> float:
     return max(0, round(clock.now() - clock.monotonic(), 3))
 
 
-def load(tx: Transaction, role: str, root: str = "") -> Board:
+def load(tx: Transaction, role: str, root: str = "") -> Pool:
     """A pool, or a new one for `root`, which is written only once it has been changed."""
-    pool: Pool = tx.document(role, lambda: dict(new_pool(root)), POOL)
-    board = Board(tx, role, pool, clock_origin(tx.store.clock))
-    for task in pool["tasks"]:
-        if not is_sound(board, task):
+    record: PoolRecord = tx.document(role, lambda: dict(new_pool(root)), POOL)
+    pool = Pool(tx, role, record, clock_origin(tx.store.clock))
+    for task in record["tasks"]:
+        if not is_sound(pool, task):
             raise damaged(tx.files.path(role), f'its task "{task["task_id"]}" is inconsistent')
-    return board
+    return pool
 
 
-def is_sound(board: Board, task: Task) -> bool:
+def is_sound(pool: Pool, task: Task) -> bool:
     """What the rules rely on, and a shape cannot say."""
     status = task["status"]
     if status in HELD and not {"claimed_by", "claimed_at", "heartbeat_at"} <= task.keys():
         return False
     return (
         status in STATES
-        and board.tasks[task["task_id"]] is task
+        and pool.tasks[task["task_id"]] is task
         and ("lease" in task) == (status in HELD)
         and (status != "running" or "started_at" in task)
         and type(task.get("priority")) in (int, float)
         and not task.get("commit", "").strip(_HEX)  # It becomes an argument of git.
-        and all(map(board.tasks.__contains__, task["blocked_by"]))
+        and all(map(pool.tasks.__contains__, task["blocked_by"]))
     )
 
 
-def put_away(tx: Transaction, pool: Pool) -> str:
+def put_away(tx: Transaction, record: PoolRecord) -> str:
     """Copy a pool to a file that nothing loads again, and say where that is."""
     role = "archive-" + tx.new_id().replace("-", "")[:16]
-    tx.document(role, dict, {}).update(pool, archived_at=tx.now)
+    tx.document(role, dict, {}).update(record, archived_at=tx.now)
     return tx.files.path(role)

@@ -90,15 +90,15 @@ def _scheduled(tx: Transaction) -> Iterator[OwnedCommand]:
     for timer in tx.state["timers"]:
         if "condition" in timer and "command" in timer["condition"]:
             yield check_of(timer)
-    for series in tx.state["series"]:
-        if "gate" in series:
-            yield gate_of(series)
+    for schedule in tx.state["series"]:
+        if "gate" in schedule:
+            yield gate_of(schedule)
 
 
 def _quality_gates(tx: Transaction) -> Iterator[OwnedCommand]:
     for role in pools.roles(tx.store):
         try:
-            pool = pools.load(tx, role).pool
+            pool = pools.load(tx, role).record
         except TimerError:  # Its gate cannot run either, and the others can still be approved.
             continue
         if gate := pool["settings"]["quality_gate"]:

@@ -11,7 +11,7 @@ import os
 
 from timer.core import consumers, delivery
 from timer.core.errors import TimerError
-from timer.core.series import BACKLOG_PAUSE
+from timer.core.schedules import BACKLOG_PAUSE
 from timer.store import formats, lines, presence
 from timer.store.documents import history
 from timer.store.failures import damaged
@@ -177,7 +177,7 @@ def complete(kind: str, old: Json) -> Json:
 
 
 def read_log(tx: Transaction, records: dict[str, Json]) -> dict[str, tuple[int, Event]]:
-    """Find each record's last event, and work out each live series' backlog.
+    """Find each record's last event, and work out each live schedule's backlog.
 
     0.8.0 logged an event before saving the state, and then often did not save. The log is right.
     """
@@ -203,12 +203,12 @@ def read_log(tx: Transaction, records: dict[str, Json]) -> dict[str, tuple[int, 
     return last_events
 
 
-def _count_tick(tx: Transaction, series: Json, number: int, *, taken: bool) -> None:
-    if number > series["tick_count"]:
-        series["next_at"] += (number - series["tick_count"]) * series["interval_seconds"]
-        series["tick_count"] = number
-    if not taken and number not in tx.registry["backlog"].get(series["id"], ()):
-        tx.registry["backlog"].setdefault(series["id"], []).append(number)
+def _count_tick(tx: Transaction, schedule: Json, number: int, *, taken: bool) -> None:
+    if number > schedule["tick_count"]:
+        schedule["next_at"] += (number - schedule["tick_count"]) * schedule["interval_seconds"]
+        schedule["tick_count"] = number
+    if not taken and number not in tx.registry["backlog"].get(schedule["id"], ()):
+        tx.registry["backlog"].setdefault(schedule["id"], []).append(number)
 
 
 def _taken_since(tx: Transaction, backup: Json, offset: int, tick: Event) -> bool:

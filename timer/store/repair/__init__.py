@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 from timer.store import presence
 from timer.store.failures import from_os_error
 from timer.store.repair import documents, journals, registry, state
-from timer.store.repair.salvage import Damage, Mending
+from timer.store.repair.salvage import Damage, Salvage
 
 if TYPE_CHECKING:
     from timer.core.records import StoredCommand
@@ -66,7 +66,7 @@ def _repair(store: Store, choices: Choices) -> tuple[list[Damage], list[str]]:
     found = journals.mend(store, dry_run=choices.dry_run)
     if found and choices.dry_run:
         return found, ["the other files can be checked only once the journal is repaired"]
-    tx = Mending(store)
+    tx = Salvage(store)
     registry.rebuild(tx, choices.deliverers, choices.replay_seconds)
     state.rebuild(tx, choices.stored_command, adopt=choices.adopt)
     documents.rebuild(tx)

@@ -8,7 +8,7 @@ from timer.core.errors import TimerError
 from timer.core.wording import counted
 from timer.store import formats, lines
 from timer.store.documents import followups, heartbeat, pools
-from timer.store.repair.salvage import CURABLE, Damage, Mending
+from timer.store.repair.salvage import CURABLE, Damage, Salvage
 
 if TYPE_CHECKING:
     from timer.core.records import Json
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 _REST_IS_LOST = "whatever is not listed as recovered is lost"
 
 
-def rebuild(tx: Mending) -> None:
+def rebuild(tx: Salvage) -> None:
     letters = tx.dead_letters
     if damage := tx.damage.get("dead"):
         letters += _entries(damage, formats.DEAD, "events")
@@ -45,7 +45,7 @@ def _entries(damage: Damage, shape: Shape, field: str) -> list[Any]:
     return damage.records(shape[field][0][0])
 
 
-def _rebuild_followups(tx: Mending) -> None:
+def _rebuild_followups(tx: Salvage) -> None:
     document = followups.load(tx)
     if damage := tx.damage.get("followups"):
         document["turns"] = _entries(damage, followups.SHAPE, "turns")
@@ -58,7 +58,7 @@ def _rebuild_followups(tx: Mending) -> None:
         damage.notes += [_REST_IS_LOST, "the text of queued turns is not set aside"]
 
 
-def _rebuild_pool(tx: Mending, role: str, damage: Damage) -> None:
+def _rebuild_pool(tx: Salvage, role: str, damage: Damage) -> None:
     moves = {
         str(event["task_id"]): event
         for _, _, event in tx.log.scan(0, [role.encode()])
@@ -69,15 +69,15 @@ def _rebuild_pool(tx: Mending, role: str, damage: Damage) -> None:
     if root is None:
         tx.condemn(role, damage.problem).missed("pool", role, "its workspace is not known")
         return
-    board = pools.load(tx, role, root)
-    pool: Any = board.pool
+    pool = pools.load(tx, role, root)
+    record: Any = pool.record
     for field in ("lead", "ref", "namespace", "announced", "settings"):
-        pool.update(found := damage.field(field, pools.POOL))
+        record.update(found := damage.field(field, pools.POOL))
         if not found and field in ("ref", "settings"):
             damage.missed("pool", root, f"its {field} went back to the default")
-    pool["root"], pool["workers"] = root, _entries(damage, pools.POOL, "workers")
+    record["root"], record["workers"] = root, _entries(damage, pools.POOL, "workers")
     whole = {task["task_id"]: task for task in _entries(damage, pools.POOL, "tasks")}
-    board.tasks = dict(whole)
+    pool.tasks = dict(whole)
     for task in whole.values():
         # A blocker that is lost but was completed holds nothing up.
         task["blocked_by"] = [
@@ -85,13 +85,11 @@ def _rebuild_pool(tx: Mending, role: str, damage: Damage) -> None:
             for name in task["blocked_by"]
             if name in whole or moves.get(name, {}).get("status") != "completed"
         ]
-    while unsound := [
-        name for name, task in board.tasks.items() if not pools.is_sound(board, task)
-    ]:
+    while unsound := [name for name, task in pool.tasks.items() if not pools.is_sound(pool, task)]:
         for name in unsound:
-            del board.tasks[name]
-    pool["tasks"] = list(board.tasks.values())
-    _report_tasks(damage, root, list(board.tasks), whole, moves)
+            del pool.tasks[name]
+    record["tasks"] = list(pool.tasks.values())
+    _report_tasks(damage, root, list(pool.tasks), whole, moves)
 
 
 def _report_tasks(

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 def mend(store: Store, *, dry_run: bool) -> list[Damage]:
     disk, paths = store.disk, store.paths
     found = []
-    for path in (f"{paths.journal}-{paths.home}", paths.journal):
+    for path in (f"{paths.journal}-{paths.state_tag}", paths.journal):
         try:
             Files(disk, paths).recover()
             break
@@ -51,7 +51,7 @@ def _mended(store: Store, damage: Damage) -> bytes | None:
         decoded = journal.decode(damage.raw)
         if decoded is None:
             raise ValueError("it is torn")
-        home, changes = decoded
+        state_tag, changes = decoded
         sizes = {role: files.size(role) for role in changes}
     except (ValueError, TimerError):
         damage.missed(
@@ -65,4 +65,4 @@ def _mended(store: Store, damage: Damage) -> bytes | None:
             missing = change.offset - sizes[role]
             damage.missed("lines", files.path(role), f"its last {missing} bytes were cut off")
     damage.got("commit", "the one that it held")
-    return journal.encode(home, changes)
+    return journal.encode(state_tag, changes)

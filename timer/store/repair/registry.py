@@ -12,7 +12,7 @@ from timer.core.wall_clock import from_iso
 from timer.store import formats
 from timer.store.documents import history
 from timer.store.legacy import migration
-from timer.store.repair.salvage import OLD_JOURNAL, Damage, Mending, fits
+from timer.store.repair.salvage import OLD_JOURNAL, Damage, Salvage, fits
 
 if TYPE_CHECKING:
     from timer.core.records import Json
@@ -24,7 +24,7 @@ _NAME_OF_A_CONSUMER = re.compile(_NAME + r'\{\s*"(?:cursor|consecutive_failures)
 _LONGEST_NAME = 8192
 
 
-def rebuild(tx: Mending, deliverers: Deliverers, replay_seconds: float | None) -> None:
+def rebuild(tx: Salvage, deliverers: Deliverers, replay_seconds: float | None) -> None:
     registry: Any = tx.registry
     damage = tx.damage.get("registry")
     if damage is None:
@@ -66,7 +66,7 @@ def _as_consumer(damage: Damage, value: Json, at: int) -> tuple[str, Json] | Non
     return (name, value) if fits(value, formats.CONSUMER) else None
 
 
-def _fits_the_log(tx: Mending, consumer: Json) -> bool:
+def _fits_the_log(tx: Salvage, consumer: Json) -> bool:
     offsets = [consumer["cursor"], consumer["scan"], *(e["offset"] or 0 for e in consumer["open"])]
     return all(
         offset in (0, tx.log.size) or (offset > 0 and tx.files.read("log", offset - 1, 1) == b"\n")
@@ -74,7 +74,7 @@ def _fits_the_log(tx: Mending, consumer: Json) -> bool:
     )
 
 
-def _compacted_bytes(tx: Mending, damage: Damage) -> int:
+def _compacted_bytes(tx: Salvage, damage: Damage) -> int:
     """The history gives each ending's position from the log's first byte ever."""
     if found := damage.field("compacted_bytes", formats.REGISTRY):
         return max(0, int(found["compacted_bytes"]))
@@ -86,7 +86,7 @@ def _compacted_bytes(tx: Mending, damage: Damage) -> int:
     return 0
 
 
-def _first_since(tx: Mending, instant: float) -> int:
+def _first_since(tx: Salvage, instant: float) -> int:
     for start, _, event in tx.log.scan(0):
         try:
             if from_iso(event["timestamp"]) + event.get("late_seconds", 0) >= instant:

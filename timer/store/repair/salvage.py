@@ -103,7 +103,7 @@ class Damage:
         }
 
 
-class Mending(Transaction):
+class Salvage(Transaction):
     def __init__(self, store: Store) -> None:
         self.damage: dict[str, Damage] = {}  # By role.
         self.notes: list[str] = []  # On what is left as it is.

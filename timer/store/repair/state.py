@@ -16,7 +16,7 @@ from timer.core.wording import some
 from timer.store import formats, lines
 from timer.store.documents import history
 from timer.store.legacy import migration
-from timer.store.repair.salvage import Damage, Mending, fits
+from timer.store.repair.salvage import Damage, Salvage, fits
 
 if TYPE_CHECKING:
     from timer.core.records import Json, StoredCommand
@@ -35,7 +35,7 @@ _UNKNOWABLE = {
 _MAYBE_ANOTHERS = "the log may be shared, and it may be another state file's; --adopt takes it"
 
 
-def rebuild(tx: Mending, stored: Callable[[list[str]], StoredCommand], *, adopt: bool) -> None:
+def rebuild(tx: Salvage, stored: Callable[[list[str]], StoredCommand], *, adopt: bool) -> None:
     archived = {
         str(line["record"].get("id"))
         for _, _, line in tx.lines("history").scan(0)
@@ -70,7 +70,7 @@ def rebuild(tx: Mending, stored: Callable[[list[str]], StoredCommand], *, adopt:
         del tx.damage["state"]  # It is empty because nothing is live.
 
 
-def _unnoticed(tx: Mending, log: Replay, finished: set[str], *, adopt: bool) -> Damage | None:
+def _unnoticed(tx: Salvage, log: Replay, finished: set[str], *, adopt: bool) -> Damage | None:
     """Damage that leaves the file readable: it is gone, or it disagrees with the log."""
     state: Any = tx.state
     live = {record["id"] for field in migration.KINDS for record in state[field]}
@@ -95,7 +95,7 @@ def _unnoticed(tx: Mending, log: Replay, finished: set[str], *, adopt: bool) -> 
     return damage
 
 
-def _unlisted(tx: Mending, log: Replay, known: set[str]) -> list[str]:
+def _unlisted(tx: Salvage, log: Replay, known: set[str]) -> list[str]:
     """The labels of what the log could restore, and no state file in sight has."""
     strangers = _other_states(tx)
     return [
@@ -119,7 +119,7 @@ def _whose(record: Json) -> Json:
     return present(id=record.get("id"), key=record.get("key"), namespace=record.get("namespace"))
 
 
-def _other_states(tx: Mending) -> bytes:
+def _other_states(tx: Salvage) -> bytes:
     """The bytes of the state files that lie beside this one or its log, and so may share it."""
     paths, found = tx.store.paths, []
     suffixes = (".json", os.path.splitext(paths.state)[1] or ".json")
@@ -135,7 +135,7 @@ def _other_states(tx: Mending) -> bytes:
     return b"\n".join(found)
 
 
-def _restore(tx: Mending, damage: Damage, source: str, trace: Trace, *, adopt: bool) -> None:
+def _restore(tx: Salvage, damage: Damage, source: str, trace: Trace, *, adopt: bool) -> None:
     paths, kind = tx.store.paths, trace.kind
     name, whose = str(trace.event.get("label")), _whose(trace.event)
     if paths.state_folder != paths.log_folder and not (adopt or source in damage.text):
@@ -152,7 +152,7 @@ def _is_usable(kind: str, record: Json) -> bool:
     return fits(record, formats.FINISHED[kind]) and record["status"] in _LIVE[kind]
 
 
-def _archive(tx: Mending, ended: dict[str, tuple[str, Json]], archived: set[str]) -> None:
+def _archive(tx: Salvage, ended: dict[str, tuple[str, Json]], archived: set[str]) -> None:
     """0.8.0 kept finished records in the state file. They belong in the history."""
     entries, shared = [], tx.store.paths.state_folder != tx.store.paths.log_folder
     strangers = _other_states(tx)

@@ -1,4 +1,4 @@
-"""Setting an agent host up for Timer. Each part plans `Change`s, and makes none until asked."""
+"""Setting an agent host up for Timer. Each part plans `Adjustment`s, and makes none until asked."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 @dataclass
-class Change:
+class Adjustment:
     """`keep` leaves alone something of the user's that is in the way."""
 
     part: Literal["mcp_server", "skill", "wake_hook", "allowed_command"]

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from timer.core.errors import TimerError
 from timer.store.paths import expand
 from timer.system import installation
-from timer.system.connection import Change, read_object
+from timer.system.connection import Adjustment, read_object
 
 if TYPE_CHECKING:
     from timer.core.records import Json
@@ -140,21 +140,23 @@ def _wanted(host: Host, old: Json) -> Json:
     return {**old, "command": argv[0], "args": argv[1:], "env": env}
 
 
-def plan(host: Host, *, remove: bool) -> Change:
+def plan(host: Host, *, remove: bool) -> Adjustment:
     if host.program is None:
-        return Change("mcp_server", "keep", f"{host.name} is not on PATH to unregister it")
+        return Adjustment("mcp_server", "keep", f"{host.name} is not on PATH to unregister it")
     old = host.registered()
     if old and _own_flags(old) is None:
         cause = f"{host.name} has another MCP server named {_NAME}"
         if remove:
-            return Change("mcp_server", "keep", cause)
+            return Adjustment("mcp_server", "keep", cause)
         raise TimerError("conflict", cause, f"rename it, or run `{host.name} mcp remove {_NAME}`")
     if remove:
         if old is None:
-            return Change("mcp_server", "none", "not registered")
-        return Change("mcp_server", "remove", shlex.join(_argv(old)), host.unregister)
+            return Adjustment("mcp_server", "none", "not registered")
+        return Adjustment("mcp_server", "remove", shlex.join(_argv(old)), host.unregister)
     new = _wanted(host, old or {})
     detail = shlex.join(_argv(new))
     if new == old:
-        return Change("mcp_server", "none", detail)
-    return Change("mcp_server", "update" if old else "add", detail, lambda: host.register(new, old))
+        return Adjustment("mcp_server", "none", detail)
+    return Adjustment(
+        "mcp_server", "update" if old else "add", detail, lambda: host.register(new, old)
+    )

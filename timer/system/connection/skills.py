@@ -13,7 +13,7 @@ from pathlib import Path
 
 from timer.store.disk import Disk, replace
 from timer.system import installation
-from timer.system.connection import Change, read_object
+from timer.system.connection import Adjustment, read_object
 
 _RECEIPT = ".timer-receipt.json"
 
@@ -27,7 +27,7 @@ def _digest(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()
 
 
-def plan(disk: Disk, host_folder: str, *, remove: bool) -> list[Change]:
+def plan(disk: Disk, host_folder: str, *, remove: bool) -> list[Adjustment]:
     sources = sorted(Path(installation.skills_folder()).glob("*/SKILL.md"))
     return [
         _plan_one(
@@ -37,17 +37,17 @@ def plan(disk: Disk, host_folder: str, *, remove: bool) -> list[Change]:
     ]
 
 
-def _plan_one(disk: Disk, shipped: dict[str, bytes], target: Path, remove: bool) -> Change:
+def _plan_one(disk: Disk, shipped: dict[str, bytes], target: Path, remove: bool) -> Adjustment:
     if target.is_symlink():
-        return Change("skill", "keep", f"{target} is a link of yours")
+        return Adjustment("skill", "keep", f"{target} is a link of yours")
     present, receipt = _files(target), read_object(disk, str(target / _RECEIPT))
     for name, data in present.items():
         if data != shipped.get(name) and _digest(data) != receipt.get(name):
-            return Change("skill", "keep", f"{target} has changes of yours")
+            return Adjustment("skill", "keep", f"{target} has changes of yours")
     wanted = {} if remove else shipped
     if present == wanted:
-        return Change("skill", "none", str(target))
-    return Change(
+        return Adjustment("skill", "none", str(target))
+    return Adjustment(
         "skill",
         "remove" if remove else "update" if present else "add",
         str(target),

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from timer.core.errors import invalid
 from timer.store import user_files
 from timer.system import installation
-from timer.system.connection import Change, read_object
+from timer.system.connection import Adjustment, read_object
 
 if TYPE_CHECKING:
     from timer.core.records import Json
@@ -62,7 +62,7 @@ def _edited(path: str, settings: Json, hook: Json | None) -> Json:
     return settings
 
 
-def plan(store: Store, folder: str, *, remove: bool) -> Change:
+def plan(store: Store, folder: str, *, remove: bool) -> Adjustment:
     path = os.path.join(folder, "settings.json")
     hook = None if remove else _hook(store)
 
@@ -77,9 +77,9 @@ def plan(store: Store, folder: str, *, remove: bool) -> Change:
     old = read_object(store.disk, path)
     detail = f"{' and '.join(_MOMENTS)} in {path}"
     if _edited(path, old, hook) == old:
-        return Change("wake_hook", "none", detail)
+        return Adjustment("wake_hook", "none", detail)
     if remove:
-        return Change("wake_hook", "remove", detail, apply)
-    return Change(
+        return Adjustment("wake_hook", "remove", detail, apply)
+    return Adjustment(
         "wake_hook", "add" if _edited(path, old, None) == old else "update", detail, apply
     )

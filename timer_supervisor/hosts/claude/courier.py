@@ -20,7 +20,7 @@ import timer_supervisor
 from timer_supervisor.delivery import Program
 from timer_supervisor.folder import state_file, wait_until
 from timer_supervisor.hosts.claude import sessions
-from timer_supervisor.hosts.claude.inbox import Batch, Inbox, sessions_with_turns
+from timer_supervisor.hosts.claude.inbox import Inbox, MergedTurn, sessions_with_turns
 from timer_supervisor.outcomes import Undelivered
 
 # After the last retry the turns stay in the inbox: each attempt adds its prompt to the transcript.
@@ -117,19 +117,19 @@ def _step(inbox: Inbox, claude: Program) -> None:
         )
         return
     folder = sessions.folder_of(inbox.session)
-    with inbox.take() as batch:
-        if not batch.text:
+    with inbox.take() as merged:
+        if not merged.text:
             raise Undelivered("dependency", "its turns are locked or unreadable")
-        _resume(claude, inbox.session, folder, batch)
+        _resume(claude, inbox.session, folder, merged)
 
 
-def _resume(claude: Program, session: str, folder: str, batch: Batch) -> None:
+def _resume(claude: Program, session: str, folder: str, merged: MergedTurn) -> None:
     """Run the turn to its end. It is delivered at the model's first word, or at a clean exit."""
     argv = [claude.path, "-p", "--resume", session, "--output-format", "stream-json", "--verbose"]
     said, has_failed = "", False
     # Files, where a pipe would break if we were killed, and stay open while any grandchild lived.
     with tempfile.TemporaryFile() as prompt, tempfile.TemporaryFile("a+b") as output:
-        prompt.write(_MENTION.sub(rb"\\u0040", batch.text))
+        prompt.write(_MENTION.sub(rb"\\u0040", merged.text))
         prompt.seek(0)
         env = {**os.environ, "PWD": folder}
         with subprocess.Popen(
@@ -138,7 +138,7 @@ def _resume(claude: Program, session: str, folder: str, batch: Batch) -> None:
             for line in _follow(output.fileno(), child):
                 match _parse(line):
                     case {"type": "assistant", **rest} if not rest.get("error"):
-                        batch.delivered()
+                        merged.delivered()
                         return
                     case {"type": "assistant" | "result", **rest}:
                         has_failed |= bool(rest.get("error") or rest.get("is_error"))
@@ -147,7 +147,7 @@ def _resume(claude: Program, session: str, folder: str, batch: Batch) -> None:
                         said = text
     if child.returncode != 0 or has_failed:
         raise Undelivered("dependency", said[-400:] or f"claude exited with {child.returncode}")
-    batch.delivered()  # The turn has run, though in words that we do not know: never run it again.
+    merged.delivered()  # The turn has run, though in words that we do not know: never run it again.
 
 
 def _follow(fd: int, child: subprocess.Popen[bytes]) -> Iterator[bytes]:

@@ -71,17 +71,17 @@ class Inbox(Folder):
                     self.remove(name)
 
     @contextmanager
-    def take(self) -> Iterator[Batch]:
+    def take(self) -> Iterator[MergedTurn]:
         """As many turns as make one, which nobody else can take meanwhile."""
-        batch = Batch(self)
+        merged = MergedTurn(self)
         with ExitStack() as held:
             for name in self.pending():
-                if (file := self.claim(name)) and not batch.add(name, held.enter_context(file)):
+                if (file := self.claim(name)) and not merged.add(name, held.enter_context(file)):
                     break
-            yield batch
+            yield merged
 
 
-class Batch:
+class MergedTurn:
     def __init__(self, inbox: Inbox) -> None:
         self._inbox = inbox
         self._names: list[str] = []

@@ -50,12 +50,12 @@ def _wait(inbox: Inbox, *, was_woken: bool) -> int:
     ready_at = time.monotonic() + (_REST_SECONDS if must_rest else 0)
     while inbox.get(card) == signature and sessions.is_running(host):
         if time.monotonic() >= ready_at:
-            with inbox.take() as batch:
-                if batch.text:
-                    sys.stderr.buffer.write(batch.text)
+            with inbox.take() as merged:
+                if merged.text:
+                    sys.stderr.buffer.write(merged.text)
                     sys.stderr.buffer.flush()
                     with suppress(OSError):  # At worst it comes again, marked as a repeat.
-                        batch.delivered()
+                        merged.delivered()
                     return _WAKE
         time.sleep(_POLL_SECONDS)
     return _NOTHING
