@@ -7,7 +7,8 @@ from support.pools import PoolCase, scratch, task
 from support.processes import ROOT
 from timer.core.errors import TimerError
 from timer.core.pool.attempts import TOO_LARGE
-from timer.core.pool.pool import MOVES, STATES, Pool, new_pool
+from timer.core.pool.pool import MOVES, Pool
+from timer.core.pool.stored import STATES, new_pool
 from timer.store.documents import pools
 
 

@@ -117,6 +117,7 @@ class FakeExecutor:
 class FakeContext(Context):
     def __init__(self, machine, env):
         super().__init__(env, Store(env, machine.disk, machine.clock))
+        self.store.checks_writes = True
         self._machine = machine
         self.cwd = "/project"
 

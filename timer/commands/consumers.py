@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from timer.commands.operation import POSITIONAL, Arg, Operation, reply
 from timer.commands.queue import CONSUMER_NAME
-from timer.core import consumers, value_types
+from timer.core import closed_events, consumers, value_types
 from timer.core.errors import TimerError, invalid
 from timer.core.wording import quoted
 from timer.store.store import NOTHING
@@ -149,5 +149,5 @@ def dead_drop(ctx: Context, args: Args) -> Reply:
     with ctx.write(NOTHING) as tx:
         taken = _take_letters(tx, args)
         for letter in taken:
-            consumers.release_backlog(tx, letter["event"])
+            closed_events.react(tx, letter["event"], "dropped")
         return reply("dropped", _DEAD, events=[_letter_view(tx, letter) for letter in taken])

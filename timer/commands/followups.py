@@ -7,17 +7,17 @@ import os
 from timer.commands import common
 from timer.commands.operation import POSITIONAL, Arg, Operation, reply
 from timer.core import inputs, value_types
+from timer.core.documents import FOLLOWUPS
 from timer.core.errors import TimerError, invalid
 from timer.core.events import present
 from timer.core.followups import host_turns, turns
-from timer.store.documents.followups import drop_turns, load
 from timer.store.store import NOTHING
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from timer.commands.context import Context
     from timer.commands.operation import Args, Reply
-    from timer.core.followups.turns import FinishedTurn, Origin
+    from timer.core.followups.records import FinishedTurn, Origin
     from timer.core.records import Json
     from timer.store.transaction import Transaction
 
@@ -35,7 +35,9 @@ def _origin(ctx: Context, args: Args, ref: str) -> Origin:
 
 
 def _queued(tx: Transaction, namespace: str) -> list[FinishedTurn]:
-    return [turn for turn in load(tx)["turns"] if turn["origin"]["namespace"] == namespace]
+    return [
+        turn for turn in tx.document(FOLLOWUPS)["turns"] if turn["origin"]["namespace"] == namespace
+    ]
 
 
 def switched_off(ctx: Context) -> Json:
@@ -44,7 +46,7 @@ def switched_off(ctx: Context) -> Json:
         return {}
     try:
         with ctx.write(NOTHING) as tx:
-            return {"dropped_turns": drop_turns(tx, lambda namespace: True)}
+            return {"dropped_turns": turns.drop(tx, lambda namespace: True)}
     except TimerError as error:
         return {"warning": f"queued turns were not deleted: {error}"}
 
@@ -85,7 +87,7 @@ def submit(ctx: Context, args: Args) -> Reply:
     ref, user, assistant = turn
     origin = _origin(ctx, args, value_types.REF.convert("the turn's ref", ref))
     with ctx.write(NOTHING) as tx:
-        dropped = turns.add(tx, load(tx)["turns"], origin, user, assistant)
+        dropped = turns.add(tx, tx.document(FOLLOWUPS)["turns"], origin, user, assistant)
         count = len(_queued(tx, origin["namespace"]))
     result = reply("queued", _SCHEMA, ref=origin["ref"], queued_turns=count, dropped_turns=dropped)
     if not ctx.settings["followups.model"]:
@@ -109,12 +111,12 @@ def extract(ctx: Context, args: Args) -> Reply:
     if not ctx.settings["followups.model"]:
         raise invalid("followups.model is not set", _CHOOSE_A_MODEL)
     with ctx.read() as tx:
-        known = {item["id"] for item in load(tx)["items"]}
+        known = {item["id"] for item in tx.document(FOLLOWUPS)["items"]}
     result = reply("extracted", _SCHEMA, turns=0, outcomes=[], errors=[])
     while _extract_batch(ctx, ctx.namespace(args), result):
         pass
     with ctx.read() as tx:
-        items = load(tx)["items"]
+        items = tx.document(FOLLOWUPS)["items"]
         new = [i for i in items if i["id"] not in known]
         ours = [i for i in new if i["origin"]["namespace"] == ctx.namespace(args)]
         result["followups"] = [lifecycle.view(tx, items, item) for item in ours]
@@ -171,7 +173,7 @@ def add(ctx: Context, args: Args) -> Reply:
     origin, settings = _origin(ctx, args, args.ref), ctx.settings
     candidate = lifecycle.Candidate(args.text, seconds, None, args.confidence)
     with ctx.write() as tx:
-        items = load(tx)["items"]
+        items = tx.document(FOLLOWUPS)["items"]
         lifecycle.tidy(tx, items)
         outcome, item = lifecycle.admit(tx, items, origin, candidate, "agent", tx.now)
         if outcome == "unsafe_content":
@@ -202,7 +204,7 @@ def list_(ctx: Context, args: Args) -> Reply:
 
     namespace, enabled = ctx.namespace(args), ctx.settings["followups.enabled"]
     with ctx.read() as tx:
-        items, last = load(tx)["items"], load(tx)["last_extraction"]
+        items, last = tx.document(FOLLOWUPS)["items"], tx.document(FOLLOWUPS)["last_extraction"]
         lifecycle.tidy(tx, items)
         shown = [
             lifecycle.view(tx, items, item)
@@ -239,13 +241,13 @@ def cancel(ctx: Context, args: Args) -> Reply:
         raise invalid("give the id of a follow-up, or --all", "`timer followup list` shows them")
     namespace = ctx.namespace(args)
     with ctx.write() as tx:
-        items = load(tx)["items"]
+        items = tx.document(FOLLOWUPS)["items"]
         lifecycle.tidy(tx, items)
         ours = [item for item in items if item["origin"]["namespace"] == namespace]
         pending = [item for item in ours if item["state"] == "pending"]
         chosen = pending if args.all else [lifecycle.find(ours, args.id)]
         for item in chosen:
             lifecycle.cancel(tx, item)
-        dropped = drop_turns(tx, lambda found: args.all and found == namespace)
+        dropped = turns.drop(tx, lambda found: args.all and found == namespace)
         views = [lifecycle.view(tx, items, item) for item in chosen]
     return reply("cancelled", _SCHEMA, followups=views, dropped_turns=dropped)

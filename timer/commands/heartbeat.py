@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 
 from timer.commands.operation import Args, Operation, reply
 from timer.core import heartbeat
+from timer.core.documents import HEARTBEAT
 from timer.core.errors import TimerError
 from timer.store import presence
-from timer.store.documents.heartbeat import load
 from timer.store.failures import UNWRITABLE
 
 if TYPE_CHECKING:
@@ -52,7 +52,7 @@ def _read_sources(ctx: Context) -> dict[str, heartbeat.Reading]:
 
 
 def _sources(tx: Transaction) -> list[Json]:
-    return [heartbeat.view(tx, source) for source in heartbeat.in_use(tx, load(tx))]
+    return [heartbeat.view(tx, source) for source in heartbeat.in_use(tx, tx.document(HEARTBEAT))]
 
 
 @Operation(
@@ -66,8 +66,8 @@ def run(ctx: Context, args: Args) -> Reply:
 
     def conclude(tx: Transaction) -> Json:
         for name, reading in readings.items():
-            heartbeat.record(tx, load(tx), name, reading)
-        logged = heartbeat.report(tx, load(tx))
+            heartbeat.record(tx, tx.document(HEARTBEAT), name, reading)
+        logged = heartbeat.report(tx, tx.document(HEARTBEAT))
         return reply("checked", _SCHEMA, sources=_sources(tx), events=logged)
 
     try:
@@ -96,7 +96,7 @@ def status(ctx: Context, args: Args) -> Reply:
             "status", _SCHEMA, enabled=enabled, daemon_running=served, sources=_sources(tx)
         )
         if enabled and served:
-            result["next_at"] = tx.iso(heartbeat.next_cycle_at(tx, load(tx)))
+            result["next_at"] = tx.iso(heartbeat.next_cycle_at(tx, tx.document(HEARTBEAT)))
     if enabled and not served:
         result["warning"] = f"no daemon serves namespace {namespace}; see `timer setup`"
     return result

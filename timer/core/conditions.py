@@ -10,7 +10,8 @@ from timer.core.stored_commands import check_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from timer.core.records import Condition, Json, Timer, World
+    from timer.core.records import Condition, Json, Timer
+    from timer.core.world import World
 
 
 class Finding:

@@ -19,7 +19,11 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
-    from timer.core.records import Consumer, Event, Filters, Json, OpenEvent, World
+    from timer.core.records import Consumer, Event, Filters, Json, OpenEvent
+    from timer.core.world import World
+
+# Enough to answer a repeated ack from any of the workers that share a consumer.
+_ACKS_KEPT_PER_EXTRA_WORKER, _MOST_ACKS_KEPT = 16, 256
 
 
 def new(filters: Filters, offset: int) -> Consumer:
@@ -186,23 +190,13 @@ def acknowledge(world: World, consumer: Consumer, entry: OpenEvent, event: Event
     consumer["last_progress_at"] = world.now
     consumer["consecutive_failures"], consumer["last_error"] = 0, None
     if "lease" in entry:
-        # Enough to answer a repeated ack from any of the workers that share the consumer.
-        kept = 16 * consumer.get("max_leases", 1) - 15
-        ack = [entry["event_id"], entry["lease"]["lease_id"]]
-        consumer["recent_acks"] = [*consumer["recent_acks"], ack][-min(kept, 256) :]
+        kept = 1 + _ACKS_KEPT_PER_EXTRA_WORKER * (consumer.get("max_leases", 1) - 1)
+        ack: list[str | None] = [entry["event_id"], entry["lease"]["lease_id"]]
+        consumer["recent_acks"] = [*consumer["recent_acks"], ack][-min(kept, _MOST_ACKS_KEPT) :]
     if event is not None:
-        release_backlog(world, event)
-        if event["event"] == "followup":
-            world.settle_followup(event["event_id"], None)
+        from timer.core import closed_events
 
-
-def release_backlog(world: World, event: Event) -> None:
-    backlog = world.registry["backlog"]
-    source = str(event.get("id"))
-    if event["event"] == "tick" and event.get("tick") in backlog.get(source, ()):
-        backlog[source].remove(event["tick"])
-        if not backlog[source]:
-            del backlog[source]
+        closed_events.react(world, event, "taken")
 
 
 def next_change_at(consumer: Consumer, now: float) -> float:

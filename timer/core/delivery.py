@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from timer.core import audience, consumers, quiet
+from timer.core import audience, closed_events, consumers, quiet
 from timer.core.events import WAKE_KINDS, present
 from timer.core.schedules import BREAKER_PAUSE, MANUAL_PAUSE, lifecycle
 
@@ -10,7 +10,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
-    from timer.core.records import Consumer, Event, Filters, OpenEvent, Schedule, World
+    from timer.core.records import Consumer, Event, Filters, OpenEvent, Schedule
+    from timer.core.world import World
 
 SUCCESSES = ("woke", "queued", "delivered")
 STATED_OUTCOMES = ("woke", "queued", "skipped", "dependency", "permanent")
@@ -143,7 +144,7 @@ def _suppress(
 ) -> None:
     consumers.close(consumer, entry)
     if event is not None:
-        consumers.release_backlog(world, event)
+        closed_events.react(world, event, "dropped")
         note(world, name, event, Attempt("suppressed", "quiet hours"))
 
 
@@ -237,8 +238,7 @@ def bury(
     consumers.close(consumer, entry)
     consumer["skipped_events"] += 1
     note(world, name, event, Attempt("dead_letter"))
-    if event["event"] == "followup":
-        world.settle_followup(event["event_id"], error)
+    closed_events.react(world, event, "dead", error)
 
 
 def note(world: World, name: str, event: Event, attempt: Attempt) -> None:

@@ -7,7 +7,8 @@ if TYPE_CHECKING:
     from collections.abc import Mapping
     from typing import Any
 
-    from timer.core.records import Event, Json, World
+    from timer.core.records import Event, Json
+    from timer.core.world import World
 
 SCHEMA = "timer.event.v1"
 KINDS = {

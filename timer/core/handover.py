@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 from timer.core import delivery
 
 if TYPE_CHECKING:
-    from timer.core.records import Consumer, Json, World
+    from timer.core.records import Consumer, Json
+    from timer.core.world import World
 
 
 def bases(world: World) -> list[str]:

@@ -6,13 +6,14 @@ report, so a result that misses its own cycle is told with the next.
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, NamedTuple, TypedDict
+from typing import TYPE_CHECKING, NamedTuple
 
 from timer.core import events, quiet
 from timer.core.durations import NEVER
 
 if TYPE_CHECKING:
-    from timer.core.records import Event, Json, Settings, World
+    from timer.core.records import CpuTicks, Event, Json, Monitor, Settings, Source
+    from timer.core.world import World
 
 OK, UNAVAILABLE = "ok", "unavailable"
 WARNING, CRITICAL, UNKNOWN, STUCK = FAILING = ("warning", "critical", "unknown", "stuck")
@@ -22,44 +23,11 @@ MAX_DETAIL_CHARACTERS = 300
 _MAX_MESSAGE_LINES = 20
 
 
-class CpuTicks(TypedDict):
-    busy: int
-    total: int
-
-
-class CpuSample(CpuTicks):
-    at: float
-    boot_id: str
-
-
 class Reading(NamedTuple):
     status: str
     detail: str
     percent: float | None = None
     ticks: CpuTicks | None = None  # Where the next CPU reading starts from.
-
-
-class Source(TypedDict):
-    name: str
-    status: str
-    detail: str
-    percent: float | None
-    checked_at: float
-    failures: int  # In a row.
-    is_fresh: bool  # No report has considered this result yet.
-    alerted_at: float | None
-    alerted_as: str | None  # The worst severity told, until the recovery is.
-
-
-class Monitor(TypedDict):
-    sources: list[Source]
-    cycle_at: float | None  # When the daemon's latest cycle began.
-    awaited: list[str]  # The sources which that cycle is still waiting for.
-    cpu: CpuSample | None
-
-
-def new() -> Json:
-    return {"sources": [], "cycle_at": None, "awaited": [], "cpu": None}
 
 
 def names(settings: Settings) -> list[str]:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from timer.core.records import Event, World
+    from timer.core.records import Event
+    from timer.core.world import World
 
 
 def ends_at(world: World, at: float | None = None) -> float | None:

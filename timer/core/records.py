@@ -1,4 +1,4 @@
-"""The shapes of stored records, and the world that the rules act on.
+"""The types of stored records. What is read from a file is checked against them.
 
 Import this only under TYPE_CHECKING: `typing` is too slow for start-up. Times are Unix seconds.
 A `total=False` class holds the fields that a record carries only when they apply.
@@ -6,15 +6,11 @@ A `total=False` class holds the fields that a record carries only when they appl
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
-from datetime import tzinfo
-from typing import Any, Protocol, TypedDict
-
-from timer.core.names import Names
-from timer.core.stored_commands import OwnedCommand
+from collections.abc import Mapping
+from typing import Annotated, Any, TypedDict
 
 Json = dict[str, Any]
-Event = dict[str, Any]
+Event = Annotated[dict[str, Any], "event"]
 Settings = Mapping[str, Any]
 
 
@@ -135,11 +131,14 @@ class Schedule(Address, ScheduleSpec, _ScheduleExtras):
     emitted_events: dict[str, str]
 
 
-class Lap(TypedDict):
+class _LapExtras(TypedDict, total=False):
+    recorded_at: str
+
+
+class Lap(_LapExtras):
     number: int
     elapsed_seconds: float
     total_seconds: float
-    recorded_at: str
 
 
 class _StopwatchExtras(TypedDict, total=False):
@@ -223,11 +222,14 @@ class Filters(TypedDict):
     event_type: str | None
 
 
-class Failure(TypedDict):
+class _FailureExtras(TypedDict, total=False):
+    event_id: str | None
+
+
+class Failure(_FailureExtras):
     code: str
     message: str
     at: float
-    event_id: str
 
 
 class LastDelivery(TypedDict):
@@ -242,7 +244,6 @@ class _ConsumerExtras(TypedDict, total=False):
     last_used_at: float
     last_delivery: LastDelivery
     health_last_lag_bytes: int
-    health_checked_at: float
 
 
 class Consumer(_ConsumerExtras):
@@ -250,7 +251,7 @@ class Consumer(_ConsumerExtras):
     scan: int
     open: list[OpenEvent]
     filters: Filters
-    recent_acks: list[list[str]]
+    recent_acks: list[list[str | None]]  # Pairs of an event id and a lease id.
     legacy_skip_event_ids: list[str]
     skipped_events: int
     consecutive_failures: int
@@ -258,7 +259,11 @@ class Consumer(_ConsumerExtras):
     last_progress_at: float | None
 
 
-class Registry(TypedDict):
+class _RegistryExtras(TypedDict, total=False):
+    version: int
+
+
+class Registry(_RegistryExtras):
     generation: int
     compacted_bytes: int
     consumers: dict[str, Consumer]
@@ -274,49 +279,34 @@ class DeadLetter(TypedDict):
     at: float
 
 
-class Log(Protocol):
-    @property
-    def size(self) -> int: ...
-
-    def scan(self, offset: int, needles: Sequence[bytes] = ()) -> Iterator[tuple[int, int, Json]]:
-        """Each entry from `offset` on that holds one of the needles, with its start and end."""
-
-    def at(self, offset: int) -> Json | None: ...
+class DeadLetters(TypedDict):
+    events: list[DeadLetter]
 
 
-class World(Protocol):
-    """What a rule may see and change: one transaction, at one instant."""
+class CpuTicks(TypedDict):
+    busy: int
+    total: int
 
-    now: float
-    state: State
-    names: Names
 
-    @property
-    def log(self) -> Log: ...
+class CpuSample(CpuTicks):
+    at: float
+    boot_id: str
 
-    @property
-    def registry(self) -> Registry: ...
 
-    @property
-    def dead_letters(self) -> list[DeadLetter]: ...
+class Source(TypedDict):
+    name: str
+    status: str
+    detail: str
+    percent: float | None
+    checked_at: float
+    failures: int  # In a row.
+    is_fresh: bool  # No report has considered this result yet.
+    alerted_at: float | None
+    alerted_as: str | None  # The worst severity told, until the recovery is.
 
-    @property
-    def settings(self) -> Settings: ...
 
-    def new_id(self) -> str: ...
-
-    def iso(self, instant: float) -> str: ...
-
-    def zone(self, name: str | None) -> tzinfo: ...
-
-    def uptime(self) -> tuple[str, float]: ...
-
-    def may_run(self, owned: OwnedCommand) -> bool: ...
-
-    def emit(self, event: Event) -> None: ...
-
-    def archive(self, kind: str, record: Any, event: Event | None) -> None: ...
-
-    def note_run(self, row: Json) -> None: ...
-
-    def settle_followup(self, event_id: str, error: str | None) -> None: ...
+class Monitor(TypedDict):
+    sources: list[Source]
+    cycle_at: float | None  # When the daemon's latest cycle began.
+    awaited: list[str]  # The sources which that cycle is still waiting for.
+    cpu: CpuSample | None

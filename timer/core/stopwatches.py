@@ -10,7 +10,8 @@ from timer.core.wording import quoted
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from timer.core.records import Json, Lap, Stopwatch, World
+    from timer.core.records import Json, Lap, Stopwatch
+    from timer.core.world import World
 
 ALLOWED_FROM = {
     "pause": ("running",),

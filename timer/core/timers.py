@@ -10,7 +10,8 @@ from timer.core.wording import quoted
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from timer.core.records import Address, Condition, Event, Json, Schedule, Timer, World
+    from timer.core.records import Address, Condition, Event, Json, Schedule, Timer
+    from timer.core.world import World
 
 LIVE = ("active", "paused")
 

@@ -7,13 +7,12 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
 from timer.core import inputs, leases
+from timer.core.documents import FOLLOWUPS
 from timer.core.followups import extraction, lifecycle, turns
-from timer.store.documents.followups import load
 from timer.system import models, process
 
 if TYPE_CHECKING:
-    from timer.core.followups.turns import FinishedTurn
-    from timer.store.documents.followups import Extraction
+    from timer.core.followups.records import Extraction, FinishedTurn
     from timer.store.transaction import Transaction
 
 # Beyond the model's own limits: what a runner may need to get the lock and report.
@@ -74,7 +73,7 @@ class Consultation:
 
     def conclude(self, tx: Transaction, result: extraction.Answer | Unanswered) -> Extraction:
         """Apply the result to those of its turns that are still queued, and still its own."""
-        document = load(tx)
+        document = tx.document(FOLLOWUPS)
         ours = [t for t in document["turns"] if leases.is_current(t["lease"], self._lease_id)]
         outcomes = []
         if isinstance(result, Unanswered):
@@ -102,5 +101,5 @@ class Consultation:
     def _admit(self, tx: Transaction, turn: FinishedTurn, candidate: lifecycle.Candidate) -> str:
         # A model that asks to be woken at once would otherwise talk to itself in a loop.
         later = candidate._replace(earliest_seconds=max(candidate.earliest_seconds, self._soonest))
-        items = load(tx)["items"]
+        items = tx.document(FOLLOWUPS)["items"]
         return lifecycle.admit(tx, items, turn["origin"], later, "model", turn["submitted_at"])[0]

@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping, Set
 from typing import TYPE_CHECKING
 
+from timer.core.documents import FOLLOWUPS
 from timer.core.durations import NEVER
 from timer.core.errors import TimerError
 from timer.core.followups import lifecycle, turns
 from timer.engine.engine import Errand
-from timer.store.documents.followups import drop_turns, load
 
 if TYPE_CHECKING:
-    from timer.core.followups.turns import FinishedTurn
+    from timer.core.followups.records import FinishedTurn
     from timer.store.transaction import Transaction
 
 _ERRAND_KEY = "follow-up extraction"
@@ -27,13 +27,17 @@ class Followups:
         self._may_have_turns = True  # While switched off, this spares it from looking again.
 
     def _waiting(self, tx: Transaction) -> list[FinishedTurn]:
-        return [turn for turn in load(tx)["turns"] if self._serves(turn["origin"]["namespace"])]
+        return [
+            turn
+            for turn in tx.document(FOLLOWUPS)["turns"]
+            if self._serves(turn["origin"]["namespace"])
+        ]
 
     def _leave_no_turns(self, tx: Transaction) -> None:
         # With a broken config file, "off" may be only the default.
         if self._may_have_turns and not tx.store.config.problem():
             try:  # The commit may yet fail, so a deletion is checked on the next pass.
-                self._may_have_turns = bool(drop_turns(tx, self._serves))
+                self._may_have_turns = bool(turns.drop(tx, self._serves))
             except TimerError:  # Damage to a feature that is off is for the doctor to report.
                 self._may_have_turns = False
 
@@ -42,7 +46,7 @@ class Followups:
             self._leave_no_turns(tx)
             return ()
         self._may_have_turns = True
-        document = load(tx)
+        document = tx.document(FOLLOWUPS)
         lifecycle.tidy(tx, document["items"])
         lifecycle.send_due(tx, document["items"], self._serves)
         if _ERRAND_KEY in running:
@@ -63,8 +67,11 @@ class Followups:
         if not tx.settings["followups.enabled"]:
             return NEVER
         times = [
-            lifecycle.next_at(tx, load(tx)["items"], self._serves),
+            lifecycle.next_at(tx, tx.document(FOLLOWUPS)["items"], self._serves),
             turns.next_batch_at(tx, self._waiting(tx)),
-            *(turn["submitted_at"] + turns.MAX_AGE_SECONDS + 1 for turn in load(tx)["turns"]),
+            *(
+                turn["submitted_at"] + turns.MAX_AGE_SECONDS + 1
+                for turn in tx.document(FOLLOWUPS)["turns"]
+            ),
         ]
         return min((time for time in times if time > tx.now), default=NEVER)

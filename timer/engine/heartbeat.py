@@ -8,9 +8,9 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from timer.core import heartbeat
+from timer.core.documents import HEARTBEAT
 from timer.core.durations import NEVER
 from timer.engine.engine import Errand
-from timer.store.documents.heartbeat import load
 from timer.system.probes import Probe
 
 if TYPE_CHECKING:
@@ -31,7 +31,7 @@ class Heartbeat:
     def plan(self, tx: Transaction, running: Set[str]) -> Iterable[Errand]:
         if not self._is_on(tx):
             return ()
-        monitor = load(tx)
+        monitor = tx.document(HEARTBEAT)
         if heartbeat.stop_waiting_at(tx, monitor) <= tx.now:
             monitor["awaited"] = []
             heartbeat.report(tx, monitor)
@@ -50,7 +50,10 @@ class Heartbeat:
     def next_at(self, tx: Transaction) -> float:
         if not self._is_on(tx):
             return NEVER
-        return min(heartbeat.next_cycle_at(tx, load(tx)), heartbeat.stop_waiting_at(tx, load(tx)))
+        return min(
+            heartbeat.next_cycle_at(tx, tx.document(HEARTBEAT)),
+            heartbeat.stop_waiting_at(tx, tx.document(HEARTBEAT)),
+        )
 
 
 def _key(name: str) -> str:
@@ -60,7 +63,7 @@ def _key(name: str) -> str:
 def _finish(name: str, tx: Transaction, reading: heartbeat.Reading | None) -> None:
     if reading is None or not tx.settings["heartbeat.enabled"]:
         return
-    monitor = load(tx)
+    monitor = tx.document(HEARTBEAT)
     heartbeat.record(tx, monitor, name, reading)
     if reading.ticks:
         busy, total = reading.ticks["busy"], reading.ticks["total"]

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Set
 from typing import NamedTuple
 
+from timer.core.documents import POOL
 from timer.core.durations import NEVER
 from timer.core.errors import TimerError
 from timer.core.pool import watchdog
@@ -28,7 +29,7 @@ class Watchdog:
         self._seen: dict[str, _Seen] = {}
 
     def plan(self, tx: Transaction, running: Set[str]) -> Iterable[Errand]:
-        self._seen = {role: self._look(tx, role) for role in pools.roles(tx.store)}
+        self._seen = {role: self._look(tx, role) for role in tx.store.roles(POOL)}
         tx.messages += [seen.trouble for seen in self._seen.values() if seen.trouble]
         return ()
 

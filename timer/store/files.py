@@ -13,7 +13,7 @@ from timer.store import journal
 from timer.store.disk import replace
 from timer.store.failures import damaged
 from timer.store.journal import ADOPT, APPEND, REMOVE, REPLACE, Change
-from timer.store.paths import SHARED_ROLES
+from timer.store.paths import is_shared
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -140,7 +140,7 @@ class Files:
         # Another state file's commit: do its part on the shared files, and park the rest for it.
         theirs = {}
         if state_tag != self._paths.state_tag:
-            theirs = {r: changes.pop(r) for r in list(changes) if r not in SHARED_ROLES}
+            theirs = {r: changes.pop(r) for r in list(changes) if not is_shared(r)}
         for role, change in changes.items():
             if change.action == APPEND and self.size(role) < change.offset:
                 raise damaged(path, f"it adds to {self.path(role)} beyond that file's end")

@@ -8,21 +8,24 @@ from __future__ import annotations
 import binascii
 import os
 
+from timer.core.documents import FILES
 from timer.core.errors import TimerError
 from timer.core.wording import quoted
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Mapping
+    from collections.abc import Callable, Mapping
 
-# Several state files may share one log. These roles go with the log; the rest with the state.
-SHARED_ROLES = ("log", "registry", "registry-0.8", "registry-journal-0.8", "dead")
-_BESIDE_STATE = {
-    "history": "history.jsonl",
-    "ledger": "runs.jsonl",
-    "heartbeat": "heartbeat.json",
-    "followups": "followups.json",
-}
+    from timer.core.documents import StoreFile
+
+
+def _is_tag(text: str) -> bool:
+    return len(text) == 16 and not text.strip("0123456789abcdef")
+
+
+def is_shared(role: str) -> bool:
+    """Several state files may share one log, and with it the files that lie beside it."""
+    return role in FILES and FILES[role].beside != "state"
 
 
 def expand(env: Mapping[str, str], path: str, cwd: str | None = None) -> str:
@@ -65,15 +68,7 @@ class Paths:
             folders = map(os.path.realpath, (self.state_folder, self.log_folder))
             state_tag = os.path.normpath(os.path.join(os.path.relpath(*folders), state_tag))
         self.state_tag = f"{binascii.crc32(os.fsencode(state_tag)):08x}"
-        self._roles = {
-            "state": self.state,
-            "state-0.8": self.state + ".0.8-backup",
-            "log": self.log,
-            "registry": self.registry,
-            "registry-0.8": self.registry + ".0.8-backup",
-            "registry-journal-0.8": self.registry + ".compact-journal",
-            "dead": self.beside_log("dead-letters.json"),
-        }
+        self._roles: dict[str, str] = {}
 
     def written_out(self, env: Mapping[str, str], theirs: Mapping[str, str]) -> dict[str, str]:
         """Another process's variables, changed so that it uses the files that `env` gave us."""
@@ -91,19 +86,34 @@ class Paths:
         return _beside(self.log, "events.jsonl", name)
 
     def of(self, role: str) -> str:
-        if role in self._roles:
-            return self._roles[role]
-        if role in _BESIDE_STATE:
-            return self.beside_state(_BESIDE_STATE[role])
-        kind, _, digits = role.partition("-")
-        if (
-            kind in ("pool", "archive")
-            and len(digits) == 16
-            and not digits.strip("0123456789abcdef")
-        ):
-            return self.beside_state(f"{role}.json")
-        raise TimerError(
-            "corrupt_state",
-            f"{self.journal} names {quoted(role)}, which is not a store file",
-            "run `timer repair`",
-        )
+        if role not in self._roles:
+            self._roles[role] = self._locate(role)
+        return self._roles[role]
+
+    def _locate(self, role: str) -> str:
+        stem, _, tag = role.partition("-")
+        file, tag = (FILES.get(stem), tag) if _is_tag(tag) else (FILES.get(role), "")
+        if file is None or ("{}" in file.name) != bool(tag):
+            raise TimerError(
+                "corrupt_state",
+                f"{self.journal} names {quoted(role)}, which is not a store file",
+                "run `timer repair`",
+            )
+        return self._place(file, tag)
+
+    def _place(self, file: StoreFile, tag: str) -> str:
+        if file.name[:1] in ("", "."):
+            principals = {"state": self.state, "log": self.log, "registry": self.registry}
+            return principals[file.beside] + file.name
+        beside = self.beside_state if file.beside == "state" else self.beside_log
+        return beside(file.name.format(tag))
+
+    def roles(self, file: StoreFile, names_in: Callable[[str], list[str]]) -> list[str]:
+        """The file's role or, if there may be many of it, the role of each that exists."""
+        if "{}" not in file.name:
+            return [file.role]
+        folder, pattern = os.path.split(self._place(file, "\0"))
+        head, _, tail = pattern.partition("\0")
+        names = (name for name in names_in(folder) if name.startswith(head) and name.endswith(tail))
+        tags = sorted(name.removeprefix(head).removesuffix(tail) for name in names)
+        return [f"{file.role}-{tag}" for tag in tags if _is_tag(tag)]

@@ -21,6 +21,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping
 
+    from timer.core.documents import StoreFile
     from timer.store.disk import Lock, Stamp
 
 # How much of what has fallen due a transaction records before its own work begins.
@@ -29,6 +30,8 @@ NOTHING, EXPIRIES, ALL_BUT_JOBS, EVERYTHING = range(4)
 
 
 class Store:
+    checks_writes = False  # Tests set it. Otherwise a shape is checked when its file is read.
+
     def __init__(
         self, env: Mapping[str, str], disk: Disk | None = None, clock: Clock | None = None
     ) -> None:
@@ -56,6 +59,9 @@ class Store:
         """A cheap value that differs after any commit to the state, the consumers or `roles`."""
         paths = [self.paths.of(role) for role in ("state", "log", "registry", *roles)]
         return [self.disk.stamp(path) for path in (*paths, self.paths.journal)]
+
+    def roles(self, file: StoreFile) -> list[str]:
+        return self.paths.roles(file, self.disk.names)
 
     def acquire(self, lock: Lock, path: str, *, shared: bool = False) -> None:
         """Wait for a lock, for a bounded time."""

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import json
+
+from timer.core import documents
 from timer.core.errors import TimerError
 from timer.core.names import Names
 from timer.store import formats, lines
@@ -10,15 +13,16 @@ from timer.store.lines import Lines
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
     from datetime import tzinfo
-    from typing import Any
+    from typing import Any, TypeVar
 
     from timer.core import records
-    from timer.core.records import Event, Finished, Json, Registry, Settings, State
+    from timer.core.documents import Document
+    from timer.core.records import Event, Finished, Json, Registry, Settings
     from timer.core.stored_commands import OwnedCommand
-    from timer.store.shapes import Shape
     from timer.store.store import Store
+
+    T = TypeVar("T")
 
 LARGE_LOG_BYTES = 1 << 20
 TIDY_EVERY_SECONDS = 3600
@@ -40,45 +44,55 @@ class Transaction:
         self.unsaved = False  # What it noticed could not be written, and shows in memory only.
         self.wants_tidying = False
         self._runs: list[Json] = []
-        self._documents: dict[str, Json] = {}
+        self._documents: dict[str, tuple[Document[Any], Any]] = {}
         self._stored: dict[str, bytes] = {}
         self._dirty = False
         self._withdrew_command = False
         self._settings: Settings | None = None
-        self.state: State = self.document("state", formats.new_state, formats.STATE)
+        self.state = self.document(documents.STATE)
         self.names = Names(self.state)
 
-    def document(self, role: str, new: Callable[[], Json], shape: Shape) -> Any:
-        """One of the store's JSON files, read on first use. `new` makes an empty one."""
+    def document(
+        self, document: Document[T], role: str | None = None, if_new: Json | None = None
+    ) -> T:
+        """One of the store's JSON files, read on first use.
+
+        `role` picks one of many, and `if_new` has the fields with which that one would begin.
+        """
+        role = role or document.role
         if role not in self._documents:
             path, raw = self.files.path(role), self.files.read(role)
-            document = formats.parse(path, raw)
-            if document is None:
-                document = {"format_version": formats.VERSION, **new()}
-                raw = lines.encode(document)
-            elif "format_version" not in document and role in ("state", "registry"):
+            value = formats.parse(path, raw)
+            if value is None:
+                value = formats.new(document) | (if_new or {})
+                raw = lines.encode(value)
+            elif "format_version" not in value and role in ("state", "registry"):
                 from timer.store.legacy import migration
 
-                document = migration.upgrade(self, role, document, raw)
-                raw = lines.encode(document)
+                value = migration.upgrade(self, role, value, raw)
+                raw = lines.encode(value)
                 self.files.replace(role, raw)
                 self.migrating = True
             if raw != self.store.known_good.get(role):
-                formats.require(path, document, shape)
+                formats.require(path, document, value)
                 self.store.known_good[role] = raw
-            self._documents[role], self._stored[role] = document, raw
+            self._documents[role], self._stored[role] = (document, value), raw
             if role == "registry":
-                self._rewind_if_log_shrank(document)
-        return self._documents[role]
+                self._rewind_if_log_shrank(value)
+        found: T = self._documents[role][1]
+        return found
 
     def stage(self, role: str) -> bool:
         """Add a document's changes so far to what a commit will write, and say if it had any.
 
         This alone causes no commit, which is what a migration needs.
         """
-        raw = lines.encode(self._documents[role])
+        document, value = self._documents[role]
+        raw = lines.encode(value)
         if raw == self._stored[role]:
             return False
+        if self.store.checks_writes:
+            formats.require(f"the new {role}", document, json.loads(raw))
         self.files.replace(role, raw)
         self._stored[role] = raw
         return True
@@ -96,14 +110,11 @@ class Transaction:
 
     @property
     def registry(self) -> Registry:
-        registry: Registry = self.document("registry", formats.new_registry, formats.REGISTRY)
-        return registry
+        return self.document(documents.REGISTRY)
 
     @property
     def dead_letters(self) -> list[records.DeadLetter]:
-        document = self.document("dead", lambda: {"events": []}, formats.DEAD)
-        letters: list[records.DeadLetter] = document["events"]
-        return letters
+        return self.document(documents.DEAD_LETTERS)["events"]
 
     @property
     def settings(self) -> Settings:
@@ -143,11 +154,6 @@ class Transaction:
 
     def note_run(self, row: Json) -> None:
         self._runs.append(row)
-
-    def settle_followup(self, event_id: str, error: str | None) -> None:
-        from timer.store.documents import followups
-
-        followups.settle(self, event_id, error)
 
     def flush(self) -> None:
         """Put new events where this transaction's own reads of the log find them."""

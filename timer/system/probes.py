@@ -15,8 +15,7 @@ from timer.core.wording import counted, some
 from timer.system import process
 
 if TYPE_CHECKING:
-    from timer.core.heartbeat import CpuTicks
-    from timer.core.records import Settings
+    from timer.core.records import CpuTicks, Settings
 
 CPU_SAMPLE_SECONDS = 0.5
 _MIN_CPU_TICKS = 20  # Fewer are too coarse to judge by.

@@ -12,12 +12,13 @@ from timer.commands.service import LONGEST_LEASE_SECONDS, UNWOKEN, UNWOKEN_FIX, 
 from timer.commands.service.planning import Flags
 from timer.core import audience, health
 from timer.core.delivery import DELIVERERS, EVERY_NAMESPACE
+from timer.core.documents import every_document
 from timer.core.errors import TimerError
 from timer.core.names import key_of
 from timer.core.schedules import BACKLOG_PAUSE, MANUAL_PAUSE, is_job, ledger
 from timer.core.wording import counted, some
 from timer.store import claude_turns, presence
-from timer.store.documents import followups, heartbeat, pools, trust
+from timer.store.documents import trust
 from timer.store.documents.ledger import runs as ledger_runs
 from timer.store.legacy import migration
 from timer.store.store import NOTHING
@@ -59,11 +60,10 @@ def _in_use(ctx: Context) -> tuple[list[Flags], dict[str, str]]:
 def store(ctx: Context) -> Diagnosis:
     paths = ctx.store.paths
     with ctx.store.peek(NOTHING) as tx:
-        consumers, _ = tx.registry["consumers"], tx.dead_letters
-        heartbeat.load(tx)
-        followups.load(tx)
-        for role in pools.roles(ctx.store):
-            pools.load(tx, role)
+        for document in every_document():
+            for role in ctx.store.roles(document):
+                tx.document(document, role)
+        consumers = tx.registry["consumers"]
         if tx.migrating:
             migration.refuse_if_old_daemon_runs(ctx.store)
         if tx.files.blocked:

@@ -7,7 +7,7 @@ from timer.commands.tasks.pool import BLOCK, ROOT, TASK, PoolHandle, about, answ
 from timer.core import value_types
 from timer.core.pool import views, watchdog
 from timer.core.pool.admission import Admission, profile_refusal
-from timer.core.pool.pool import CLAIMABLE
+from timer.core.pool.stored import CLAIMABLE
 from timer.core.wording import quoted
 
 TYPE_CHECKING = False

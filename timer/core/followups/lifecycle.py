@@ -12,7 +12,7 @@ from __future__ import annotations
 import re
 import unicodedata
 from collections.abc import Callable
-from typing import TYPE_CHECKING, NamedTuple, TypedDict
+from typing import TYPE_CHECKING, NamedTuple
 
 from timer.core import events, quiet
 from timer.core.durations import NEVER
@@ -21,8 +21,9 @@ from timer.core.inputs import MAX_MESSAGE_BYTES
 from timer.core.wording import quoted
 
 if TYPE_CHECKING:
-    from timer.core.followups.turns import Origin
-    from timer.core.records import Json, World
+    from timer.core.followups.records import Followup, Origin
+    from timer.core.records import Json
+    from timer.core.world import World
 
 DAY_SECONDS = 86400
 HORIZON_SECONDS = 30 * DAY_SECONDS
@@ -46,21 +47,6 @@ class Candidate(NamedTuple):
     earliest_seconds: float
     latest_seconds: float | None
     confidence: float
-
-
-class Followup(TypedDict):
-    id: str
-    origin: Origin
-    source: str  # "model" or "agent"
-    text: str
-    confidence: float
-    created_at: float
-    due_at: float
-    latest_at: float
-    state: str
-    reason: str | None
-    event_id: str | None
-    closed_at: float | None  # When it stopped being pending.
 
 
 def admit(

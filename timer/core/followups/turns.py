@@ -7,28 +7,15 @@ for it, or when it runs out of attempts, time or room.
 from __future__ import annotations
 
 from timer.core import leases
+from timer.core.documents import FOLLOWUPS
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import TypedDict
+    from collections.abc import Callable
 
-    from timer.core.records import Lease, World
-
-    class Origin(TypedDict):
-        """The conversation that a turn came from, and that its follow-ups go back to."""
-
-        ref: str
-        namespace: str
-        owner: str
-
-    class FinishedTurn(TypedDict):
-        origin: Origin
-        user: str
-        assistant: str
-        submitted_at: float
-        attempts: int
-        not_before: float
-        lease: Lease | None
+    from timer.core.followups.records import FinishedTurn, Origin
+    from timer.core.records import Lease
+    from timer.core.world import World
 
 
 MAX_QUEUED = 64
@@ -116,3 +103,11 @@ def put_back(world: World, turn: FinishedTurn, *, blameless: bool) -> None:
         turn["attempts"] -= 1
     elif 0 < turn["attempts"] <= len(RETRY_DELAYS_SECONDS):
         turn["not_before"] = world.now + RETRY_DELAYS_SECONDS[turn["attempts"] - 1]
+
+
+def drop(world: World, serves: Callable[[str], bool]) -> int:
+    """Delete the queued turns of the namespaces that `serves` picks, and count them."""
+    queue = world.document(FOLLOWUPS)["turns"]
+    before = len(queue)
+    queue[:] = [turn for turn in queue if not serves(turn["origin"]["namespace"])]
+    return before - len(queue)

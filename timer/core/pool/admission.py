@@ -7,7 +7,8 @@ from __future__ import annotations
 
 from timer.core.errors import TimerError
 from timer.core.names import fold
-from timer.core.pool.pool import ALL_DONE, CLAIMABLE, FINAL, HELD, NO_TASKS, STUCK, WAIT
+from timer.core.pool.pool import ALL_DONE, NO_TASKS, STUCK, WAIT
+from timer.core.pool.stored import CLAIMABLE, FINAL, HELD
 from timer.core.wording import quoted, some
 
 TYPE_CHECKING = False

@@ -8,7 +8,7 @@ from __future__ import annotations
 from timer.core.errors import TimerError, invalid
 from timer.core.pool import graph
 from timer.core.pool.plans import Plan
-from timer.core.pool.pool import CLAIMABLE, FINAL
+from timer.core.pool.stored import CLAIMABLE, FINAL
 from timer.core.wording import quoted, some
 
 TYPE_CHECKING = False

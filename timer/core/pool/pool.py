@@ -9,15 +9,14 @@ from __future__ import annotations
 
 from timer.core import events
 from timer.core.errors import TimerError
+from timer.core.pool.stored import CLAIMABLE, FINAL, HELD
 from timer.core.wording import did_you_mean, quoted, some
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from timer.core.pool.records import PoolRecord, Task, Worker
-    from timer.core.records import World
+    from timer.core.world import World
 
-STATES = ("pending", "claimed", "running", "completed", "failed", "blocked", "cancelled")
-CLAIMABLE, HELD, FINAL = ("pending", "failed"), ("claimed", "running"), ("completed", "cancelled")
 # Each action, with the states that allow it and the state that it leads to.
 MOVES = {
     "claim": (CLAIMABLE, "claimed"),
@@ -34,27 +33,6 @@ MOVES = {
 # How a pool stands.
 NO_TASKS, WAIT, ALL_DONE, STUCK = "no_tasks", "wait", "all_done", "stuck"
 _KEPT_STEPS, _NOTE_CHARACTERS = 20, 200
-
-
-def new_pool(root: str) -> PoolRecord:
-    return {
-        "root": root,
-        "lead": None,
-        "ref": None,
-        "namespace": "default",
-        "idle_since": None,
-        "announced": None,
-        "settings": {
-            "max_workers": 3,
-            "stale_after": 600,
-            "auto_reap": True,
-            "max_retries": 3,
-            "quality_gate": None,
-            "gate_timeout": 300,
-        },
-        "workers": [],
-        "tasks": [],
-    }
 
 
 def new_worker(name: str) -> Worker:

@@ -1,8 +1,8 @@
-"""The shapes of a pool's records. Import this only under TYPE_CHECKING; times are Unix seconds."""
+"""The types of a pool's records. Import this only under TYPE_CHECKING; times are Unix seconds."""
 
 from __future__ import annotations
 
-from typing import Protocol, TypedDict
+from typing import Annotated, Protocol, TypedDict
 
 from timer.core.records import Lease, StoredCommand
 
@@ -21,7 +21,7 @@ class Spec(TypedDict):
     required_capabilities: list[str]
     required_worker_tier: str
     complexity: str
-    priority: float
+    priority: Annotated[float, "signed"]
     estimated_tokens: int
     max_cost_tokens: float  # Money, in the unit of a worker's cost_per_1k_tokens.
     max_duration_ms: int

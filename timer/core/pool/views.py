@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from timer.core.events import present
 from timer.core.pool import watchdog
-from timer.core.pool.pool import STATES
+from timer.core.pool.stored import STATES
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

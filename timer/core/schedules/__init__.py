@@ -11,7 +11,8 @@ from timer.core.timers import LIVE, add_cargo
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from timer.core.records import Json, Schedule, ScheduleSpec, World
+    from timer.core.records import Json, Schedule, ScheduleSpec
+    from timer.core.world import World
 
 BACKLOG_PAUSE = "unacknowledged_tick_limit"
 BREAKER_PAUSE = "dependency_errors"

@@ -20,7 +20,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
 
-    from timer.core.records import Run, Schedule, World
+    from timer.core.records import Run, Schedule
+    from timer.core.world import World
 
     StartGate = Callable[[Schedule, Run], None]
 

@@ -12,7 +12,8 @@ from timer.core.schedules import firing, runs
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from timer.core.records import Json, Schedule, World
+    from timer.core.records import Json, Schedule
+    from timer.core.world import World
 
 MAX_OUTPUT_BYTES = 4 << 20
 MAX_STATE_CHARACTERS = 64 << 10

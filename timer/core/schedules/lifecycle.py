@@ -20,7 +20,8 @@ from timer.core.wording import quoted
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from timer.core.records import Address, Event, Schedule, ScheduleSpec, World
+    from timer.core.records import Address, Event, Schedule, ScheduleSpec
+    from timer.core.world import World
 
 _CARRIED_OVER = ("id", "created_at", "tick_count", "emitted_events", "last_event_id", "missed")
 _TIMING = ("interval_seconds", "cron", "timezone")

@@ -13,7 +13,8 @@ from timer.core.schedules import slots, window_end
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from timer.core.records import Json, Run, Schedule, World
+    from timer.core.records import Json, Run, Schedule
+    from timer.core.world import World
 
 # A schedule with no brake counts only its newest unacknowledged ticks, so the list stays small.
 _UNBRAKED_BACKLOG = 100

@@ -6,7 +6,8 @@ from timer.core.durations import NEVER
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from timer.core.records import Schedule, ScheduleSpec, World
+    from timer.core.records import Schedule, ScheduleSpec
+    from timer.core.world import World
 
 # After a wild clock jump, counting every cron slot would hold the lock for minutes.
 _MAX_COUNTED = 100_000

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 
 from timer.core.names import fold
-from timer.store import formats, shapes
+from timer.store import document_shapes, shapes
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -14,6 +14,12 @@ if TYPE_CHECKING:
 
     from timer.core.records import Event, Finished
     from timer.store.transaction import Transaction
+
+SHAPES = {
+    "timer": document_shapes.TIMER,
+    "series": document_shapes.SCHEDULE,
+    "stopwatch": document_shapes.STOPWATCH,
+}
 
 
 def entry(kind: str, record: Any, event: Event | None, now: float) -> Finished:
@@ -42,7 +48,7 @@ def newest_first(
     for line in tx.lines("history").scan_back(needles):
         if line.get("kind") in kinds:
             try:
-                shapes.check([line.get("record")], formats.FINISHED[line["kind"]], "a record")
+                shapes.check([line.get("record")], SHAPES[line["kind"]], "a record")
             except ValueError:
                 continue
             yield line

@@ -9,6 +9,7 @@ from __future__ import annotations
 import hashlib
 import json
 
+from timer.core.documents import POOL
 from timer.core.errors import TimerError
 from timer.core.stored_commands import (
     OwnedCommand,
@@ -18,7 +19,6 @@ from timer.core.stored_commands import (
     starts_with_any,
 )
 from timer.store import user_files
-from timer.store.documents import pools
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from timer.store.store import Store
     from timer.store.transaction import Transaction
 
+_POOL_PREFIX = f"{POOL.role}-"
 # Why a command may run.
 APPROVED, DECLARED, ALLOWED, SANDBOXED = "approved", "declared", "allowed", "sandboxed"
 
@@ -43,7 +44,7 @@ class _Approval:
         if self.kind:
             is_its_kind = self.kind == owned.kind
         else:  # 0.9.0 wrote no kind, but only a pool's id starts like that.
-            is_its_kind = self.record.startswith(pools.PREFIX) == (owned.kind == "quality_gate")
+            is_its_kind = self.record.startswith(_POOL_PREFIX) == (owned.kind == "quality_gate")
         return is_its_kind and self.digest == _digest(owned)
 
     def line(self) -> str:
@@ -96,9 +97,9 @@ def _scheduled(tx: Transaction) -> Iterator[OwnedCommand]:
 
 
 def _quality_gates(tx: Transaction) -> Iterator[OwnedCommand]:
-    for role in pools.roles(tx.store):
+    for role in tx.store.roles(POOL):
         try:
-            pool = pools.load(tx, role).record
+            pool = tx.document(POOL, role)
         except TimerError:  # Its gate cannot run either, and the others can still be approved.
             continue
         if gate := pool["settings"]["quality_gate"]:
@@ -147,7 +148,7 @@ def _still_needed(tx: Transaction, ended: str | None) -> list[_Approval]:
             and (
                 found.digest in live
                 or found.record in ending
-                or found.record.startswith(pools.PREFIX)
+                or found.record.startswith(_POOL_PREFIX)
             )
         )
     ]

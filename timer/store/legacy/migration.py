@@ -9,10 +9,10 @@ from __future__ import annotations
 import hashlib
 import os
 
-from timer.core import consumers, delivery
+from timer.core import consumers, delivery, documents
 from timer.core.errors import TimerError
 from timer.core.schedules import BACKLOG_PAUSE
-from timer.store import formats, lines, presence
+from timer.store import formats, lines, presence, shapes
 from timer.store.documents import history
 from timer.store.failures import damaged
 from timer.store.shapes import MAX_INSTANT
@@ -109,7 +109,7 @@ def upgrade(tx: Transaction, role: str, document: Json, raw: bytes) -> Json:
 
 
 def _upgrade_state(tx: Transaction, old: Json) -> Json:
-    state = {**formats.new_state(), **_without_nulls(old)}
+    state = {**formats.new(documents.STATE), **_without_nulls(old)}
     registry = tx.registry
     for field, prefixes in _ID_LISTS.items():
         ids = state.pop(field, None)
@@ -118,7 +118,7 @@ def _upgrade_state(tx: Transaction, old: Json) -> Json:
     records = []
     for field, kind in KINDS.items():
         state[field] = [complete(kind, record) for record in state[field]]
-        formats.require(tx.files.path("state"), state, {field: ([formats.FINISHED[kind]],)})
+        shapes.check(state[field], history.SHAPES[kind], f'an entry of "{field}"')
         records += [(kind, record) for record in state[field]]
     last_events = read_log(tx, {record["id"]: record for _, record in records})
     entries = []
@@ -227,7 +227,7 @@ def _taken_since(tx: Transaction, backup: Json, offset: int, tick: Event) -> boo
 
 def _upgrade_registry(tx: Transaction, old: Json) -> Json:
     old = _recover_compaction(tx, old)
-    registry = {**formats.new_registry(), **_without_nulls(old), "consumers": {}}
+    registry = {**formats.new(documents.REGISTRY), **_without_nulls(old), "consumers": {}}
     registry.pop("acknowledged_event_ids", None)
     for name, record in (old.get("consumers") or {}).items():
         name, consumer = upgrade_consumer(name, record)

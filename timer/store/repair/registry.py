@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from timer.core import consumers, delivery
 from timer.core.wall_clock import from_iso
-from timer.store import formats
+from timer.store import document_shapes
 from timer.store.documents import history
 from timer.store.legacy import migration
 from timer.store.repair.salvage import OLD_JOURNAL, Damage, Salvage, fits
@@ -31,7 +31,7 @@ def rebuild(tx: Salvage, deliverers: Deliverers, replay_seconds: float | None) -
         return
     registry["compacted_bytes"] = _compacted_bytes(tx, damage)
     registry["generation"] = int(bool(registry["compacted_bytes"]))
-    registry.update(damage.field("generation", formats.REGISTRY))
+    registry.update(damage.field("generation", document_shapes.REGISTRY))
     offset = 0 if replay_seconds is None else _first_since(tx, tx.now - replay_seconds)
     for name, consumer in damage.objects(lambda value, at: _as_consumer(damage, value, at)):
         registry["consumers"][name] = consumer
@@ -63,7 +63,7 @@ def _as_consumer(damage: Damage, value: Json, at: int) -> tuple[str, Json] | Non
     name = json.loads(found[1])
     if "scan" not in value:
         name, value = migration.upgrade_consumer(name, value)
-    return (name, value) if fits(value, formats.CONSUMER) else None
+    return (name, value) if fits(value, document_shapes.CONSUMER) else None
 
 
 def _fits_the_log(tx: Salvage, consumer: Json) -> bool:
@@ -76,7 +76,7 @@ def _fits_the_log(tx: Salvage, consumer: Json) -> bool:
 
 def _compacted_bytes(tx: Salvage, damage: Damage) -> int:
     """The history gives each ending's position from the log's first byte ever."""
-    if found := damage.field("compacted_bytes", formats.REGISTRY):
+    if found := damage.field("compacted_bytes", document_shapes.REGISTRY):
         return max(0, int(found["compacted_bytes"]))
     for done in history.newest_first(tx, ("timer", "series"), [b'"event_position"']):
         event_id = str(done.get("event", {}).get("event_id"))

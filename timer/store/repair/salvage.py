@@ -7,8 +7,9 @@ import json
 import os
 import re
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
+from timer.core import documents
 from timer.core.errors import TimerError
 from timer.core.events import present
 from timer.store import formats, lines, shapes
@@ -17,12 +18,14 @@ from timer.store.legacy import migration
 from timer.store.transaction import Transaction
 
 if TYPE_CHECKING:
+    from timer.core.documents import Document
     from timer.core.records import Json
     from timer.store.shapes import Shape
     from timer.store.store import Store
 
+T = TypeVar("T")
 CURABLE = ("corrupt_state", "compaction_recovery_required")
-OLD_JOURNAL = "registry-journal-0.8"
+OLD_JOURNAL = documents.OLD_JOURNAL.role
 _OBJECT_START = re.compile(r'\{\s*"')
 _decode_at = json.JSONDecoder(parse_constant=lambda _: None).raw_decode
 
@@ -109,14 +112,16 @@ class Salvage(Transaction):
         self.notes: list[str] = []  # On what is left as it is.
         super().__init__(store)
 
-    def document(self, role: str, new: Callable[[], Json], shape: Shape) -> Any:
+    def document(
+        self, document: Document[T], role: str | None = None, if_new: Json | None = None
+    ) -> T:
         try:
-            return super().document(role, new, shape)
+            return super().document(document, role, if_new)
         except TimerError as error:
             if error.code not in CURABLE:
                 raise
-            self.condemn(role, error.message)
-        return super().document(role, new, shape)
+            self.condemn(role or document.role, error.message)
+        return super().document(document, role, if_new)
 
     def condemn(self, role: str, problem: str) -> Damage:
         """Note a file as damaged. From now on it reads as empty."""
@@ -132,10 +137,10 @@ class Salvage(Transaction):
 
     def commit_repairs(self) -> None:
         migration.refuse_if_old_daemon_runs(self.store)
-        for role, shape in (("state", formats.STATE), ("registry", formats.REGISTRY)):
-            formats.require(self.files.path(role), self._documents[role], shape)
+        for role, (document, value) in self._documents.items():
+            formats.require(self.files.path(role), document, value)
         for role, damage in self.damage.items():
             damage.set_aside(self.store)
             if role in self._documents:
-                self.files.replace(role, lines.encode(self._documents[role]))
+                self.files.replace(role, lines.encode(self._documents[role][1]))
         self.commit(force=True)

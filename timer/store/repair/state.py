@@ -13,7 +13,7 @@ from timer.core import consumers, replay
 from timer.core.events import present
 from timer.core.replay import Replay, Trace
 from timer.core.wording import some
-from timer.store import formats, lines
+from timer.store import lines
 from timer.store.documents import history
 from timer.store.legacy import migration
 from timer.store.repair.salvage import Damage, Salvage, fits
@@ -107,12 +107,12 @@ def _unlisted(tx: Salvage, log: Replay, known: set[str]) -> list[str]:
 
 def _as_record(value: Json) -> tuple[str, Json] | None:
     kind = "stopwatch" if "laps" in value else "series" if "next_at" in value else "timer"
-    if "unacknowledged_ticks" in value or not fits(value, formats.FINISHED[kind]):
+    if "unacknowledged_ticks" in value or not fits(value, history.SHAPES[kind]):
         value = migration.complete(kind, value)
     if kind == "series" and not (value["interval_seconds"] or {"cron", "timezone"} <= value.keys()):
         return None
     known = value["status"] in (*_LIVE[kind], *replay.ENDINGS, "stopped")
-    return (kind, value) if known and fits(value, formats.FINISHED[kind]) else None
+    return (kind, value) if known and fits(value, history.SHAPES[kind]) else None
 
 
 def _whose(record: Json) -> Json:
@@ -149,7 +149,7 @@ def _restore(tx: Salvage, damage: Damage, source: str, trace: Trace, *, adopt: b
 
 
 def _is_usable(kind: str, record: Json) -> bool:
-    return fits(record, formats.FINISHED[kind]) and record["status"] in _LIVE[kind]
+    return fits(record, history.SHAPES[kind]) and record["status"] in _LIVE[kind]
 
 
 def _archive(tx: Salvage, ended: dict[str, tuple[str, Json]], archived: set[str]) -> None:
@@ -178,4 +178,4 @@ def _ended_timer(event: Json) -> tuple[str, Json] | None:
         timer = replay.timer_from(event)
     except (KeyError, TypeError, ValueError, OverflowError):
         return None
-    return ("timer", timer) if fits(timer, formats.TIMER) else None
+    return ("timer", timer) if fits(timer, history.SHAPES["timer"]) else None

@@ -1,0 +1,105 @@
+"""Write what is derived from types and tables: `python3 contrib/generate_types.py`.
+
+Everyday commands cannot afford to import `typing`, so they cannot look at a type as they run.
+"""
+
+from __future__ import annotations
+
+import importlib
+import json
+import re
+import sys
+import types
+import typing
+from pathlib import Path
+from typing import Any
+
+ROOT = Path(__file__).resolve().parents[1]
+sys.path.insert(0, str(ROOT))
+
+from timer.core import documents, records  # noqa: E402
+
+HEADER = '''\
+"""{}
+
+Generated: run `python3 contrib/generate_types.py`, do not edit.
+"""
+
+from __future__ import annotations
+'''
+SHAPE_IMPORTS = """
+from timer.store.shapes import ABSENT, NULL, SIGNED
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from timer.store.shapes import Shape
+
+# fmt: off"""
+PLAIN = {str: "str", int: "int", bool: "bool", float: "float, int", type(None): "NULL"}
+
+
+def record_types() -> dict[str, Any]:
+    """The names that the `records` modules of the core define."""
+    found = {}
+    for path in sorted(ROOT.glob("timer/core/**/records.py")):
+        module = ".".join(path.relative_to(ROOT).with_suffix("").parts)
+        found |= vars(importlib.import_module(module))
+    return found
+
+
+class Shapes:
+    """The source of each shape, after that of the shapes which it uses."""
+
+    def __init__(self) -> None:
+        self.sources: dict[str, str] = {}
+
+    def name_of(self, record: Any) -> str:
+        name = re.sub("(?<!^)(?=[A-Z])", "_", record.__name__).upper()
+        if name not in self.sources:
+            rows = [
+                f'    "{field}": {self.allowed(hint, field in record.__optional_keys__)},'
+                for field, hint in typing.get_type_hints(record, include_extras=True).items()
+                if hint is not Any
+            ]
+            self.sources[name] = "\n".join([f"{name}: Shape = {{", *rows, "}"])
+        return name
+
+    def allowed(self, hint: Any, is_optional: bool = False) -> str:
+        choices = self.choices(hint) + ", ABSENT" * is_optional
+        return f"({choices},)"
+
+    def choices(self, hint: Any) -> str:
+        origin, parts = typing.get_origin(hint), typing.get_args(hint)
+        if origin in (types.UnionType, typing.Union):
+            return ", ".join(map(self.choices, parts))
+        if hint == records.Event:  # A copy from the log, whose lines promise no more than this.
+            return '{"event_id": (str,), "event": (str,)}'
+        if origin is typing.Annotated:
+            return f"{self.choices(parts[0])}, {parts[1].upper()}"
+        if origin is typing.Literal:
+            return f"frozenset({json.dumps(parts)})"
+        if origin is list:
+            return f"[{self.allowed(parts[0])}]"
+        if origin is dict:
+            return "dict" if parts[1] is Any else f"{{str: {self.allowed(parts[1])}}}"
+        return PLAIN.get(hint) or self.name_of(hint)
+
+
+def shapes() -> str:
+    known, found, rows = record_types(), Shapes(), []
+    for name, annotation in documents.__annotations__.items():
+        if typed := re.fullmatch(r"Document\[(\w+)]", annotation):
+            rows.append(f'    "{getattr(documents, name).role}": {found.name_of(known[typed[1]])},')
+    by_role = "\n".join(["BY_ROLE: dict[str, Shape] = {", *rows, "}"])
+    header = HEADER.format("The shape of each document, and of the records in it.")
+    source = "\n".join([header + SHAPE_IMPORTS, *found.sources.values(), by_role, ""])
+    return re.sub(r"(, \w+),\)", r"\1)", source)
+
+
+def modules() -> dict[Path, str]:
+    return {ROOT / "timer/store/document_shapes.py": shapes()}
+
+
+if __name__ == "__main__":
+    for target, text in modules().items():
+        target.write_text(text)

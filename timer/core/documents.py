@@ -1,0 +1,131 @@
+"""The one table of the store's files. Paths, transactions, `doctor` and `repair` all go by it.
+
+A document's shape is generated from the type that it has here: see contrib/generate_types.py.
+"""
+
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any, Generic, Literal, TypeVar
+
+    from timer.core.followups.records import FollowupQueue
+    from timer.core.pool.records import PoolRecord
+    from timer.core.records import DeadLetters, Monitor, Registry, State
+
+    Principal = Literal["state", "log", "registry"]
+    T = TypeVar("T")
+else:
+    T, Generic = None, {None: object}  # Only mypy needs them, and `typing` is slow to import.
+
+FILES: dict[str, StoreFile] = {}
+
+
+class StoreFile:
+    """A file that code and the journal know only by its `role`.
+
+    It lies beside one of the three files whose paths the user may choose. A `name` that is empty
+    or starts with a dot is added to that file's own. A name with {} stands for many files, each
+    with a tag of 16 hex digits, and the role ROLE-TAG.
+    """
+
+    def __init__(self, role: str, beside: Principal, name: str) -> None:
+        self.role = role
+        self.beside = beside
+        self.name = name
+        FILES[role] = self
+
+
+class LineFile(StoreFile):
+    """JSON Lines, which are appended to."""
+
+
+class Document(StoreFile, Generic[T]):
+    """One JSON object. `check` raises ValueError for damage that its shape does not show."""
+
+    def __init__(
+        self,
+        role: str,
+        beside: Principal,
+        name: str,
+        new: Callable[[], T],
+        check: Callable[[T], None] = lambda document: None,
+    ) -> None:
+        super().__init__(role, beside, name)
+        self.new = new
+        self.check = check
+
+
+def every_document() -> list[Document[Any]]:
+    return [file for file in FILES.values() if isinstance(file, Document)]
+
+
+def _check_state(state: State) -> None:
+    for schedule in state["series"]:
+        if not schedule["interval_seconds"] and not {"cron", "timezone"} <= schedule.keys():
+            raise ValueError("a schedule has neither an interval nor a cron expression")
+    statuses = {record["status"] for record in state["timers"] + state["series"]}
+    if not statuses <= {"active", "paused"}:
+        raise ValueError("it lists a finished record as live")
+
+
+def _new_registry() -> Registry:
+    return {
+        "version": 1,
+        "generation": 0,
+        "compacted_bytes": 0,
+        "consumers": {},
+        "backlog": {},
+        "legacy_ids": {},
+    }
+
+
+def _check_registry(registry: Registry) -> None:
+    for consumer in registry["consumers"].values():
+        offsets = [entry["offset"] or 0 for entry in consumer["open"]]
+        if min(consumer["cursor"], consumer["scan"], *offsets) < 0:
+            raise ValueError("a consumer has a negative offset")
+
+
+def _new_pool() -> PoolRecord:
+    from timer.core.pool import stored
+
+    return stored.new_pool("")
+
+
+def _check_pool(record: PoolRecord) -> None:
+    from timer.core.pool import stored
+
+    stored.check(record)
+
+
+LOG = LineFile("log", "log", "")
+HISTORY = LineFile("history", "state", "history.jsonl")
+LEDGER = LineFile("ledger", "state", "runs.jsonl")
+
+STATE: Document[State] = Document(
+    "state", "state", "", lambda: {"timers": [], "series": [], "stopwatches": []}, _check_state
+)
+REGISTRY: Document[Registry] = Document("registry", "registry", "", _new_registry, _check_registry)
+DEAD_LETTERS: Document[DeadLetters] = Document(
+    "dead", "log", "dead-letters.json", lambda: {"events": []}
+)
+HEARTBEAT: Document[Monitor] = Document(
+    "heartbeat",
+    "state",
+    "heartbeat.json",
+    lambda: {"sources": [], "cycle_at": None, "awaited": [], "cpu": None},
+)
+FOLLOWUPS: Document[FollowupQueue] = Document(
+    "followups",
+    "state",
+    "followups.json",
+    lambda: {"turns": [], "items": [], "last_extraction": None},
+)
+POOL: Document[PoolRecord] = Document("pool", "state", "pool-{}.json", _new_pool, _check_pool)
+
+ARCHIVED_POOL = StoreFile("archive", "state", "archive-{}.json")  # Nothing reads it again.
+STATE_BACKUP = StoreFile("state-0.8", "state", ".0.8-backup")
+REGISTRY_BACKUP = StoreFile("registry-0.8", "registry", ".0.8-backup")
+OLD_JOURNAL = StoreFile("registry-journal-0.8", "registry", ".compact-journal")

@@ -1,0 +1,52 @@
+"""A pool as it is stored: how one begins, and what the rules rely on that a type cannot say."""
+
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from timer.core.pool.records import PoolRecord, Task
+
+STATES = ("pending", "claimed", "running", "completed", "failed", "blocked", "cancelled")
+CLAIMABLE, HELD, FINAL = ("pending", "failed"), ("claimed", "running"), ("completed", "cancelled")
+
+
+def new_pool(root: str) -> PoolRecord:
+    return {
+        "root": root,
+        "lead": None,
+        "ref": None,
+        "namespace": "default",
+        "idle_since": None,
+        "announced": None,
+        "settings": {
+            "max_workers": 3,
+            "stale_after": 600,
+            "auto_reap": True,
+            "max_retries": 3,
+            "quality_gate": None,
+            "gate_timeout": 300,
+        },
+        "workers": [],
+        "tasks": [],
+    }
+
+
+def is_sound(task: Task, by_id: dict[str, Task]) -> bool:
+    status = task["status"]
+    if status in HELD and not {"claimed_by", "claimed_at", "heartbeat_at"} <= task.keys():
+        return False
+    return (
+        status in STATES
+        and by_id[task["task_id"]] is task
+        and ("lease" in task) == (status in HELD)
+        and (status != "running" or "started_at" in task)
+        and not task.get("commit", "").strip("0123456789abcdef")  # It becomes an argument of git.
+        and all(map(by_id.__contains__, task["blocked_by"]))
+    )
+
+
+def check(record: PoolRecord) -> None:
+    by_id = {task["task_id"]: task for task in record["tasks"]}
+    for task in record["tasks"]:
+        if not is_sound(task, by_id):
+            raise ValueError(f'its task "{task["task_id"]}" is inconsistent')

@@ -1,0 +1,62 @@
+"""The world that the rules act on. Import this only under TYPE_CHECKING."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from datetime import tzinfo
+from typing import Any, Protocol, TypeVar
+
+from timer.core.documents import Document
+from timer.core.names import Names
+from timer.core.records import DeadLetter, Event, Json, Registry, Settings, State
+from timer.core.stored_commands import OwnedCommand
+
+T = TypeVar("T")
+
+
+class Log(Protocol):
+    @property
+    def size(self) -> int: ...
+
+    def scan(self, offset: int, needles: Sequence[bytes] = ()) -> Iterator[tuple[int, int, Json]]:
+        """Each entry from `offset` on that holds one of the needles, with its start and end."""
+
+    def at(self, offset: int) -> Json | None: ...
+
+
+class World(Protocol):
+    """What a rule may see and change: one transaction, at one instant."""
+
+    now: float
+    state: State
+    names: Names
+
+    @property
+    def log(self) -> Log: ...
+
+    @property
+    def registry(self) -> Registry: ...
+
+    @property
+    def dead_letters(self) -> list[DeadLetter]: ...
+
+    @property
+    def settings(self) -> Settings: ...
+
+    def document(self, document: Document[T]) -> T: ...
+
+    def new_id(self) -> str: ...
+
+    def iso(self, instant: float) -> str: ...
+
+    def zone(self, name: str | None) -> tzinfo: ...
+
+    def uptime(self) -> tuple[str, float]: ...
+
+    def may_run(self, owned: OwnedCommand) -> bool: ...
+
+    def emit(self, event: Event) -> None: ...
+
+    def archive(self, kind: str, record: Any, event: Event | None) -> None: ...
+
+    def note_run(self, row: Json) -> None: ...
