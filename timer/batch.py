@@ -11,21 +11,26 @@ from __future__ import annotations
 
 import copy
 import json
+from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
 from timer.commands import FAMILIES
 from timer.commands.context import Context
 from timer.core.errors import TimerError, invalid
+from timer.engine.refresh import everything
 from timer.store import lines
 from timer.store.clock import Clock
-from timer.store.store import EVERYTHING, Session, Store
-from timer.store.transaction import Transaction
+from timer.store.session import Session
+from timer.store.store import Store
+from timer.store.world import StoreWorld
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
     from timer.commands.operation import Operation
     from timer.core.records import Json
+    from timer.store.session import Mode
+    from timer.store.world import Refresh
 
 PROMPT_REPLAYS = 8
 _BLOCK_OR_COMMIT = ("wait", "compact", "heartbeat run", "followup extract")
@@ -63,45 +68,19 @@ class _Instant(Clock):
         return self.issued[-1]
 
 
-class _Held(Session):
-    """The batch's own session, whose transaction can be dropped without letting go of the lock."""
+class _UnderLock(Context):
+    """Hands out the batch's transaction, and notes whether it was asked for, and to write."""
 
-    def restart(self) -> Transaction:
-        self._tx = Transaction(self._store)
-        return self._tx
-
-
-class _Joined(Session):
-    """What an operation gets when it asks for a session: the transaction that is under way."""
-
-    def __init__(self, tx: Transaction) -> None:
-        self._tx = tx
-
-    def __enter__(self) -> Transaction:
-        return self._tx
-
-    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
-        pass
-
-
-class _SharedStore(Store):
-    """Notes whether an operation opened the transaction, and whether it did so to write."""
-
-    tx: Transaction
+    tx: StoreWorld
     opened = wrote = False
 
-    def write(self, refresh: int = EVERYTHING) -> Session:
-        self.wrote = True
-        return self.read()
-
-    def read(self, refresh: int = EVERYTHING) -> Session:
+    def session(
+        self, mode: Mode, refresh: Refresh | None
+    ) -> AbstractContextManager[StoreWorld, None]:
         self.opened = True
-        return _Joined(self.tx)
+        self.wrote |= mode == "write"
+        return nullcontext(self.tx)
 
-    peek = read
-
-
-class _UnderLock(Context):
     def runner(self) -> NoReturn:
         raise refusal("an operation that has to run a program")
 
@@ -119,16 +98,15 @@ class Batch:
     def __init__(self, ctx: Context) -> None:
         self._clock = _Instant(ctx.store.clock)
         store = Store(ctx.env, ctx.store.disk, self._clock)
-        self._session = _Held(store, EVERYTHING, writes=True)
-        self._store = _SharedStore(ctx.env, store.disk, self._clock)
-        self._ctx = _UnderLock(ctx.env, self._store)
+        self._session = Session(store, StoreWorld, "write", everything)
+        self._ctx = _UnderLock(ctx.env, store)
         self._ctx.door, self._ctx.cwd = ctx.door, ctx.cwd
         self._steps: list[_Step] = []
         self._has_traces = False
         self._prompt_replays = PROMPT_REPLAYS
 
     def __enter__(self) -> Batch:
-        self._store.tx = self._session.__enter__()
+        self._ctx.tx = self._session.__enter__()
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
@@ -159,26 +137,26 @@ class Batch:
             raise refusal(f"{operation.name} with wait")
         try:
             reply = self._run(operation, given, [])
-            if self._store.wrote:
+            if self._ctx.wrote:
                 self._steps.append(_Step(operation, _detached(given), self._clock.issued, reply))
         except BaseException:
             self._drop_traces(promptly=True)
             raise
-        if not self._store.wrote:
+        if not self._ctx.wrote:
             # A look that took new ids has tried something out, as a dry run does.
             self._drop_traces(promptly=bool(self._clock.issued))
         return json.loads(reply)  # A copy, as the original shares parts with the stored records.
 
     def _run(self, operation: Operation, given: Json, ids: list[str]) -> bytes:
-        self._store.opened = self._store.wrote = False
+        self._ctx.opened = self._ctx.wrote = False
         self._clock.issued, self._clock.reissue = [], iter(ids)
         word = operation.name.partition(" ")[0]
         if word in _READ_FILES or FAMILIES[word] in _READ_FILES:
-            self._store.tx.flush()
+            self._ctx.tx.flush()
         return lines.encode(operation.handler(self._ctx, operation.bind(given)))
 
     def _drop_traces(self, *, promptly: bool) -> None:
-        if self._store.opened:
+        if self._ctx.opened:
             self._has_traces = True
             if promptly and self._prompt_replays:
                 self._prompt_replays -= 1
@@ -186,7 +164,7 @@ class Batch:
 
     def _replay(self) -> None:
         self._has_traces = True  # If this fails it will fail again, and so prevent the commit.
-        self._store.tx = self._session.restart()
+        self._ctx.tx = self._session.restart()
         for step in self._steps:
             reply = self._run(step.operation, _detached(step.given), step.ids)
             if reply != step.reply and _lasting(reply) != _lasting(step.reply):

@@ -116,7 +116,7 @@ class Pool(KitchenCase):
             self.m.text(f"1h t{number}")
         ctx = self.m.context()
         pool = dashboard.Dashboard("default", None)
-        with ctx.store.peek() as tx:
+        with ctx.peek() as tx:
             pool.read(tx)
         lines = pool.lines(cells.Look({"NO_COLOR": "1"}), 10)
         firsts = [line.split("  ")[0] for line in lines if line]

@@ -11,7 +11,6 @@ from pathlib import Path
 from support.fake_disk import Crash
 from support.machine import Machine, exited
 from timer.core.errors import TimerError
-from timer.store.store import NOTHING
 
 FIXTURE = Path(__file__).parents[1] / "fixtures/timer-0.8"
 ROLES = ("state", "log", "registry", "history", "ledger", "dead", "heartbeat", "followups")
@@ -77,7 +76,7 @@ def twin(m):
 
 def contents(m):
     """The store as its next reader sees it."""
-    with m.context().store.peek(NOTHING) as tx:
+    with m.context().peek(refresh=None) as tx:
         pools = [
             name[:-5] for name in m.disk.names(m.paths.state_folder) if name.startswith("pool-")
         ]

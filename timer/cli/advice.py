@@ -6,7 +6,6 @@ from timer.cli import output
 from timer.commands.operation import Args
 from timer.core.audience import delivers, is_for_agent
 from timer.store import presence
-from timer.store.store import NOTHING
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -37,7 +36,7 @@ def warn_if_undelivered(ctx: Context, item: Json, *, is_awaited: bool = False) -
     if is_awaited and not is_for_agent(item):
         return
     if item.get("daemon_running", True):
-        with ctx.store.peek(NOTHING):
+        with ctx.peek(refresh=None):
             cards = presence.daemons(ctx.store, item["namespace"])
         if any(delivers(card, item) for card in cards):
             return

@@ -14,7 +14,7 @@ from timer.store.documents import history
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from timer.commands.context import Context
-    from timer.store.transaction import Transaction
+    from timer.store.world import StoreWorld
 
 RECENT_SECONDS = 12 * 3600
 MOST_RECENT = 5
@@ -22,7 +22,7 @@ _MOST_HISTORY = 200
 
 
 def lines(ctx: Context, namespace: str) -> list[str]:
-    with ctx.store.peek() as tx:
+    with ctx.peek() as tx:
         sections = {
             "Recently expired": _recently_expired(tx, namespace),
             "Needs attention": [*_self_paused(tx, namespace), *_dead_letters(tx, namespace)],
@@ -35,7 +35,7 @@ def lines(ctx: Context, namespace: str) -> list[str]:
     ]
 
 
-def _recently_expired(tx: Transaction, namespace: str) -> list[str]:
+def _recently_expired(tx: StoreWorld, namespace: str) -> list[str]:
     notes: list[str] = []
     for done in islice(history.newest_first(tx, ("timer",)), _MOST_HISTORY):
         if done["finished_at"] < tx.now - RECENT_SECONDS or len(notes) == MOST_RECENT:
@@ -48,7 +48,7 @@ def _recently_expired(tx: Transaction, namespace: str) -> list[str]:
     return notes
 
 
-def _self_paused(tx: Transaction, namespace: str) -> list[str]:
+def _self_paused(tx: StoreWorld, namespace: str) -> list[str]:
     notes = []
     for found in tx.state["series"]:
         reason = found.get("pause_reason", MANUAL_PAUSE)
@@ -58,7 +58,7 @@ def _self_paused(tx: Transaction, namespace: str) -> list[str]:
     return notes
 
 
-def _dead_letters(tx: Transaction, namespace: str) -> list[str]:
+def _dead_letters(tx: StoreWorld, namespace: str) -> list[str]:
     try:
         events = [letter["event"] for letter in tx.dead_letters]
     except TimerError as error:  # A damaged file must not hide the timers.

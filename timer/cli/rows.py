@@ -12,7 +12,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from timer.commands.lookup import Found
     from timer.core.records import Schedule, Timer
-    from timer.store.transaction import Transaction
+    from timer.store.world import StoreWorld
 
 HEADING = "heading"
 _DAY = 86400
@@ -47,7 +47,7 @@ def span(seconds: float, *, round_up: bool = True) -> str:
     return f"{minutes // 1440}d {minutes // 60 % 24:02}h {minutes % 60:02}m"
 
 
-def clock_time(tx: Transaction, instant: float) -> str:
+def clock_time(tx: StoreWorld, instant: float) -> str:
     """`17:30` today, `Fri 17:30` in the days around it, else the date."""
     stamp = tx.iso(instant)
     if stamp[:10] == tx.iso(tx.now)[:10]:
@@ -72,14 +72,14 @@ def next_at(found: Found) -> float | None:
     return due + float(record.get("stagger_seconds", 0))
 
 
-def seconds_left(tx: Transaction, found: Found) -> float | None:
+def seconds_left(tx: StoreWorld, found: Found) -> float | None:
     if found[0] == "timer":
         return timers.remaining(found[1], tx.now)
     due = next_at(found)
     return None if due is None else max(0, due - tx.now)
 
 
-def row_of(tx: Transaction, found: Found) -> Row:
+def row_of(tx: StoreWorld, found: Found) -> Row:
     kind, record = found
     row = Row(record["label"], record["status"])
     left, due = seconds_left(tx, found), record.get("expired_at", next_at(found))
@@ -100,6 +100,6 @@ def _timer_detail(timer: Timer) -> str:
     return ", ".join(note[:200] for note in notes if note)
 
 
-def _schedule_detail(tx: Transaction, found: Schedule) -> str:
+def _schedule_detail(tx: StoreWorld, found: Schedule) -> str:
     backlog = schedules.backlog(tx, found) if found["status"] in timers.LIVE else 0
     return items.cadence(found) + (f", {backlog} unacknowledged" if backlog else "")

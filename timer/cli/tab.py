@@ -148,7 +148,7 @@ def _values(ctx: Context, operation: Operation, arg: Arg, words: list[str]) -> C
 
         return {key: about for key, (_, _, about) in TABLE.items()}
     if arg.name == "consumer" or operation.name == "forget":
-        with ctx.store.peek() as tx:
+        with ctx.peek() as tx:
             return dict.fromkeys(tx.registry["consumers"], "")
     field = {"ident": "label", "key": "key", "id": "id"}.get(arg.name)
     if field and any(other.name == "ident" for other in operation.args):
@@ -162,7 +162,7 @@ def _names(ctx: Context, words: list[str], among: tuple[str, ...], field: str) -
     for previous, word in zip(["", *words], words, strict=False):
         if previous == "--namespace" or word.startswith("--namespace="):
             namespace = word.removeprefix("--namespace=")
-    with ctx.store.peek() as tx:
+    with ctx.peek() as tx:
         found = [*lookup.live(tx, among, namespace), *lookup.live(tx, among, None)]
     return {
         key_of(record) if field == "key" else record[field]: f"{record['status']} {kind}"

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from collections.abc import Mapping
 
     from timer.commands.lookup import Found
-    from timer.store.transaction import Transaction
+    from timer.store.world import StoreWorld
 
 _TONES = {
     HEADING: cells.BOLD,
@@ -25,7 +25,7 @@ _GAP = 2
 _SHORTEST_LABEL, _SHORTEST_TAIL, _GOOD_TAIL, _LONGEST_BAR = 11, 6, 24, 80
 
 
-def listing(tx: Transaction, found: list[Found], env: Mapping[str, str]) -> list[str]:
+def listing(tx: StoreWorld, found: list[Found], env: Mapping[str, str]) -> list[str]:
     """`timer list`."""
     rows = [row_of(tx, item) for item in found]
     for row, label in zip(rows, items.distinct_labels([item[1] for item in found]), strict=True):

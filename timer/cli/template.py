@@ -7,14 +7,14 @@ from timer.commands.timers import selected
 from timer.core.errors import invalid
 from timer.core.names import key_of
 from timer.core.wording import did_you_mean, quoted
-from timer.store.store import EVERYTHING
+from timer.engine import refresh
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from timer.commands.context import Context
     from timer.commands.lookup import Found
     from timer.commands.operation import Args
-    from timer.store.transaction import Transaction
+    from timer.store.world import StoreWorld
 
 _STORED = ("label", "id", "status", "message", "ref", "owner", "namespace")
 _BLANK: dict[str, str | int] = {
@@ -28,13 +28,13 @@ def print_list(ctx: Context, args: Args, template: str, *, as_json: bool) -> int
         raise invalid("give --format or --json, not both")
     template = template.replace("\\t", "\t").replace("\\n", "\n") + "\n"
     _fill(template, _BLANK)  # A mistake must show at once, not with the first timer.
-    with ctx.store.peek(EVERYTHING) as tx:
+    with ctx.peek(refresh.everything) as tx:
         values = [_fields(tx, found) for found in selected(ctx, tx, args)]
     output.write("".join([_fill(template, fields) for fields in values]))
     return 0
 
 
-def _fields(tx: Transaction, found: Found) -> dict[str, str | int]:
+def _fields(tx: StoreWorld, found: Found) -> dict[str, str | int]:
     kind, record = found
     fields = _BLANK | {name: output.escape(record[name] or "") for name in _STORED}
     fields.update(key=output.escape(key_of(record)), kind=kind)

@@ -11,11 +11,11 @@ if TYPE_CHECKING:
     from timer.commands.context import Context
     from timer.core.records import Json, StoredCommand
     from timer.core.stored_commands import OwnedCommand
-    from timer.store.transaction import Transaction
+    from timer.store.world import StoreWorld
 
 
 def approve_if_possible(
-    ctx: Context, tx: Transaction, item: OwnedCommand, given: StoredCommand
+    ctx: Context, tx: StoreWorld, item: OwnedCommand, given: StoredCommand
 ) -> Json:
     """Approve a command on its author's word, if the author is outside any sandbox.
 

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from timer.commands.context import Context
     from timer.commands.operation import Args
     from timer.core.records import Address, Json
-    from timer.store.transaction import Transaction
+    from timer.store.world import StoreWorld
 
 # An empty --namespace or --owner means the default, as in 0.8.0.
 _NAME_OR_EMPTY = value_types.text("NAME", lambda what, name: name and inputs.check_name(what, name))
@@ -72,7 +72,7 @@ def address(ctx: Context, args: Args, label: str | None = None) -> Address:
     }
 
 
-def created(tx: Transaction, view: Json, ref: str | None) -> Json:
+def created(tx: StoreWorld, view: Json, ref: str | None) -> Json:
     """The reply for something just started for `ref`, which says whether it will be delivered."""
     view["daemon_running"] = bool(presence.daemons(tx.store, view["namespace"]))
     if ref and view["event"] == "existing" and view.get("ref") != ref:

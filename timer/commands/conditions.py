@@ -13,7 +13,6 @@ from timer.core.stored_commands import check_of
 from timer.store import presence
 from timer.store.documents import trust
 from timer.store.failures import from_os_error
-from timer.store.store import NOTHING
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -115,7 +114,7 @@ def when(ctx: Context, args: Args) -> Reply:
     errors=("not_found", "ambiguous"),
 )
 def trust_(ctx: Context, args: Args) -> Reply:
-    with ctx.read(NOTHING) as tx:
+    with ctx.read(refresh=None) as tx:
         items = [item for item in trust.inventory(tx) if args.namespace in (None, item.namespace)]
         if args.key is None:
             waiting = [item.view() for item in items if not tx.may_run(item)]

@@ -7,14 +7,13 @@ from timer.commands.queue import CONSUMER_NAME
 from timer.core import closed_events, consumers, value_types
 from timer.core.errors import TimerError, invalid
 from timer.core.wording import quoted
-from timer.store.store import NOTHING
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from timer.commands.context import Context
     from timer.commands.operation import Args, Reply
     from timer.core.records import DeadLetter, Json
-    from timer.store.transaction import Transaction
+    from timer.store.world import StoreWorld
 
 _CONSUMERS, _DEAD = "timer.consumers.v1", "timer.dead.v1"
 _OF_CONSUMER = Arg("consumer", CONSUMER_NAME, "Only this consumer's.")
@@ -33,7 +32,7 @@ _WHICH = (
     reads_only=True,
 )
 def list_consumers(ctx: Context, args: Args) -> Reply:
-    with ctx.read(NOTHING) as tx:
+    with ctx.read(refresh=None) as tx:
         registered = sorted(tx.registry["consumers"].items())
         items = [consumers.view(tx, name, consumer) for name, consumer in registered]
         if tx.migrating:
@@ -55,7 +54,7 @@ def list_consumers(ctx: Context, args: Args) -> Reply:
     errors=("consumer_not_found", "consumer_busy"),
 )
 def forget(ctx: Context, args: Args) -> Reply:
-    with ctx.write(NOTHING) as tx:
+    with ctx.write(refresh=None) as tx:
         consumer = consumers.find(tx, args.name)
         if not args.force and consumers.under_lease(consumer, tx.now):
             raise TimerError(
@@ -77,11 +76,11 @@ def forget(ctx: Context, args: Args) -> Reply:
 def compact(ctx: Context, args: Args) -> Reply:
     from timer.store import compaction
 
-    with ctx.write(NOTHING) as tx:
+    with ctx.write(refresh=None) as tx:
         return reply("compacted", "timer.compact.v1", **compaction.compact(tx))
 
 
-def _letter_view(tx: Transaction, letter: DeadLetter) -> Json:
+def _letter_view(tx: StoreWorld, letter: DeadLetter) -> Json:
     why = {"attempts": letter["attempts"], "error": letter.get("error")}
     return {
         **letter["event"],
@@ -91,11 +90,11 @@ def _letter_view(tx: Transaction, letter: DeadLetter) -> Json:
     }
 
 
-def _letters(tx: Transaction, consumer: str | None) -> list[DeadLetter]:
+def _letters(tx: StoreWorld, consumer: str | None) -> list[DeadLetter]:
     return [letter for letter in tx.dead_letters if consumer in (None, letter["consumer"])]
 
 
-def _take_letters(tx: Transaction, args: Args) -> list[DeadLetter]:
+def _take_letters(tx: StoreWorld, args: Args) -> list[DeadLetter]:
     if args.all == (args.event_id is not None):
         raise invalid("give an EVENT_ID or --all", "`timer dead list` shows the ids")
     letters = _letters(tx, args.consumer)
@@ -116,7 +115,7 @@ def _take_letters(tx: Transaction, args: Args) -> list[DeadLetter]:
     reads_only=True,
 )
 def dead_list(ctx: Context, args: Args) -> Reply:
-    with ctx.read(NOTHING) as tx:
+    with ctx.read(refresh=None) as tx:
         views = [_letter_view(tx, letter) for letter in _letters(tx, args.consumer)]
     return reply("listed", _DEAD, events=views)
 
@@ -130,7 +129,7 @@ def dead_list(ctx: Context, args: Args) -> Reply:
     errors=("not_found", "consumer_not_found"),
 )
 def dead_retry(ctx: Context, args: Args) -> Reply:
-    with ctx.write(NOTHING) as tx:
+    with ctx.write(refresh=None) as tx:
         taken = _take_letters(tx, args)
         for letter in taken:
             consumers.reopen(consumers.find(tx, letter["consumer"]), letter["event"])
@@ -146,7 +145,7 @@ def dead_retry(ctx: Context, args: Args) -> Reply:
     errors=("not_found",),
 )
 def dead_drop(ctx: Context, args: Args) -> Reply:
-    with ctx.write(NOTHING) as tx:
+    with ctx.write(refresh=None) as tx:
         taken = _take_letters(tx, args)
         for letter in taken:
             closed_events.react(tx, letter["event"], "dropped")

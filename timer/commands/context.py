@@ -6,8 +6,11 @@ import os
 
 from timer.core.errors import invalid
 from timer.core.inputs import check_ref
+from timer.engine.refresh import everything, expiries
 from timer.store.paths import expand
-from timer.store.store import EVERYTHING, EXPIRIES, Store
+from timer.store.session import Session
+from timer.store.store import Store
+from timer.store.world import StoreWorld
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -17,7 +20,8 @@ if TYPE_CHECKING:
     from timer.commands.operation import Args
     from timer.core.records import Json, Settings, StoredCommand
     from timer.engine.engine import Executor
-    from timer.store.transaction import Transaction
+    from timer.store.session import Mode
+    from timer.store.world import Refresh
     from timer.system.process import Runner
 
 _THREAD_VARIABLES = {"CODEX_THREAD_ID": "thread", "CLAUDE_CODE_SESSION_ID": "claude"}
@@ -36,11 +40,24 @@ class Context:
         self.say: Callable[[str], None] = lambda message: None  # Remarks for a person.
         self.is_cancelled: Callable[[], bool] = lambda: False
 
-    def write(self, refresh: int = EXPIRIES) -> AbstractContextManager[Transaction, None]:
-        return self.store.write(refresh)
+    def write(self, refresh: Refresh | None = expiries) -> AbstractContextManager[StoreWorld, None]:
+        """A transaction that commits when its block ends without an exception."""
+        return self.session("write", refresh)
 
-    def read(self, refresh: int = EVERYTHING) -> AbstractContextManager[Transaction, None]:
-        return self.store.read(refresh)
+    def read(
+        self, refresh: Refresh | None = everything
+    ) -> AbstractContextManager[StoreWorld, None]:
+        """A transaction that records what has fallen due where it can, and works where it can't."""
+        return self.session("read", refresh)
+
+    def peek(self, refresh: Refresh | None = expiries) -> AbstractContextManager[StoreWorld, None]:
+        """A transaction that records nothing, and shows what has fallen due in memory."""
+        return self.session("peek", refresh)
+
+    def session(
+        self, mode: Mode, refresh: Refresh | None
+    ) -> AbstractContextManager[StoreWorld, None]:
+        return Session(self.store, StoreWorld, mode, refresh)
 
     @property
     def settings(self) -> Settings:

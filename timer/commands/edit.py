@@ -5,10 +5,11 @@ from __future__ import annotations
 from timer.commands import common, lookup
 from timer.commands.operation import POSITIONAL, Arg, Operation
 from timer.core import durations, inputs, stopwatches, timers, value_types
+from timer.core.documents import LOG
 from timer.core.errors import TimerError, invalid
 from timer.core.names import fold
 from timer.core.wording import quoted
-from timer.store.store import EVERYTHING
+from timer.engine import refresh
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -18,12 +19,12 @@ if TYPE_CHECKING:
     from timer.commands.lookup import Found
     from timer.commands.operation import Args, Reply
     from timer.core.records import Address
-    from timer.store.transaction import Transaction
+    from timer.store.world import StoreWorld
 
 _ERRORS = ("not_found", "ambiguous", "owner_mismatch")
 
 
-def _target(ctx: Context, tx: Transaction, args: Args, among: Sequence[str], action: str) -> Found:
+def _target(ctx: Context, tx: StoreWorld, args: Args, among: Sequence[str], action: str) -> Found:
     """The caller's own record: the one named, or else the only live timer."""
     namespace = ctx.namespace(args)
     found = lookup.named(tx, among, namespace, args, risky=True)
@@ -116,7 +117,7 @@ def extend(ctx: Context, args: Args) -> Reply:
         return common.created(tx, timers.view(tx, *started), address["ref"])
 
 
-def _pausable(ctx: Context, tx: Transaction, args: Args, action: str) -> Found:
+def _pausable(ctx: Context, tx: StoreWorld, args: Args, action: str) -> Found:
     """Where a stopwatch could be meant, it is."""
     watches = tx.state["stopwatches"]
     if not (args.id or args.key or args.ident):
@@ -195,7 +196,7 @@ def resume(ctx: Context, args: Args) -> Reply:
 )
 def fire(ctx: Context, args: Args) -> Reply:
     context = inputs.tail(args.context or "") or None
-    with ctx.write(EVERYTHING) as tx:
+    with ctx.write(refresh.everything) as tx:
         kind, record = found = _target(ctx, tx, args, lookup.SCHEDULED, "fire")
         if kind == "timer":
             timers.expire_now(tx, record, "fired", context=context)
@@ -208,4 +209,4 @@ def fire(ctx: Context, args: Args) -> Reply:
             if context:
                 run["context"] = context
             runs.fire(tx, record, run)
-        return {**lookup.view(tx, found, "fired"), "event_id": tx.events[-1]["event_id"]}
+        return {**lookup.view(tx, found, "fired"), "event_id": tx.unflushed(LOG)[-1]["event_id"]}

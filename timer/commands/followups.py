@@ -11,7 +11,6 @@ from timer.core.documents import FOLLOWUPS
 from timer.core.errors import TimerError, invalid
 from timer.core.events import present
 from timer.core.followups import host_turns, turns
-from timer.store.store import NOTHING
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,7 +18,7 @@ if TYPE_CHECKING:
     from timer.commands.operation import Args, Reply
     from timer.core.followups.records import FinishedTurn, Origin
     from timer.core.records import Json
-    from timer.store.transaction import Transaction
+    from timer.store.world import StoreWorld
 
 _SCHEMA = "timer.followup.v1"
 _MAX_TURN_BYTES = 32 << 20
@@ -34,7 +33,7 @@ def _origin(ctx: Context, args: Args, ref: str) -> Origin:
     return {"ref": str(ctx.ref(ref)), "namespace": ctx.namespace(args), "owner": ctx.owner(args)}
 
 
-def _queued(tx: Transaction, namespace: str) -> list[FinishedTurn]:
+def _queued(tx: StoreWorld, namespace: str) -> list[FinishedTurn]:
     return [
         turn for turn in tx.document(FOLLOWUPS)["turns"] if turn["origin"]["namespace"] == namespace
     ]
@@ -45,7 +44,7 @@ def switched_off(ctx: Context) -> Json:
     if ctx.store.disk.stamp(ctx.store.paths.of("followups")) is None:
         return {}
     try:
-        with ctx.write(NOTHING) as tx:
+        with ctx.write(refresh=None) as tx:
             return {"dropped_turns": turns.drop(tx, lambda namespace: True)}
     except TimerError as error:
         return {"warning": f"queued turns were not deleted: {error}"}
@@ -86,7 +85,7 @@ def submit(ctx: Context, args: Args) -> Reply:
         return reply("ignored", _SCHEMA)
     ref, user, assistant = turn
     origin = _origin(ctx, args, value_types.REF.convert("the turn's ref", ref))
-    with ctx.write(NOTHING) as tx:
+    with ctx.write(refresh=None) as tx:
         dropped = turns.add(tx, tx.document(FOLLOWUPS)["turns"], origin, user, assistant)
         count = len(_queued(tx, origin["namespace"]))
     result = reply("queued", _SCHEMA, ref=origin["ref"], queued_turns=count, dropped_turns=dropped)

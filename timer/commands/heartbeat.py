@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from timer.commands.context import Context
     from timer.commands.operation import Reply
     from timer.core.records import Json
-    from timer.store.transaction import Transaction
+    from timer.store.world import StoreWorld
 
 _SCHEMA = "timer.heartbeat.v1"
 
@@ -51,7 +51,7 @@ def _read_sources(ctx: Context) -> dict[str, heartbeat.Reading]:
     }
 
 
-def _sources(tx: Transaction) -> list[Json]:
+def _sources(tx: StoreWorld) -> list[Json]:
     return [heartbeat.view(tx, source) for source in heartbeat.in_use(tx, tx.document(HEARTBEAT))]
 
 
@@ -64,7 +64,7 @@ def _sources(tx: Transaction) -> list[Json]:
 def run(ctx: Context, args: Args) -> Reply:
     readings = _read_sources(ctx)
 
-    def conclude(tx: Transaction) -> Json:
+    def conclude(tx: StoreWorld) -> Json:
         for name, reading in readings.items():
             heartbeat.record(tx, tx.document(HEARTBEAT), name, reading)
         logged = heartbeat.report(tx, tx.document(HEARTBEAT))
@@ -77,7 +77,7 @@ def run(ctx: Context, args: Args) -> Reply:
         if error.code not in UNWRITABLE:
             raise
         # A full disk is when the table is wanted most.
-        with ctx.store.peek() as tx:
+        with ctx.peek() as tx:
             return {**conclude(tx), "events": [], "warning": f"this cycle was not saved: {error}"}
 
 

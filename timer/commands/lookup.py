@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
     from timer.commands.operation import Args
     from timer.core.records import Json
-    from timer.store.transaction import Transaction
+    from timer.store.world import StoreWorld
 
     Found = tuple[str, Any]  # A kind, and a record of that kind.
 
@@ -25,11 +25,11 @@ _FIELDS = {"timer": "timers", "series": "series", "stopwatch": "stopwatches"}
 _SHORTEST_RISKY_PREFIX = 4
 
 
-def view(tx: Transaction, found: Found, event: str = "status") -> Json:
+def view(tx: StoreWorld, found: Found, event: str = "status") -> Json:
     return (timers.view if found[0] == "timer" else schedules.view)(tx, found[1], event)
 
 
-def live(tx: Transaction, kinds: Sequence[str], namespace: str | None) -> list[Found]:
+def live(tx: StoreWorld, kinds: Sequence[str], namespace: str | None) -> list[Found]:
     state: Any = tx.state
     return [
         (kind, record)
@@ -40,21 +40,21 @@ def live(tx: Transaction, kinds: Sequence[str], namespace: str | None) -> list[F
 
 
 def finished(
-    tx: Transaction, kinds: Sequence[str], namespace: str | None, needles: Sequence[bytes] = ()
+    tx: StoreWorld, kinds: Sequence[str], namespace: str | None, needles: Sequence[bytes] = ()
 ) -> Iterator[Found]:
     for done in history.newest_first(tx, kinds, needles):
         if done["record"].get("namespace") == namespace:
             yield done["kind"], done["record"]
 
 
-def everything(tx: Transaction, kinds: Sequence[str], namespace: str | None) -> list[Found]:
+def everything(tx: StoreWorld, kinds: Sequence[str], namespace: str | None) -> list[Found]:
     """Live and finished records: kind by kind, each in the order of creation."""
     found = [*finished(tx, kinds, namespace)][::-1] + live(tx, kinds, namespace)
     return sorted(found, key=lambda item: (kinds.index(item[0]), item[1]["created_at"]))
 
 
 def _indexed(
-    tx: Transaction, kinds: Sequence[str], namespace: str | None, fields: Sequence[str], name: str
+    tx: StoreWorld, kinds: Sequence[str], namespace: str | None, fields: Sequence[str], name: str
 ) -> Found | None:
     for field in fields if "timer" in kinds and namespace else ():
         if timer := tx.names.find(field, namespace or "", name):
@@ -63,7 +63,7 @@ def _indexed(
 
 
 def _first(
-    tx: Transaction,
+    tx: StoreWorld,
     kinds: Sequence[str],
     namespace: str | None,
     needles: Sequence[bytes],
@@ -77,7 +77,7 @@ def _first(
     return next(filter(matches, finished(tx, kinds, namespace, needles)), None)
 
 
-def by_key(tx: Transaction, kinds: Sequence[str], namespace: str, key: str) -> Found:
+def by_key(tx: StoreWorld, kinds: Sequence[str], namespace: str, key: str) -> Found:
     if timer := _indexed(tx, kinds, namespace, ("key",), key):
         return timer
     name = fold(key)
@@ -90,7 +90,7 @@ def by_key(tx: Transaction, kinds: Sequence[str], namespace: str, key: str) -> F
 
 
 def by_ident(
-    tx: Transaction, kinds: Sequence[str], namespace: str | None, ident: str, *, risky: bool = False
+    tx: StoreWorld, kinds: Sequence[str], namespace: str | None, ident: str, *, risky: bool = False
 ) -> Found:
     """By id, by label (or a schedule's key), or by id prefix, in that order."""
     if timer := _indexed(tx, kinds, namespace, ("id", "label"), ident):
@@ -123,7 +123,7 @@ def by_ident(
 
 
 def named(
-    tx: Transaction, kinds: Sequence[str], namespace: str, args: Args, *, risky: bool = False
+    tx: StoreWorld, kinds: Sequence[str], namespace: str, args: Args, *, risky: bool = False
 ) -> Found | None:
     """What --id, --key or IDENT names, or None if none of them was given."""
     if args.id is not None:
@@ -135,7 +135,7 @@ def named(
     return None
 
 
-def only(tx: Transaction, kinds: Sequence[str], namespace: str | None, action: str) -> Found:
+def only(tx: StoreWorld, kinds: Sequence[str], namespace: str | None, action: str) -> Found:
     """The one live record, where none was named."""
     candidates = live(tx, kinds, namespace)
     if not candidates:

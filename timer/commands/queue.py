@@ -7,8 +7,8 @@ from timer.commands.operation import POSITIONAL, Arg, Operation, reply
 from timer.core import consumers, events, leases, value_types
 from timer.core.errors import TimerError
 from timer.core.wording import quoted
+from timer.engine import refresh
 from timer.store.failures import UNWRITABLE
-from timer.store.store import EVERYTHING, NOTHING
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from timer.commands.context import Context
     from timer.commands.operation import Args, Reply
     from timer.core.records import Consumer, Event, Filters, Json, OpenEvent
-    from timer.store.transaction import Transaction
+    from timer.store.world import StoreWorld
 
 SCHEMA = "timer.claim.v1"
 # Consumers of hooks and wake folders are named after paths, which outgrow the limit on names.
@@ -46,9 +46,9 @@ def _filters(ctx: Context, args: Args) -> Filters:
     return {"namespace": ctx.namespace(args), "owner": owner, "event_type": args.event}
 
 
-def _after_gates(ctx: Context, namespace: str, take: Callable[[Transaction], Reply]) -> Reply:
+def _after_gates(ctx: Context, namespace: str, take: Callable[[StoreWorld], Reply]) -> Reply:
     """Take from the queue, first running any due gates that no daemon will."""
-    with ctx.write(EVERYTHING) as tx:
+    with ctx.write(refresh.everything) as tx:
         if not any("gate" in schedule for schedule in tx.state["series"]):
             return take(tx)
         from timer.engine.inline import InlineEngine
@@ -58,7 +58,7 @@ def _after_gates(ctx: Context, namespace: str, take: Callable[[Transaction], Rep
             return take(tx)
     with inline:
         inline.step()
-    with ctx.write(NOTHING) as tx:
+    with ctx.write(refresh=None) as tx:
         return take(tx)
 
 
@@ -82,7 +82,7 @@ def _after_gates(ctx: Context, namespace: str, take: Callable[[Transaction], Rep
 def claim(ctx: Context, args: Args) -> Reply:
     filters = _filters(ctx, args)
     if args.from_now:
-        with ctx.write(NOTHING) as tx:
+        with ctx.write(refresh=None) as tx:
             consumers.register(tx, args.consumer, filters, tx.log.size)
     if not args.wait:
         return _after_gates(ctx, filters["namespace"], lambda tx: _claim(tx, args, filters))
@@ -90,12 +90,12 @@ def claim(ctx: Context, args: Args) -> Reply:
 
     latest: Json = {}
 
-    def look(tx: Transaction) -> Json | None:
+    def look(tx: StoreWorld) -> Json | None:
         nonlocal latest
         latest = _claim(tx, args, filters)
         return latest if latest["event"] == "claimed" else None
 
-    def next_at(tx: Transaction) -> float:
+    def next_at(tx: StoreWorld) -> float:
         return consumers.next_change_at(consumers.find(tx, args.consumer), tx.now)
 
     wait_for(
@@ -110,7 +110,7 @@ def claim(ctx: Context, args: Args) -> Reply:
     return latest
 
 
-def _claim(tx: Transaction, args: Args, filters: Filters) -> Json:
+def _claim(tx: StoreWorld, args: Args, filters: Filters) -> Json:
     consumer = consumers.register(tx, args.consumer, filters)
     held = consumers.under_lease(consumer, tx.now)
     if len(held) >= args.max_leases:
@@ -159,7 +159,7 @@ def _lease_reply(event: str, args: Args, **more: object) -> Json:
 
 
 def _acknowledge(
-    tx: Transaction, name: str, consumer: Consumer, entry: OpenEvent, event: Event | None
+    tx: StoreWorld, name: str, consumer: Consumer, entry: OpenEvent, event: Event | None
 ) -> None:
     consumers.acknowledge(tx, consumer, entry, event)
     if event and "run_id" in event:
@@ -178,7 +178,7 @@ def _acknowledge(
     errors=_LEASE_ERRORS,
 )
 def ack(ctx: Context, args: Args) -> Reply:
-    with ctx.write(NOTHING) as tx:
+    with ctx.write(refresh=None) as tx:
         consumer = consumers.find(tx, args.consumer)
         if [args.event_id, args.lease_id] in consumer["recent_acks"]:
             return _lease_reply("already_acked", args)
@@ -196,7 +196,7 @@ def ack(ctx: Context, args: Args) -> Reply:
     errors=_LEASE_ERRORS,
 )
 def nack(ctx: Context, args: Args) -> Reply:
-    with ctx.write(NOTHING) as tx:
+    with ctx.write(refresh=None) as tx:
         entry = _leased(consumers.find(tx, args.consumer), args)
         consumers.put_off(entry, tx.now + args.delay if args.delay else None)
     return _lease_reply("nacked", args)
@@ -211,13 +211,13 @@ def nack(ctx: Context, args: Args) -> Reply:
     errors=_LEASE_ERRORS,
 )
 def renew(ctx: Context, args: Args) -> Reply:
-    with ctx.write(NOTHING) as tx:
+    with ctx.write(refresh=None) as tx:
         lease = _leased(consumers.find(tx, args.consumer), args)["lease"]
         leases.renew(lease, tx.now, args.lease)
         return _lease_reply("renewed", args, lease_until=tx.iso(lease["lease_until"]))
 
 
-def _inspected(tx: Transaction, name: str | None, filters: Filters) -> tuple[str, Consumer]:
+def _inspected(tx: StoreWorld, name: str | None, filters: Filters) -> tuple[str, Consumer]:
     kind, owner = filters["event_type"] or "all", filters["owner"] or "all"
     name = name or f"legacy:{filters['namespace']}:{owner}:{kind}"
     consumer = consumers.register(tx, name, filters)
@@ -235,7 +235,7 @@ def _inspected(tx: Transaction, name: str | None, filters: Filters) -> tuple[str
     reads_only=True,
 )
 def pending(ctx: Context, args: Args) -> Reply:
-    def look(tx: Transaction) -> Reply:
+    def look(tx: StoreWorld) -> Reply:
         _, consumer = _inspected(tx, args.consumer, _filters(ctx, args))
         if consumers.under_lease(consumer, tx.now):
             return []
@@ -244,7 +244,7 @@ def pending(ctx: Context, args: Args) -> Reply:
         return [*opened, *(event for _, _, event in consumers.unread(tx, consumer))]
 
     try:
-        with ctx.write(EVERYTHING) as tx:
+        with ctx.write(refresh.everything) as tx:
             return look(tx)
     except TimerError as error:
         if error.code not in UNWRITABLE:
@@ -263,7 +263,7 @@ def pending(ctx: Context, args: Args) -> Reply:
 def drain(ctx: Context, args: Args) -> Reply:
     filters = _filters(ctx, args)
 
-    def take(tx: Transaction) -> Reply:
+    def take(tx: StoreWorld) -> Reply:
         name, consumer = _inspected(tx, args.consumer, filters)
         if consumers.under_lease(consumer, tx.now):
             return []

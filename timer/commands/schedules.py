@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from timer.commands.context import Context
     from timer.commands.operation import Args, Reply
     from timer.core.records import Json, Schedule, ScheduleSpec
-    from timer.store.transaction import Transaction
+    from timer.store.world import StoreWorld
 
 
 def _window(what: str, value: object) -> object:
@@ -149,7 +149,7 @@ def cron(ctx: Context, args: Args) -> Reply:
     from timer.core import clock_times
 
     ctx.store.config.checked()
-    with ctx.store.peek() as tx:
+    with ctx.peek() as tx:
         spec = _spec(ctx, tx, args, {"cron": args.expression})
         start = tx.now
         if start_text:
@@ -161,7 +161,7 @@ def cron(ctx: Context, args: Args) -> Reply:
         return reply("preview", kind="series", **schedules.settings_view(spec), **outlook)
 
 
-def _spec(ctx: Context, tx: Transaction, args: Args, timing: Json) -> ScheduleSpec:
+def _spec(ctx: Context, tx: StoreWorld, args: Args, timing: Json) -> ScheduleSpec:
     given = {**vars(args), **timing, "until": None if args.until == "forever" else args.until}
     gate = args.gate and ctx.stored_command(args.gate)
     spec = options.build(given, tx.default_zone, gate)
@@ -175,7 +175,7 @@ def _spec(ctx: Context, tx: Transaction, args: Args, timing: Json) -> ScheduleSp
 
 
 def _outlook(
-    tx: Transaction, spec: ScheduleSpec, first: float, end: float, count: int, stagger: float = 0
+    tx: StoreWorld, spec: ScheduleSpec, first: float, end: float, count: int, stagger: float = 0
 ) -> Json:
     upcoming = [slot + stagger for slot in slots.upcoming(tx, spec, first, end, count)]
     if "cron" not in spec:
@@ -205,10 +205,6 @@ def _start(ctx: Context, args: Args, **timing: object) -> Json:
             from timer.core.stored_commands import gate_of
 
             notes = approve_if_possible(ctx, tx, gate_of(started), spec["gate"])
-        elif happened == "replaced":
-            from timer.store.documents import trust
-
-            trust.prune(tx)  # It may have had a gate.
         if schedules.is_job(started) and not enabled:
             notes["warning"] = "schedules.enabled is false, so it will not fire"
         left = started.get("times", 1000) - started.get("fires", 0)
@@ -224,7 +220,7 @@ def _start(ctx: Context, args: Args, **timing: object) -> Json:
         return common.created(tx, view, address["ref"])
 
 
-def _not_firing(tx: Transaction, live: Schedule) -> Json | None:
+def _not_firing(tx: StoreWorld, live: Schedule) -> Json | None:
     """Why a schedule has slots that have passed and are not in the ledger yet, if it has."""
     reason = live.get("pause_reason")
     if reason is None and schedules.due_at(tx, live) <= tx.now:

@@ -5,14 +5,13 @@ from __future__ import annotations
 from timer.commands import lookup
 from timer.commands.operation import POSITIONAL, Arg, Operation
 from timer.core import stopwatches, value_types
-from timer.store.store import NOTHING
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from timer.commands.context import Context
     from timer.commands.operation import Args, Reply
     from timer.core.records import Stopwatch
-    from timer.store.transaction import Transaction
+    from timer.store.world import StoreWorld
 
 _IDENT = Arg("ident", value_types.NAME, "A label or id; else the only stopwatch.", POSITIONAL)
 _ACTIONS = {
@@ -24,7 +23,7 @@ _ACTIONS = {
 }
 
 
-def _find(tx: Transaction, ident: str | None, action: str) -> Stopwatch:
+def _find(tx: StoreWorld, ident: str | None, action: str) -> Stopwatch:
     if ident is None:
         found = lookup.only(tx, lookup.STOPWATCHES, None, action)
     else:
@@ -46,7 +45,7 @@ def _find(tx: Transaction, ident: str | None, action: str) -> Stopwatch:
     errors=("conflict",),
 )
 def start(ctx: Context, args: Args) -> Reply:
-    with ctx.write(NOTHING) as tx:
+    with ctx.write(refresh=None) as tx:
         return stopwatches.view(tx, stopwatches.start(tx, args.label or args.name), "started")
 
 
@@ -62,7 +61,7 @@ def start(ctx: Context, args: Args) -> Reply:
     reads_only=True,
 )
 def list_(ctx: Context, args: Args) -> Reply:
-    with ctx.read(NOTHING) as tx:
+    with ctx.read(refresh=None) as tx:
         found = (lookup.everything if args.all else lookup.live)(tx, lookup.STOPWATCHES, None)
         return [stopwatches.view(tx, stopwatch) for _, stopwatch in found]
 
@@ -77,7 +76,7 @@ def list_(ctx: Context, args: Args) -> Reply:
     reads_only=True,
 )
 def status(ctx: Context, args: Args) -> Reply:
-    with ctx.read(NOTHING) as tx:
+    with ctx.read(refresh=None) as tx:
         return stopwatches.view(tx, _find(tx, args.ident, "show"))
 
 
@@ -91,7 +90,7 @@ def _declare(action: str, summary: str, event: str) -> None:
         errors=("not_found", "ambiguous"),
     )
     def act(ctx: Context, args: Args) -> Reply:
-        with ctx.write(NOTHING) as tx:
+        with ctx.write(refresh=None) as tx:
             stopwatch = _find(tx, args.ident, action)
             stopwatches.apply(tx, stopwatch, action)
             return stopwatches.view(tx, stopwatch, event)

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from timer.commands.lookup import Found
     from timer.commands.operation import Args, Reply
     from timer.core.records import Json
-    from timer.store.transaction import Transaction
+    from timer.store.world import StoreWorld
 
 
 @Operation(
@@ -68,7 +68,7 @@ def list_(ctx: Context, args: Args) -> Reply:
         return _views(tx, selected(ctx, tx, args))
 
 
-def selected(ctx: Context, tx: Transaction, args: Args) -> list[Found]:
+def selected(ctx: Context, tx: StoreWorld, args: Args) -> list[Found]:
     """The records that `list` is asked for."""
     if args.all:
         from timer.commands import lookup
@@ -80,12 +80,12 @@ def selected(ctx: Context, tx: Transaction, args: Args) -> list[Found]:
 
 
 # These two spare a plain `list` the import of `lookup`, and with it of the history.
-def _live(tx: Transaction, namespace: str) -> list[Found]:
+def _live(tx: StoreWorld, namespace: str) -> list[Found]:
     found: list[Found] = [("timer", t) for t in tx.state["timers"] if t["namespace"] == namespace]
     return found + [("series", s) for s in tx.state["series"] if s["namespace"] == namespace]
 
 
-def _views(tx: Transaction, found: list[Found]) -> list[Json]:
+def _views(tx: StoreWorld, found: list[Found]) -> list[Json]:
     return [
         (timers.view if kind == "timer" else schedules.view)(tx, record) for kind, record in found
     ]

@@ -9,7 +9,6 @@ from timer.core.errors import TimerError, invalid
 from timer.core.names import fold, key_of
 from timer.engine.blocking import wait_for
 from timer.store.documents import history
-from timer.store.store import NOTHING
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -17,7 +16,7 @@ if TYPE_CHECKING:
     from timer.commands.operation import Args, Reply
     from timer.core.records import Filters, Finished, Json, Timer
     from timer.store.disk import Lock
-    from timer.store.transaction import Transaction
+    from timer.store.world import StoreWorld
 
 
 def _keys(what: str, value: object) -> list[str]:
@@ -41,7 +40,7 @@ class _Waited:
         self.timers: dict[str, Timer] = {}
         self._endings: dict[str, Finished] = {}
 
-    def look(self, tx: Transaction) -> Json | None:
+    def look(self, tx: StoreWorld) -> Json | None:
         if not self.timers:
             self.timers = {timer["id"]: timer for timer in self._pin(tx)}
         live = {timer["id"]: timer for timer in tx.state["timers"] if timer["id"] in self.timers}
@@ -54,10 +53,10 @@ class _Waited:
                 return _terminal_event(tx, self._endings[timer_id])
         return None
 
-    def views(self, tx: Transaction) -> list[Json]:
+    def views(self, tx: StoreWorld) -> list[Json]:
         return [timers.view(tx, timer, timer["status"]) for timer in self.timers.values()]
 
-    def _pin(self, tx: Transaction) -> list[Timer]:
+    def _pin(self, tx: StoreWorld) -> list[Timer]:
         args, namespace = self._args, self._ctx.namespace(self._args)
         if args.all:
             return _newest_with_prefix(tx, namespace, args.key_prefix)
@@ -68,7 +67,7 @@ class _Waited:
         found = lookup.named(tx, lookup.TIMERS, namespace, args)
         return [(found or lookup.only(tx, lookup.TIMERS, namespace, "wait for"))[1]]
 
-    def _find_endings(self, tx: Transaction, ids: set[str]) -> None:
+    def _find_endings(self, tx: StoreWorld, ids: set[str]) -> None:
         needles = [history.id_starting(timer_id) for timer_id in ids] if len(ids) < 8 else []
         for done in history.newest_first(tx, lookup.TIMERS, needles) if ids else ():
             if (timer_id := done["record"]["id"]) in ids:
@@ -81,12 +80,12 @@ class _Waited:
             raise TimerError("not_found", f"timer not found: {label} ended and was compacted away")
 
 
-def _terminal_event(tx: Transaction, done: Finished) -> Json:
+def _terminal_event(tx: StoreWorld, done: Finished) -> Json:
     # A timer from 0.8.0 may have outlived its event.
     return done.get("event") or timers.view(tx, done["record"], done["record"]["status"])
 
 
-def _newest_with_prefix(tx: Transaction, namespace: str, prefix: str) -> list[Timer]:
+def _newest_with_prefix(tx: StoreWorld, namespace: str, prefix: str) -> list[Timer]:
     newest: dict[str, Timer] = {}
     needles = [history.named(prefix)[:-1]] if prefix.isascii() else []
     ended = lookup.finished(tx, lookup.TIMERS, namespace, needles)
@@ -146,12 +145,12 @@ class _Follower:
         self._position = position
         self._pin: Lock | None = None
 
-    def read(self, tx: Transaction) -> list[Json] | None:
+    def read(self, tx: StoreWorld) -> list[Json] | None:
         """The next few events. The caller prints them with the lock released."""
         base = tx.registry["compacted_bytes"]
         offset = tx.log.size if self._position is None else max(0, self._position - base)
         found, end = [], tx.log.size
-        for _, line_end, event in consumers.matching(tx, self._filters, offset):
+        for _, line_end, event in consumers.matching(tx.log, self._filters, offset):
             found.append(event)
             if len(found) == 1000:
                 end = line_end
@@ -160,7 +159,7 @@ class _Follower:
         self._hold_place(tx)
         return found or None
 
-    def _hold_place(self, tx: Transaction) -> None:
+    def _hold_place(self, tx: StoreWorld) -> None:
         from timer.store.compaction import followers_path
 
         if self._pin is None and tx.log.size:
@@ -195,8 +194,8 @@ def watch(ctx: Context, args: Args) -> Reply:
     filters: Filters = {"namespace": namespace, "owner": owner, "event_type": None}
     follower = _Follower(filters, None if args.follow else 0)
     if args.follow:
-        with ctx.store.peek(
-            NOTHING
+        with ctx.peek(
+            refresh=None
         ) as tx:  # Start before the refresh, so that its events are shown.
             follower.read(tx)
     timeout = None if args.follow and not args.once else 0

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterator
 
     from timer.core.records import Consumer, Event, Filters, Json, OpenEvent
-    from timer.core.world import World
+    from timer.core.world import Log, World
 
 # Enough to answer a repeated ack from any of the workers that share a consumer.
 _ACKS_KEPT_PER_EXTRA_WORKER, _MOST_ACKS_KEPT = 16, 256
@@ -73,12 +73,12 @@ def is_event(entry: Json) -> bool:
     return isinstance(entry.get("event_id"), str) and isinstance(entry.get("event"), str)
 
 
-def matching(world: World, filters: Filters, offset: int) -> Iterator[tuple[int, int, Event]]:
+def matching(log: Log, filters: Filters, offset: int) -> Iterator[tuple[int, int, Event]]:
     """The logged events from `offset` on that pass the filters, with their start and end."""
     namespace, owner = filters["namespace"], filters["owner"]
     kinds = filters["event_type"].split(",") if filters["event_type"] else []
     words = kinds if namespace in ("default", "*") else [namespace]
-    for start, end, event in world.log.scan(offset, [json.dumps(w).encode() for w in words]):
+    for start, end, event in log.scan(offset, [json.dumps(w).encode() for w in words]):
         if (
             is_event(event)
             and (not kinds or event["event"] in kinds)
@@ -90,7 +90,7 @@ def matching(world: World, filters: Filters, offset: int) -> Iterator[tuple[int,
 
 def unread(world: World, consumer: Consumer) -> Iterator[tuple[int, int, Event]]:
     skip = set(consumer["legacy_skip_event_ids"])
-    for found in matching(world, consumer["filters"], consumer["scan"]):
+    for found in matching(world.log, consumer["filters"], consumer["scan"]):
         if found[2]["event_id"] not in skip:
             yield found
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from timer.core import audience, closed_events, consumers, quiet
+from timer.core.documents import LEDGER
 from timer.core.events import WAKE_KINDS, present
 from timer.core.schedules import BREAKER_PAUSE, MANUAL_PAUSE, lifecycle
 
@@ -246,8 +247,8 @@ def note(world: World, name: str, event: Event, attempt: Attempt) -> None:
     if isinstance(event.get("run_id"), str):
         row = {"row": "delivery", "run_id": event["run_id"], "consumer": name}
         detail = attempt.detail and attempt.detail[:200]
-        world.note_run(
-            present(**row, outcome=attempt.outcome, detail=detail, at=world.iso(world.now))
+        world.append(
+            LEDGER, present(**row, outcome=attempt.outcome, detail=detail, at=world.iso(world.now))
         )
 
 

@@ -5,19 +5,18 @@ A document's shape is generated from the type that it has here: see contrib/gene
 
 from __future__ import annotations
 
+from timer.core.generic import Generic, T
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
-    from typing import Any, Generic, Literal, TypeVar
+    from typing import Any, Literal
 
     from timer.core.followups.records import FollowupQueue
     from timer.core.pool.records import PoolRecord
     from timer.core.records import DeadLetters, Monitor, Registry, State
 
     Principal = Literal["state", "log", "registry"]
-    T = TypeVar("T")
-else:
-    T, Generic = None, {None: object}  # Only mypy needs them, and `typing` is slow to import.
 
 FILES: dict[str, StoreFile] = {}
 

@@ -156,6 +156,7 @@ def _restart(
     timer.pop("paused_at", None)
     timer.pop("extended_to_seconds", None)
     if condition is not None:
+        _withdraw_check(world, timer)
         timer["condition"] = condition
     timer["status"] = "active"
     timer["due_at"] = world.now + duration
@@ -194,6 +195,12 @@ def _end(world: World, timer: Timer, status: str, at: float, **fields: object) -
     timer["expired_at" if status == "expired" else "cancelled_at"] = at
     world.archive("timer", timer, _log(world, timer, status, at, **fields))
     world.names.remove(timer)
+    _withdraw_check(world, timer)
+
+
+def _withdraw_check(world: World, timer: Timer) -> None:
+    if "command" in timer.get("condition", ()):
+        world.withdraw_command()
 
 
 def expire_due(world: World) -> bool:

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from datetime import tzinfo
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
-from timer.core.documents import Document
+from timer.core.documents import Document, LineFile
+from timer.core.generic import T
 from timer.core.names import Names
 from timer.core.records import DeadLetter, Event, Json, Registry, Settings, State
 from timer.core.stored_commands import OwnedCommand
-
-T = TypeVar("T")
 
 
 class Log(Protocol):
@@ -55,8 +54,11 @@ class World(Protocol):
 
     def may_run(self, owned: OwnedCommand) -> bool: ...
 
+    def withdraw_command(self) -> None:
+        """Say that a stored command has ended or been replaced, so that its approval goes."""
+
     def emit(self, event: Event) -> None: ...
 
     def archive(self, kind: str, record: Any, event: Event | None) -> None: ...
 
-    def note_run(self, row: Json) -> None: ...
+    def append(self, file: LineFile, row: Json) -> None: ...

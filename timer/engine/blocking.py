@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from timer.core.durations import NEVER
 from timer.core.errors import TimerError
+from timer.engine import refresh
 from timer.engine.inline import InlineEngine
-from timer.store.store import EVERYTHING, next_due
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
     from timer.core.records import Timer
     from timer.engine.inline import Caller
-    from timer.store.transaction import Transaction
+    from timer.store.world import StoreWorld
 
     T = TypeVar("T")
 
@@ -25,14 +25,14 @@ LONGEST_SLEEP_SECONDS = 1.0
 
 def wait_for(
     ctx: Caller,
-    look: Callable[[Transaction], T | None],
+    look: Callable[[StoreWorld], T | None],
     timeout: float | None,
     *,
     namespace: str | None = None,
     checks: Callable[[Timer], bool] = lambda timer: False,
     writes: bool = False,
     roles: Sequence[str] = (),
-    next_at: Callable[[Transaction], float] = lambda tx: NEVER,
+    next_at: Callable[[StoreWorld], float] = lambda tx: NEVER,
     each: Callable[[T], None] | None = None,
 ) -> T | None:
     """Call `look` in a transaction until it returns something, or `timeout` has passed.
@@ -46,11 +46,13 @@ def wait_for(
     give_up_at = NEVER if timeout is None else clock.now() + timeout
     with InlineEngine(ctx, namespace, checks) as inline:
         while True:
-            with (ctx.write if writes else ctx.read)(EVERYTHING) as tx:
+            with (ctx.write if writes else ctx.read)(refresh.everything) as tx:
                 found = look(tx)
                 if (each is None and found is not None) or (found is None and tx.now >= give_up_at):
                     return found
-                wake_at = min(give_up_at, next_due(tx), next_at(tx), tx.now + LONGEST_SLEEP_SECONDS)
+                wake_at = min(
+                    give_up_at, refresh.next_due(tx), next_at(tx), tx.now + LONGEST_SLEEP_SECONDS
+                )
                 has_work = inline.has_work(tx)
                 seen = store.stamps(*roles)
             if each is not None and found is not None:

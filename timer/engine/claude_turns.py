@@ -10,7 +10,7 @@ from timer.engine.engine import Errand
 from timer.store import claude_turns
 
 if TYPE_CHECKING:
-    from timer.store.transaction import Transaction
+    from timer.store.world import StoreWorld
     from timer.system.process import Result, Runner
 
 _KEY, _SECONDS = "claude retry", 30
@@ -24,7 +24,7 @@ class ClaudeRetry:
         self._supervisor = supervisor
         self._is_done = False
 
-    def plan(self, tx: Transaction, running: Set[str]) -> Iterable[Errand]:
+    def plan(self, tx: StoreWorld, running: Set[str]) -> Iterable[Errand]:
         if self._is_done or _KEY in running:
             return ()
         try:
@@ -37,10 +37,10 @@ class ClaudeRetry:
         self._is_done = True
         return runner.run([self._supervisor, "--claude-retry"], env=self._env, timeout=_SECONDS)
 
-    def _finish(self, tx: Transaction, result: Result) -> None:
+    def _finish(self, tx: StoreWorld, result: Result) -> None:
         if not result.ok:
             cause = result.stderr.strip() or result.describe()
             tx.messages.append(f"turns are still waiting for Claude Code: {cause}")
 
-    def next_at(self, tx: Transaction) -> float:
+    def next_at(self, tx: StoreWorld) -> float:
         return NEVER

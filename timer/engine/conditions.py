@@ -19,7 +19,7 @@ from timer.system import launch, process
 
 if TYPE_CHECKING:
     from timer.core.records import Condition, Timer
-    from timer.store.transaction import Transaction
+    from timer.store.world import StoreWorld
 
 CHECK_TIMEOUT_SECONDS = 60
 
@@ -33,14 +33,14 @@ class Conditions:
         # A look at a file or a process that finds nothing new is not worth a write.
         self._looked_at: dict[str, float] = {}
 
-    def _next_check_at(self, tx: Transaction, timer: Timer) -> float:
+    def _next_check_at(self, tx: StoreWorld, timer: Timer) -> float:
         return conditions.next_check_at(timer, tx.now, self._looked_at.get(timer["id"]))
 
-    def _mine(self, tx: Transaction) -> list[Timer]:
+    def _mine(self, tx: StoreWorld) -> list[Timer]:
         waiting = (t for t in tx.state["timers"] if "condition" in t and t["status"] == "active")
         return [timer for timer in waiting if self._wanted(timer)]
 
-    def plan(self, tx: Transaction, running: Set[str]) -> Iterable[Errand]:
+    def plan(self, tx: StoreWorld, running: Set[str]) -> Iterable[Errand]:
         errands = []
         mine = {timer["id"]: timer for timer in self._mine(tx)}
         self._looked_at = {id_: at for id_, at in self._looked_at.items() if id_ in mine}
@@ -61,13 +61,13 @@ class Conditions:
             errands.append(Errand(timer["id"], work, finish))
         return errands
 
-    def next_at(self, tx: Transaction) -> float:
+    def next_at(self, tx: StoreWorld) -> float:
         times = [self._next_check_at(tx, timer) for timer in self._mine(tx)]
         return min((time for time in times if time > tx.now), default=NEVER)
 
 
 def _finish_check(
-    timer_id: str, events_then: dict[str, str], tx: Transaction, finding: Finding | None
+    timer_id: str, events_then: dict[str, str], tx: StoreWorld, finding: Finding | None
 ) -> None:
     for timer in tx.state["timers"]:
         same = timer["id"] == timer_id and timer["emitted_events"] == events_then

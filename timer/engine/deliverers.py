@@ -18,7 +18,7 @@ from timer.system import process
 
 if TYPE_CHECKING:
     from timer.core.records import Consumer, Event, OpenEvent
-    from timer.store.transaction import Transaction
+    from timer.store.world import StoreWorld
 
 
 class Policy:
@@ -56,19 +56,19 @@ class Deliverer:
     def send(self, runner: process.Runner, events: list[Event]) -> list[Attempt]:
         raise NotImplementedError
 
-    def max_errands(self, tx: Transaction) -> int:
+    def max_errands(self, tx: StoreWorld) -> int:
         return 1
 
-    def max_failures(self, tx: Transaction, event: Event) -> int:
+    def max_failures(self, tx: StoreWorld, event: Event) -> int:
         if event["event"] == "followup":
             return int(tx.settings["followups.pre_acceptance_retry_limit"]) + 1
         return self.policy.max_failures
 
-    def consumers(self, tx: Transaction) -> dict[str, Consumer]:
+    def consumers(self, tx: StoreWorld) -> dict[str, Consumer]:
         offset = tx.log.size if self.starts_at_end else 0
         return delivery.register(tx, self.base_name, self.policy.namespace, offset)
 
-    def plan(self, tx: Transaction, running: Set[str]) -> Iterable[Errand]:
+    def plan(self, tx: StoreWorld, running: Set[str]) -> Iterable[Errand]:
         served = self.consumers(tx)
         busy_lanes: set[str] = set()
         in_flight = set()
@@ -86,7 +86,7 @@ class Deliverer:
                 errands.append(self._errand(tx, name, batch, busy_lanes))
         return errands
 
-    def _watch_lease(self, tx: Transaction, entry: OpenEvent, running: Set[str]) -> str | None:
+    def _watch_lease(self, tx: StoreWorld, entry: OpenEvent, running: Set[str]) -> str | None:
         """Keep a lease alive while its errand runs, and say which errand that is."""
         lease = entry.get("lease")
         if lease is None:
@@ -102,7 +102,7 @@ class Deliverer:
         return None
 
     def _errand(
-        self, tx: Transaction, name: str, batch: list[tuple[OpenEvent, Event]], busy_lanes: set[str]
+        self, tx: StoreWorld, name: str, batch: list[tuple[OpenEvent, Event]], busy_lanes: set[str]
     ) -> Errand:
         key = f"delivery {tx.new_id()}"
         sent, lease_ids = [], []
@@ -121,7 +121,7 @@ class Deliverer:
             return [Attempt("failed", f"delivery failed: {error!r}")] * len(events)
 
     def _finish(
-        self, name: str, sent: list[tuple[Event, str]], tx: Transaction, attempts: list[Attempt]
+        self, name: str, sent: list[tuple[Event, str]], tx: StoreWorld, attempts: list[Attempt]
     ) -> None:
         consumer = tx.registry["consumers"].get(name)
         for (event, lease_id), attempt in zip(sent, attempts, strict=True):
@@ -137,7 +137,7 @@ class Deliverer:
             if self.policy.once and attempt.outcome not in (*delivery.SUCCESSES, "skipped"):
                 self._halted = True
 
-    def next_at(self, tx: Transaction) -> float:
+    def next_at(self, tx: StoreWorld) -> float:
         # Waking when a running errand's lease lapses is in time: `plan` renews it before it claims.
         served_now = delivery.consumers_of(tx, self.base_name).values()
         return min((consumers.next_change_at(found, tx.now) for found in served_now), default=NEVER)
@@ -152,7 +152,7 @@ class Hook(Deliverer):
         self._timeout = timeout
         self._env = env
 
-    def max_errands(self, tx: Transaction) -> int:
+    def max_errands(self, tx: StoreWorld) -> int:
         return 1 if self.policy.once else int(tx.settings["delivery.max_parallel"])
 
     def send(self, runner: process.Runner, events: list[Event]) -> list[Attempt]:

@@ -15,7 +15,7 @@ from timer.system.notifications import Notification
 
 if TYPE_CHECKING:
     from timer.core.records import Event, Settings
-    from timer.store.transaction import Transaction
+    from timer.store.world import StoreWorld
 
 TIMEOUT_SECONDS = 10
 MOST_LINES = 8
@@ -40,7 +40,7 @@ class Desktop(Deliverer):
         super().__init__(DESKTOP, policy)
         self._env = env
 
-    def plan(self, tx: Transaction, running: Set[str]) -> Iterable[Errand]:
+    def plan(self, tx: StoreWorld, running: Set[str]) -> Iterable[Errand]:
         # `send` runs outside any transaction.
         self._settings, self._today = tx.settings, tx.iso(tx.now)[:10]
         return super().plan(tx, running)

@@ -12,8 +12,10 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 from timer.core.durations import NEVER
 from timer.core.errors import TimerError
-from timer.store.store import ALL_BUT_JOBS, NOTHING, Store, advance
-from timer.store.transaction import Transaction
+from timer.engine import refresh
+from timer.store.session import Session
+from timer.store.store import Store
+from timer.store.world import StoreWorld
 
 if TYPE_CHECKING:
     from timer.system.process import Runner
@@ -28,7 +30,7 @@ class Errand:
     __slots__ = ("key", "work", "finish")
 
     def __init__(
-        self, key: str, work: Callable[[Runner], Any], finish: Callable[[Transaction, Any], None]
+        self, key: str, work: Callable[[Runner], Any], finish: Callable[[StoreWorld, Any], None]
     ) -> None:
         self.key = key
         self.work = work
@@ -36,10 +38,10 @@ class Errand:
 
 
 class Duty(Protocol):
-    def plan(self, tx: Transaction, running: Set[str]) -> Iterable[Errand]:
+    def plan(self, tx: StoreWorld, running: Set[str]) -> Iterable[Errand]:
         """The errands to start once `tx` has committed. `running` holds unfinished keys."""
 
-    def next_at(self, tx: Transaction) -> float:
+    def next_at(self, tx: StoreWorld) -> float:
         """When the passing of time alone next gives it something to plan."""
 
 
@@ -68,16 +70,18 @@ class Engine:
         self._results: list[tuple[Errand, object]] = []
         self._said: set[str] = set()
 
-    def step(self, refresh: int = ALL_BUT_JOBS) -> float:
+    def step(self, *, refreshes: bool = True) -> float:
         """Do one pass, in one commit, and say when the next is needed."""
         self._results += self.executor.collect()
         running = self.running - {errand.key for errand, _ in self._results}
         errands: list[Errand] = []
         next_at = NEVER
-        with self.store.write(NOTHING) as tx:
+        with Session(self.store, StoreWorld, "write", None) as tx:
             for errand, result in self._results:
                 self._finish(tx, errand, result)
-            advance(tx, refresh)
+            if refreshes:
+                refresh.expiries(tx)
+                refresh.plain_ticks(tx)
             for duty in self.duties:
                 tx.flush()
                 try:
@@ -92,7 +96,7 @@ class Engine:
         self.report(tx.messages)
         return next_at
 
-    def _finish(self, tx: Transaction, errand: Errand, result: object) -> None:
+    def _finish(self, tx: StoreWorld, errand: Errand, result: object) -> None:
         if isinstance(result, Exception):
             tx.messages.append(f"{errand.key} failed: {result!r}")
             return
@@ -114,11 +118,11 @@ class Engine:
         self.duties = deliverers
         while self.running and not interrupted():
             if self.executor.wait(0.1):
-                self.step(NOTHING)
+                self.step(refreshes=False)
 
     def stop(self) -> None:
         """Kill the running errands and record that, so that no lease or run is left hanging."""
         self.executor.stop()
         self.duties = []
         if self.running:
-            self.step(NOTHING)
+            self.step(refreshes=False)

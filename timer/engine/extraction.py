@@ -13,7 +13,7 @@ from timer.system import models, process
 
 if TYPE_CHECKING:
     from timer.core.followups.records import Extraction, FinishedTurn
-    from timer.store.transaction import Transaction
+    from timer.store.world import StoreWorld
 
 # Beyond the model's own limits: what a runner may need to get the lock and report.
 _REPORTING_SECONDS = 15
@@ -31,9 +31,7 @@ INTERRUPTED = Unanswered("the extraction was interrupted", blameless=True)
 class Consultation:
     """Leases its turns when made, so that no other process asks about them meanwhile."""
 
-    def __init__(
-        self, tx: Transaction, env: Mapping[str, str], waiting: list[FinishedTurn]
-    ) -> None:
+    def __init__(self, tx: StoreWorld, env: Mapping[str, str], waiting: list[FinishedTurn]) -> None:
         timeout = tx.settings["followups.model_timeout"]
         self._lease_id = tx.new_id()
         seconds = 2 * models.RUNS_PER_ANSWER * timeout + _REPORTING_SECONDS
@@ -66,12 +64,12 @@ class Consultation:
         echoes = any(said[at : at + _ECHO_CHARACTERS] in texts for at in starts)
         return result.describe() if echoes else f"{result.describe()}: {said}"
 
-    def finish(self, tx: Transaction, result: extraction.Answer | Unanswered) -> None:
+    def finish(self, tx: StoreWorld, result: extraction.Answer | Unanswered) -> None:
         report = self.conclude(tx, result)
         if report["error"] and result != INTERRUPTED:
             tx.messages.append(f"follow-ups: {report['error']}")
 
-    def conclude(self, tx: Transaction, result: extraction.Answer | Unanswered) -> Extraction:
+    def conclude(self, tx: StoreWorld, result: extraction.Answer | Unanswered) -> Extraction:
         """Apply the result to those of its turns that are still queued, and still its own."""
         document = tx.document(FOLLOWUPS)
         ours = [t for t in document["turns"] if leases.is_current(t["lease"], self._lease_id)]
@@ -98,7 +96,7 @@ class Consultation:
             document["last_extraction"] = report
         return report
 
-    def _admit(self, tx: Transaction, turn: FinishedTurn, candidate: lifecycle.Candidate) -> str:
+    def _admit(self, tx: StoreWorld, turn: FinishedTurn, candidate: lifecycle.Candidate) -> str:
         # A model that asks to be woken at once would otherwise talk to itself in a loop.
         later = candidate._replace(earliest_seconds=max(candidate.earliest_seconds, self._soonest))
         items = tx.document(FOLLOWUPS)["items"]

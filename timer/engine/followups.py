@@ -13,7 +13,7 @@ from timer.engine.engine import Errand
 
 if TYPE_CHECKING:
     from timer.core.followups.records import FinishedTurn
-    from timer.store.transaction import Transaction
+    from timer.store.world import StoreWorld
 
 _ERRAND_KEY = "follow-up extraction"
 
@@ -26,14 +26,14 @@ class Followups:
         self._serves = serves
         self._may_have_turns = True  # While switched off, this spares it from looking again.
 
-    def _waiting(self, tx: Transaction) -> list[FinishedTurn]:
+    def _waiting(self, tx: StoreWorld) -> list[FinishedTurn]:
         return [
             turn
             for turn in tx.document(FOLLOWUPS)["turns"]
             if self._serves(turn["origin"]["namespace"])
         ]
 
-    def _leave_no_turns(self, tx: Transaction) -> None:
+    def _leave_no_turns(self, tx: StoreWorld) -> None:
         # With a broken config file, "off" may be only the default.
         if self._may_have_turns and not tx.store.config.problem():
             try:  # The commit may yet fail, so a deletion is checked on the next pass.
@@ -41,7 +41,7 @@ class Followups:
             except TimerError:  # Damage to a feature that is off is for the doctor to report.
                 self._may_have_turns = False
 
-    def plan(self, tx: Transaction, running: Set[str]) -> Iterable[Errand]:
+    def plan(self, tx: StoreWorld, running: Set[str]) -> Iterable[Errand]:
         if not tx.settings["followups.enabled"]:
             self._leave_no_turns(tx)
             return ()
@@ -63,7 +63,7 @@ class Followups:
         consultation = Consultation(tx, self._env, turns.ready(tx, waiting))
         return [Errand(_ERRAND_KEY, consultation.work, consultation.finish)]
 
-    def next_at(self, tx: Transaction) -> float:
+    def next_at(self, tx: StoreWorld) -> float:
         if not tx.settings["followups.enabled"]:
             return NEVER
         times = [

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from timer.core.records import Run, Schedule
     from timer.store.disk import Lock
     from timer.store.store import Store
-    from timer.store.transaction import Transaction
+    from timer.store.world import StoreWorld
 
 # Longer than a gate's own limit by what its runner may need to get the lock and report.
 _REPORTING_SECONDS = 15
@@ -30,7 +30,7 @@ def _runners_lock(store: Store) -> str:
     return store.paths.beside_state("gates.lock")
 
 
-def _is_orphan(tx: Transaction, run: Run) -> bool:
+def _is_orphan(tx: StoreWorld, run: Run) -> bool:
     """Whether a run that this process is not running has lost its runner."""
     if run.get("runner") != "command":
         return True  # We serve its namespace, so no other daemon does.
@@ -59,10 +59,10 @@ class Gates:
     def is_running(running: Set[str]) -> bool:
         return any(key.startswith("gate ") for key in running)
 
-    def _mine(self, tx: Transaction) -> list[Schedule]:
+    def _mine(self, tx: StoreWorld) -> list[Schedule]:
         return [s for s in tx.state["series"] if "gate" in s and self._serves(s["namespace"])]
 
-    def plan(self, tx: Transaction, running: Set[str]) -> Iterable[Errand]:
+    def plan(self, tx: StoreWorld, running: Set[str]) -> Iterable[Errand]:
         errands: list[Errand] = []
         if not self.is_running(running):
             self.close()
@@ -80,7 +80,7 @@ class Gates:
             self._sign_of_life.acquire(shared=True)
         return errands
 
-    def _errand(self, tx: Transaction, schedule: Schedule, run: Run) -> Errand:
+    def _errand(self, tx: StoreWorld, schedule: Schedule, run: Run) -> Errand:
         timeout = schedule.get("gate_timeout_seconds", DEFAULT_GATE_TIMEOUT_SECONDS)
         timeout = min(timeout, MAX_GATE_TIMEOUT_SECONDS)
         run["runner"], run["give_up_at"] = self._runner, tx.now + timeout + _REPORTING_SECONDS
@@ -104,13 +104,13 @@ class Gates:
 
         return Errand(f"gate {run['run_id']}", work, partial(_finish_gate, run["run_id"]))
 
-    def next_at(self, tx: Transaction) -> float:
+    def next_at(self, tx: StoreWorld) -> float:
         # A second from now for another process's run, in case that process dies.
         times = [tx.now + 1 if "run" in s else due_at(tx, s) for s in self._mine(tx)]
         return min((time for time in times if time > tx.now), default=NEVER)
 
 
-def _finish_gate(run_id: str, tx: Transaction, result: process.Result) -> None:
+def _finish_gate(run_id: str, tx: StoreWorld, result: process.Result) -> None:
     for schedule in list(tx.state["series"]):
         if "run" not in schedule or schedule["run"]["run_id"] != run_id:
             continue

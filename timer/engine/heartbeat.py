@@ -14,7 +14,7 @@ from timer.engine.engine import Errand
 from timer.system.probes import Probe
 
 if TYPE_CHECKING:
-    from timer.store.transaction import Transaction
+    from timer.store.world import StoreWorld
 
 
 class Heartbeat:
@@ -24,11 +24,11 @@ class Heartbeat:
         self._env = env
         self._serves = serves
 
-    def _is_on(self, tx: Transaction) -> bool:
+    def _is_on(self, tx: StoreWorld) -> bool:
         settings = tx.settings
         return bool(settings["heartbeat.enabled"]) and self._serves(settings["heartbeat.namespace"])
 
-    def plan(self, tx: Transaction, running: Set[str]) -> Iterable[Errand]:
+    def plan(self, tx: StoreWorld, running: Set[str]) -> Iterable[Errand]:
         if not self._is_on(tx):
             return ()
         monitor = tx.document(HEARTBEAT)
@@ -47,7 +47,7 @@ class Heartbeat:
         probes = {name: Probe(name, tx.settings, self._env, folder, baseline) for name in idle}
         return [Errand(_key(name), p.read, partial(_finish, name)) for name, p in probes.items()]
 
-    def next_at(self, tx: Transaction) -> float:
+    def next_at(self, tx: StoreWorld) -> float:
         if not self._is_on(tx):
             return NEVER
         return min(
@@ -60,7 +60,7 @@ def _key(name: str) -> str:
     return f"heartbeat {name}"
 
 
-def _finish(name: str, tx: Transaction, reading: heartbeat.Reading | None) -> None:
+def _finish(name: str, tx: StoreWorld, reading: heartbeat.Reading | None) -> None:
     if reading is None or not tx.settings["heartbeat.enabled"]:
         return
     monitor = tx.document(HEARTBEAT)

@@ -9,7 +9,6 @@ from timer.core.errors import TimerError
 from timer.core.schedules import due_at
 from timer.store import presence
 from timer.store.failures import UNWRITABLE
-from timer.store.store import NOTHING
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -21,7 +20,7 @@ if TYPE_CHECKING:
     from timer.engine.engine import Engine, Executor
     from timer.engine.gates import Gates
     from timer.store.store import Store
-    from timer.store.transaction import Transaction
+    from timer.store.world import Refresh, StoreWorld
 
     class Caller(Protocol):
         """What is needed here of a command's context."""
@@ -32,9 +31,9 @@ if TYPE_CHECKING:
         say: Callable[[str], None]
         is_cancelled: Callable[[], bool]
 
-        def write(self, refresh: int) -> AbstractContextManager[Transaction, None]: ...
+        def write(self, refresh: Refresh | None) -> AbstractContextManager[StoreWorld, None]: ...
 
-        def read(self, refresh: int) -> AbstractContextManager[Transaction, None]: ...
+        def read(self, refresh: Refresh | None) -> AbstractContextManager[StoreWorld, None]: ...
 
         def executor(self) -> Executor: ...
 
@@ -65,7 +64,7 @@ class InlineEngine:
                 if self._ctx.is_cancelled():
                     break
                 if self._engine.executor.wait(0.1):
-                    self._engine.step(NOTHING)
+                    self._engine.step(refreshes=False)
         finally:
             try:
                 self._engine.stop()
@@ -76,7 +75,7 @@ class InlineEngine:
     def _wanted(self, timer: Timer) -> bool:
         return timer["namespace"] == self._namespace and self._picks(timer)
 
-    def has_work(self, tx: Transaction) -> bool:
+    def has_work(self, tx: StoreWorld) -> bool:
         gated = [s for s in tx.state["series"] if "gate" in s and s["namespace"] == self._namespace]
         waiting = any(
             "run" in schedule or due_at(tx, schedule) <= tx.now for schedule in gated

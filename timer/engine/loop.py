@@ -10,18 +10,19 @@ from typing import TYPE_CHECKING
 
 from timer.core.delivery import EVERY_NAMESPACE
 from timer.core.errors import TimerError
+from timer.engine import refresh
 from timer.engine.deliverers import Deliverer
 from timer.engine.engine import Duty, Engine, Errand
 from timer.engine.threads import Threads
 from timer.store import lines, presence
 from timer.store.legacy import migration
-from timer.store.store import NOTHING, Store, next_due
-from timer.store.transaction import LARGE_LOG_BYTES
+from timer.store.session import Session
+from timer.store.store import Store
+from timer.store.world import LARGE_LOG_BYTES, StoreWorld
 from timer.system.signals import STOPPING, trap
 
 if TYPE_CHECKING:
     from timer.store.presence import Card
-    from timer.store.transaction import Transaction
 
 # Monotonic clocks stop while the machine sleeps, so the wall clock is read at least this often.
 LONGEST_SLEEP_SECONDS = 1.0
@@ -30,14 +31,14 @@ LONGEST_SLEEP_SECONDS = 1.0
 class Housekeeping:
     """Wakes the loop for deadlines, compacts now and then, and mentions a broken config file."""
 
-    def plan(self, tx: Transaction, running: Set[str]) -> Iterable[Errand]:
+    def plan(self, tx: StoreWorld, running: Set[str]) -> Iterable[Errand]:
         tx.schedule_tidying()
         if problem := tx.store.config.problem():
             tx.messages.append(f"keeping the last good settings: {problem}")
         return ()
 
-    def next_at(self, tx: Transaction) -> float:
-        due = next_due(tx)
+    def next_at(self, tx: StoreWorld) -> float:
+        due = refresh.next_due(tx)
         return min(due, tx.state.get("tidy_at", due)) if tx.log.size > LARGE_LOG_BYTES else due
 
 
@@ -49,7 +50,7 @@ def serve(
     say: Callable[[str], None],
     *,
     once: bool,
-    check: Callable[[Transaction], object],
+    check: Callable[[StoreWorld], object],
 ) -> None:
     """Run until SIGINT or SIGTERM. `check` may refuse the start; it runs under the lock."""
     executor = Threads()
@@ -105,14 +106,15 @@ def _announce(
     card: Card,
     executor: Threads,
     cleanup: ExitStack,
-    check: Callable[[Transaction], object],
+    check: Callable[[StoreWorld], object],
 ) -> None:
     """Become the daemon for this state and namespace, or refuse with `busy`."""
     disk, namespace = store.disk, card["namespace"]
-    with store.write(NOTHING) as tx:
+    with Session(store, StoreWorld, "write", None) as tx:
         for other in presence.daemons(store, namespace):
             raise _already_running(other.get("namespace"), other.get("pid"))
         check(tx)
+        tx.withdraw_command()  # A crash may have left an approval behind.
         tx.commit(force=True)  # Migrates 0.8.0's files, unless its daemon is still running.
         # Holding 0.8.0's lock too keeps its daemon off the migrated folder.
         old_lock = migration.old_daemon_lock(

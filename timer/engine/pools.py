@@ -11,7 +11,7 @@ from timer.core.errors import TimerError
 from timer.core.pool import watchdog
 from timer.engine.engine import Errand
 from timer.store.documents import pools
-from timer.store.transaction import Transaction
+from timer.store.world import StoreWorld
 
 
 class _Seen(NamedTuple):
@@ -28,12 +28,12 @@ class Watchdog:
         self._serves = serves
         self._seen: dict[str, _Seen] = {}
 
-    def plan(self, tx: Transaction, running: Set[str]) -> Iterable[Errand]:
+    def plan(self, tx: StoreWorld, running: Set[str]) -> Iterable[Errand]:
         self._seen = {role: self._look(tx, role) for role in tx.store.roles(POOL)}
         tx.messages += [seen.trouble for seen in self._seen.values() if seen.trouble]
         return ()
 
-    def _look(self, tx: Transaction, role: str) -> _Seen:
+    def _look(self, tx: StoreWorld, role: str) -> _Seen:
         stamp, origin = tx.store.disk.stamp(tx.files.path(role)), pools.clock_origin(tx.store.clock)
         seen = self._seen.get(role)
         is_known = seen and seen.stamp == stamp and tx.now < seen.next_at
@@ -51,5 +51,5 @@ class Watchdog:
         changed = before != [task["lease"] for task in pool.held()]
         return _Seen(None if changed else stamp, origin, watchdog.next_at(pool))
 
-    def next_at(self, tx: Transaction) -> float:
+    def next_at(self, tx: StoreWorld) -> float:
         return min((seen.next_at for seen in self._seen.values()), default=NEVER)

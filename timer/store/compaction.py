@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 
 from timer.core import consumers
+from timer.core.documents import REGISTRY
 from timer.core.errors import TimerError
 from timer.core.wall_clock import from_iso
 from timer.store import lines
@@ -32,7 +33,7 @@ def followers_path(store: Store) -> str:
 
 def compact(tx: Transaction) -> Json:
     """Remove what every consumer has passed."""
-    cursors = {name: found["cursor"] for name, found in tx.registry["consumers"].items()}
+    cursors = {name: found["cursor"] for name, found in tx.document(REGISTRY)["consumers"].items()}
     report: Json = {"bytes_removed": 0, "events_removed": 0, "consumers": len(cursors)}
     boundary = min(cursors.values(), default=0)
     if cursors and tx.log.size:
@@ -46,27 +47,20 @@ def compact(tx: Transaction) -> Json:
     return report | _cut(tx, _before_followers(tx, boundary), tx.now)
 
 
-def tidy(store: Store) -> None:
-    """Compact what has outlived `retention`. The caller holds the lock.
-
-    A failure is not the caller's, whose own commit stands; the next attempt is an hour away.
-    """
-    try:
-        if store.config.problem():  # The real retention may be longer than the default.
-            return
-        tx = Transaction(store)
-        cutoff = tx.now - tx.settings["retention"]
-        registered = tx.registry["consumers"]
-        for name, consumer in list(registered.items()):
-            if name.startswith("legacy:") and consumer.setdefault("last_used_at", tx.now) < cutoff:
-                del registered[name]
-        limit = min((found["cursor"] for found in registered.values()), default=tx.log.size)
-        boundary = _before_followers(tx, _first_young(tx, limit, cutoff))
-        if boundary > tx.log.size * _WORTHWHILE_SHARE:
-            _cut(tx, boundary, cutoff)
-        tx.commit()
-    except (OSError, TimerError):
-        pass
+def tidy(tx: Transaction) -> None:
+    """Compact what has outlived `retention`. If this fails, the next attempt is an hour away."""
+    if tx.store.config.problem():  # The real retention may be longer than the default.
+        return
+    cutoff = tx.now - tx.settings["retention"]
+    registered = tx.document(REGISTRY)["consumers"]
+    for name, consumer in list(registered.items()):
+        if name.startswith("legacy:") and consumer.setdefault("last_used_at", tx.now) < cutoff:
+            del registered[name]
+    limit = min((found["cursor"] for found in registered.values()), default=tx.log.size)
+    boundary = _before_followers(tx, _first_young(tx, limit, cutoff))
+    if boundary > tx.log.size * _WORTHWHILE_SHARE:
+        _cut(tx, boundary, cutoff)
+    tx.commit()
 
 
 def _before_followers(tx: Transaction, boundary: int) -> int:
@@ -74,7 +68,7 @@ def _before_followers(tx: Transaction, boundary: int) -> int:
     if lock is None:
         return boundary
     try:
-        base, low, high = tx.registry["compacted_bytes"], 0, boundary
+        base, low, high = tx.document(REGISTRY)["compacted_bytes"], 0, boundary
         while low < high:
             middle = (low + high + 1) // 2
             low, high = (
@@ -115,7 +109,7 @@ def _cut(tx: Transaction, boundary: int, finished_before: float) -> Json:
         return counts
     tx.commit(force=True)  # A migration comes first, as the files are about to be streamed.
     removed = sum(_count_lines(block) for _, block in tx.log.blocks(0, boundary))
-    registry = tx.registry
+    registry = tx.document(REGISTRY)
     _forget_removed_ticks(tx, boundary)
     registry["generation"] += 1
     registry["compacted_bytes"] += boundary
@@ -137,7 +131,7 @@ def _count_lines(block: bytes) -> int:
 
 def _forget_removed_ticks(tx: Transaction, boundary: int) -> None:
     """Nobody can acknowledge a tick that is gone, so it must not hold its schedule's brake on."""
-    backlog = tx.registry["backlog"]
+    backlog = tx.document(REGISTRY)["backlog"]
     for schedule_id in list(backlog):
         for event in tx.log.scan_back([history.id_starting(schedule_id)], boundary):
             if event.get("id") == schedule_id and isinstance(event.get("tick"), int):
@@ -150,7 +144,7 @@ def _forget_removed_ticks(tx: Transaction, boundary: int) -> None:
 
 
 def _pruned_history(tx: Transaction, before: float, counts: dict[str, int]) -> Iterator[bytes]:
-    base = tx.registry["compacted_bytes"]
+    base = tx.document(REGISTRY)["compacted_bytes"]
 
     def survives(line: bytes) -> bool:
         done = lines.parse(line) or {}

@@ -12,7 +12,7 @@ from timer.system.process import Result, Runner
 
 if TYPE_CHECKING:
     from timer.core.stored_commands import OwnedCommand
-    from timer.store.transaction import Transaction
+    from timer.store.world import StoreWorld
 
 # Our own environment may hold tokens that the author of a sandboxed command never had.
 _HARMLESS_VARIABLES = ("HOME", "LANG", "LC_ALL", "LC_CTYPE", "LOGNAME", "TERM", "TZ", "USER")
@@ -51,7 +51,7 @@ class Launch:
 
 
 def prepare(
-    tx: Transaction,
+    tx: StoreWorld,
     env: Mapping[str, str],
     owned: OwnedCommand,
     *,

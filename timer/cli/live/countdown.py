@@ -70,7 +70,7 @@ class _Countdown:
 
     def _draw(self) -> None:
         look = self._screen.look
-        with self._ctx.store.peek() as tx:
+        with self._ctx.peek() as tx:
             known = self._timers or [t for t in tx.state["timers"] if t["id"] in self._ids]
             self._timers = sorted(frames.follow(tx, known), key=_urgency)
             shown = [frames.row(tx, timer) for timer in self._timers[: max(1, look.height - 2)]]

@@ -11,15 +11,15 @@ from timer.cli.rows import HEADING, Row
 from timer.commands import lookup
 from timer.core import stopwatches, timers
 from timer.core.durations import NEVER
+from timer.engine import refresh
 from timer.engine.blocking import POLL_SECONDS
-from timer.store.store import EVERYTHING
 
 if TYPE_CHECKING:
     from timer.commands.context import Context
     from timer.commands.lookup import Found
     from timer.commands.operation import Args
     from timer.core.records import Stopwatch, Timer
-    from timer.store.transaction import Transaction
+    from timer.store.world import StoreWorld
 
 MOST_EXPIRED, MOST_LAPS = 3, 3
 _TIMERS = Row("TIMERS", HEADING, "LEFT", "ENDS")
@@ -31,7 +31,7 @@ _LAP = "lap"
 def run(ctx: Context, args: Args) -> int:
     """Show the dashboard until nothing on it is live any more, or the person leaves."""
     dashboard = Dashboard(ctx.namespace(args), ctx.owner(args) if args.mine else None)
-    with ctx.store.peek(EVERYTHING) as tx:
+    with ctx.peek(refresh.everything) as tx:
         dashboard.read(tx)
     if dashboard.is_live and not args.once:
         with Screen(ctx.env, full=True) as screen:
@@ -47,7 +47,7 @@ def _show(ctx: Context, dashboard: Dashboard, screen: Screen, interval: float) -
     pace = frames.Pace(ctx.store, screen, interval)
     while dashboard.is_live:
         if pace.is_due():
-            with ctx.store.peek(EVERYTHING) as tx:
+            with ctx.peek(refresh.everything) as tx:
                 has_rung = dashboard.read(tx)
                 pace.note_frame(tx, dashboard.timers)
                 clock = tx.iso(tx.now)[11:16]
@@ -72,12 +72,12 @@ class Dashboard:
         self.sections: dict[Row, list[Row]] = {}
         self.is_live = False
 
-    def _live(self, tx: Transaction, kind: str) -> list[Found]:
+    def _live(self, tx: StoreWorld, kind: str) -> list[Found]:
         found = lookup.live(tx, (kind,), self._namespace)
         ours = [item for item in found if self._owner in (None, item[1]["owner"])]
         return sorted(ours, key=lambda item: rows.next_at(item) or NEVER)
 
-    def read(self, tx: Transaction) -> bool:
+    def read(self, tx: StoreWorld) -> bool:
         """Bring it up to date, and say whether a timer has expired since the last time."""
         ended = [t for t in frames.follow(tx, self.timers) if t["status"] not in timers.LIVE]
         expired = [timer for timer in ended if timer["status"] == "expired"]
@@ -115,7 +115,7 @@ def _shortened(sections: dict[Row, list[Row]], room: int) -> dict[Row, list[Row]
     return sections
 
 
-def _stopwatch_rows(tx: Transaction, watch: Stopwatch) -> list[Row]:
+def _stopwatch_rows(tx: StoreWorld, watch: Stopwatch) -> list[Row]:
     def span(seconds: float) -> str:
         return rows.span(seconds, round_up=False)
 
@@ -133,7 +133,7 @@ def _stopwatch_rows(tx: Transaction, watch: Stopwatch) -> list[Row]:
     return [Row(watch["label"], status, elapsed, detail=status), *laps]
 
 
-def _schedule_row(tx: Transaction, found: Found) -> Row:
+def _schedule_row(tx: StoreWorld, found: Found) -> Row:
     row = rows.row_of(tx, found)
     row.amount = row.amount or row.status
     return row

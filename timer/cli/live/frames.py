@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from timer.cli.rows import Row
     from timer.core.records import Timer
     from timer.store.store import Store
-    from timer.store.transaction import Transaction
+    from timer.store.world import StoreWorld
 
 
 class Pace:
@@ -31,13 +31,13 @@ class Pace:
         is_current = self._drawn_at <= self._store.clock.now() < self._next_at
         return self._screen.needs_frame() or not is_current or self._store.stamps() != self._seen
 
-    def note_frame(self, tx: Transaction, shown: list[Timer]) -> None:
+    def note_frame(self, tx: StoreWorld, shown: list[Timer]) -> None:
         first = min((t["due_at"] for t in shown if t["status"] == "active"), default=0)
         self._seen, self._drawn_at = self._store.stamps(), tx.now
         self._next_at = tx.now + ((first - tx.now) % self._interval or self._interval)
 
 
-def follow(tx: Transaction, known: list[Timer]) -> list[Timer]:
+def follow(tx: StoreWorld, known: list[Timer]) -> list[Timer]:
     """The same timers as they are now, ended or not."""
     live = {timer["id"]: timer for timer in tx.state["timers"]}
     current = []
@@ -53,7 +53,7 @@ def follow(tx: Transaction, known: list[Timer]) -> list[Timer]:
     return current
 
 
-def row(tx: Transaction, timer: Timer) -> Row:
+def row(tx: StoreWorld, timer: Timer) -> Row:
     """With a bar in place of the status, the words have to go elsewhere."""
     shown = rows.row_of(tx, ("timer", timer))
     if shown.status == "paused":

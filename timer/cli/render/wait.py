@@ -75,7 +75,7 @@ def _keep_waiting(operation: Operation, ctx: Context, args: Args, waited: list[J
 
 
 def _as_they_are(ctx: Context, known: list[Json]) -> list[Json]:
-    with ctx.store.peek() as tx:
+    with ctx.peek() as tx:
         found = [lookup.by_ident(tx, lookup.TIMERS, t["namespace"], t["id"]) for t in known]
         return [lookup.view(tx, item) for item in found]
 
@@ -103,7 +103,7 @@ def _watch(operation: Operation, ctx: Context, args: Args) -> int:
 
         return dashboard.run(ctx, args)
     while True:
-        with ctx.store.peek() as tx:
+        with ctx.peek() as tx:
             live = lookup.live(tx, lookup.TIMERS, ctx.namespace(args))
             views = [lookup.view(tx, found) for found in live]
         output.lines(["Active timers", *(items.listing(views) or ["No active timers."])])

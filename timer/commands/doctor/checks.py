@@ -21,14 +21,13 @@ from timer.store import claude_turns, presence
 from timer.store.documents import trust
 from timer.store.documents.ledger import runs as ledger_runs
 from timer.store.legacy import migration
-from timer.store.store import NOTHING
-from timer.store.transaction import LARGE_LOG_BYTES
+from timer.store.world import LARGE_LOG_BYTES
 from timer.system import notifications, preflight, programs
 
 if TYPE_CHECKING:
     from timer.commands.context import Context
     from timer.core.records import Json
-    from timer.store.transaction import Transaction
+    from timer.store.world import StoreWorld
 
 OK, WARN, FAIL, SKIP = "ok", "warn", "fail", "skip"
 _SKIPS_BEFORE_DOUBT = 10
@@ -41,25 +40,25 @@ class Diagnosis(NamedTuple):
     fix: str | None = None
 
 
-def _scheduled(tx: Transaction) -> list[Any]:
+def _scheduled(tx: StoreWorld) -> list[Any]:
     return [*tx.state["timers"], *tx.state["series"]]
 
 
-def _daemons(tx: Transaction) -> list[Flags]:
+def _daemons(tx: StoreWorld) -> list[Flags]:
     return [Flags.of_card(card) for card in presence.daemons(tx.store)]
 
 
 def _in_use(ctx: Context) -> tuple[list[Flags], dict[str, str]]:
     """What is running or installed, and the environment in which it would find programs."""
     installed = planning.manager(ctx).installed()
-    with ctx.store.peek(NOTHING) as tx:
+    with ctx.peek(refresh=None) as tx:
         flags = [*_daemons(tx), *filter(None, [Flags.of(installed)])]
     return flags, {**ctx.env, **(installed.env if installed else {})}
 
 
 def store(ctx: Context) -> Diagnosis:
     paths = ctx.store.paths
-    with ctx.store.peek(NOTHING) as tx:
+    with ctx.peek(refresh=None) as tx:
         for document in every_document():
             for role in ctx.store.roles(document):
                 tx.document(document, role)
@@ -100,7 +99,7 @@ def _stall(found: Json) -> str:
 
 
 def daemon(ctx: Context) -> Diagnosis:
-    with ctx.store.peek() as tx:
+    with ctx.peek() as tx:
         if tx.migrating:
             migration.refuse_if_old_daemon_runs(ctx.store)
         running = _daemons(tx)
@@ -169,7 +168,7 @@ def hosts(ctx: Context) -> Diagnosis:
     if not waking:
         return Diagnosis(SKIP, "no daemon wakes agents")
     found, runner = preflight.find_hosts(env), ctx.runner()
-    with ctx.store.peek() as tx:
+    with ctx.peek() as tx:
         agents = filter(audience.is_for_agent, _scheduled(tx))
         needed = {_host_of(item) for item in agents}
         lately = [h for f in waking for h in healths(tx, f, running=True, longest_lease=0)]
@@ -218,7 +217,7 @@ def notifier(ctx: Context) -> Diagnosis:
 
 
 def pinned_log(ctx: Context) -> Diagnosis:
-    with ctx.store.peek(NOTHING) as tx:
+    with ctx.peek(refresh=None) as tx:
         size = tx.log.size
         cursors = {name: found["cursor"] for name, found in tx.registry["consumers"].items()}
     behind = sorted(
@@ -231,7 +230,7 @@ def pinned_log(ctx: Context) -> Diagnosis:
 
 
 def dead_letters(ctx: Context) -> Diagnosis:
-    with ctx.store.peek(NOTHING) as tx:
+    with ctx.peek(refresh=None) as tx:
         letters = tx.dead_letters
     if not letters:
         return Diagnosis(OK, "none")
@@ -257,7 +256,7 @@ def waiting_turns(ctx: Context) -> Diagnosis:
 
 
 def paused_schedules(ctx: Context) -> Diagnosis:
-    with ctx.store.peek(NOTHING) as tx:
+    with ctx.peek(refresh=None) as tx:
         live, enabled = tx.state["series"], tx.settings["schedules.enabled"]
     paused = [schedule for schedule in live if schedule["status"] == "paused"]
     if tripped := [schedule for schedule in paused if schedule.get("pause_reason") != MANUAL_PAUSE]:
@@ -279,7 +278,7 @@ def paused_schedules(ctx: Context) -> Diagnosis:
 
 
 def untrusted_commands(ctx: Context) -> Diagnosis:
-    with ctx.store.peek() as tx:
+    with ctx.peek() as tx:
         items = [i for i in trust.inventory(tx) if not tx.may_run(i)]
     if not items:
         return Diagnosis(OK, "none")
@@ -289,7 +288,7 @@ def untrusted_commands(ctx: Context) -> Diagnosis:
 
 
 def gates(ctx: Context) -> Diagnosis:
-    with ctx.store.peek(NOTHING) as tx:
+    with ctx.peek(refresh=None) as tx:
         gated = [schedule for schedule in tx.state["series"] if "gate" in schedule]
         figures = ledger.figures_by("id", ledger_runs(tx)) if gated else {}
     for schedule in gated:

@@ -14,13 +14,12 @@ from timer.core.errors import TimerError
 from timer.core.events import present
 from timer.store import presence
 from timer.store.failures import UNWRITABLE
-from timer.store.store import NOTHING
 
 if TYPE_CHECKING:
     from timer.commands.context import Context
     from timer.commands.operation import Reply
     from timer.core.records import Json
-    from timer.store.transaction import Transaction
+    from timer.store.world import StoreWorld
 
 SCHEMA = "timer.service.v1"
 LONGEST_LEASE_SECONDS = 60
@@ -68,7 +67,7 @@ def setup(ctx: Context, args: Args) -> Reply:
     plan = planning.make(ctx, args, installed)
     keeps_codex = args.codex_daemon or ("codex" in plan.hosts and keeper.read() is not None)
     keeping = planning.codex_service(plan, keeper) if keeps_codex else None
-    with ctx.store.peek(NOTHING) as tx:
+    with ctx.peek(refresh=None) as tx:
         if installed is None:
             refuse_rival(tx, plan.flags.namespace)
     facts: Json = {"platform": manager.platform, "path": manager.path, "checks": plan.checks}
@@ -88,7 +87,7 @@ def setup(ctx: Context, args: Args) -> Reply:
     return reply("validated" if args.dry_run else "installed", SCHEMA, **facts)
 
 
-def healths(tx: Transaction, flags: Flags, *, running: bool, longest_lease: float) -> list[Json]:
+def healths(tx: StoreWorld, flags: Flags, *, running: bool, longest_lease: float) -> list[Json]:
     """The health of each consumer that these flags serve: the stalled first, then its own."""
     attended = bool(presence.daemons(tx.store, flags.namespace))
     names = []
@@ -108,7 +107,7 @@ def healths(tx: Transaction, flags: Flags, *, running: bool, longest_lease: floa
     return found or [health.unknown(own)]
 
 
-def _note_lag(tx: Transaction, found: list[Json]) -> None:
+def _note_lag(tx: StoreWorld, found: list[Json]) -> None:
     """Remember each lag for the next call to compare with, where the store allows it."""
     if tx.migrating:  # Looking must not migrate a folder that 0.8.0 is still using.
         return
@@ -140,11 +139,11 @@ def status(ctx: Context, args: Args) -> Reply:
     service = manager.installed()
     running = service is not None and manager.is_running()
     flags = Flags.of(service) or Flags()
-    with ctx.store.peek(NOTHING) as tx:
+    with ctx.peek(refresh=None) as tx:
         found = healths(tx, flags, running=running, longest_lease=args.delivery_lease)
     if any(item["lag_bytes"] != item.get("previous_lag_bytes", 0) for item in found):
         try:
-            with ctx.write(NOTHING) as tx:
+            with ctx.write(refresh=None) as tx:
                 _note_lag(tx, found)
         except TimerError as error:
             if error.code not in UNWRITABLE:

@@ -12,7 +12,6 @@ from timer.core.audience import is_supervisor
 from timer.core.errors import TimerError
 from timer.store import presence
 from timer.store.legacy import migration
-from timer.store.store import NOTHING
 from timer.system import preflight
 
 if TYPE_CHECKING:
@@ -20,13 +19,13 @@ if TYPE_CHECKING:
     from timer.commands.service.planning import ServicePlan
     from timer.core.records import Json
     from timer.store.store import Store
-    from timer.store.transaction import Transaction
+    from timer.store.world import StoreWorld
     from timer.system.services.manager import Manager, Service
 
 _CODEX_START_SECONDS = 60  # Its first start unpacks a copy of itself.
 
 
-def refuse_rival(tx: Transaction, namespace: str) -> None:
+def refuse_rival(tx: StoreWorld, namespace: str) -> None:
     """Call it while the service is stopped, when any daemon is one that was started by hand."""
     migration.refuse_if_old_daemon_runs(tx.store)
     for card in presence.daemons(tx.store, namespace):
@@ -115,14 +114,14 @@ class Installation:
 
     def _is_registered(self) -> bool:
         """False once a link to the hook leads elsewhere, though the file has not changed."""
-        with self._ctx.store.peek(NOTHING) as tx:
+        with self._ctx.peek(refresh=None) as tx:
             return all(
                 delivery.consumers_of(tx, base) for base in self._plan.flags.bases().values()
             )
 
     def _register(self) -> None:
         flags = self._plan.flags
-        with self._ctx.write(NOTHING) as tx:
+        with self._ctx.write(refresh=None) as tx:
             refuse_rival(tx, flags.namespace)
             for kind, base in flags.bases().items():
                 self.inherited |= handover.inherit(tx, base, self._predecessors(tx, kind))
@@ -133,7 +132,7 @@ class Installation:
             trial = migration.commit_on_trial(tx)
         self._undo.append(lambda: self._unregister(trial))
 
-    def _predecessors(self, tx: Transaction, kind: str) -> list[str]:
+    def _predecessors(self, tx: StoreWorld, kind: str) -> list[str]:
         previous, flags = self._plan.previous, self._plan.flags
         found = [previous.bases()[kind]] if previous and kind in previous.bases() else []
         if kind == delivery.HOOK and flags.wakes_agents:
@@ -148,7 +147,7 @@ class Installation:
         return [base for base in found if base not in taken]
 
     def _unregister(self, trial: migration.Trial | None) -> None:
-        with self._ctx.write(NOTHING) as tx:
+        with self._ctx.write(refresh=None) as tx:
             if trial and trial.take_back(tx):
                 return
             registered: Json = tx.registry["consumers"]

@@ -8,14 +8,13 @@ from timer.core.errors import TimerError
 from timer.core.pool import attempts, views, watchdog
 from timer.core.pool.admission import PASSING, Admission, commits_made_elsewhere
 from timer.core.pool.pool import STUCK, WAIT
-from timer.store.store import NOTHING
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from timer.commands.tasks.pool import PoolHandle
     from timer.core.pool.pool import Pool
     from timer.core.records import Json
-    from timer.store.transaction import Transaction
+    from timer.store.world import StoreWorld
 
 
 class ClaimRequest:
@@ -48,7 +47,7 @@ class ClaimRequest:
             roles = [self._handle.role]
             wait_for(ctx, self._look, wait, writes=True, roles=roles, next_at=self._next_at)
         else:
-            with ctx.write(NOTHING) as tx:
+            with ctx.write(refresh=None) as tx:
                 self._look(tx)
         if isinstance(outcome := self._outcome, TimerError):
             raise outcome
@@ -59,10 +58,10 @@ class ClaimRequest:
             ]
         return outcome
 
-    def _next_at(self, tx: Transaction) -> float:
+    def _next_at(self, tx: StoreWorld) -> float:
         return self._sweep_at
 
-    def _look(self, tx: Transaction) -> bool | None:
+    def _look(self, tx: StoreWorld) -> bool | None:
         """Try once. None means that waiting could help."""
         pool = self._handle.load(tx)
         watchdog.sweep(pool)

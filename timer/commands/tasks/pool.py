@@ -8,7 +8,6 @@ from timer.core import value_types
 from timer.core.errors import TimerError
 from timer.core.pool import views, watchdog
 from timer.store.documents import pools
-from timer.store.store import NOTHING
 from timer.system import workspace
 
 TYPE_CHECKING = False
@@ -20,7 +19,7 @@ if TYPE_CHECKING:
     from timer.core.pool.pool import Pool
     from timer.core.pool.records import Task
     from timer.core.records import Json
-    from timer.store.transaction import Transaction
+    from timer.store.world import StoreWorld
 
 ROOT = Arg(
     "root", value_types.PATH, "The workspace; else $TIMER_POOL_ROOT, else this git repository."
@@ -44,22 +43,22 @@ class PoolHandle:
             self.workspace = workspace.find(cwd, root or default)
         self.role = pools.role_of(self.workspace.root)
 
-    def load(self, tx: Transaction) -> Pool:
+    def load(self, tx: StoreWorld) -> Pool:
         return pools.load(tx, self.role, self.workspace.root)
 
     def read(self) -> Visit:
         """Changes to the pool are dropped."""
-        return Visit(self, self.ctx.read(NOTHING))
+        return Visit(self, self.ctx.read(refresh=None))
 
     def write(self) -> Visit:
-        return Visit(self, self.ctx.write(NOTHING))
+        return Visit(self, self.ctx.write(refresh=None))
 
 
 class Visit:
     """A transaction on a pool, which ends by telling the lead what there is to tell."""
 
     def __init__(
-        self, handle: PoolHandle, session: AbstractContextManager[Transaction, None]
+        self, handle: PoolHandle, session: AbstractContextManager[StoreWorld, None]
     ) -> None:
         self._handle = handle
         self._session = session

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from timer.commands.tasks.pool import PoolHandle
     from timer.core.pool.pool import Pool
     from timer.core.records import Json
-    from timer.store.transaction import Transaction
+    from timer.store.world import StoreWorld
     from timer.system.launch import Launch
     from timer.system.process import Result
 
@@ -43,7 +43,7 @@ class Renewal:
         return not ctx.is_cancelled()
 
 
-def prepare_gate(handle: PoolHandle, tx: Transaction, pool: Pool) -> Launch | None:
+def prepare_gate(handle: PoolHandle, tx: StoreWorld, pool: Pool) -> Launch | None:
     """How to run the pool's gate, if it has one. Refuses one that may not run."""
     gate, ctx = pool.settings["quality_gate"], handle.ctx
     if gate is None:

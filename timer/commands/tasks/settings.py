@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from timer.commands.context import Context
     from timer.commands.operation import Args, Reply
     from timer.core.records import Json, StoredCommand
-    from timer.store.transaction import Transaction
+    from timer.store.world import StoreWorld
 
 
 def _window(what: str, value: object) -> float:
@@ -80,7 +80,7 @@ def worker(ctx: Context, args: Args) -> Reply:
         return answer("worker", worker=views.worker(record))
 
 
-def _approve(handle: PoolHandle, tx: Transaction, gate: StoredCommand) -> Json:
+def _approve(handle: PoolHandle, tx: StoreWorld, gate: StoredCommand) -> Json:
     from timer.commands.approval import approve_if_possible
     from timer.core.stored_commands import quality_gate_of
 
@@ -114,7 +114,7 @@ def config_set(ctx: Context, args: Args) -> Reply:
         elif key == "quality_gate":
             from timer.store.documents import trust
 
-            trust.prune(visit.tx, handle.role)
+            visit.tx.afterwards(trust.prune, handle.role)
         change: Any = {key: value}
         pool.settings.update(change)
         watchdog.refit_leases(pool)

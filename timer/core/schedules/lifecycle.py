@@ -102,6 +102,8 @@ def _build(world: World, address: Address, spec: ScheduleSpec) -> Schedule:
 def _take_over(world: World, old: Schedule, new: Schedule) -> None:
     """Put `new` in the place of `old`, keeping its identity, its count and a pause by hand."""
     runs.cut_off(world, old)
+    if "gate" in old:
+        world.withdraw_command()
     if old["status"] == "paused" and old.get("pause_reason") != MANUAL_PAUSE:
         release(world, old)
     if all(old.get(field) == new.get(field) for field in _TIMING):
@@ -163,6 +165,8 @@ def end(world: World, schedule: Schedule, status: str) -> None:
     event = _log(world, schedule, status, missed=schedule.get("missed") or None)
     world.state["series"].remove(schedule)
     world.archive("series", schedule, event)
+    if "gate" in schedule:
+        world.withdraw_command()
 
 
 def _miss_until_now(world: World, schedule: Schedule, reason: str) -> None:

@@ -6,6 +6,7 @@ The ending is written in the same transaction as the tick or the skip that it st
 from __future__ import annotations
 
 from timer.core import events, quiet
+from timer.core.documents import LEDGER
 from timer.core.durations import NEVER
 from timer.core.events import present
 from timer.core.names import key_of
@@ -22,7 +23,8 @@ _UNBRAKED_BACKLOG = 100
 
 def begin(world: World, schedule: Schedule, slot: float, trigger: str) -> Run:
     run: Run = {"run_id": world.new_id(), "trigger": trigger, "scheduled_at": slot}
-    world.note_run(
+    world.append(
+        LEDGER,
         {
             "row": "start",
             "run_id": run["run_id"],
@@ -33,14 +35,14 @@ def begin(world: World, schedule: Schedule, slot: float, trigger: str) -> Run:
             "trigger": trigger,
             "scheduled_at": world.iso(slot),
             "started_at": world.iso(world.now),
-        }
+        },
     )
     return run
 
 
 def end(world: World, run: Run, outcome: str, **fields: object) -> None:
     row = {"row": "end", "run_id": run["run_id"], "outcome": outcome}
-    world.note_run({**row, "ended_at": world.iso(world.now), **present(**fields)})
+    world.append(LEDGER, {**row, "ended_at": world.iso(world.now), **present(**fields)})
 
 
 def fire(

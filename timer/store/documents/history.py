@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 
+from timer.core.documents import HISTORY
 from timer.core.names import fold
 from timer.store import document_shapes, shapes
 
@@ -43,9 +44,9 @@ def newest_first(
     tx: Transaction, kinds: Sequence[str], needles: Sequence[bytes] = ()
 ) -> Iterator[Finished]:
     """Finished records of these kinds. Needles only narrow the search; check what comes back."""
-    yield from (found for found in reversed(tx.finished) if found["kind"] in kinds)
+    yield from (found for found in reversed(tx.unflushed(HISTORY)) if found["kind"] in kinds)
     line: Any
-    for line in tx.lines("history").scan_back(needles):
+    for line in tx.lines(HISTORY.role).scan_back(needles):
         if line.get("kind") in kinds:
             try:
                 shapes.check([line.get("record")], SHAPES[line["kind"]], "a record")

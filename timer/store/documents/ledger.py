@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from timer.core.documents import STATE
 from timer.core.schedules import ledger
 from timer.store import lines
 
@@ -11,15 +12,15 @@ if TYPE_CHECKING:
     from timer.store.transaction import Transaction
 
 
-def append(tx: Transaction, rows: list[Json]) -> None:
-    tx.files.append("ledger", b"".join(map(lines.encode, rows)))
-    count = tx.state.get("ledger_runs", 0) + sum(row["row"] == "start" for row in rows)
+def keep_within_bounds(tx: Transaction, new_rows: list[Json]) -> None:
+    state = tx.document(STATE)
+    count = state.get("ledger_runs", 0) + sum(row["row"] == "start" for row in new_rows)
     max_bytes = tx.settings["execution.max_log_bytes"]
     max_runs = tx.settings["execution.retained_executions"]
     # Trimming with a quarter to spare keeps the cost of an append constant on average.
     if tx.files.size("ledger") > max_bytes or count > max_runs * 1.25:
         count = _trim(tx, max_bytes * 0.75, max_runs)
-    tx.state["ledger_runs"] = count
+    state["ledger_runs"] = count
 
 
 def _groups(tx: Transaction) -> list[list[Json]]:

@@ -12,7 +12,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from timer.core.pool.records import PoolRecord
     from timer.store.clock import Clock
-    from timer.store.transaction import Transaction
+    from timer.store.world import StoreWorld
 
 
 def role_of(root: str) -> str:
@@ -27,13 +27,13 @@ def clock_origin(clock: Clock) -> float:
     return max(0, round(clock.now() - clock.monotonic(), 3))
 
 
-def load(tx: Transaction, role: str, root: str = "") -> Pool:
+def load(tx: StoreWorld, role: str, root: str = "") -> Pool:
     """A pool, or a new one for `root`, which is written only once it has been changed."""
     record = tx.document(POOL, role, if_new={"root": root})
     return Pool(tx, role, record, clock_origin(tx.store.clock))
 
 
-def put_away(tx: Transaction, record: PoolRecord) -> str:
+def put_away(tx: StoreWorld, record: PoolRecord) -> str:
     """Copy a pool to a file that nothing loads again, and say where that is."""
     role = f"{ARCHIVED_POOL.role}-{tx.new_id().replace('-', '')[:16]}"
     copy = {"format_version": formats.VERSION, **record, "archived_at": tx.now}

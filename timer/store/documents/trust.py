@@ -9,7 +9,7 @@ from __future__ import annotations
 import hashlib
 import json
 
-from timer.core.documents import POOL
+from timer.core.documents import POOL, STATE
 from timer.core.errors import TimerError
 from timer.core.stored_commands import (
     OwnedCommand,
@@ -88,70 +88,67 @@ def _is_declared(tx: Transaction, gate: OwnedCommand) -> bool:
 
 
 def _scheduled(tx: Transaction) -> Iterator[OwnedCommand]:
-    for timer in tx.state["timers"]:
+    for timer in tx.document(STATE)["timers"]:
         if "condition" in timer and "command" in timer["condition"]:
             yield check_of(timer)
-    for schedule in tx.state["series"]:
+    for schedule in tx.document(STATE)["series"]:
         if "gate" in schedule:
             yield gate_of(schedule)
 
 
-def _quality_gates(tx: Transaction) -> Iterator[OwnedCommand]:
-    for role in tx.store.roles(POOL):
-        try:
-            pool = tx.document(POOL, role)
-        except TimerError:  # Its gate cannot run either, and the others can still be approved.
-            continue
-        if gate := pool["settings"]["quality_gate"]:
-            yield quality_gate_of(role, pool["namespace"], gate)
+def _quality_gate(tx: Transaction, pool_id: str) -> list[OwnedCommand]:
+    record = tx.document(POOL, pool_id)
+    gate = record["settings"]["quality_gate"]
+    return [quality_gate_of(pool_id, record["namespace"], gate)] if gate else []
 
 
 def inventory(tx: Transaction) -> list[OwnedCommand]:
     """Every stored command that may yet be run."""
-    return [*_scheduled(tx), *_quality_gates(tx)]
+    found = list(_scheduled(tx))
+    for pool_id in tx.store.roles(POOL):
+        try:
+            found += _quality_gate(tx, pool_id)
+        except TimerError:  # Its gate cannot run either, and the others can still be approved.
+            continue
+    return found
 
 
 def approve(tx: Transaction, owned: OwnedCommand) -> None:
-    """Record the user's approval, in place of the record's last one, and prune.
+    """Record the user's approval. The one that it replaces goes only once the commit is made.
 
     Raises OSError where the config folder cannot be written, as in a sandbox.
     """
     record = f"{_record_tag(owned.record_id)}:{owned.kind}"
     new = _Approval(_digest(owned), record, _store_tag(tx.store))
-    _rewrite(tx, lambda: [*_still_needed(tx, owned.record_id), new])
+    if new.line() not in (approval.line() for approval in _approvals(tx.store)):
+        tx.afterwards(prune, owned.record_id if owned.kind == "quality_gate" else None)
+        _rewrite(tx, lambda: [*_approvals(tx.store), new])
 
 
-def prune(tx: Transaction, ended: str | None = None) -> None:
+def prune(tx: Transaction, pool_id: str | None = None) -> None:
     """Drop the approvals of commands that are gone, so that writing one back does not revive it.
 
-    Pools are not loaded for this: name one as `ended` when its gate is switched off.
+    Of the pools, which may be large, only the one that is named is looked at.
     """
-    if _encode(_still_needed(tx, ended)) != _encode(_approvals(tx.store)):
-        try:
-            _rewrite(tx, lambda: _still_needed(tx, ended))
-        except (OSError, TimerError):  # As in a sandbox. The next caller outside one will do it.
-            pass
+    live = [*_scheduled(tx), *(_quality_gate(tx, pool_id) if pool_id else ())]
+    if _encode(_still_needed(tx, live, pool_id)) != _encode(_approvals(tx.store)):
+        _rewrite(tx, lambda: _still_needed(tx, live, pool_id))
 
 
-def _still_needed(tx: Transaction, ended: str | None) -> list[_Approval]:
-    """Other stores' entries, and this one's for pools and live commands, less those of `ended`."""
-    ours, dropped = _store_tag(tx.store), ended and _record_tag(ended)
-    live = {_digest(owned) for owned in _scheduled(tx)}
-    # Until the commit has been made, these may yet live on.
-    ending = {_record_tag(done["record"]["id"]) for done in tx.finished}
-    return [
-        found
-        for found in _approvals(tx.store)
-        if found.store != ours
-        or (
-            found.record != dropped
-            and (
-                found.digest in live
-                or found.record in ending
-                or found.record.startswith(_POOL_PREFIX)
-            )
-        )
-    ]
+def _still_needed(
+    tx: Transaction, live: list[OwnedCommand], pool_id: str | None
+) -> list[_Approval]:
+    ours, by_digest = _store_tag(tx.store), {_digest(owned): owned for owned in live}
+    kept: dict[str, _Approval] = {}
+    for approval in _approvals(tx.store):
+        is_another_pools = approval.record.startswith(_POOL_PREFIX) and approval.record != pool_id
+        if approval.store == ours and not is_another_pools:
+            owned = by_digest.get(approval.digest)
+            if owned is None or not approval.fits(owned):
+                continue
+            approval.kind = owned.kind  # One of 0.9.0's gets its kind here.
+        kept[approval.line()] = approval
+    return list(kept.values())
 
 
 def _encode(approvals: list[_Approval]) -> bytes:

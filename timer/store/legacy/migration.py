@@ -9,7 +9,8 @@ from __future__ import annotations
 import hashlib
 import os
 
-from timer.core import consumers, delivery, documents
+from timer.core import consumers, delivery
+from timer.core.documents import REGISTRY, STATE
 from timer.core.errors import TimerError
 from timer.core.schedules import BACKLOG_PAUSE
 from timer.store import formats, lines, presence, shapes
@@ -109,8 +110,8 @@ def upgrade(tx: Transaction, role: str, document: Json, raw: bytes) -> Json:
 
 
 def _upgrade_state(tx: Transaction, old: Json) -> Json:
-    state = {**formats.new(documents.STATE), **_without_nulls(old)}
-    registry = tx.registry
+    state = {**formats.new(STATE), **_without_nulls(old)}
+    registry = tx.document(REGISTRY)
     for field, prefixes in _ID_LISTS.items():
         ids = state.pop(field, None)
         for prefix in prefixes if ids else ():  # Another state file may have added some.
@@ -207,19 +208,21 @@ def _count_tick(tx: Transaction, schedule: Json, number: int, *, taken: bool) ->
     if number > schedule["tick_count"]:
         schedule["next_at"] += (number - schedule["tick_count"]) * schedule["interval_seconds"]
         schedule["tick_count"] = number
-    if not taken and number not in tx.registry["backlog"].get(schedule["id"], ()):
-        tx.registry["backlog"].setdefault(schedule["id"], []).append(number)
+    if not taken and number not in tx.document(REGISTRY)["backlog"].get(schedule["id"], ()):
+        tx.document(REGISTRY)["backlog"].setdefault(schedule["id"], []).append(number)
 
 
 def _taken_since(tx: Transaction, backup: Json, offset: int, tick: Event) -> bool:
     """Whether a consumer took it after another state file had migrated their shared log."""
     if "registry-0.8" in tx.files.changes:
         return False
-    position = tx.registry["compacted_bytes"] + offset
-    for name, consumer in tx.registry["consumers"].items():
+    position = tx.document(REGISTRY)["compacted_bytes"] + offset
+    for name, consumer in tx.document(REGISTRY)["consumers"].items():
         before = (backup.get("consumers") or {}).get(name, {}).get("cursor", 0)
         if before <= position and offset < consumer["cursor"]:
-            _, _, first = next(consumers.matching(tx, consumer["filters"], offset), (0, 0, None))
+            _, _, first = next(
+                consumers.matching(tx.log, consumer["filters"], offset), (0, 0, None)
+            )
             if first == tick and consumer["filters"]["namespace"] != delivery.EVERY_NAMESPACE:
                 return True
     return False
@@ -227,7 +230,7 @@ def _taken_since(tx: Transaction, backup: Json, offset: int, tick: Event) -> boo
 
 def _upgrade_registry(tx: Transaction, old: Json) -> Json:
     old = _recover_compaction(tx, old)
-    registry = {**formats.new(documents.REGISTRY), **_without_nulls(old), "consumers": {}}
+    registry = {**formats.new(REGISTRY), **_without_nulls(old), "consumers": {}}
     registry.pop("acknowledged_event_ids", None)
     for name, record in (old.get("consumers") or {}).items():
         name, consumer = upgrade_consumer(name, record)

@@ -18,7 +18,7 @@ from timer.store.repair.salvage import Damage, Salvage
 
 if TYPE_CHECKING:
     from timer.core.records import Json
-    from timer.store.transaction import Transaction
+    from timer.store.world import StoreWorld
 
 _REST_IS_LOST = "whatever is not listed as recovered is lost"
 
@@ -127,7 +127,7 @@ _REBUILDERS: dict[str, Callable[[Salvage, Document[Any], str, Damage], None]] = 
 }
 
 
-def unreadable_lines(tx: Transaction) -> list[str]:
+def unreadable_lines(tx: StoreWorld) -> list[str]:
     """Bad lines are left where they are: readers pass over them, and cursors count their bytes."""
     notes = []
     for role in (file.role for file in documents.FILES.values() if isinstance(file, LineFile)):

@@ -7,7 +7,7 @@ import json
 import os
 import re
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from timer.core import documents
 from timer.core.errors import TimerError
@@ -15,15 +15,15 @@ from timer.core.events import present
 from timer.store import formats, lines, shapes
 from timer.store.disk import replace
 from timer.store.legacy import migration
-from timer.store.transaction import Transaction
+from timer.store.world import StoreWorld
 
 if TYPE_CHECKING:
     from timer.core.documents import Document
+    from timer.core.generic import T
     from timer.core.records import Json
     from timer.store.shapes import Shape
     from timer.store.store import Store
 
-T = TypeVar("T")
 CURABLE = ("corrupt_state", "compaction_recovery_required")
 OLD_JOURNAL = documents.OLD_JOURNAL.role
 _OBJECT_START = re.compile(r'\{\s*"')
@@ -106,7 +106,7 @@ class Damage:
         }
 
 
-class Salvage(Transaction):
+class Salvage(StoreWorld):
     def __init__(self, store: Store) -> None:
         self.damage: dict[str, Damage] = {}  # By role.
         self.notes: list[str] = []  # On what is left as it is.

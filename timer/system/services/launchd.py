@@ -11,7 +11,8 @@ from timer.core.errors import TimerError, invalid
 from timer.store import presence
 from timer.store.legacy import migration
 from timer.store.paths import expand
-from timer.store.store import NOTHING
+from timer.store.session import Session
+from timer.store.world import StoreWorld
 from timer.system.process import Result
 from timer.system.services.manager import Manager, Service
 
@@ -71,7 +72,7 @@ class Launchd(Manager):
         return self.ask("print", self._target).ok
 
     def _has_daemon(self) -> bool:
-        with self.store.peek(NOTHING):
+        with Session(self.store, StoreWorld, "peek", None):
             return bool(presence.daemons(self.store) or migration.old_daemon_pid(self.store))
 
     def _is_our_job(self, listing: Result) -> bool:

@@ -11,10 +11,10 @@ from timer.core.timers import schedule_with_key
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from timer.core.records import Address, Json, ScheduleSpec, StoredCommand
-    from timer.store.transaction import Transaction
+    from timer.store.world import StoreWorld
 
 
-def sync(tx: Transaction) -> bool:
+def sync(tx: StoreWorld) -> bool:
     """Start, change and cancel declared schedules. Says whether any of that happened."""
     config = tx.store.config
     if config.problem():
@@ -53,7 +53,7 @@ def _address(job: Json) -> Address:
     }
 
 
-def _spec(tx: Transaction, job: Json) -> ScheduleSpec:
+def _spec(tx: StoreWorld, job: Json) -> ScheduleSpec:
     gate: StoredCommand | None = None
     if "gate" in job:
         gate = {"argv": job["gate"], "cwd": os.path.dirname(tx.store.config.path), "path": ""}
