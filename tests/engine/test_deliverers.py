@@ -192,6 +192,22 @@ class CutOff(HookCase):
         self.assertEqual([event["tick"] for event in self.received], [2])
         self.assertEqual([letter["tick"] for letter in self.dead()], [1, 2])
 
+    def test_at_most_once_holds_while_the_dead_letters_are_unreadable(self):
+        self.m.text("every 1s --times 1 --key k --at-most-once --ref thread:b")
+        self.clock.advance(1)
+        self.serve().step()
+        self.daemon.executor.run()
+        self.daemon.kill()
+        self.disk.put(self.m.paths.of("dead"), '{"ev')
+        self.m.text("start 1s --key other --ref thread:a")
+        self.serve().run_for(HOUR)
+        self.assertEqual(self.keys(), ["other"])
+        self.m.text("repair")
+        self.daemon.run_for(60)
+        self.assertEqual(
+            (self.keys(), [letter["key"] for letter in self.dead()]), (["other"], ["k"])
+        )
+
 
 class SharedLog(HookCase):
     """Two state files on one log, each with a daemon that runs the same hook."""

@@ -131,6 +131,8 @@ class FakeContext(Context):
 class FakeDaemon:
     """The daemon's engine and duties, stepped by hand. It takes the daemon's flags."""
 
+    may_meet_bugs = False
+
     def __init__(self, machine, **flags):
         ctx = machine.context()
         args = commands.find("daemon").bind(flags)
@@ -138,7 +140,7 @@ class FakeDaemon:
         duties = daemon.duties(ctx, namespace, daemon.deliverers(ctx, args, namespace))
         self.said = []
         self.executor = ctx.executor()
-        self.engine = Engine(ctx.store, duties, self.executor, self.said.append)
+        self.engine = Engine(ctx.store, duties, self.executor, self._say)
         self._clock = machine.clock
         card = machine.paths.beside_log(
             f"daemon-{len(machine.disk.names(machine.paths.log_folder))}.card"
@@ -152,6 +154,10 @@ class FakeDaemon:
         )
         self._card = machine.disk.open_lock(card)
         self._card.acquire()
+
+    def _say(self, message):
+        assert self.may_meet_bugs or "this is a bug" not in message, message
+        self.said.append(message)
 
     def step(self):
         return self.engine.step()

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from timer.core import audience, closed_events, consumers, quiet
-from timer.core.documents import LEDGER
+from timer.core.documents import DEAD_LETTERS, LEDGER
+from timer.core.errors import TimerError
 from timer.core.events import WAKE_KINDS, present
 from timer.core.schedules import BREAKER_PAUSE, MANUAL_PAUSE, lifecycle
 
@@ -20,6 +21,7 @@ EVERY_NAMESPACE = "*"
 # How the names of the deliverers' consumers begin. A real path follows the first two.
 HOOK, WAKE_DIR, DESKTOP = DELIVERERS = ("daemon-hook:", "wake-dir:", "desktop")
 DEPENDENCY_PATIENCE_SECONDS = 86400
+_BURIAL_RETRY_SECONDS = 60
 # How far the scan runs ahead of a busy lane in search of events for the others.
 MAX_WAITING_IN_LANES = 1000
 
@@ -117,10 +119,13 @@ def _is_ready(world: World, entry: OpenEvent, ignore_delays: bool) -> bool:
 
 def _admit(world: World, name: str, consumer: Consumer, entry: OpenEvent, event: Event) -> bool:
     """Deal with an event that must not go out now, and say whether it may."""
+    if "given_up" in entry:
+        _give_up(world, name, consumer, entry, event, entry["given_up"])
+        return False
     if "lease" in entry:
         cut_off = Attempt("unknown", "the delivery was cut off", blameless=True)
         conclude(world, name, consumer, entry, event, cut_off)
-        if entry not in consumer["open"]:
+        if "given_up" in entry or entry not in consumer["open"]:
             return False
     until = quiet.holds_until(world, event)
     if until is None:
@@ -193,8 +198,7 @@ def conclude(
     if not attempt.blameless:
         delay = _count_failure(world, consumer, entry, attempt, max_failures)
     if delay is None or (outcome == "unknown" and event.get("at_most_once")):
-        bury(world, name, consumer, entry, event, attempt.detail or outcome)
-        return True
+        return _give_up(world, name, consumer, entry, event, attempt.detail or outcome)
     consumers.put_off(entry, world.now + delay if delay else None)
     return False
 
@@ -222,11 +226,24 @@ def _count_failure(
     return None if give_up else delays[min(count, len(delays)) - 1]
 
 
+def _give_up(
+    world: World, name: str, consumer: Consumer, entry: OpenEvent, event: Event, error: str
+) -> bool:
+    """Make it a dead letter or, while those cannot be read, keep it open but never send it."""
+    try:
+        world.document(DEAD_LETTERS)
+    except TimerError as failure:
+        entry["given_up"] = error
+        consumers.put_off(entry, world.now + _BURIAL_RETRY_SECONDS)
+        world.messages.append(str(failure))
+        return False
+    bury(world, name, consumer, entry, event, error)
+    return True
+
+
 def bury(
     world: World, name: str, consumer: Consumer, entry: OpenEvent, event: Event, error: str
 ) -> None:
-    # Should the dead letters be unreadable, the event stays open and must not be retried at once.
-    consumers.put_off(entry, world.now + max(world.settings["delivery.retry_delays"]))
     world.dead_letters.append(
         {
             "consumer": name,

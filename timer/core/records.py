@@ -206,6 +206,7 @@ class _OpenEventExtras(TypedDict, total=False):
     redelivery: bool
     held_as: str
     suppressed: int
+    given_up: str  # Why it is to become a dead letter, once those can be read again.
 
 
 class OpenEvent(_OpenEventExtras):

@@ -29,6 +29,7 @@ class World(Protocol):
     now: float
     state: State
     names: Names
+    messages: list[str]  # What the daemon is to say, once this has been committed.
 
     @property
     def log(self) -> Log: ...

@@ -51,13 +51,12 @@ class Conditions:
             work: Callable[[process.Runner], Finding | None]
             if "command" not in condition:
                 work = partial(_look, condition.copy())
-                self._looked_at[timer["id"]] = tx.now
             elif command := launch.prepare(tx, self._env, check_of(timer)):
                 timeout = max(CHECK_TIMEOUT_SECONDS, condition["every_seconds"])
                 work = partial(_run_check, command, timeout)
             else:
                 continue  # It waits for approval, which the daemon notices.
-            finish = partial(_finish_check, timer["id"], dict(timer["emitted_events"]))
+            finish = partial(self._finish, timer["id"], dict(timer["emitted_events"]))
             errands.append(Errand(timer["id"], work, finish))
         return errands
 
@@ -65,15 +64,16 @@ class Conditions:
         times = [self._next_check_at(tx, timer) for timer in self._mine(tx)]
         return min((time for time in times if time > tx.now), default=NEVER)
 
-
-def _finish_check(
-    timer_id: str, events_then: dict[str, str], tx: StoreWorld, finding: Finding | None
-) -> None:
-    for timer in tx.state["timers"]:
-        same = timer["id"] == timer_id and timer["emitted_events"] == events_then
-        if same and finding and "condition" in timer:
-            conditions.record(tx, timer, finding)
-            return
+    def _finish(
+        self, timer_id: str, events_then: dict[str, str], tx: StoreWorld, finding: Finding | None
+    ) -> None:
+        for timer in tx.state["timers"]:
+            same = timer["id"] == timer_id and timer["emitted_events"] == events_then
+            if same and finding and "condition" in timer:
+                if "command" not in timer["condition"]:
+                    self._looked_at[timer_id] = tx.now
+                conditions.record(tx, timer, finding)
+                return
 
 
 def _run_check(command: launch.Launch, timeout: float, runner: process.Runner) -> Finding | None:

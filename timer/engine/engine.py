@@ -7,7 +7,8 @@ a loop around `Engine.step`; with no daemon, commands that wait step an engine o
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Set
+from collections.abc import Callable, Container, Iterable, Iterator, Set
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, Protocol
 
 from timer.core.durations import NEVER
@@ -18,7 +19,11 @@ from timer.store.store import Store
 from timer.store.world import StoreWorld
 
 if TYPE_CHECKING:
+    from timer.store.world import Refresh
     from timer.system.process import Runner
+
+_REFRESHES = (refresh.expiries, refresh.plain_ticks)
+_FIRST_RETRY_SECONDS, _LONGEST_RETRY_SECONDS = 0.5, 60.0
 
 
 class Errand:
@@ -39,7 +44,10 @@ class Errand:
 
 class Duty(Protocol):
     def plan(self, tx: StoreWorld, running: Set[str]) -> Iterable[Errand]:
-        """The errands to start once `tx` has committed. `running` holds unfinished keys."""
+        """The errands to start once `tx` has committed. `running` holds unfinished keys.
+
+        The commit may fail, or be given up for another duty's sake, and the errands with it.
+        """
 
     def next_at(self, tx: StoreWorld) -> float:
         """When the passing of time alone next gives it something to plan."""
@@ -58,6 +66,14 @@ class Executor(Protocol):
         """Kill what is running, and wait for it to end."""
 
 
+class _PartFailed(Exception):
+    """One part of a pass raised, perhaps halfway through its changes."""
+
+    def __init__(self, part: object, error: Exception) -> None:
+        self.part = part
+        self.error = error
+
+
 class Engine:
     def __init__(
         self, store: Store, duties: list[Duty], executor: Executor, say: Callable[[str], None]
@@ -65,45 +81,64 @@ class Engine:
         self.store = store
         self.duties = duties
         self.executor = executor
-        self.running: set[str] = set()
+        self.running: dict[str, Errand] = {}
         self._say = say
         self._results: list[tuple[Errand, object]] = []
         self._said: set[str] = set()
+        self._retry_seconds = _FIRST_RETRY_SECONDS
 
     def step(self, *, refreshes: bool = True) -> float:
-        """Do one pass, in one commit, and say when the next is needed."""
+        """Do one pass, in one commit, and say when the next is needed.
+
+        Each part is all or nothing: if one raises, the pass begins again without it.
+        """
         self._results += self.executor.collect()
-        running = self.running - {errand.key for errand, _ in self._results}
-        errands: list[Errand] = []
-        next_at = NEVER
-        with Session(self.store, StoreWorld, "write", None) as tx:
-            for errand, result in self._results:
-                self._finish(tx, errand, result)
-            if refreshes:
-                refresh.expiries(tx)
-                refresh.plain_ticks(tx)
-            for duty in self.duties:
-                tx.flush()
-                try:
-                    errands += duty.plan(tx, running)
-                    next_at = min(next_at, duty.next_at(tx))
-                except TimerError as error:  # One damaged file must not stop the other duties.
-                    tx.messages.append(str(error))
+        failed: dict[object, str] = {}
+        while True:
+            try:
+                with Session(self.store, StoreWorld, "write", None) as tx:
+                    errands, next_at = self._plan(tx, failed, _REFRESHES if refreshes else ())
+                break
+            except _PartFailed as failure:
+                failed[failure.part] = describe(failure.error)
+        self.running = self._unfinished() | {errand.key: errand for errand in errands}
         self._results = []
-        self.running = running | {errand.key for errand in errands}
         for errand in errands:
             self.executor.start(errand)
-        self.report(tx.messages)
-        return next_at
+        self.report([*failed.values(), *tx.messages])
+        if not failed:
+            self._retry_seconds = _FIRST_RETRY_SECONDS
+            return next_at
+        self._retry_seconds = min(2 * self._retry_seconds, _LONGEST_RETRY_SECONDS)
+        return min(next_at, tx.now + self._retry_seconds)
 
-    def _finish(self, tx: StoreWorld, errand: Errand, result: object) -> None:
-        if isinstance(result, Exception):
-            tx.messages.append(f"{errand.key} failed: {result!r}")
-            return
-        try:
-            errand.finish(tx, result)
-        except TimerError as error:
-            tx.messages.append(str(error))
+    def _unfinished(self) -> dict[str, Errand]:
+        ended = {errand.key for errand, _ in self._results}
+        return {key: errand for key, errand in self.running.items() if key not in ended}
+
+    def _plan(
+        self, tx: StoreWorld, failed: Container[object], refreshes: Iterable[Refresh]
+    ) -> tuple[list[Errand], float]:
+        for errand, result in self._results:
+            if isinstance(result, Exception):
+                tx.messages.append(f"{errand.key} failed: {result!r}")
+            elif errand not in failed:
+                # A result is never dropped for a disk's error: the whole pass is tried again.
+                with _all_or_nothing(errand, unless=OSError):
+                    errand.finish(tx, result)
+        for part in refreshes:
+            if part not in failed:
+                with _all_or_nothing(part):
+                    part(tx)
+        errands: list[Errand] = []
+        next_at, running = NEVER, self._unfinished().keys()
+        for duty in self.duties:
+            if duty not in failed:
+                tx.flush()
+                with _all_or_nothing(duty):
+                    errands += duty.plan(tx, running)
+                    next_at = min(next_at, duty.next_at(tx))
+        return errands, next_at
 
     def report(self, messages: list[str]) -> None:
         """Say what is new. A trouble that lasts is mentioned once, not on every pass."""
@@ -126,3 +161,18 @@ class Engine:
         self.duties = []
         if self.running:
             self.step(refreshes=False)
+
+
+@contextmanager
+def _all_or_nothing(part: object, unless: type[Exception] | None = None) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        if unless and isinstance(error, unless):
+            raise
+        raise _PartFailed(part, error) from error
+
+
+def describe(error: Exception) -> str:
+    is_expected = isinstance(error, TimerError | OSError)
+    return str(error) if is_expected else f"{error!r}; this is a bug in Timer"

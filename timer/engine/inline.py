@@ -60,7 +60,7 @@ class InlineEngine:
         try:
             # A gate that is cut off fails open and costs a turn, so it is seen to its end.
             self._engine.duties = []
-            while error is None and self._gates.is_running(self._engine.running):
+            while error is None and self._gates.is_running(self._engine.running.keys()):
                 if self._ctx.is_cancelled():
                     break
                 if self._engine.executor.wait(0.1):

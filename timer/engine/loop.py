@@ -12,7 +12,7 @@ from timer.core.delivery import EVERY_NAMESPACE
 from timer.core.errors import TimerError
 from timer.engine import refresh
 from timer.engine.deliverers import Deliverer
-from timer.engine.engine import Duty, Engine, Errand
+from timer.engine.engine import Duty, Engine, Errand, describe
 from timer.engine.threads import Threads
 from timer.store import lines, presence
 from timer.store.legacy import migration
@@ -89,8 +89,8 @@ def _loop(engine: Engine, signals: list[int]) -> None:
         read_by_step = users_files()  # Before the step, as a change to these sends no nudge.
         try:
             next_at = engine.step()
-        except TimerError as error:  # A full disk or a damaged file: hold on until it is mended.
-            engine.report([str(error)])
+        except Exception as error:  # A full disk or a damaged file: hold on until it is mended.
+            engine.report([describe(error)])
             next_at = store.clock.now() + LONGEST_SLEEP_SECONDS
         left_by_step, stepped_at = store.stamps(), store.clock.now()
         while not signals and stepped_at <= (now := store.clock.now()) < next_at:

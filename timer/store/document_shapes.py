@@ -151,6 +151,7 @@ OPEN_EVENT: Shape = {
     "redelivery": (bool, ABSENT),
     "held_as": (str, ABSENT),
     "suppressed": (int, ABSENT),
+    "given_up": (str, ABSENT),
     "event_id": (str,),
     "offset": (int, NULL),
     "attempts": (int,),

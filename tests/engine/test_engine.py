@@ -1,0 +1,66 @@
+"""Each part of a pass is all or nothing, and stops no other."""
+
+import errno
+
+from support.machine import MachineCase
+from timer.core import timers
+from timer.core.durations import NEVER
+from timer.core.errors import TimerError
+from timer.engine.engine import Errand
+
+
+class Vandal:
+    """A duty that cancels a timer, and then fails for as long as it has an `error`."""
+
+    def __init__(self, error):
+        self.error = error
+
+    def cancel(self, tx, result=None):
+        for timer in [timer for timer in tx.state["timers"] if timer["label"] == "victim"]:
+            timers.cancel(tx, timer)
+        if self.error:
+            raise self.error
+
+    def plan(self, tx, running):
+        self.cancel(tx)
+        return ()
+
+    def next_at(self, tx):
+        return NEVER
+
+
+class Parts(MachineCase):
+    def setUp(self):
+        super().setUp()
+        self.m.text("1d victim")
+        self.m.text("when --key made --file /usr")
+        self.received = self.m.hook()
+        self.daemon = self.m.daemon(hook="/hook")
+        self.daemon.may_meet_bugs = True
+
+    def test_a_duty_that_raises_changes_nothing_and_is_tried_again(self):
+        for error in (TimerError("corrupt_state", "bad"), OSError(errno.EMFILE, "bad"), KeyError()):
+            self.setUp()
+            vandal = Vandal(error)
+            self.daemon.engine.duties.append(vandal)
+            self.daemon.run_for(600)
+            self.assertEqual([event["key"] for event in self.received], ["made"])
+            self.assertEqual((self.m.events("cancelled"), len(self.daemon.said)), ([], 1))
+            vandal.error = None
+            self.daemon.run_for(60)
+            self.assertEqual(len(self.m.events("cancelled")), 1)
+
+    def test_a_result_that_cannot_be_recorded_changes_nothing(self):
+        finish = Vandal(TimerError("corrupt_state", "bad")).cancel
+        self.daemon.executor.start(Errand("e", lambda runner: None, finish))
+        self.daemon.settle()
+        self.assertEqual((self.m.events("cancelled"), len(self.received)), ([], 1))
+
+    def test_a_result_outlasts_an_error_of_the_disk(self):
+        vandal = Vandal(OSError(errno.EMFILE, "bad"))
+        self.daemon.executor.start(Errand("e", lambda runner: None, vandal.cancel))
+        with self.assertRefused("io_error"):
+            self.daemon.settle()
+        vandal.error = None
+        self.daemon.settle()
+        self.assertEqual(len(self.m.events("cancelled")), 1)
