@@ -1,21 +1,35 @@
 """The rules of docs/architecture.md that a test can hold the code to."""
 
 import ast
+import graphlib
 import subprocess
 import sys
 import unittest
+from collections import Counter
 
 from support.processes import ROOT, ProcessCase
+from timer_supervisor.contract import HOSTS
 
 LAYERS = [
     ("timer.cli", "timer.mcp", "timer.api", "timer.batch"),
     ("timer.commands",),
     ("timer.engine",),
+    ("timer.hosts",),
     ("timer.system",),
     ("timer.store",),
     ("timer.core",),
     ("timer_supervisor",),
 ]
+KERNEL = (
+    *("disk", "failures", "files", "formats", "journal", "lines", "paths", "presence"),
+    *("session", "shapes", "store", "transaction"),
+)
+KERNEL_MAY_KNOW = (
+    *(f"timer.core.{name}." for name in ("errors", "generic", "inputs", "wording")),
+    *(f"timer.core.documents.{name}." for name in ("FILES", "StoreFile", "LineFile", "Document")),
+    *("timer.core.records.Json.", "timer.core.records.Settings."),
+    *("timer.store.clock.", "timer.store.config.", "timer.store.document_shapes.BY_ROLE."),
+)
 PURE = {
     *("__future__", "binascii", "bisect", "calendar", "collections", "datetime", "difflib"),
     *("functools", "heapq", "itertools", "json", "math", "posixpath", "re", "shlex", "types"),
@@ -41,6 +55,13 @@ def imports(tree):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
             yield from (f"{node.module}.{alias.name}" for alias in node.names)
+
+
+def names_and_values(tree):
+    for node in ast.walk(tree):
+        for field in ("id", "attr", "name", "arg", "module", "value"):
+            if isinstance(text := getattr(node, field, None), str):
+                yield text
 
 
 def depth(module):
@@ -75,12 +96,49 @@ class Layout(unittest.TestCase):
                 calls = [node.func for node in ast.walk(tree) if isinstance(node, ast.Call)]
                 called = {getattr(call, "id", getattr(call, "attr", "")) for call in calls}
                 self.assertEqual(
-                    (tops - PURE - {"timer"}, called & IMPURE_CALLS), (set(), set()), name
+                    (tops - PURE - {"timer", "timer_supervisor"}, called & IMPURE_CALLS),
+                    (set(), set()),
+                    name,
                 )
 
     def test_children_start_in_one_place(self):
         starters = [n for n, tree in self.modules.items() if "subprocess" in set(imports(tree))]
         self.assertEqual([n for n in starters if n.startswith("timer.")], ["timer.system.process"])
+
+    def test_the_store_and_the_core_have_no_import_circle(self):
+        """Imports for types alone, and those inside functions, count too."""
+        names = {name.removesuffix(".__init__"): tree for name, tree in self.modules.items()}
+        graph = {
+            name: {i if i in names else i.rpartition(".")[0] for i in imports(tree)}
+            for name, tree in names.items()
+            if name.startswith(("timer.store", "timer.core"))
+        }
+        try:
+            graphlib.TopologicalSorter(graph).prepare()
+        except graphlib.CycleError as circle:
+            self.fail(" <- ".join(circle.args[1]))
+
+    def test_the_stores_kernel_knows_no_feature(self):
+        kernel = {f"timer.store.{name}" for name in KERNEL}
+        for name in kernel:
+            ours = {i for i in imports(self.modules[name]) if i.startswith("timer")}
+            known = (*(f"{module}." for module in kernel), *KERNEL_MAY_KNOW)
+            self.assertEqual([i for i in ours if not f"{i}.".startswith(known)], [], name)
+
+    def test_only_a_hosts_own_modules_and_the_table_name_it(self):
+        """Sentences, such as help and examples, may mention one. No name or value may."""
+        words = {word for host in HOSTS.values() for word in (host.name, f"{host.ref_kinds[0]}:")}
+        own = tuple(f"{top}.hosts.{n}" for top in ("timer", "timer_supervisor") for n in HOSTS)
+        for name, tree in self.modules.items():
+            if not name.startswith((*own, "timer_supervisor.contract")):
+                texts = (text for text in names_and_values(tree) if " " not in text)
+                naming = [text for text in texts if any(word in text.lower() for word in words)]
+                self.assertEqual(naming, [], name)
+
+    def test_a_class_name_means_one_thing(self):
+        nodes = (node for tree in self.modules.values() for node in ast.walk(tree))
+        names = Counter(node.name for node in nodes if isinstance(node, ast.ClassDef))
+        self.assertEqual([name for name, count in names.items() if count > 1], [])
 
 
 class StartUp(ProcessCase):

@@ -11,6 +11,7 @@ from contextlib import suppress
 from typing import IO, NamedTuple
 
 from timer_supervisor import turn
+from timer_supervisor.contract import HOSTS
 from timer_supervisor.envelope import Json
 from timer_supervisor.outcomes import Undelivered
 
@@ -23,7 +24,7 @@ class Program:
     """A host's command: the one given, else `$TIMER_NAME_BIN`, else the one on PATH."""
 
     def __init__(self, name: str, given: str | None = None, shares: Sequence[int] = ()) -> None:
-        variable = f"TIMER_{name.upper()}_BIN"
+        variable = HOSTS[name].program_variable
         wanted = given or os.environ.get(variable) or name
         path = shutil.which(os.path.expanduser(wanted))
         if path is None:

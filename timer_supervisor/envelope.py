@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import json
 import math
-from collections.abc import Collection
-from typing import Any, NamedTuple
+from typing import Any
 
+from timer_supervisor import contract
+from timer_supervisor.contract import Route
 from timer_supervisor.outcomes import Undelivered
 
 Json = dict[str, Any]
@@ -17,12 +18,6 @@ _TIMER_FIELDS = (
     *("tick", "missed", "suppressed", "trigger", "run_id"),
     *("kind", "severity", "pause_reason", "pool", "task_id", "redelivery"),
 )
-_MAX_ID_CHARACTERS = 256
-
-
-class Route(NamedTuple):
-    kind: str
-    id: str
 
 
 def _finite(text: str) -> float:
@@ -48,27 +43,15 @@ def read_event(raw: bytes) -> Json:
     return event
 
 
-def find_route(event: Json, kinds: Collection[str]) -> Route:
-    payload = event.get("payload") or {}
-    for ref in (event.get("ref"), payload.get("route_ref")):
-        kind, colon, target = ref.partition(":") if isinstance(ref, str) else ("", "", "")
-        if colon and kind in kinds:
-            return _checked(kind, target)
-    for kind in ("session", "thread"):
-        if payload.get(kind) is not None:
-            return _checked(kind, payload[kind])
-    choices = ", ".join(f"{kind}:ID" for kind in kinds)
-    raise Undelivered(
-        "skipped", f"the event has no route; its ref or payload.route_ref must be one of {choices}"
-    )
-
-
-def _checked(kind: str, target: object) -> Route:
-    if not (isinstance(target, str) and target.strip()):
-        raise Undelivered("permanent", "route references must be non-empty strings")
-    if len(target) > _MAX_ID_CHARACTERS or not target.isprintable():
-        raise Undelivered("permanent", f"{target[:80]!r} is too long or garbled to name a {kind}")
-    return Route(kind, target)
+def find_route(event: Json) -> Route:
+    try:
+        route = contract.route_of(event)
+    except contract.Misaddressed as error:
+        raise Undelivered("permanent", str(error)) from None
+    if route is None:
+        cause = f"its ref or payload.route_ref must be one of {contract.choices()}"
+        raise Undelivered("skipped", f"the event has no route; {cause}")
+    return route
 
 
 def wrap(event: Json, route: Route) -> Json:
@@ -77,7 +60,7 @@ def wrap(event: Json, route: Route) -> Json:
         "source": "timer",
         "event_id": event["event_id"],
         "event": event["event"],
-        "route": route._asdict(),
+        "route": {"kind": route.kind, "id": route.id},
         "ref": event.get("ref"),
         "message": event.get("message") or f'Timer event "{event["key"]}" is ready.',
         "work": event.get("payload") or {},

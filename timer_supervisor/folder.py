@@ -17,6 +17,8 @@ from contextlib import suppress
 from io import FileIO
 from typing import TypeVar
 
+from timer_supervisor import contract
+
 _Self = TypeVar("_Self", bound="Folder")
 
 
@@ -66,7 +68,7 @@ class Folder:
     def __init__(self, name: str) -> None:
         os.makedirs(state_folder(), 0o700, exist_ok=True)
         self._fd = os.open(state_folder(), os.O_RDONLY | os.O_DIRECTORY)
-        for part in ("supervisor", name):
+        for part in (contract.FOLDER, name):
             parent = self._fd
             try:
                 with suppress(FileExistsError):

@@ -6,11 +6,13 @@ import argparse
 import importlib
 import json
 import sys
+from collections.abc import Sequence
+from types import ModuleType
 
 from timer_supervisor import envelope, folder, notes
+from timer_supervisor.contract import HOSTS, HostFacts, Route
 from timer_supervisor.delivery import Delivery, Program
 from timer_supervisor.envelope import Json
-from timer_supervisor.hosts import ROUTES
 from timer_supervisor.outcomes import Undelivered
 
 FAILURE, INTERRUPTED = 2, 130
@@ -25,39 +27,41 @@ def _parser() -> argparse.ArgumentParser:
         epilog='example: timer daemon --hook "$(command -v timer-supervisor)"',
     )
     parser.add_argument("--dry-run", action="store_true", help="print the envelope; send nothing")
-    for host in dict.fromkeys(ROUTES.values()):
-        where = f"the {host} program; else $TIMER_{host.upper()}_BIN, else the one on PATH"
-        parser.add_argument(f"--{host}-bin", metavar="PATH", help=where)
-    parser.add_argument(
-        "--claude-waiter",
-        action="store_true",
-        help="be the Claude Code hook that `timer connect claude` adds",
-    )
-    parser.add_argument(
-        "--claude-retry",
-        action="store_true",
-        help="read no event; try again the turns that are waiting for Claude Code",
-    )
+    for host in HOSTS.values():
+        where = f"the {host.name} program; else ${host.program_variable}, else the one on PATH"
+        parser.add_argument(f"--{host.name}-bin", metavar="PATH", help=where)
+        if host.has_inbox:
+            modes = {
+                "waiter": f"be the {host.title} hook that `timer connect {host.name}` adds",
+                "retry": f"read no event; try again the turns that are waiting for {host.title}",
+            }
+            for mode, purpose in modes.items():
+                flag = f"--{host.name}-{mode}"
+                parser.add_argument(flag, dest=mode, action="store_const", const=host, help=purpose)
     return parser
 
 
 def main(argv: list[str] | None = None) -> int:
     args = _parser().parse_args(argv)
     try:
-        if args.claude_waiter:
-            from timer_supervisor.hosts.claude import waiter
-
-            return waiter.main()
-        return _retry(args) if args.claude_retry else _supervise(args)
+        if args.waiter:
+            return int(_module(args.waiter).wait())
+        return _retry(args.retry, args) if args.retry else _supervise(args)
     except KeyboardInterrupt:
         return INTERRUPTED
 
 
-def _retry(args: argparse.Namespace) -> int:
-    from timer_supervisor.hosts.claude import courier
+def _module(host: HostFacts) -> ModuleType:
+    return importlib.import_module(f"timer_supervisor.hosts.{host.name}")
 
+
+def _program(host: HostFacts, args: argparse.Namespace, shares: Sequence[int] = ()) -> Program:
+    return Program(host.name, getattr(args, f"{host.name}_bin"), shares)
+
+
+def _retry(host: HostFacts, args: argparse.Namespace) -> int:
     try:
-        waiting = courier.retry(Program("claude", args.claude_bin))
+        waiting = _module(host).retry(_program(host, args))
     except (Undelivered, OSError) as error:
         print(f"timer-supervisor: {_printable(str(error))}", file=sys.stderr)
         return FAILURE
@@ -82,7 +86,7 @@ def _supervise(args: argparse.Namespace) -> int:
 def _handle(event: Json, args: argparse.Namespace) -> Json:
     if event["event"] == "notice":
         return _answer(event, "skipped", outcome="skipped", detail="a notice is for a person")
-    route = envelope.find_route(event, ROUTES)
+    route = envelope.find_route(event)
     if args.dry_run:
         return envelope.wrap(event, route)
     try:
@@ -94,14 +98,13 @@ def _handle(event: Json, args: argparse.Namespace) -> Json:
         cause = f"cannot use {folder.state_folder()}/supervisor: {error.strerror}"
         raise Undelivered("dependency", cause) from None
     assert note.outcome
-    outcome, detail = note.outcome
-    return _answer(event, "queued", thread=route.id, outcome=outcome, detail=detail, **repeat)
+    outcome, detail, reason = note.outcome
+    ending = {"outcome": outcome, "detail": detail, "reason": reason}
+    return _answer(event, "queued", thread=route.id, **ending, **repeat)
 
 
-def _send(event: Json, route: envelope.Route, note: notes.Note, args: argparse.Namespace) -> None:
-    name = ROUTES[route.kind]
-    host = importlib.import_module(f"timer_supervisor.hosts.{name}")
-    program = Program(name, getattr(args, f"{name}_bin"), shares=[note.file.fileno()])
+def _send(event: Json, route: Route, note: notes.Note, args: argparse.Namespace) -> None:
+    host, program = _module(route.host), _program(route.host, args, shares=[note.file.fileno()])
     if note.cut_offs:
         event = {**event, "redelivery": True}
     note.sending()

@@ -37,9 +37,10 @@ class Note:
 
     def sent(self, outcome: Outcome) -> None:
         self.outcome = outcome
+        line = json.dumps(outcome if outcome.reason else outcome[:2]).encode()  # As 0.9.0 reads it.
         # The host has the turn whether or not this is noted, and failing would send it again.
         with suppress(OSError):
-            self._write(_SENDING * (self.cut_offs + 1) + json.dumps(outcome).encode() + b"\n")
+            self._write(_SENDING * (self.cut_offs + 1) + line + b"\n")
 
     def refused(self) -> None:
         """This attempt surely sent nothing, though one before it still may have."""
@@ -54,8 +55,8 @@ class Note:
 def _parse(line: bytes) -> Outcome | None:
     with suppress(ValueError, RecursionError):
         match json.loads(line):
-            case ["woke" | "queued" as name, str() | None as detail]:
-                return Outcome(name, detail)
+            case ["woke" | "queued" as name, str() | None as detail, *reason]:
+                return Outcome(name, detail, *reason[:1])
     return None
 
 

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+if TYPE_CHECKING:
+    from timer_supervisor.contract import Reason
 
 
 class Outcome(NamedTuple):
@@ -10,6 +13,7 @@ class Outcome(NamedTuple):
 
     name: Literal["woke", "queued"]
     detail: str | None = None
+    reason: Reason | None = None
 
 
 class Undelivered(Exception):

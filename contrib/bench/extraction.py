@@ -20,8 +20,8 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[2]))
 
 from timer.core import value_types
 from timer.core.followups import extraction
+from timer.hosts.models import Model
 from timer.store import settings
-from timer.system.models import Model
 from timer.system.process import Runner
 
 Ask = Callable[[str], "str | None"]

@@ -421,7 +421,9 @@ class SubmitTest(FollowupCase):
             self.assertIn("not queued", err)
 
     def test_not_even_a_bug_fails_the_hosts_turn(self):
-        with mock.patch("timer.core.followups.host_turns.read", side_effect=KeyError("bug")):
+        with mock.patch(
+            "timer.core.followups.host_turns.is_worth_reading", side_effect=KeyError("bug")
+        ):
             status, out, err = self.m.run(["followup", "submit", "{}"])
         self.assertEqual((status, out), (0, ""))
         self.assertIn("was not queued", err)

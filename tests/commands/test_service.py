@@ -378,8 +378,8 @@ class Status(ServiceCase):
 
     def test_a_closed_thread_left_unwoken_gets_the_fix(self):
         self.m.json("setup")
-        self.answer = exited(0, '{"outcome":"queued","detail":"no Codex daemon is running"}')
-        self.expire("rice", "--namespace agent:cook")
+        self.answer = exited(0, '{"outcome":"queued","reason":"host_not_running"}')
+        self.expire("rice", "--namespace agent:cook --ref thread:t")
         self.manager.daemon.settle()
         self.assertIn("timer setup --codex-daemon", self.m.run("service status")[2])
 

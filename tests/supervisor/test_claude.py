@@ -8,7 +8,7 @@ from unittest import mock
 
 from supervisor.case import SUPERVISOR, SupervisorCase, envelope_in, event
 from support.processes import eventually
-from timer.store import claude_turns
+from timer.hosts import inboxes
 from timer.store.store import Store
 from timer_supervisor.delivery import Program
 from timer_supervisor.hosts import claude
@@ -196,7 +196,8 @@ class ClosedSessionTest(ClaudeCase):
         self.claude(REFUSAL)
         self.send()
         self.serve()
-        self.assertEqual(claude_turns.backlogs(Store(self.env)), [(SESSION, 1, "Not logged in")])
+        (backlog,) = inboxes.backlogs(Store(self.env))
+        self.assertEqual(backlog[1:], (SESSION, 1, "Not logged in"))
         self.claude()
         retry = self.launch([*SUPERVISOR, "--claude-retry"])
         self.assertEqual((retry.wait(), SESSION in retry.stdout.read()), (0, True))

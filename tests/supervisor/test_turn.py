@@ -4,13 +4,13 @@ import unittest
 from supervisor.case import HEADING, envelope_in, event
 from timer.core import audience, inputs
 from timer_supervisor import envelope, turn
-from timer_supervisor.hosts import ROUTES
+from timer_supervisor.contract import ROUTES
 from timer_supervisor.outcomes import Undelivered
 
 
 def text(max_bytes=128_000, **fields):
     given = event(**fields)
-    return turn.render(envelope.wrap(given, envelope.find_route(given, ROUTES)), max_bytes).decode()
+    return turn.render(envelope.wrap(given, envelope.find_route(given)), max_bytes).decode()
 
 
 class RouteTest(unittest.TestCase):
@@ -26,13 +26,29 @@ class RouteTest(unittest.TestCase):
             (None, {"route_ref": "task:1", "session": "C", "thread": "D"}, ("session", "C")),
             (None, {"thread": "D"}, ("thread", "D")),
         ]:
-            self.assertEqual(envelope.find_route(event(ref=ref, payload=payload), ROUTES), expected)
+            route = envelope.find_route(event(ref=ref, payload=payload))
+            self.assertEqual((route.kind, route.id), expected)
 
     def test_a_broken_route_is_not_taken_for_none(self):
-        for fields in [{"ref": "thread:"}, {"ref": "thread:a\0"}, {"payload": {"thread": 7}}]:
+        for fields in [
+            {"ref": "thread:"},
+            {"ref": "thread:a\0"},
+            {"payload": {"thread": 7}},
+            *(
+                {"payload": {"route_ref": ref}}
+                for ref in ({"thread": "abc"}, "thraed:abc", "abc", 7)
+            ),
+        ]:
             with self.assertRaises(Undelivered) as caught:
-                envelope.find_route({**event(ref=None), **fields}, ROUTES)
+                envelope.find_route({**event(ref=None), **fields})
             self.assertEqual(caught.exception.outcome, "permanent")
+
+    def test_an_empty_address_is_none_to_timer_and_to_the_supervisor(self):
+        for payload in ({"thread": ""}, {"session": 0}, {"route_ref": ""}, {"route_ref": "task:1"}):
+            given = event(ref=None, payload=payload)
+            with self.assertRaises(Undelivered) as caught:
+                envelope.find_route(given)
+            self.assertEqual((caught.exception.outcome, audience.route(given)), ("skipped", None))
 
 
 class TextTest(unittest.TestCase):

@@ -39,7 +39,7 @@ LOOKUP = (
 )
 CARGO = (
     Arg("message", value_types.MESSAGE, "What to say when it fires."),
-    Arg("ref", value_types.REF, "Whom to wake: thread:ID, session:ID, claude:ID, task:ID or auto."),
+    Arg("ref", value_types.REF, "Whom to wake, such as thread:ID or claude:ID; or auto."),
     Arg("payload", value_types.PAYLOAD, "A JSON object that its events carry."),
     Arg("payload_file", value_types.PATH, "Read the payload from a file."),
 )

@@ -2,36 +2,38 @@
 
 from __future__ import annotations
 
-import json
-import os
 import shlex
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from timer import hosts
 from timer.commands.operation import POSITIONAL, REPEATED, Arg, Args, Operation, reply
 from timer.core import value_types
 from timer.core.audience import is_supervisor
 from timer.core.errors import TimerError
 from timer.core.events import present
 from timer.store import presence, settings
+from timer.system import programs
+from timer.system.connection import Adjustment, servers, skills
+from timer.system.connection.servers import Connection
+from timer_supervisor.contract import HOSTS
 
 if TYPE_CHECKING:
     from timer.commands.context import Context
     from timer.commands.operation import Reply
-    from timer.system.connection import Adjustment
-    from timer.system.connection.servers import Host
+    from timer.hosts.host import Host
 
 _ALLOW = "commands.allow"
 
 
 @Operation(
     "connect",
-    "Set up Codex or Claude Code to use Timer: its tools, skills and wake-ups.",
+    "Set up an agent host to use Timer: its tools, skills and wake-ups.",
     [
         Arg(
             "host",
-            value_types.choice("codex", "claude"),
-            "codex or claude.",
+            value_types.choice(*HOSTS),
+            "The host.",
             POSITIONAL,
             required=True,
         ),
@@ -49,17 +51,20 @@ _ALLOW = "commands.allow"
     errors=("missing_dependency", "conflict", "service_failed"),
 )
 def connect(ctx: Context, args: Args) -> Reply:
-    host = _find_host(ctx, args)
+    host = hosts.named(args.host)
+    connection = _find_connection(ctx, host, args)
     try:
-        changes = _plan(ctx, host, args)  # All of it first, so that a refusal changes nothing.
-        remaining = _after_removal(ctx, args) if args.remove else _remaining(ctx, host, changes)
+        changes = _plan(ctx, host, connection, args)  # All first, so a refusal changes nothing.
+        remaining = (
+            _after_removal(ctx, args) if args.remove else _remaining(ctx, host, connection, changes)
+        )
         if not args.dry_run:
             for change in changes:
                 change.apply()
     except OSError as error:
         raise TimerError(
             "io_error",
-            f"cannot use {error.filename or host.folder}: {error.strerror}",
+            f"cannot use {error.filename or connection.folder}: {error.strerror}",
             "put that right and run this again, outside any sandbox",
         ) from None
     return reply(
@@ -73,35 +78,26 @@ def connect(ctx: Context, args: Args) -> Reply:
     )
 
 
-def _find_host(ctx: Context, args: Args) -> Host:
-    from timer.system import programs
-    from timer.system.connection.servers import HOSTS
-    from timer.system.preflight import HOST_VARIABLES
-
-    variable = HOST_VARIABLES[args.host]
-    program = programs.find(ctx.env, args.host, variable)
+def _find_connection(ctx: Context, host: Host, args: Args) -> Connection:
+    variable = host.facts.program_variable
+    program = programs.find(ctx.env, host.name, variable)
     if program is None and not args.remove:
         raise TimerError(
-            "missing_dependency", f"{args.host} is not on PATH", f"install it, or set {variable}"
+            "missing_dependency", f"{host.name} is not on PATH", f"install it, or set {variable}"
         )
-    return HOSTS[args.host](ctx.env, ctx.store, ctx.runner(), program)
+    return Connection(host.facts, ctx.env, ctx.store, ctx.runner(), program)
 
 
-def _plan(ctx: Context, host: Host, args: Args) -> list[Adjustment]:
-    from timer.system.connection import servers, skills, wake_hook
-
-    changes = [servers.plan(host, remove=args.remove)]
-    changes += skills.plan(ctx.store.disk, host.folder, remove=args.remove)
-    if host.name == "claude":
-        changes.append(wake_hook.plan(ctx.store, host.folder, remove=args.remove))
+def _plan(ctx: Context, host: Host, connection: Connection, args: Args) -> list[Adjustment]:
+    changes = [servers.plan(host, connection, remove=args.remove)]
+    changes += skills.plan(ctx.store.disk, connection.folder, remove=args.remove)
+    changes += host.adjustments(connection, remove=args.remove)
     for prefix in dict.fromkeys(map(tuple, args.allow or ())):
         changes.append(_plan_prefix(ctx, list(prefix), args.remove))
     return changes
 
 
 def _plan_prefix(ctx: Context, prefix: list[str], remove: bool) -> Adjustment:
-    from timer.system.connection import Adjustment
-
     if (prefix in ctx.settings[_ALLOW]) != remove:
         return Adjustment("allowed_command", "none", shlex.join(prefix))
     apply = partial(_set_prefix, ctx, prefix, remove)
@@ -126,36 +122,18 @@ def _too_broad(args: Args) -> str | None:
     return f"agents may run {' and '.join(bare)} with any arguments, outside their sandbox"
 
 
-def _remaining(ctx: Context, host: Host, changes: list[Adjustment]) -> list[str]:
+def _remaining(
+    ctx: Context, host: Host, connection: Connection, changes: list[Adjustment]
+) -> list[str]:
     steps = []
     with ctx.read() as tx:
         is_served = any(is_supervisor(card["hook"]) for card in presence.daemons(tx.store))
     if not is_served:
-        flag = " --codex-daemon" if host.name == "codex" else ""
+        flag = f" --{host.name}-daemon" if host.daemon else ""
         steps.append(f"Run `timer setup{flag}`: without the service, nothing wakes the agent.")
     if any(c.action in ("add", "update") and c.part != "allowed_command" for c in changes):
         steps.append(f"Restart any {host.name} session that is open.")
-    if host.name == "claude":
-        steps.append(
-            'To use the tools without being asked, as a resumed session must, add "mcp__timer" to'
-            f" permissions.allow in {host.folder}/settings.json."
-        )
-        return steps
-    config_file = f"{host.folder}/config.toml"
-    if changes[0].action == "update":
-        steps.append("Codex resets [mcp_servers.timer] on an update: restore any keys you added.")
-    steps.append(
-        "To let it cancel timers without asking, as a resumed thread must, add"
-        f' default_tools_approval_mode = "approve" under [mcp_servers.timer] in {config_file}.'
-    )
-    paths = ctx.store.paths
-    folders = list(dict.fromkeys(map(os.path.dirname, (paths.state, paths.log, paths.registry))))
-    steps.append(
-        "The tools work in Codex's sandbox. To run `timer` in its shell too, add"
-        f" writable_roots = {json.dumps(folders, ensure_ascii=False)} under"
-        f" [sandbox_workspace_write] in {config_file}."
-    )
-    return steps
+    return steps + host.steps_left(connection, changes[0])
 
 
 def _after_removal(ctx: Context, args: Args) -> list[str]:

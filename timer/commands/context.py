@@ -24,8 +24,6 @@ if TYPE_CHECKING:
     from timer.store.world import Refresh
     from timer.system.process import Runner
 
-_THREAD_VARIABLES = {"CODEX_THREAD_ID": "thread", "CLAUDE_CODE_SESSION_ID": "claude"}
-
 
 class Context:
     """Each door makes one per call, and sets the attributes that differ from a plain script's."""
@@ -104,8 +102,10 @@ class Context:
         """The refs that the caller could be. One agent started by another inherits both."""
         if self.thread:
             return [self.thread]
-        named = ((kind, self.env.get(name)) for name, kind in _THREAD_VARIABLES.items())
-        return [f"{kind}:{thread}" for kind, thread in named if thread]
+        from timer_supervisor.contract import HOSTS
+
+        named = ((host, self.env.get(host.conversation_variable)) for host in HOSTS.values())
+        return [host.ref(conversation) for host, conversation in named if conversation]
 
     def ref(self, given: str | None) -> str | None:
         if given != "auto":
@@ -115,7 +115,10 @@ class Context:
             return check_ref("the calling thread", threads[0])
         if threads:
             raise invalid("--ref auto found two agents", f"pass --ref {' or --ref '.join(threads)}")
+        from timer_supervisor.contract import HOSTS
+
+        variables = " nor ".join(host.conversation_variable for host in HOSTS.values())
         raise invalid(
-            f"--ref auto found no agent: neither {' nor '.join(_THREAD_VARIABLES)} is set",
+            f"--ref auto found no agent: neither {variables} is set",
             "pass --ref thread:ID",
         )

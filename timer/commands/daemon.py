@@ -12,7 +12,6 @@ from timer.core.audience import is_supervisor
 from timer.core.delivery import EVERY_NAMESPACE
 from timer.core.errors import TimerError, invalid
 from timer.engine import loop
-from timer.engine.claude_turns import ClaudeRetry
 from timer.engine.conditions import Conditions
 from timer.engine.deliverers import Deliverer, Hook, Policy, WakeFolder
 from timer.engine.desktop import Desktop
@@ -20,6 +19,7 @@ from timer.engine.engine import Duty
 from timer.engine.followups import Followups
 from timer.engine.gates import Gates
 from timer.engine.heartbeat import Heartbeat
+from timer.engine.inboxes import InboxRetry
 from timer.engine.pools import Watchdog
 from timer.store import presence
 from timer.system import notifications, programs
@@ -124,7 +124,7 @@ def daemon(ctx: Context, args: Args) -> Reply:
     }
     work = duties(ctx, namespace, chosen)
     if card["hook"] and is_supervisor(card["hook"]):
-        work.append(ClaudeRetry(ctx.env, card["hook"]))
+        work.append(InboxRetry(ctx.env, card["hook"]))
     loop.serve(
         ctx.store,
         card,

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 
+from timer import hosts
 from timer.commands import common
 from timer.commands.operation import POSITIONAL, Arg, Operation, reply
 from timer.core import inputs, value_types
@@ -60,6 +61,13 @@ def _transcript_tail(path: str) -> str:
         return ""
 
 
+def _read_turn(given: Json) -> host_turns.Said | None:
+    """None if there is nothing to learn from it."""
+    host = next((host for host in hosts.every() if host.has_written(given)), None)
+    said = host.read_turn(given, _transcript_tail) if host else host_turns.from_own_form(given)
+    return said if said and host_turns.is_worth_reading(said) else None
+
+
 @Operation(
     "followup submit",
     "Queue a finished turn, for a model to look for follow-ups in.",
@@ -80,7 +88,7 @@ def submit(ctx: Context, args: Args) -> Reply:
         given = inputs.parse_json("the turn", given)
     if not isinstance(given, dict):
         raise invalid("the turn must be a JSON object with ref, user and assistant")
-    turn = host_turns.read(given, _transcript_tail)
+    turn = _read_turn(given)
     if turn is None or ctx.env.get(host_turns.EXTRACTING_VARIABLE):
         return reply("ignored", _SCHEMA)
     ref, user, assistant = turn

@@ -2,26 +2,30 @@
 
 from __future__ import annotations
 
+from timer_supervisor.contract import Misaddressed, route_of
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping
     from typing import Any
 
-    from timer.core.records import Json
+    from timer_supervisor.contract import Route
 
 SUPERVISOR = "timer-supervisor"
-_AGENT_ROUTES = ("thread:", "session:", "claude:")
 
 
-def route(item: Json) -> str | None:
-    """The conversation that an event, a timer or a schedule names, by its ref or its payload."""
-    payload = item["payload"] if isinstance(item.get("payload"), dict) else {}
-    bare = [f"{kind}:{payload[kind]}" for kind in ("session", "thread") if payload.get(kind)]
-    refs = map(str, (item.get("ref"), payload.get("route_ref"), *bare))
-    return next((ref for ref in refs if ref.startswith(_AGENT_ROUTES)), None)
+def route(item: Mapping[str, Any]) -> Route | None:
+    """The conversation that an event, a timer or a schedule would wake.
+
+    One that is misaddressed wakes none, so the person is rung. The supervisor records the failure.
+    """
+    try:
+        return route_of(item)
+    except Misaddressed:
+        return None
 
 
-def is_for_agent(item: Json) -> bool:
+def is_for_agent(item: Mapping[str, Any]) -> bool:
     if item.get("event") == "notice":  # It costs no model turn, whatever its ref.
         return False
     return route(item) is not None
@@ -31,7 +35,7 @@ def is_supervisor(hook: str | None) -> bool:
     return (hook or "").rpartition("/")[2] == SUPERVISOR
 
 
-def delivers(card: Mapping[str, Any], item: Json) -> bool:
+def delivers(card: Mapping[str, Any], item: Mapping[str, Any]) -> bool:
     """Whether the daemon with this card would bring the item to whom it is meant for."""
     hook = card.get("hook")
     if is_for_agent(item):

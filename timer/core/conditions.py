@@ -1,36 +1,14 @@
-"""`when`: a timer that expires early, once, when a check finds what it is waiting for."""
+"""`when`: a timer that expires early, once its condition is met. This is what it reports."""
 
 from __future__ import annotations
 
-from timer.core import timers
-from timer.core.durations import NEVER
 from timer.core.events import present
-from timer.core.inputs import tail
 from timer.core.stored_commands import check_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from timer.core.records import Condition, Json, Timer
+    from timer.core.records import Json, Timer
     from timer.core.world import World
-
-
-class Finding:
-    """What one check saw. A file or a process reports exit status 0 once it is there, or gone."""
-
-    __slots__ = ("exit_status", "output", "fingerprint", "unstartable")
-
-    def __init__(
-        self,
-        exit_status: int | None,
-        output: str,
-        fingerprint: str = "",
-        *,
-        unstartable: bool = False,
-    ) -> None:
-        self.exit_status = exit_status  # None: the check did not run to its end.
-        self.output = tail(output)
-        self.fingerprint = fingerprint
-        self.unstartable = unstartable
 
 
 def is_trusted(world: World, timer: Timer) -> bool:
@@ -41,6 +19,7 @@ def view(world: World, timer: Timer) -> Json:
     condition = timer["condition"]
     command = condition.get("command")
     check = condition.get("last_check")
+    is_live = timer["status"] in ("active", "paused")
     return present(
         condition=present(
             argv=command["argv"] if command else None,
@@ -50,7 +29,7 @@ def view(world: World, timer: Timer) -> Json:
             changed=condition.get("changed"),
             every_seconds=condition["every_seconds"],
         ),
-        trusted=is_trusted(world, timer) if command and timer["status"] in timers.LIVE else None,
+        trusted=is_trusted(world, timer) if command and is_live else None,
         last_check={**check, "at": world.iso(check["at"])} if check else None,
     )
 
@@ -61,46 +40,3 @@ def timeout_fields(world: World, timer: Timer) -> Json:
         reason="timeout" if is_trusted(world, timer) else "untrusted",
         context=(check["output"] or None) if check else None,
     )
-
-
-def next_check_at(timer: Timer, now: float, looked_at: float | None = None) -> float:
-    """When to check next. `looked_at` is the time of a check that was not recorded."""
-    condition = timer["condition"]
-    last = condition["last_check"]["at"] if "last_check" in condition else None
-    last = last if looked_at is None else looked_at
-    if last is None or last > now:  # A clock set back must not put it off.
-        return now
-    # One more just before the deadline, so that `timeout` is not said of what has happened.
-    final = timer["due_at"] - min(3, timer["duration_seconds"] / 5)
-    return min(last + condition["every_seconds"], final if last < final else NEVER)
-
-
-def record(world: World, timer: Timer, finding: Finding) -> None:
-    """Note a check's result, and expire the timer if that settles it."""
-    condition = timer["condition"]
-    settled = finding.unstartable or _is_met(condition, finding)
-    if not settled and "command" not in condition and "last_check" in condition:
-        return
-    condition["last_check"] = {
-        "at": world.now,
-        "exit_status": finding.exit_status,
-        "output": finding.output,
-    }
-    if settled:
-        timers.expire_now(
-            world,
-            timer,
-            "error" if finding.unstartable else "condition",
-            context=finding.output or None,
-            exit_status=finding.exit_status if "command" in condition else None,
-        )
-
-
-def _is_met(condition: Condition, finding: Finding) -> bool:
-    if finding.exit_status is None:
-        return False
-    if condition.get("changed"):
-        return condition.setdefault("baseline", finding.fingerprint) != finding.fingerprint
-    if "while_exit" in condition:
-        return finding.exit_status != condition["while_exit"]
-    return finding.exit_status == 0

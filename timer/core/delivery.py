@@ -29,10 +29,18 @@ MAX_WAITING_IN_LANES = 1000
 class Attempt:
     """How one delivery ended: a stated outcome, `delivered`, `failed` or `unknown` (cut off)."""
 
-    __slots__ = ("outcome", "detail", "blameless")
+    __slots__ = ("outcome", "detail", "reason", "blameless")
 
-    def __init__(self, outcome: str, detail: str | None = None, *, blameless: bool = False) -> None:
+    def __init__(
+        self,
+        outcome: str,
+        detail: str | None = None,
+        *,
+        reason: str | None = None,
+        blameless: bool = False,
+    ) -> None:
         self.outcome = outcome
+        self.reason = reason  # A code of the supervisor's contract.
         self.blameless = blameless  # Cut short by the daemon: repeated at once, and not counted.
         self.detail = detail[-1000:] if detail else None
 
@@ -75,7 +83,7 @@ def consumers_of(world: World, base: str) -> dict[str, Consumer]:
 
 def lane_of(event: Event) -> str:
     """Whom an event is for, so that a slow delivery to one holds up no other."""
-    return (audience.route(event) or str(event.get("ref", "")))[:256]
+    return str(audience.route(event) or event.get("ref", ""))[:256]
 
 
 def due(
@@ -189,6 +197,8 @@ def conclude(
         "detail": attempt.detail,
         "at": world.now,
     }
+    if attempt.reason and (route := audience.route(event)):
+        consumer["last_delivery"].update({"reason": attempt.reason, "host": route.host.name})
     if outcome in SUCCESSES:
         consumers.acknowledge(world, consumer, entry, event)
         return False

@@ -69,9 +69,3 @@ def _has_work_waiting(world: World, consumer: Consumer) -> bool:
     return any("held_as" not in entry for entry in consumer["open"]) or any(
         consumers.unread(world, consumer)
     )
-
-
-def was_left_unwoken(health: Json) -> bool:
-    """Whether its last event was stored for a closed thread that nothing was there to load."""
-    last = health.get("last_delivery", {})
-    return last.get("outcome") == "queued" and "no Codex daemon" in last.get("detail", "")

@@ -18,7 +18,6 @@ MAX_MESSAGE_BYTES = 32 << 10
 MAX_PAYLOAD_BYTES = 1 << 20
 MAX_DEPTH = 64
 MAX_CONTEXT_CHARACTERS = 4000
-REF_KINDS = ("thread", "session", "task", "claude")
 _SLIPS = {
     ("//", "/*", "#"): "JSON allows no comments",
     ("```",): "remove the Markdown fence",
@@ -42,11 +41,13 @@ def check_message(what: str, message: str) -> str:
 
 
 def check_ref(what: str, ref: str) -> str:
+    from timer_supervisor.contract import REF_KINDS
+
     kind, _, target = check_name(what, ref).partition(":")
     if kind not in REF_KINDS or not target:
         raise invalid(
             f"{what} {quoted(ref)} is not a route",
-            "use thread:ID, session:ID, claude:ID, task:ID or auto",
+            f"use {', '.join(f'{known}:ID' for known in REF_KINDS)} or auto",
         )
     return ref
 

@@ -233,7 +233,12 @@ class Failure(_FailureExtras):
     at: float
 
 
-class LastDelivery(TypedDict):
+class _LastDeliveryExtras(TypedDict, total=False):
+    reason: str
+    host: str
+
+
+class LastDelivery(_LastDeliveryExtras):
     event_id: str
     outcome: str
     detail: str | None

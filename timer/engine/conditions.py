@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterable, Mapping, Set
 from functools import partial
 from typing import TYPE_CHECKING
 
-from timer.core import conditions
-from timer.core.conditions import Finding
+from timer.core import checks
+from timer.core.checks import Finding
 from timer.core.durations import NEVER
 from timer.core.schedules import gates
 from timer.core.stored_commands import check_of
@@ -34,7 +34,7 @@ class Conditions:
         self._looked_at: dict[str, float] = {}
 
     def _next_check_at(self, tx: StoreWorld, timer: Timer) -> float:
-        return conditions.next_check_at(timer, tx.now, self._looked_at.get(timer["id"]))
+        return checks.next_check_at(timer, tx.now, self._looked_at.get(timer["id"]))
 
     def _mine(self, tx: StoreWorld) -> list[Timer]:
         waiting = (t for t in tx.state["timers"] if "condition" in t and t["status"] == "active")
@@ -72,7 +72,7 @@ class Conditions:
             if same and finding and "condition" in timer:
                 if "command" not in timer["condition"]:
                     self._looked_at[timer_id] = tx.now
-                conditions.record(tx, timer, finding)
+                checks.record(tx, timer, finding)
                 return
 
 

@@ -168,9 +168,12 @@ def judge(result: process.Result, what: str = "hook") -> Attempt:
         return Attempt(outcome, detail, blameless=result.ending == process.STOPPED)
     answer = inputs.last_json_object(result.stdout) or {}
     outcome = str(answer.get("outcome"))
-    said = answer["detail"] if isinstance(answer.get("detail"), str) else None
+    said, reason = (
+        answer[f] if isinstance(answer.get(f), str) else None for f in ("detail", "reason")
+    )
     if outcome == "skipped" or (result.ok and outcome not in ("dependency", "permanent")):
-        return Attempt(outcome if outcome in delivery.STATED_OUTCOMES else "delivered", said)
+        outcome = outcome if outcome in delivery.STATED_OUTCOMES else "delivered"
+        return Attempt(outcome, said, reason=reason and reason[:64])
     if outcome not in ("dependency", "permanent"):
         outcome = "unknown" if result.status < 0 else "failed"
     cause = result.stderr.strip()[-900:] or said or result.describe()

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, NamedTuple
 from timer.core import inputs, leases
 from timer.core.documents import FOLLOWUPS
 from timer.core.followups import extraction, lifecycle, turns
-from timer.system import models, process
+from timer.hosts import models
+from timer.system import process
 
 if TYPE_CHECKING:
     from timer.core.followups.records import Extraction, FinishedTurn

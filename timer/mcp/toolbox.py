@@ -6,13 +6,13 @@ import copy
 import os
 from typing import TYPE_CHECKING
 
+from timer import hosts
 from timer.commands.operation import failure, reply
 from timer.core import durations, inputs, value_types
 from timer.core.errors import TimerError, invalid
 from timer.core.wording import did_you_mean, quoted
 from timer.mcp.instructions import INSTRUCTIONS
 from timer.mcp.tools import GROUPS
-from timer.store import lines
 from timer.store.failures import from_os_error
 
 if TYPE_CHECKING:
@@ -94,22 +94,10 @@ class Toolbox:
 
 
 def _calling_thread(ctx: Context, meta: Json) -> str | None:
-    """Codex names the thread in each call; Claude Code names the session in our environment."""
-    if isinstance(thread := meta.get("threadId"), str) and thread:
-        return inputs.check_ref("_meta.threadId", f"thread:{thread}")
-    if session := ctx.env.get("CLAUDE_CODE_SESSION_ID"):
-        return inputs.check_ref("the calling session", f"claude:{_session_now(ctx) or session}")
+    for host in hosts.every():
+        if conversation := host.caller(meta, ctx.env, ctx.store.disk):
+            return inputs.check_ref("the calling conversation", host.facts.ref(conversation))
     return None
-
-
-def _session_now(ctx: Context) -> object:
-    """`/clear` starts a new session but keeps this server, so ask Claude Code's own record."""
-    folder = ctx.env.get("CLAUDE_CONFIG_DIR") or "~/.claude"
-    try:
-        raw = ctx.store.disk.read(ctx.path(f"{folder}/sessions/{os.getppid()}.json"))
-    except OSError:
-        return None
-    return (lines.parse(raw or b"") or {}).get("sessionId")
 
 
 def _require_inside(ctx: Context, path: str) -> None:

@@ -129,6 +129,8 @@ STATE: Shape = {
     "stopwatches": ([(STOPWATCH,)],),
 }
 LAST_DELIVERY: Shape = {
+    "reason": (str, ABSENT),
+    "host": (str, ABSENT),
     "event_id": (str,),
     "outcome": (str,),
     "detail": (str, NULL),

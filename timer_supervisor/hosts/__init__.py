@@ -1,10 +1,12 @@
-"""The agent hosts. Each is one module, named after its program, with one function:
+"""The agent hosts. Each is one module, named as in `contract.HOSTS`, with this function:
 
     def deliver(delivery: Delivery) -> Iterator[Outcome]
 
 It yields as soon as the turn is safely stored, and again if it then learns more. Each outcome is
 noted durably before it goes on. Until the first, it may raise `Undelivered`.
-"""
 
-# The prefix of a ref, and the host that it belongs to.
-ROUTES = {"thread": "codex", "session": "codex", "claude": "claude"}
+A host with an inbox has two more:
+
+    def wait() -> int                          # Be the hook in an open conversation.
+    def retry(program: Program) -> list[str]   # Try waiting turns again; say whose they are.
+"""

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from subprocess import CompletedProcess
 
+from timer_supervisor.contract import HOST_NOT_RUNNING
 from timer_supervisor.delivery import Delivery
 from timer_supervisor.outcomes import Outcome, Undelivered
 
@@ -36,6 +37,7 @@ def deliver(delivery: Delivery) -> Iterator[Outcome]:
             "queued",
             "no Codex daemon is running, so a closed thread gets the turn only when it is opened;"
             " run `timer setup --codex-daemon`",
+            HOST_NOT_RUNNING,
         )
     else:
         yield Outcome("queued", done.stderr[-500:])

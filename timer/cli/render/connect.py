@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from timer_supervisor.contract import HOSTS
+
 if TYPE_CHECKING:
     from timer.cli.render import Renderer
     from timer.commands.operation import Args
     from timer.core.records import Json
 
-_HOSTS = {"codex": "Codex", "claude": "Claude Code"}
 _PARTS = {
     "mcp_server": "MCP server",
     "skill": "skill",
@@ -20,7 +21,7 @@ _DONE = {"add": "added", "update": "updated", "remove": "removed", "keep": "kept
 
 
 def _headline(result: Json, args: Args) -> str:
-    host = _HOSTS[result["host"]]
+    host = HOSTS[result["host"]].title
     if not result["changed"]:
         return f"Nothing to remove from {host}." if args.remove else f"{host} is already connected."
     if args.dry_run:

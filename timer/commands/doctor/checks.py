@@ -8,21 +8,23 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from timer import __version__
 from timer.commands import find
 from timer.commands.common import command_line
-from timer.commands.service import LONGEST_LEASE_SECONDS, UNWOKEN, UNWOKEN_FIX, healths, planning
+from timer.commands.service import LONGEST_LEASE_SECONDS, healths, planning
 from timer.commands.service.planning import Flags
-from timer.core import audience, health
+from timer.core import audience
 from timer.core.delivery import DELIVERERS, EVERY_NAMESPACE
 from timer.core.documents import every_document
 from timer.core.errors import TimerError
 from timer.core.names import key_of
 from timer.core.schedules import BACKLOG_PAUSE, MANUAL_PAUSE, is_job, ledger
 from timer.core.wording import counted, some
-from timer.store import claude_turns, presence
+from timer.hosts import inboxes, named, preflight
+from timer.store import presence
 from timer.store.documents import trust
 from timer.store.documents.ledger import runs as ledger_runs
 from timer.store.legacy import migration
 from timer.store.world import LARGE_LOG_BYTES
-from timer.system import notifications, preflight, programs
+from timer.system import notifications, programs
+from timer_supervisor.contract import HOSTS
 
 if TYPE_CHECKING:
     from timer.commands.context import Context
@@ -169,11 +171,10 @@ def hosts(ctx: Context) -> Diagnosis:
         return Diagnosis(SKIP, "no daemon wakes agents")
     found, runner = preflight.find_hosts(env), ctx.runner()
     with ctx.peek() as tx:
-        agents = filter(audience.is_for_agent, _scheduled(tx))
-        needed = {_host_of(item) for item in agents}
+        needed = {route.host.name for route in map(audience.route, _scheduled(tx)) if route}
         lately = [h for f in waking for h in healths(tx, f, running=True, longest_lease=0)]
     if not found or needed - found.keys():
-        lacking = " or ".join(sorted(needed - found.keys()) or preflight.HOST_VARIABLES)
+        lacking = " or ".join(sorted(needed - found.keys()) or HOSTS)
         return Diagnosis(FAIL, f"the daemon cannot find {lacking}", "install it; run `timer setup`")
     for name, path in found.items():
         try:
@@ -182,16 +183,15 @@ def hosts(ctx: Context) -> Diagnosis:
             return Diagnosis(
                 FAIL if name in needed or len(found) == 1 else WARN, error.message, error.hint
             )
-    if "codex" in found and not preflight.codex_daemon_runs(runner, found["codex"], env):
-        if any(map(health.was_left_unwoken, lately)):
-            return Diagnosis(FAIL, UNWOKEN, UNWOKEN_FIX)
-        detail = "no Codex daemon runs, so only open Codex threads wake"
-        return Diagnosis(WARN, detail, "run `timer setup --codex-daemon`")
+    for name, path in found.items():
+        host = named(name)
+        if host.daemon and not host.daemon.is_running(runner, path, env):
+            if unwoken := planning.left_unwoken(lately, [host]):
+                return Diagnosis(FAIL, unwoken.problem, unwoken.fix)
+            title = host.facts.title
+            detail = f"no {title} daemon runs, so only open {title} threads wake"
+            return Diagnosis(WARN, detail, f"run `timer setup --{name}-daemon`")
     return Diagnosis(OK, ", ".join(found.values()))
-
-
-def _host_of(item: Any) -> str:
-    return "claude" if str(audience.route(item)).startswith("claude:") else "codex"
 
 
 def notifier(ctx: Context) -> Diagnosis:
@@ -242,16 +242,16 @@ def dead_letters(ctx: Context) -> Diagnosis:
 
 
 def waiting_turns(ctx: Context) -> Diagnosis:
-    waiting = claude_turns.backlogs(ctx.store)
+    waiting = inboxes.backlogs(ctx.store)
     if not waiting:
         return Diagnosis(OK, "none")
-    session, turns, problem = waiting[0]
-    detail = f"{counted(turns, 'turn')} yet to reach Claude Code session {session}"
-    retry = "run `timer-supervisor --claude-retry`"
+    host, conversation, turns, problem = waiting[0]
+    detail = f"{counted(turns, 'turn')} yet to reach {host.title} session {conversation}"
+    retry = f"run `timer-supervisor --{host.name}-retry`"
     if problem:
         return Diagnosis(FAIL, f"{detail}: {problem}", f"mend the cause, then {retry}")
     return Diagnosis(
-        WARN, detail, f"if it is open and idle, run `timer connect claude`; else {retry}"
+        WARN, detail, f"if it is open and idle, run `timer connect {host.name}`; else {retry}"
     )
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from timer import hosts
 from timer.commands import common
 from timer.commands.operation import Arg, Args, Operation, reply
 from timer.commands.service import planning
@@ -20,11 +21,11 @@ if TYPE_CHECKING:
     from timer.commands.operation import Reply
     from timer.core.records import Json
     from timer.store.world import StoreWorld
+    from timer.system.services.manager import Manager
 
 SCHEMA = "timer.service.v1"
 LONGEST_LEASE_SECONDS = 60
-UNWOKEN = "a closed Codex thread was not woken, because no Codex daemon was running"
-UNWOKEN_FIX = "run `timer setup --codex-daemon`; the message waits until that thread is next loaded"
+_WITH_DAEMON = [host for host in hosts.every() if host.daemon]
 _MANAGER_ERRORS = ("missing_dependency", "service_failed", "unsupported_platform")
 
 
@@ -34,6 +35,11 @@ def _own_consumer(flags: Flags) -> str:
     return delivery.consumer_name(
         next(iter(flags.bases().values()), f"{delivery.HOOK}unknown"), namespace
     )
+
+
+def _companions(ctx: Context) -> dict[str, Manager]:
+    """The managers of the services that keep hosts' daemons running."""
+    return {host.name: planning.manager(ctx, host.name) for host in _WITH_DAEMON}
 
 
 def _deliverers(flags: Flags) -> Json:
@@ -49,8 +55,13 @@ def _deliverers(flags: Flags) -> Json:
         Arg("notify", value_types.FLAG, "Show desktop notifications. Needs no agent."),
         Arg("hook", value_types.PATH, "Run this program for each wake event, not the supervisor."),
         Arg("wake_dir", value_types.PATH, "Write each wake event to a file in this folder."),
-        Arg(
-            "codex_daemon", value_types.FLAG, "Keep a Codex daemon running, to wake closed threads."
+        *(
+            Arg(
+                f"{host.name}_daemon",
+                value_types.FLAG,
+                f"Keep a {host.facts.title} daemon running, to wake closed threads.",
+            )
+            for host in _WITH_DAEMON
         ),
         Arg("dry_run", value_types.FLAG, "Run the checks, and change nothing."),
         Arg("namespace", common.SCOPE[0].type, "Serve only this namespace; else all of them."),
@@ -61,12 +72,16 @@ def _deliverers(flags: Flags) -> Json:
     errors=(*_MANAGER_ERRORS, "preflight_failed", "consumer_conflict"),
 )
 def setup(ctx: Context, args: Args) -> Reply:
-    manager, keeper = planning.manager(ctx), planning.manager(ctx, "codex")
+    manager = planning.manager(ctx)
     ctx.store.config.checked()
     installed = manager.installed()
     plan = planning.make(ctx, args, installed)
-    keeps_codex = args.codex_daemon or ("codex" in plan.hosts and keeper.read() is not None)
-    keeping = planning.codex_service(plan, keeper) if keeps_codex else None
+    companions = [
+        (name, companion, planning.host_daemon_service(plan, name, companion))
+        for name, companion in _companions(ctx).items()
+        if name in planning.daemons_asked_for(args)
+        or (name in plan.hosts and companion.read() is not None)
+    ]
     with ctx.peek(refresh=None) as tx:
         if installed is None:
             refuse_rival(tx, plan.flags.namespace)
@@ -76,9 +91,9 @@ def setup(ctx: Context, args: Args) -> Reply:
         with Installation(ctx, plan) as installation:
             facts["restarted"] = installation.daemon(manager)
             plan.checks.append("service_running")
-            if keeping:
-                installation.codex_service(keeper, keeping)
-                plan.checks.append("codex_daemon_running")
+            for name, companion, service in companions:
+                installation.host_daemon(name, companion, service)
+                plan.checks.append(f"{name}_daemon_running")
         name = facts["consumer"] = _own_consumer(plan.flags)
         facts["consumer_created"] = name in installation.created
         facts |= present(cursor_from=installation.inherited.get(name))
@@ -158,9 +173,12 @@ def status(ctx: Context, args: Args) -> Reply:
         advice = {"warning": warning, "hint": "run `timer setup` to point it here"}
     elif not running:
         advice = {"hint": f"see {manager.where_to_look()}; `timer setup` starts it again"}
-    elif any(map(health.was_left_unwoken, found)):
-        is_fixed = planning.manager(ctx, "codex").read() is not None
-        advice = {"warning": UNWOKEN, "hint": "open that thread" if is_fixed else UNWOKEN_FIX}
+    elif unwoken := planning.left_unwoken(found, _WITH_DAEMON):
+        is_fixed = planning.manager(ctx, unwoken.host.name).read() is not None
+        advice = {
+            "warning": unwoken.problem,
+            "hint": "open that thread" if is_fixed else unwoken.fix,
+        }
     return reply(
         "delivering" if delivering else "stalled",
         SCHEMA,
@@ -185,7 +203,7 @@ def status(ctx: Context, args: Args) -> Reply:
 )
 def uninstall(ctx: Context, args: Args) -> Reply:
     manager = planning.manager(ctx)
-    installed = [m for m in (planning.manager(ctx, "codex"), manager) if m.read() is not None]
+    installed = [m for m in (*_companions(ctx).values(), manager) if m.read() is not None]
     for each in installed:
         with between_old_writes(ctx.store):
             each.uninstall()

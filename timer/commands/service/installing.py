@@ -5,14 +5,15 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
+from functools import partial
 from typing import TYPE_CHECKING
 
+from timer import hosts
 from timer.core import delivery, handover
 from timer.core.audience import is_supervisor
 from timer.core.errors import TimerError
 from timer.store import presence
 from timer.store.legacy import migration
-from timer.system import preflight
 
 if TYPE_CHECKING:
     from timer.commands.context import Context
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
     from timer.store.world import StoreWorld
     from timer.system.services.manager import Manager, Service
 
-_CODEX_START_SECONDS = 60  # Its first start unpacks a copy of itself.
+_HOST_START_SECONDS = 60  # At its first start, a daemon may unpack a copy of itself.
 
 
 def refuse_rival(tx: StoreWorld, namespace: str) -> None:
@@ -87,18 +88,18 @@ class Installation:
         self._start(manager, raw)
         return True
 
-    def codex_service(self, manager: Manager, service: Service) -> None:
+    def host_daemon(self, name: str, manager: Manager, service: Service) -> None:
         raw = manager.render(service)
         if manager.read() != raw or not manager.is_running():
             self._stop(manager)
             self._start(manager, raw)
-        codex, env = self._plan.hosts["codex"], {**self._ctx.env, **service.env}
-        if not manager.within(
-            _CODEX_START_SECONDS, lambda: preflight.codex_daemon_runs(manager.runner, codex, env)
-        ):
+        daemon, env = hosts.named(name).daemon, {**self._ctx.env, **service.env}
+        assert daemon
+        is_running = partial(daemon.is_running, manager.runner, self._plan.hosts[name], env)
+        if not manager.within(_HOST_START_SECONDS, is_running):
             raise TimerError(
                 "service_failed",
-                "`codex app-server daemon start` left no daemon running",
+                f"`{daemon.start_command}` left no daemon running",
                 f"see {manager.where_to_look()}",
             )
 

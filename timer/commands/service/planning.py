@@ -5,27 +5,25 @@ from __future__ import annotations
 import os
 import sys
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from timer import __version__
 from timer.core.audience import SUPERVISOR, is_supervisor
 from timer.core.delivery import DESKTOP, EVERY_NAMESPACE, HOOK, WAKE_DIR
 from timer.core.errors import TimerError, invalid
-from timer.system import installation, notifications, preflight, programs
+from timer.hosts import named, preflight
+from timer.system import installation, notifications, programs
 from timer.system.services.manager import Manager, Service
+from timer_supervisor.contract import HOSTS
 
 if TYPE_CHECKING:
     from timer.commands.context import Context
     from timer.commands.operation import Args
+    from timer.core.records import Json
+    from timer.hosts.host import Host
     from timer.store.presence import Card
 
 _SYSTEM_PATH = ("/usr/local/bin", "/usr/bin", "/bin", "/usr/sbin", "/sbin")
-_HOST_FOLDERS = ("CODEX_HOME", "CLAUDE_CONFIG_DIR")
-# $0 is Codex, and the arguments are the prefix that lets its daemon outlive this loop.
-_KEEP_CODEX_DAEMON = (
-    'while "$0" app-server daemon version 2>&1 || "$@" "$0" app-server daemon start;'
-    " do sleep 30; done >/dev/null; exit 1"
-)
 
 
 @dataclass
@@ -74,7 +72,7 @@ class Flags:
         return words + self.others
 
     def bases(self) -> dict[str, str]:
-        """The base name of each deliverer's consumers, by kind. The first speaks for them all."""
+        """The base name of each deliverer's consumers, by kind. Replies name the first."""
         paths = {HOOK: self.hook, WAKE_DIR: self.wake_dir}
         found = {kind: kind + os.path.realpath(path) for kind, path in paths.items() if path}
         return {**found, DESKTOP: DESKTOP} if self.notify else found
@@ -120,13 +118,14 @@ def other_state(ctx: Context, service: Service | None) -> str | None:
 def make(ctx: Context, args: Args, installed: Service | None) -> ServicePlan:
     """Decide, and check all that can be checked without changing anything."""
     previous = Flags.of(installed)
-    for_agents = args.codex_daemon or not (args.hook or args.wake_dir or args.notify)
+    for_agents = bool(daemons_asked_for(args)) or not (args.hook or args.wake_dir or args.notify)
     hosts = _find_hosts(ctx, args) if for_agents else {}
     flags = _add(ctx, args, previous or Flags(args.namespace or EVERY_NAMESPACE), for_agents)
     program = installation.command("timer")
-    old_env, variables = dict(installed.env if installed else {}), preflight.HOST_VARIABLES.values()
-    for variable in variables if for_agents else ():
-        old_env.pop(variable, None)  # The host may have gone.
+    old_env = dict(installed.env if installed else {})
+    variables = [host.program_variable for host in HOSTS.values()]
+    if for_agents:  # A host may have gone.
+        old_env = {name: value for name, value in old_env.items() if name not in variables}
     runs = [*hosts.values(), *map(old_env.get, variables), flags.hook, program[0]]
     env = _environment(ctx, old_env, [*runs, sys.executable])
     plan = ServicePlan(flags, previous, Service([*program, "daemon", *flags.words()], env))
@@ -145,14 +144,14 @@ def make(ctx: Context, args: Args, installed: Service | None) -> ServicePlan:
 
 def _find_hosts(ctx: Context, args: Args) -> dict[str, str]:
     hosts = preflight.find_hosts(ctx.env)
-    if args.codex_daemon and "codex" not in hosts:
-        raise TimerError(
-            "missing_dependency", "--codex-daemon needs codex", "install it, or set TIMER_CODEX_BIN"
-        )
+    for name in daemons_asked_for(args):
+        if name not in hosts:
+            hint = f"install it, or set {HOSTS[name].program_variable}"
+            raise TimerError("missing_dependency", f"--{name}-daemon needs {name}", hint)
     if not hosts:
         raise TimerError(
             "missing_dependency",
-            "there is no agent to wake: neither codex nor claude is on PATH",
+            f"there is no agent to wake: neither {' nor '.join(HOSTS)} is on PATH",
             "for desktop notifications, run `timer setup --notify`",
         )
     return hosts
@@ -198,7 +197,8 @@ def _find_supervisor(ctx: Context) -> str | None:
 
 def _environment(ctx: Context, old: dict[str, str], runs: list[str | None]) -> dict[str, str]:
     env = ctx.store.paths.written_out(ctx.env, {**old, "PATH": _search_path(ctx, old, runs)})
-    env.update((name, ctx.path(ctx.env[name])) for name in _HOST_FOLDERS if ctx.env.get(name))
+    folders = (host.folder_variable for host in HOSTS.values())
+    env.update((name, ctx.path(ctx.env[name])) for name in folders if ctx.env.get(name))
     if ctx.env.get("TZ"):
         env["TZ"] = ctx.env["TZ"]
     # An upgrade changes the file, so that the next `setup` restarts the daemon.
@@ -225,23 +225,47 @@ def _check_agents(ctx: Context, plan: ServicePlan, hosts: dict[str, str]) -> Non
         try:
             passed.append(preflight.check_host(runner, name, path, env))
         except TimerError as error:
-            if ctx.env.get(preflight.HOST_VARIABLES[name]):  # It was asked for by name.
+            if ctx.env.get(HOSTS[name].program_variable):  # It was asked for by name.
                 raise
             failures.append(error)
         else:
-            plan.hosts[name] = plan.service.env[preflight.HOST_VARIABLES[name]] = path
+            plan.hosts[name] = plan.service.env[HOSTS[name].program_variable] = path
     if not plan.hosts:
         raise failures[0]
     plan.checks.append(passed[0])  # With Codex, the list is 0.8.0's; `hosts` names them all.
     plan.warnings += map(str, failures)
     if plan.flags.hook and plan.flags.hook == _find_supervisor(ctx):
-        codex = plan.hosts.get("codex")
-        plan.checks.append(preflight.check_supervisor(runner, plan.flags.hook, codex, env))
+        plan.checks.append(preflight.check_supervisor(runner, plan.flags.hook, plan.hosts, env))
 
 
-def codex_service(plan: ServicePlan, keeper: Manager) -> Service:
-    """The service that keeps a Codex daemon running, to load closed threads."""
-    if "codex" not in plan.hosts:
-        raise TimerError("preflight_failed", "--codex-daemon needs a working codex", "update it")
-    argv = ["/bin/sh", "-c", _KEEP_CODEX_DAEMON, plan.hosts["codex"], *keeper.detached()]
-    return Service(argv, plan.service.env)
+def daemons_asked_for(args: Args) -> list[str]:
+    """The hosts whose --NAME-daemon was given."""
+    return [name for name in HOSTS if getattr(args, f"{name}_daemon", False)]
+
+
+def host_daemon_service(plan: ServicePlan, name: str, manager: Manager) -> Service:
+    """The service that keeps a host's daemon running, to load closed threads."""
+    daemon = named(name).daemon
+    if daemon is None or name not in plan.hosts:
+        raise TimerError("preflight_failed", f"--{name}-daemon needs a working {name}", "update it")
+    return Service(daemon.service_argv(plan.hosts[name], manager.detached()), plan.service.env)
+
+
+class Unwoken(NamedTuple):
+    host: Host
+    problem: str
+    fix: str
+
+
+def left_unwoken(healths: list[Json], hosts: list[Host]) -> Unwoken | None:
+    """What to say if a last turn was stored for a closed thread that nothing was there to load."""
+    for host in hosts:
+        if any(host.left_unwoken(health.get("last_delivery", {})) for health in healths):
+            title = host.facts.title
+            return Unwoken(
+                host,
+                f"a closed {title} thread was not woken, because no {title} daemon was running",
+                f"run `timer setup --{host.name}-daemon`;"
+                " the message waits until that thread is next loaded",
+            )
+    return None

@@ -12,41 +12,37 @@ if TYPE_CHECKING:
     from typing import Any
 
     from timer.core.records import Json
+    from timer_supervisor.contract import HostFacts
+
+    Said = tuple[str, str, str]  # The ref, the user's text and the assistant's.
 
 # Set for the extraction model, so that a hook which it sets off submits nothing.
 EXTRACTING_VARIABLE = "TIMER_EXTRACTING"
 PROMPT_OPENING = "You find follow-ups in finished turns between a user and an AI assistant."
-# Codex names each new thread in a hidden one, and reports that turn like any other.
-_NOT_A_CONVERSATION = (PROMPT_OPENING, "Generate a concise, single-line task title")
 _FORM = 'give {"ref": ..., "user": ..., "assistant": ...}'
 
 
-def read(given: Json, read_transcript: Callable[[str], str]) -> tuple[str, str, str] | None:
-    """The ref, the user's text and the assistant's; None if there is nothing to learn from it."""
-    if "hook_event_name" in given:
-        if given["hook_event_name"] != "Stop":
-            return None
-        # Both hosts have this hook, and neither passes the user's text. Only Codex numbers turns.
-        ref = f"{'thread' if 'turn_id' in given else 'claude'}:{_text(given, 'session_id')}"
-        path = _text(given, "transcript_path", "")
-        user = _last_prompt(read_transcript(path)) if path else ""
-        assistant = _text(given, "last_assistant_message", "")
-    elif "thread-id" in given:  # Codex's `notify`, which lists every prompt of the thread.
-        if given.get("type") != "agent-turn-complete":
-            return None
-        ref = f"thread:{_text(given, 'thread-id')}"
-        prompts = given.get("input-messages")
-        user = str(prompts[-1]) if isinstance(prompts, list) and prompts else ""
-        assistant = _text(given, "last-assistant-message", "")
-    else:
-        ref, user = _text(given, "ref"), _text(given, "user", "")
-        assistant = _text(given, "assistant")
-    if not assistant.strip() or user.startswith(_NOT_A_CONVERSATION):
+def from_own_form(given: Json) -> Said:
+    return text(given, "ref"), text(given, "user", ""), text(given, "assistant")
+
+
+def from_stop_hook(
+    host: HostFacts, given: Json, read_transcript: Callable[[str], str]
+) -> Said | None:
+    """Several hosts have this hook, which does not pass the user's text."""
+    if given["hook_event_name"] != "Stop":
         return None
-    return ref, user, assistant
+    ref, path = host.ref(text(given, "session_id")), text(given, "transcript_path", "")
+    user = _last_prompt(read_transcript(path)) if path else ""
+    return ref, user, text(given, "last_assistant_message", "")
 
 
-def _text(given: Json, field: str, default: str | None = None) -> str:
+def is_worth_reading(said: Said) -> bool:
+    _, user, assistant = said
+    return bool(assistant.strip()) and not user.startswith(PROMPT_OPENING)
+
+
+def text(given: Json, field: str, default: str | None = None) -> str:
     value = default if given.get(field) is None else given[field]
     if not isinstance(value, str):
         raise invalid(f'the turn needs "{field}" as text', _FORM)
@@ -54,11 +50,11 @@ def _text(given: Json, field: str, default: str | None = None) -> str:
 
 
 def _last_prompt(transcript: str) -> str:
-    """The user's last words in either host's transcript. Neither format is a promise."""
+    """The user's last words in a host's transcript, whose format is no promise."""
     for line in reversed(transcript.split("\n")):
         try:
-            if '"user"' in line and (text := _prompt_in(json.loads(line))):
-                return text
+            if '"user"' in line and (prompt := _prompt_in(json.loads(line))):
+                return prompt
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
             continue
     return ""

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import json
 import os
 import shlex
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
+from functools import partial
+from typing import TYPE_CHECKING, Protocol
 
 from timer.core.errors import TimerError
 from timer.store.paths import expand
@@ -17,40 +17,39 @@ if TYPE_CHECKING:
     from timer.core.records import Json
     from timer.store.store import Store
     from timer.system.process import Result, Runner
+    from timer_supervisor.contract import HostFacts
 
 _NAME = "timer"
 _SECONDS = 60
 
 
-class Host:
-    """A server is described as both hosts do it: `command`, `args` and `env`."""
-
-    name: str
-    folder_variable: str
+class Connection:
+    """One host as it is installed here: its program, if that was found, and its folder."""
 
     def __init__(
-        self, env: Mapping[str, str], store: Store, runner: Runner, program: str | None
+        self,
+        host: HostFacts,
+        env: Mapping[str, str],
+        store: Store,
+        runner: Runner,
+        program: str | None,
     ) -> None:
+        self.name = host.name
         self.env = env
         self.store = store
         self.program = program
-        self.folder = expand(env, env.get(self.folder_variable) or f"~/.{self.name}")
+        self.folder = expand(env, env.get(host.folder_variable) or f"~/.{host.name}")
+        self._folder_variable = host.folder_variable
         self._runner = runner
 
-    def registered(self) -> Json | None:
-        raise NotImplementedError
-
-    def register(self, server: Json, old: Json | None) -> None:
-        raise NotImplementedError
-
-    def unregister(self) -> None:
-        raise NotImplementedError
+    def read_object(self, path: str) -> Json:
+        return read_object(self.store.disk, path)
 
     def mcp(self, *words: str, tolerating: str | None = None) -> Result:
         assert self.program
         env = dict(self.env)
-        if env.get(self.folder_variable):
-            env[self.folder_variable] = self.folder
+        if env.get(self._folder_variable):
+            env[self._folder_variable] = self.folder
         # Away from any project, whose own settings would be taken for the user's.
         argv = [self.program, "mcp", *words]
         result = self._runner.run(argv, timeout=_SECONDS, env=env, cwd="/")
@@ -64,58 +63,12 @@ class Host:
         return result
 
 
-class Codex(Host):
-    name, folder_variable = "codex", "CODEX_HOME"
+class Registrar(Protocol):
+    def registered(self, connection: Connection) -> Json | None: ...
 
-    def registered(self) -> Json | None:
-        result = self.mcp("get", _NAME, "--json", tolerating="No MCP server named")
-        if not (result.ok and result.stdout.strip()):
-            return None
-        try:
-            return dict(json.loads(result.stdout)["transport"])
-        except (ValueError, KeyError, TypeError):
-            raise TimerError(
-                "service_failed", "`codex mcp get --json` described no server", "update Codex"
-            ) from None
+    def register(self, connection: Connection, server: Json, old: Json | None) -> None: ...
 
-    def register(self, server: Json, old: Json | None) -> None:
-        variables = [f"--env={name}={value}" for name, value in server["env"].items()]
-        self.mcp("add", _NAME, *variables, "--", server["command"], *server["args"])
-
-    def unregister(self) -> None:
-        self.mcp("remove", _NAME)
-
-
-class Claude(Host):
-    name, folder_variable = "claude", "CLAUDE_CONFIG_DIR"
-
-    def registered(self) -> Json | None:
-        # `claude mcp get` has no JSON form, and starts the server to see whether it answers.
-        moved = self.env.get(self.folder_variable)
-        path = os.path.join(self.folder if moved else expand(self.env, "~"), ".claude.json")
-        match read_object(self.store.disk, path):
-            case {"mcpServers": {"timer": dict(server)}}:
-                return server
-        return None
-
-    def register(self, server: Json, old: Json | None) -> None:
-        if old:  # It refuses a name that is in use.
-            self.unregister()
-        try:
-            self._add({"type": "stdio", **server})
-        except TimerError:
-            if old:
-                self._add(old)
-            raise
-
-    def _add(self, server: Json) -> None:
-        self.mcp("add-json", "--scope", "user", _NAME, json.dumps(server))
-
-    def unregister(self) -> None:
-        self.mcp("remove", "--scope", "user", _NAME)
-
-
-HOSTS = {host.name: host for host in (Codex, Claude)}
+    def unregister(self, connection: Connection) -> None: ...
 
 
 def _argv(server: Json) -> list[str]:
@@ -133,30 +86,42 @@ def _own_flags(server: Json) -> list[str] | None:
     return argv[position + 1 :] if is_ours else None
 
 
-def _wanted(host: Host, old: Json) -> Json:
+def _wanted(connection: Connection, old: Json) -> Json:
     """Hosts strip a server's environment, so the paths in use here are written out for it."""
-    env = host.store.paths.written_out(host.env, old.get("env") or {})
+    env = connection.store.paths.written_out(connection.env, old.get("env") or {})
     argv = [*installation.command("timer"), "mcp", *(_own_flags(old) or ())]
     return {**old, "command": argv[0], "args": argv[1:], "env": env}
 
 
-def plan(host: Host, *, remove: bool) -> Adjustment:
-    if host.program is None:
-        return Adjustment("mcp_server", "keep", f"{host.name} is not on PATH to unregister it")
-    old = host.registered()
+def plan(registrar: Registrar, connection: Connection, *, remove: bool) -> Adjustment:
+    if connection.program is None:
+        return Adjustment(
+            "mcp_server", "keep", f"{connection.name} is not on PATH to unregister it"
+        )
+    old = registrar.registered(connection)
     if old and _own_flags(old) is None:
-        cause = f"{host.name} has another MCP server named {_NAME}"
+        cause = f"{connection.name} has another MCP server named {_NAME}"
         if remove:
             return Adjustment("mcp_server", "keep", cause)
-        raise TimerError("conflict", cause, f"rename it, or run `{host.name} mcp remove {_NAME}`")
+        raise TimerError(
+            "conflict", cause, f"rename it, or run `{connection.name} mcp remove {_NAME}`"
+        )
     if remove:
         if old is None:
             return Adjustment("mcp_server", "none", "not registered")
-        return Adjustment("mcp_server", "remove", shlex.join(_argv(old)), host.unregister)
-    new = _wanted(host, old or {})
+        return Adjustment(
+            "mcp_server",
+            "remove",
+            shlex.join(_argv(old)),
+            partial(registrar.unregister, connection),
+        )
+    new = _wanted(connection, old or {})
     detail = shlex.join(_argv(new))
     if new == old:
         return Adjustment("mcp_server", "none", detail)
     return Adjustment(
-        "mcp_server", "update" if old else "add", detail, lambda: host.register(new, old)
+        "mcp_server",
+        "update" if old else "add",
+        detail,
+        partial(registrar.register, connection, new, old),
     )

@@ -11,12 +11,14 @@ from contextlib import suppress
 
 from timer_supervisor.delivery import Delivery
 from timer_supervisor.folder import wait_until
-from timer_supervisor.hosts.claude import courier, sessions
+from timer_supervisor.hosts.claude import courier, sessions, waiter
 from timer_supervisor.hosts.claude.inbox import MAX_TURN_BYTES, Inbox
 from timer_supervisor.outcomes import Outcome, Undelivered
 
 # How long to watch for the turn to start, well within the daemon's limit on a hook.
 _WAITER_SECONDS, _COURIER_SECONDS = 2, 12
+
+wait, retry = waiter.main, courier.retry
 
 
 def deliver(delivery: Delivery) -> Iterator[Outcome]:

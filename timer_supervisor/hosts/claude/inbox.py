@@ -14,6 +14,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from io import FileIO
 
 from timer_supervisor import folder
+from timer_supervisor.contract import PROBLEM_SUFFIX, TURN_SUFFIX
 from timer_supervisor.folder import Folder
 from timer_supervisor.hosts.claude import sessions
 from timer_supervisor.outcomes import Undelivered
@@ -28,7 +29,7 @@ _REPEAT = b"Possible repeat: if you have already handled the event below, do not
 
 def sessions_with_turns() -> list[str]:
     with Folder(_FOLDER) as inboxes:
-        named = {name.partition(".")[0] for name in inboxes.names() if name.endswith(".turn")}
+        named = {name.partition(".")[0] for name in inboxes.names() if name.endswith(TURN_SUFFIX)}
     return sorted(filter(sessions.is_id, named))
 
 
@@ -39,23 +40,23 @@ class Inbox(Folder):
 
     def pending(self) -> list[str]:
         """Oldest first."""
-        ours = (n for n in self.names() if n.startswith(self.session) and n.endswith(".turn"))
+        ours = (n for n in self.names() if n.startswith(self.session) and n.endswith(TURN_SUFFIX))
         return sorted(ours, key=self.modified_at)
 
     def problem(self) -> str:
-        return self.get(f"{self.session}.problem").decode(errors="replace")
+        return self.get(self.session + PROBLEM_SUFFIX).decode(errors="replace")
 
     def note_problem(self, problem: str) -> None:
         with suppress(OSError):  # A full disk is no reason to stop trying.
-            self.put(f"{self.session}.problem", problem.encode(errors="replace"))
+            self.put(self.session + PROBLEM_SUFFIX, problem.encode(errors="replace"))
 
     def forget_problem(self) -> None:
         """This also has a courier that is pausing after it try again at once."""
-        self.remove(f"{self.session}.problem")
+        self.remove(self.session + PROBLEM_SUFFIX)
 
     def post(self, event_id: str, text: bytes) -> str:
         self.sweep()
-        name = f"{self.session}.{folder.digest(event_id)}.turn"
+        name = f"{self.session}.{folder.digest(event_id)}{TURN_SUFFIX}"
         pending = self.pending()
         if name not in pending:
             if len(pending) >= MAX_PENDING:

@@ -5,18 +5,19 @@ from __future__ import annotations
 import json
 from collections.abc import Mapping
 
+from timer import hosts
 from timer.core import events, inputs
 from timer.core.errors import TimerError
 from timer.system import programs
 from timer.system.process import UNSTARTABLE, Runner
+from timer_supervisor.contract import HOSTS
 
-HOST_VARIABLES = {"codex": "TIMER_CODEX_BIN", "claude": "TIMER_CLAUDE_BIN"}
 _SECONDS = 30
 _SYNTHETIC_ID = "00000000-0000-4000-8000-000000000000"
 
 
 def find_hosts(env: Mapping[str, str]) -> dict[str, str]:
-    found = {name: programs.find(env, name, variable) for name, variable in HOST_VARIABLES.items()}
+    found = {name: programs.find(env, name, host.program_variable) for name, host in HOSTS.items()}
     return {name: path for name, path in found.items() if path}
 
 
@@ -34,28 +35,22 @@ def _output(runner: Runner, argv: list[str], env: Mapping[str, str], stdin: byte
 
 def check_host(runner: Runner, name: str, path: str, env: Mapping[str, str]) -> str:
     """Raise unless the host can be asked for a turn. Returns the name of the check."""
-    if name == "claude":
-        _output(runner, [path, "--version"], env)
-        return "claude_version"
-    text = _output(runner, [path, "queue", "--help"], env)
-    if "--thread" not in text or "session" not in text.lower():
-        raise TimerError(
-            "preflight_failed",
-            f"{path} has no `queue --thread` that takes a session's id or name",
-            "update Codex",
-        )
-    return "codex_queue"
+    return hosts.named(name).check(lambda *words: _output(runner, [path, *words], env), path)
 
 
-def check_supervisor(runner: Runner, path: str, codex: str | None, env: Mapping[str, str]) -> str:
+def check_supervisor(
+    runner: Runner, path: str, found: Mapping[str, str], env: Mapping[str, str]
+) -> str:
+    """Have it wrap an event for the first of the hosts that were `found`."""
+    name, program = next(iter(found.items()))
     event = {
         "schema": events.SCHEMA,
         "event_id": _SYNTHETIC_ID,
         "event": "expired",
         "key": "setup-check",
-        "ref": f"{'thread' if codex else 'claude'}:{_SYNTHETIC_ID}",
+        "ref": HOSTS[name].ref(_SYNTHETIC_ID),
     }
-    argv = [path, "--dry-run", *(["--codex-bin", codex] if codex else [])]
+    argv = [path, "--dry-run", f"--{name}-bin", program]
     envelope = inputs.last_json_object(_output(runner, argv, env, json.dumps(event).encode()))
     if not envelope or envelope.get("schema") != "timer.next-turn.v1":
         raise TimerError(
@@ -64,7 +59,3 @@ def check_supervisor(runner: Runner, path: str, codex: str | None, env: Mapping[
             "point TIMER_SUPERVISOR_BIN at the timer-supervisor that came with Timer",
         )
     return "synthetic_expiry"
-
-
-def codex_daemon_runs(runner: Runner, codex: str, env: Mapping[str, str]) -> bool:
-    return runner.run([codex, "app-server", "daemon", "version"], timeout=_SECONDS, env=env).ok

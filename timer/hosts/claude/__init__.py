@@ -1,0 +1,91 @@
+"""Claude Code."""
+
+from __future__ import annotations
+
+import json
+import os
+
+from timer.core.errors import TimerError
+from timer.core.followups import host_turns
+from timer.hosts.host import Host
+from timer.store import lines
+from timer.store.paths import expand
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Mapping
+
+    from timer.core.followups.host_turns import Said
+    from timer.core.records import Json
+    from timer.hosts.host import Query
+    from timer.store.disk import Disk
+    from timer.system.connection import Adjustment
+    from timer.system.connection.servers import Connection
+
+
+class Claude(Host):
+    def check(self, query: Query, path: str) -> str:
+        query("--version")
+        return "claude_version"
+
+    def caller(self, meta: Json, env: Mapping[str, str], disk: Disk) -> str | None:
+        if not (session := env.get(self.facts.conversation_variable)):
+            return None
+        # `/clear` starts a new session but keeps the server, so ask Claude Code's own record.
+        folder = expand(env, env.get(self.facts.folder_variable) or "~/.claude")
+        try:
+            raw = disk.read(f"{folder}/sessions/{os.getppid()}.json")
+        except OSError:
+            return session
+        return str((lines.parse(raw or b"") or {}).get("sessionId") or session)
+
+    def registered(self, connection: Connection) -> Json | None:
+        # `claude mcp get` has no JSON form, and starts the server to see whether it answers.
+        is_moved = connection.env.get(self.facts.folder_variable)
+        folder = connection.folder if is_moved else expand(connection.env, "~")
+        match connection.read_object(os.path.join(folder, ".claude.json")):
+            case {"mcpServers": {"timer": dict(server)}}:
+                return server
+        return None
+
+    def register(self, connection: Connection, server: Json, old: Json | None) -> None:
+        def add(described: Json) -> None:
+            connection.mcp("add-json", "--scope", "user", "timer", json.dumps(described))
+
+        if old:  # It refuses a name that is in use.
+            self.unregister(connection)
+        try:
+            add({"type": "stdio", **server})
+        except TimerError:
+            if old:
+                add(old)
+            raise
+
+    def unregister(self, connection: Connection) -> None:
+        connection.mcp("remove", "--scope", "user", "timer")
+
+    def adjustments(self, connection: Connection, *, remove: bool) -> list[Adjustment]:
+        from timer.hosts.claude import wake_hook
+
+        return [wake_hook.plan(connection.store, connection.folder, remove=remove)]
+
+    def steps_left(self, connection: Connection, server: Adjustment) -> list[str]:
+        return [
+            'To use the tools without being asked, as a resumed session must, add "mcp__timer" to'
+            f" permissions.allow in {connection.folder}/settings.json."
+        ]
+
+    def as_bare_model(self, query: Query, folder: str) -> list[str]:
+        return [
+            *("claude", "-p", "--tools", "", "--strict-mcp-config", "--disable-slash-commands"),
+            *("--no-session-persistence", "--settings", '{"disableAllHooks":true}'),
+        ]
+
+    def has_written(self, report: Json) -> bool:
+        return "hook_event_name" in report and "turn_id" not in report
+
+    def read_turn(self, report: Json, read_transcript: Callable[[str], str]) -> Said | None:
+        return host_turns.from_stop_hook(self.facts, report, read_transcript)
+
+
+HOST = Claude("claude")

@@ -1,0 +1,165 @@
+"""Codex."""
+
+from __future__ import annotations
+
+import json
+import os
+
+from timer.core.errors import TimerError
+from timer.core.followups import host_turns
+from timer.hosts.host import Host, HostDaemon
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Mapping
+
+    from timer.core.followups.host_turns import Said
+    from timer.core.records import Json
+    from timer.hosts.host import Query
+    from timer.store.disk import Disk
+    from timer.system.connection import Adjustment
+    from timer.system.connection.servers import Connection
+    from timer.system.process import Runner
+
+_EXEC = ("codex", "exec", "--skip-git-repo-check", "--ephemeral", "--sandbox=read-only")
+_SETTINGS = (
+    "notify=[]",
+    'web_search="disabled"',
+    "tools.experimental_request_user_input.enabled=false",
+    "tools.update_plan.enabled=false",
+)
+_FEATURES = (
+    *("apps", "browser_use", "code_mode", "code_mode_only", "computer_use", "goals", "hooks"),
+    *("image_generation", "memories", "model_catalog_lookup", "multi_agent", "multi_agent_v2"),
+    *("plugins", "shell_tool", "sleep_tool", "tool_suggest", "unified_exec", "view_image"),
+)
+# Codex's catalog gives each model tools that no setting takes away, so it gets an edited copy.
+_MODEL_WITHOUT_TOOLS: dict[str, object] = {
+    "apply_patch_tool_type": None,
+    "experimental_supported_tools": [],
+    "multi_agent_version": None,
+    "supports_search_tool": False,
+    "tool_mode": None,
+}
+# Codex names each new thread in a hidden one, and reports that turn like any other.
+_TITLE_PROMPT = "Generate a concise, single-line task title"
+# $0 is Codex, and the arguments are the prefix that lets its daemon outlive this loop.
+_KEEP_DAEMON = (
+    'while "$0" app-server daemon version 2>&1 || "$@" "$0" app-server daemon start;'
+    " do sleep 30; done >/dev/null; exit 1"
+)
+
+
+class _AppServer(HostDaemon):
+    start_command = "codex app-server daemon start"
+
+    def is_running(self, runner: Runner, path: str, env: Mapping[str, str]) -> bool:
+        return runner.run([path, "app-server", "daemon", "version"], timeout=30, env=env).ok
+
+    def service_argv(self, path: str, detached: list[str]) -> list[str]:
+        return ["/bin/sh", "-c", _KEEP_DAEMON, path, *detached]
+
+
+class Codex(Host):
+    daemon = _AppServer()
+
+    def check(self, query: Query, path: str) -> str:
+        text = query("queue", "--help")
+        if "--thread" not in text or "session" not in text.lower():
+            raise TimerError(
+                "preflight_failed",
+                f"{path} has no `queue --thread` that takes a session's id or name",
+                "update Codex",
+            )
+        return "codex_queue"
+
+    def caller(self, meta: Json, env: Mapping[str, str], disk: Disk) -> str | None:
+        thread = meta.get("threadId")
+        return thread if isinstance(thread, str) else None
+
+    def registered(self, connection: Connection) -> Json | None:
+        result = connection.mcp("get", "timer", "--json", tolerating="No MCP server named")
+        if not (result.ok and result.stdout.strip()):
+            return None
+        try:
+            return dict(json.loads(result.stdout)["transport"])
+        except (ValueError, KeyError, TypeError):
+            raise TimerError(
+                "service_failed", "`codex mcp get --json` described no server", "update Codex"
+            ) from None
+
+    def register(self, connection: Connection, server: Json, old: Json | None) -> None:
+        variables = [f"--env={name}={value}" for name, value in server["env"].items()]
+        connection.mcp("add", "timer", *variables, "--", server["command"], *server["args"])
+
+    def unregister(self, connection: Connection) -> None:
+        connection.mcp("remove", "timer")
+
+    def steps_left(self, connection: Connection, server: Adjustment) -> list[str]:
+        config_file, paths = f"{connection.folder}/config.toml", connection.store.paths
+        folders = dict.fromkeys(map(os.path.dirname, (paths.state, paths.log, paths.registry)))
+        reset = "Codex resets [mcp_servers.timer] on an update: restore any keys you added."
+        return [
+            *([reset] if server.action == "update" else []),
+            "To let it cancel timers without asking, as a resumed thread must, add"
+            f' default_tools_approval_mode = "approve" under [mcp_servers.timer] in {config_file}.',
+            "The tools work in Codex's sandbox. To run `timer` in its shell too, add"
+            f" writable_roots = {_toml(list(folders))} under"
+            f" [sandbox_workspace_write] in {config_file}.",
+        ]
+
+    def as_bare_model(self, query: Query, folder: str) -> list[str]:
+        """Codex has no one switch for this, and refuses names that it does not know. So ask it."""
+        known = {line.partition(" ")[0] for line in query("features", "list").splitlines()}
+        disabled = [f"--disable={name}" for name in _FEATURES if name in known]
+        try:
+            listed = json.loads(query(*disabled, "mcp", "list", "--json"))
+            servers = [found["name"] for found in listed]
+            catalog = json.loads(query("debug", "models"))
+            for model in catalog["models"]:
+                model.update(_MODEL_WITHOUT_TOOLS)
+        except (ValueError, LookupError, TypeError, AttributeError):
+            cause = "this version of Codex does not list its tools in a form that Timer can read"
+            raise ValueError(cause) from None
+        path = os.path.join(folder, "models.json")
+        with open(path, "w", encoding="utf-8") as file:
+            json.dump(catalog, file)
+        switched_off = ",".join(f"{_toml(name)}={{enabled=false}}" for name in servers)
+        settings = (
+            *_SETTINGS,
+            f"mcp_servers={{{switched_off}}}",
+            f"model_catalog_json={_toml(path)}",
+        )
+        return [*_EXEC, *disabled, *(f"--config={setting}" for setting in settings), "-"]
+
+    def has_written(self, report: Json) -> bool:
+        return "thread-id" in report or {"hook_event_name", "turn_id"} <= report.keys()
+
+    def read_turn(self, report: Json, read_transcript: Callable[[str], str]) -> Said | None:
+        if "hook_event_name" in report:
+            said = host_turns.from_stop_hook(self.facts, report, read_transcript)
+        else:
+            said = self._from_notify(report)
+        return None if said is None or said[1].startswith(_TITLE_PROMPT) else said
+
+    def _from_notify(self, report: Json) -> Said | None:
+        if report.get("type") != "agent-turn-complete":
+            return None
+        prompts = report.get("input-messages")  # Every prompt of the thread.
+        return (
+            self.facts.ref(host_turns.text(report, "thread-id")),
+            str(prompts[-1]) if isinstance(prompts, list) and prompts else "",
+            host_turns.text(report, "last-assistant-message", ""),
+        )
+
+    def left_unwoken(self, last_delivery: Json) -> bool:
+        as_0_9_said_it = "no Codex daemon" in last_delivery.get("detail", "")
+        is_queued = last_delivery.get("outcome") == "queued"
+        return super().left_unwoken(last_delivery) or (is_queued and as_0_9_said_it)
+
+
+def _toml(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False)
+
+
+HOST = Codex("codex")

@@ -1,0 +1,85 @@
+"""What Timer asks of a host. Hosts are loaded after every agent's turn, so they import little."""
+
+from __future__ import annotations
+
+from timer_supervisor.contract import HOST_NOT_RUNNING, HOSTS
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Mapping
+
+    from timer.core.followups.host_turns import Said
+    from timer.core.records import Json
+    from timer.store.disk import Disk
+    from timer.system.connection import Adjustment
+    from timer.system.connection.servers import Connection
+    from timer.system.process import Runner
+
+    # Runs the host's program with these arguments. Returns what it printed, or raises.
+    Query = Callable[..., str]
+
+
+class Host:
+    daemon: HostDaemon | None = None
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.facts = HOSTS[name]
+
+    def check(self, query: Query, path: str) -> str:
+        """Raise unless it can be asked for a turn. Returns the name of the check."""
+        raise NotImplementedError
+
+    def caller(self, meta: Json, env: Mapping[str, str], disk: Disk) -> str | None:
+        """The conversation of this host that an MCP request comes from, if it comes from one."""
+        raise NotImplementedError
+
+    def registered(self, connection: Connection) -> Json | None:
+        """The MCP server that has Timer's name: its `command`, `args` and `env`."""
+        raise NotImplementedError
+
+    def register(self, connection: Connection, server: Json, old: Json | None) -> None:
+        raise NotImplementedError
+
+    def unregister(self, connection: Connection) -> None:
+        raise NotImplementedError
+
+    def adjustments(self, connection: Connection, *, remove: bool) -> list[Adjustment]:
+        """What `timer connect` changes besides the MCP server and the skills."""
+        return []
+
+    def steps_left(self, connection: Connection, server: Adjustment) -> list[str]:
+        """What `timer connect` leaves to the user."""
+        return []
+
+    def as_bare_model(self, query: Query, folder: str) -> list[str]:
+        """An argv that answers the prompt on stdin, with no tools, hooks or saved conversation.
+
+        It will run in `folder`, which is empty. Raises ValueError if it cannot be put together.
+        """
+        raise NotImplementedError
+
+    def has_written(self, report: Json) -> bool:
+        """Whether this is what the host gives to its end-of-turn hook."""
+        return False
+
+    def read_turn(self, report: Json, read_transcript: Callable[[str], str]) -> Said | None:
+        raise NotImplementedError
+
+    def left_unwoken(self, last_delivery: Json) -> bool:
+        """Whether that turn was stored for a closed conversation, with no daemon to load it."""
+        found = last_delivery.get("host"), last_delivery.get("reason")
+        return found == (self.name, HOST_NOT_RUNNING)
+
+
+class HostDaemon:
+    """The host's program that loads closed conversations. `setup --NAME-daemon` keeps it up."""
+
+    start_command: str
+
+    def is_running(self, runner: Runner, path: str, env: Mapping[str, str]) -> bool:
+        raise NotImplementedError
+
+    def service_argv(self, path: str, detached: list[str]) -> list[str]:
+        """What the service runs. `detached` is the prefix that lets a child outlive it."""
+        raise NotImplementedError

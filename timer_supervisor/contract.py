@@ -1,0 +1,114 @@
+"""What Timer and the supervisor agree on: the hosts, whom an event is for, and how a delivery ends.
+
+Timer imports this, so it imports nothing itself.
+"""
+
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+    from typing import Any, Literal
+
+    # Why a turn is only `queued`, where Timer can act on it. The `detail` beside it is for people.
+    Reason = Literal["host_not_running"]
+
+HOST_NOT_RUNNING: Reason = "host_not_running"
+# A host with no queue of its own has an inbox: in this folder, below the state folder, a file
+# CONVERSATION.DIGEST.turn for each waiting turn, and CONVERSATION.problem after a failed resume.
+FOLDER, TURN_SUFFIX, PROBLEM_SUFFIX = "supervisor", ".turn", ".problem"
+_MAX_ID_CHARACTERS = 256
+
+
+class HostFacts:
+    """A row of the table. `name` is that of the host's program, and of its two modules.
+
+    Its refs begin with one of `ref_kinds`, of which Timer writes the first. With `has_inbox`, the
+    supervisor has the flags --NAME-waiter and --NAME-retry.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        title: str,
+        *,
+        ref_kinds: tuple[str, ...],
+        conversation_variable: str,
+        folder_variable: str,
+        has_inbox: bool = False,
+    ) -> None:
+        self.name = name
+        self.title = title
+        self.ref_kinds = ref_kinds
+        self.conversation_variable = conversation_variable  # Set in the shell that an agent uses.
+        self.folder_variable = folder_variable
+        self.program_variable = f"TIMER_{name.upper()}_BIN"
+        self.has_inbox = has_inbox
+
+    def ref(self, conversation: object) -> str:
+        return f"{self.ref_kinds[0]}:{conversation}"
+
+
+_TABLE = (
+    HostFacts(
+        "codex",
+        "Codex",
+        ref_kinds=("thread", "session"),
+        conversation_variable="CODEX_THREAD_ID",
+        folder_variable="CODEX_HOME",
+    ),
+    HostFacts(
+        "claude",
+        "Claude Code",
+        ref_kinds=("claude",),
+        conversation_variable="CLAUDE_CODE_SESSION_ID",
+        folder_variable="CLAUDE_CONFIG_DIR",
+        has_inbox=True,
+    ),
+)
+HOSTS = {host.name: host for host in _TABLE}
+ROUTES = {kind: host for host in _TABLE for kind in host.ref_kinds}
+REF_KINDS = (*ROUTES, "task")  # A task's ref is a note for workers, and wakes no host.
+
+
+class Route:
+    """The conversation that is to be woken."""
+
+    def __init__(self, kind: str, conversation: object) -> None:
+        if not (isinstance(conversation, str) and conversation.strip()):
+            raise Misaddressed("route references must be non-empty strings")
+        if len(conversation) > _MAX_ID_CHARACTERS or not conversation.isprintable():
+            raise Misaddressed(f"{conversation[:80]!r} is too long or garbled to name a {kind}")
+        self.kind = kind
+        self.id = conversation
+        self.host = ROUTES[kind]
+
+    def __str__(self) -> str:
+        return f"{self.kind}:{self.id}"
+
+
+class Misaddressed(ValueError):
+    """It is meant for an agent, but does not say which in a way that can be used."""
+
+
+def route_of(item: Mapping[str, Any]) -> Route | None:
+    """The route of an event, a timer or a schedule, by its ref or its payload; None if it has none.
+
+    An empty value counts as none. Raises Misaddressed.
+    """
+    payload = item["payload"] if isinstance(item.get("payload"), dict) else {}
+    given = payload.get("route_ref")
+    for ref in (item.get("ref"), given):
+        kind, colon, conversation = ref.partition(":") if isinstance(ref, str) else ("", "", "")
+        if colon and kind in ROUTES:
+            return Route(kind, conversation)
+    for kind in ("session", "thread"):  # 0.8.0's bare ids.
+        if payload.get(kind):
+            return Route(kind, payload[kind])
+    if given and not str(given).startswith("task:"):
+        raise Misaddressed(f"payload.route_ref is {str(given)[:80]}, and not one of {choices()}")
+    return None
+
+
+def choices() -> str:
+    return ", ".join(f"{kind}:ID" for kind in ROUTES)
