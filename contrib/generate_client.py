@@ -15,11 +15,6 @@ from timer import commands  # noqa: E402
 from timer.commands.operation import POSITIONAL, TRAILING, Arg, Operation  # noqa: E402
 
 TARGET = ROOT / "timer/api_methods.py"
-# Commands and families that serve, install or talk to a person have no method.
-LEFT_OUT = (
-    *("daemon", "mcp", "watch", "task work"),
-    *("setup", "service", "connect", "doctor", "repair", "trust", "completion", "schema"),
-)
 RETURNS = {
     **dict.fromkeys(("list", "pending", "drain", "stopwatch list"), "Replies"),
     "status": "Any",  # With no name, it may list.
@@ -63,11 +58,7 @@ class Methods:
 
 
 def operations() -> list[Operation]:
-    return [
-        operation
-        for operation in commands.everything()
-        if operation.name not in LEFT_OUT and operation.name.split()[0] not in LEFT_OUT
-    ]
+    return [operation for operation in commands.everything() if operation.in_client]
 
 
 def annotation(kind_name: str, schema: dict) -> str:

@@ -42,7 +42,7 @@ def command(operation: Operation) -> Iterator[str]:
 
 
 def reference() -> Iterator[str]:
-    for title, modules in help.GROUPS.items():
+    for title, modules in commands.GROUPS.items():
         yield from ("", f"## {title}")
         for operation in commands.everything():
             if commands.FAMILIES[operation.name.split()[0]] in modules:

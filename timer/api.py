@@ -51,7 +51,6 @@ class Client(Methods):
             if value is not None:
                 env[f"TIMER_{name.upper()}"] = value_type.convert(name, value)
         self._ctx = Context(env)
-        self._ctx.door = "client"
         if cwd is not None:
             self._ctx.cwd = self._ctx.path(value_types.PATH.convert("cwd", cwd))
         self._batches: dict[tuple[int, int], Batch] = {}

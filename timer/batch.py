@@ -14,7 +14,6 @@ import json
 from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
-from timer.commands import FAMILIES
 from timer.commands.context import Context
 from timer.core.errors import TimerError, invalid
 from timer.engine.refresh import everything
@@ -33,9 +32,6 @@ if TYPE_CHECKING:
     from timer.store.world import Refresh
 
 PROMPT_REPLAYS = 8
-_BLOCK_OR_COMMIT = ("wait", "compact", "heartbeat run", "followup extract")
-# These read the log or the ledger, so the batch's own entries must be put there first.
-_READ_FILES = ("queue", "consumers", "runs")
 
 
 def refusal(what: str) -> TimerError:
@@ -100,7 +96,7 @@ class Batch:
         store = Store(ctx.env, ctx.store.disk, self._clock)
         self._session = Session(store, StoreWorld, "write", everything)
         self._ctx = _UnderLock(ctx.env, store)
-        self._ctx.door, self._ctx.cwd = ctx.door, ctx.cwd
+        self._ctx.cwd = ctx.cwd
         self._steps: list[_Step] = []
         self._has_traces = False
         self._prompt_replays = PROMPT_REPLAYS
@@ -131,7 +127,7 @@ class Batch:
             self._replay()
 
     def call(self, operation: Operation, given: Json) -> Any:
-        if operation.name in _BLOCK_OR_COMMIT or operation.name.startswith("config "):
+        if not operation.batchable:
             raise refusal(operation.name)
         if given.get("wait"):
             raise refusal(f"{operation.name} with wait")
@@ -150,8 +146,7 @@ class Batch:
     def _run(self, operation: Operation, given: Json, ids: list[str]) -> bytes:
         self._ctx.opened = self._ctx.wrote = False
         self._clock.issued, self._clock.reissue = [], iter(ids)
-        word = operation.name.partition(" ")[0]
-        if word in _READ_FILES or FAMILIES[word] in _READ_FILES:
+        if operation.reads_log:
             self._ctx.tx.flush()
         return lines.encode(operation.handler(self._ctx, operation.bind(given)))
 

@@ -5,7 +5,7 @@ import sys
 from support.machine import MachineCase
 from support.processes import ROOT, ProcessCase
 from timer import commands
-from timer.cli import flags, help
+from timer.cli import flags
 from timer.commands.completion import FILES
 
 
@@ -20,7 +20,7 @@ class Help(MachineCase):
         self.assertIn("scripts only", text)
 
     def test_every_command_is_in_one_group(self):
-        grouped = [module for modules in help.GROUPS.values() for module in modules]
+        grouped = [module for modules in commands.GROUPS.values() for module in modules]
         self.assertCountEqual(grouped, set(commands.FAMILIES.values()))
         self.assertLessEqual(commands.FAMILIES.keys(), set(self.m.text("help").split()))
 

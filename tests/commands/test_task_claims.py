@@ -98,12 +98,12 @@ class Gates(PoolCase):
         self.m.env["TIMER_POOL_ROOT"] = str(inner)
         for fields in ({"required_files": ["../secret"]}, {"required_hashes": {"link": "0" * 64}}):
             with self.assertRefused("invalid", "outside the workspace"):
-                self.plan(task("t", **fields), door="mcp")
+                self.plan(task("t", **fields), confined=True)
         with self.assertRefused("invalid", "not read from a file"):
-            self.do("plan", file="secret", door="mcp")
+            self.do("plan", file="secret", confined=True)
         self.plan(task("t", required_files=["../secret"]))
         with self.assertRefused("missing_dependencies"):
-            self.claim("t", door="mcp")
+            self.claim("t", confined=True)
         self.claim("t")
 
 
@@ -287,16 +287,16 @@ class QualityGate(PoolCase):
     def test_so_does_one_that_was_switched_off(self):
         self.assertHas(self.set("quality_gate", "check"), trusted=True)
         self.set("quality_gate", "")
-        self.assertHas(self.set("quality_gate", "check", door="mcp"), trusted=False)
+        self.assertHas(self.set("quality_gate", "check", confined=True), trusted=False)
 
     def test_over_mcp_it_needs_a_sandbox_or_the_users_word(self):
         self.set("quality_gate", "check")
         self.m.programs["jail"] = exited()
         held = self.claim("a")
         with self.assertRefused("untrusted", "commands.mcp_quality_gates"):
-            self.do("complete", **held, door="mcp")
+            self.do("complete", **held, confined=True)
         self.m.configure({"commands.sandbox": ["jail"]})
-        self.do("complete", **held, door="mcp")
+        self.do("complete", **held, confined=True)
         self.m.configure({"commands.mcp_quality_gates": True})
-        self.do("complete", **self.claim("b"), door="mcp")
+        self.do("complete", **self.claim("b"), confined=True)
         self.assertEqual([call["argv"] for call in self.m.calls], [["jail", "check"], ["check"]])

@@ -30,7 +30,7 @@ class Trust(CheckCase):
 
     def test_mcp_never_approves(self):
         ctx = self.m.context()
-        ctx.door = "mcp"
+        ctx.is_confined = True
         self.assertIs(commands.find("when").call(ctx, key="w", command=["check"])["trusted"], False)
 
     def test_a_command_changed_in_the_state_file_is_never_run(self):

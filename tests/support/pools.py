@@ -44,9 +44,9 @@ class PoolCase(MachineCase):
         self.root = scratch(self)
         self.m.env["TIMER_POOL_ROOT"] = str(self.root)
 
-    def do(self, action, /, *, cwd=None, door="cli", env=None, **arguments):
+    def do(self, action, /, *, cwd=None, confined=False, env=None, **arguments):
         ctx = self.m.context(**(env or {}))
-        ctx.door, ctx.cwd = door, str(cwd or self.root)
+        ctx.is_confined, ctx.cwd = confined, str(cwd or self.root)
         return commands.find(f"task {action}").call(ctx, **arguments)
 
     def plan(self, *tasks, **options):

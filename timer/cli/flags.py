@@ -1,7 +1,6 @@
-"""What the command line adds to particular operations: flags of its own, and exit statuses.
+"""Flags that only the command line has.
 
-The other doors have none of this. It is kept apart from the families' renderers so that a call
-with --json need not import them.
+They are kept apart from the families' renderers so that a call with --json need not import those.
 """
 
 from __future__ import annotations
@@ -14,9 +13,7 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
 
     from timer.commands.context import Context
-    from timer.commands.operation import Args, Operation, Reply
-
-ENDED_BY_CTRL_C = ("watch", "daemon")  # So for them it is no failure.
+    from timer.commands.operation import Args, Operation
 
 _WAIT = Arg("wait", FLAG, "Then wait for it, as `timer wait` does.")
 _FORMAT = Arg(
@@ -25,11 +22,12 @@ _FORMAT = Arg(
     "A line for each, written like '{label} {remaining}'. Also: clock, seconds, percent, end,"
     " due_at, status, kind, key, id, message, ref, owner, namespace.",
 )
-_OWN_FLAGS = {"list": (_FORMAT,), **dict.fromkeys(("start", "at", "when", "extend"), (_WAIT,))}
 
 
 def own_flags(operation: Operation) -> Sequence[Arg]:
-    return _OWN_FLAGS.get(operation.name, ())
+    if operation.starts_timer:
+        return (_WAIT,)
+    return (_FORMAT,) if operation.name == "list" else ()
 
 
 def run_with(
@@ -43,8 +41,3 @@ def run_with(
     from timer.cli.render import wait
 
     return wait.start_and_wait(operation, ctx, args, as_json=as_json)
-
-
-def json_status(operation: Operation, result: Reply) -> int:
-    """A diagnosis is no error, but scripts branch on it."""
-    return int(operation.name == "doctor" and isinstance(result, dict) and not result["ok"])

@@ -14,14 +14,6 @@ from timer.core.value_types import FLAG
 from timer.core.wording import quoted
 
 _WIDTH = 80
-# Each group with the modules whose commands it lists.
-GROUPS = {
-    "Timers": ("timers", "edit", "wait", "stopwatches"),
-    "Schedules": ("schedules", "conditions"),
-    "Events": ("queue", "consumers"),
-    "Agents": ("tasks", "heartbeat", "followups", "connect", "mcp", "schema"),
-    "Upkeep": ("daemon", "service", "doctor", "repair", "completion", "config"),
-}
 _FIRST_STEPS = [
     ("timer 10m rice", "start a timer; it outlives this terminal"),
     ("timer 25m focus --wait", "count down here, and ring at the end"),
@@ -59,10 +51,7 @@ def respond(argv: list[str]) -> int:
 
 
 def overview() -> list[str]:
-    groups = [
-        (title, " ".join(word for word, module in commands.FAMILIES.items() if module in modules))
-        for title, modules in GROUPS.items()
-    ]
+    groups = [(title, " ".join(found.values())) for title, found in commands.GROUPS.items()]
     return [
         "timer: durable timers, schedules and wake-ups for you and your agents",
         "",

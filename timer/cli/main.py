@@ -6,6 +6,7 @@ import gc
 import os
 import sys
 
+from timer import commands
 from timer.cli import flags, output, parser, short_forms
 from timer.commands.context import Context
 from timer.commands.operation import failure
@@ -47,9 +48,13 @@ def main(argv: list[str], ctx: Context) -> int:
             hint = "this is a bug; TIMER_DEBUG=1 shows where"
             return _fail(TimerError("internal", repr(error), hint), as_json, ctx.env)
     except KeyboardInterrupt:
-        return 0 if argv[:1] and argv[0] in flags.ENDED_BY_CTRL_C else INTERRUPTED
+        return 0 if _runs_until_stopped(argv) else INTERRUPTED
     except OSError as error:  # The output itself cannot be written.
         return CLOSED_PIPE if isinstance(error, BrokenPipeError) else FAILURE
+
+
+def _runs_until_stopped(argv: list[str]) -> bool:
+    return any(found.runs_until_stopped for found in commands.family("".join(argv[:1])))
 
 
 def _dispatch(argv: list[str], ctx: Context, as_json: bool) -> int:
@@ -62,7 +67,7 @@ def _dispatch(argv: list[str], ctx: Context, as_json: bool) -> int:
 
         return help.respond(parser.before_dashes(argv))
     operation, words = short_forms.resolve(argv)
-    ctx.say = output.remark
+    ctx.say, ctx.owns_process = output.remark, True
     given = parser.parse(operation, words)
     own = [(arg, given.pop(arg.name)) for arg in flags.own_flags(operation) if arg.name in given]
     _read_stdin_arguments(operation, given)
@@ -77,7 +82,7 @@ def _dispatch(argv: list[str], ctx: Context, as_json: bool) -> int:
     result = operation.handler(ctx, args)
     if result is not None:
         output.json_line(result)
-    return flags.json_status(operation, result)
+    return int(operation.is_diagnosis and isinstance(result, dict) and not result["ok"])
 
 
 def _read_stdin_arguments(operation: Operation, given: dict[str, Any]) -> None:

@@ -8,49 +8,41 @@ from __future__ import annotations
 
 from timer.commands.operation import OPERATIONS, Operation
 
-# The first word of each operation, and the module that declares it.
+# Under each heading of the help, the families: a module, and the first words of its operations.
+GROUPS = {
+    "Timers": {
+        "timers": "start list status",
+        "edit": "cancel rename extend pause resume fire",
+        "wait": "wait watch",
+        "stopwatches": "stopwatch",
+    },
+    "Schedules": {"schedules": "at every cron runs", "conditions": "when trust"},
+    "Events": {
+        "queue": "claim ack nack renew pending drain",
+        "consumers": "consumers forget compact dead",
+    },
+    "Agents": {
+        "tasks": "task",
+        "heartbeat": "heartbeat",
+        "followups": "followup",
+        "connect": "connect",
+        "mcp": "mcp",
+        "schema": "schema",
+    },
+    "Upkeep": {
+        "daemon": "daemon",
+        "service": "setup service",
+        "doctor": "doctor",
+        "repair": "repair",
+        "completion": "completion",
+        "config": "config",
+    },
+}
 FAMILIES = {
-    "start": "timers",
-    "list": "timers",
-    "status": "timers",
-    "cancel": "edit",
-    "rename": "edit",
-    "extend": "edit",
-    "pause": "edit",
-    "resume": "edit",
-    "fire": "edit",
-    "wait": "wait",
-    "watch": "wait",
-    "stopwatch": "stopwatches",
-    "at": "schedules",
-    "every": "schedules",
-    "cron": "schedules",
-    "runs": "schedules",
-    "when": "conditions",
-    "trust": "conditions",
-    "claim": "queue",
-    "ack": "queue",
-    "nack": "queue",
-    "renew": "queue",
-    "pending": "queue",
-    "drain": "queue",
-    "consumers": "consumers",
-    "forget": "consumers",
-    "compact": "consumers",
-    "dead": "consumers",
-    "task": "tasks",
-    "heartbeat": "heartbeat",
-    "followup": "followups",
-    "daemon": "daemon",
-    "setup": "service",
-    "service": "service",
-    "connect": "connect",
-    "mcp": "mcp",
-    "doctor": "doctor",
-    "repair": "repair",
-    "completion": "completion",
-    "config": "config",
-    "schema": "schema",
+    word: module
+    for families in GROUPS.values()
+    for module, words in families.items()
+    for word in words.split()
 }
 
 

@@ -22,7 +22,7 @@ def approve_if_possible(
     Says in reply fields whether it may run and, if not, the way out.
     """
     # A repeated key returns the stored record, whose folder and PATH may not be the caller's.
-    if ctx.door != "mcp" and item.command == given:
+    if not ctx.is_confined and item.command == given:
         try:
             trust.approve(tx, item)
         except OSError:

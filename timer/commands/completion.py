@@ -67,6 +67,7 @@ _SCRIPTS = {"bash": _BASH, "zsh": _ZSH, "fish": _FISH}
     example="timer completion fish > ~/.config/fish/completions/timer.fish",
     events=("generated",),
     reads_only=True,
+    in_client=False,
 )
 def completion(ctx: Context, args: Args) -> Reply:
     script = _SCRIPTS[args.shell].replace("FILES", str(FILES))

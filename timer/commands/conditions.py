@@ -83,12 +83,14 @@ def _note_starting_point(condition: Condition) -> None:
     example="timer when --key ci --ref auto --while-exit 8 -- gh pr checks 42",
     events=("started", "existing", "restarted"),
     errors=("conflict", "owner_mismatch"),
+    starts_timer=True,
 )
 def when(ctx: Context, args: Args) -> Reply:
     address, condition = common.address(ctx, args), _condition(ctx, args)
     with ctx.write() as tx:
-        for daemon in presence.daemons(tx.store, address["namespace"]) if args.pid else ():
-            if daemon.get("pid_namespace") != condition["pid_namespace"]:
+        if args.pid:
+            daemons = presence.daemons(tx.store, address["namespace"])
+            if any(card.get("pid_namespace") != condition["pid_namespace"] for card in daemons):
                 raise invalid(
                     f"process {args.pid} is in another PID namespace than the daemon",
                     "have it write a file and use --file, or end it with `timer fire`",
@@ -112,6 +114,7 @@ def when(ctx: Context, args: Args) -> Reply:
     example="timer trust ci",
     events=("listed", "trusted"),
     errors=("not_found", "ambiguous"),
+    in_client=False,
 )
 def trust_(ctx: Context, args: Args) -> Reply:
     with ctx.read(refresh=None) as tx:

@@ -122,6 +122,7 @@ def _from_text(key: str, text: str) -> object:
     example="timer config list",
     events=("listed",),
     reads_only=True,
+    batchable=False,
 )
 def list_(ctx: Context, args: Args) -> Reply:
     ctx.store.config.checked()
@@ -136,6 +137,7 @@ def list_(ctx: Context, args: Args) -> Reply:
     example="timer config get retention",
     events=("value",),
     reads_only=True,
+    batchable=False,
 )
 def get(ctx: Context, args: Args) -> Reply:
     ctx.store.config.checked()
@@ -164,6 +166,7 @@ def _changed(ctx: Context, event: str, key: str, value: object) -> Json:
     [_KEY, Arg("value", value_types.ANYTHING, "Its new value.", POSITIONAL, required=True)],
     example="timer config set quiet_hours.start 22:00",
     events=("set",),
+    batchable=False,
 )
 def set_(ctx: Context, args: Args) -> Reply:
     value = _from_text(args.key, args.value) if isinstance(args.value, str) else args.value
@@ -177,6 +180,7 @@ def set_(ctx: Context, args: Args) -> Reply:
     [_KEY],
     example="timer config unset quiet_hours.start",
     events=("unset",),
+    batchable=False,
 )
 def unset(ctx: Context, args: Args) -> Reply:
     store_value(ctx, args.key, None)
@@ -190,6 +194,7 @@ def unset(ctx: Context, args: Args) -> Reply:
     example="timer config path",
     events=("path",),
     reads_only=True,
+    batchable=False,
 )
 def path(ctx: Context, args: Args) -> Reply:
     config = ctx.store.config

@@ -49,6 +49,7 @@ _ALLOW = "commands.allow"
     example="timer connect codex --allow 'gh run view'",
     events=("connected", "disconnected", "preview"),
     errors=("missing_dependency", "conflict", "service_failed"),
+    in_client=False,
 )
 def connect(ctx: Context, args: Args) -> Reply:
     host = hosts.named(args.host)

@@ -30,6 +30,7 @@ _WHICH = (
     example="timer consumers",
     events=("listed",),
     reads_only=True,
+    reads_log=True,
 )
 def list_consumers(ctx: Context, args: Args) -> Reply:
     with ctx.read(refresh=None) as tx:
@@ -52,6 +53,7 @@ def list_consumers(ctx: Context, args: Args) -> Reply:
     example="timer forget inspector",
     events=("forgotten",),
     errors=("consumer_not_found", "consumer_busy"),
+    reads_log=True,
 )
 def forget(ctx: Context, args: Args) -> Reply:
     with ctx.write(refresh=None) as tx:
@@ -72,6 +74,7 @@ def forget(ctx: Context, args: Args) -> Reply:
     example="timer compact --json",
     events=("compacted",),
     errors=("compaction_blocked",),
+    batchable=False,
 )
 def compact(ctx: Context, args: Args) -> Reply:
     from timer.store import compaction
@@ -113,6 +116,7 @@ def _take_letters(tx: StoreWorld, args: Args) -> list[DeadLetter]:
     example="timer dead list",
     events=("listed",),
     reads_only=True,
+    reads_log=True,
 )
 def dead_list(ctx: Context, args: Args) -> Reply:
     with ctx.read(refresh=None) as tx:
@@ -127,6 +131,7 @@ def dead_list(ctx: Context, args: Args) -> Reply:
     example="timer dead retry --all",
     events=("retried",),
     errors=("not_found", "consumer_not_found"),
+    reads_log=True,
 )
 def dead_retry(ctx: Context, args: Args) -> Reply:
     with ctx.write(refresh=None) as tx:
@@ -143,6 +148,7 @@ def dead_retry(ctx: Context, args: Args) -> Reply:
     example="timer dead drop EVENT_ID",
     events=("dropped",),
     errors=("not_found",),
+    reads_log=True,
 )
 def dead_drop(ctx: Context, args: Args) -> Reply:
     with ctx.write(refresh=None) as tx:

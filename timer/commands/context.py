@@ -31,7 +31,10 @@ class Context:
     def __init__(self, env: Mapping[str, str], store: Store | None = None) -> None:
         self.env = env
         self.store = store or Store(env)
-        self.door = "cli"  # or "client", or "mcp", which never approves a command
+        # The caller may be in a sandbox that this process is not in. So it approves no command,
+        # names no path outside its workspace, and has nothing run with this process's reach.
+        self.is_confined = False
+        self.owns_process = False  # Standard input and signals are the operation's to take.
         self.cwd: str | None = None  # None: this process's own
         self.thread: str | None = None  # The calling agent's ref, where the door knows it.
         self.stream: Callable[[Json], None] = lambda item: None  # Results before the final one.

@@ -107,6 +107,8 @@ def duties(ctx: Context, namespace: str, chosen: list[Deliverer]) -> list[Duty]:
     ],
     example='timer daemon --notify --hook "$(command -v timer-supervisor)"',
     errors=("consumer_conflict", "missing_dependency"),
+    in_client=False,
+    runs_until_stopped=True,
 )
 def daemon(ctx: Context, args: Args) -> Reply:
     if args.all_namespaces and args.namespace:

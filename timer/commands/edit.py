@@ -92,6 +92,7 @@ def rename(ctx: Context, args: Args) -> Reply:
     example="timer extend rice 5m",
     events=("extended", "started", "existing"),
     errors=(*_ERRORS, "conflict"),
+    starts_timer=True,
 )
 def extend(ctx: Context, args: Args) -> Reply:
     if args.duration is None and args.ident and durations.leading_words([args.ident]):
@@ -118,7 +119,7 @@ def extend(ctx: Context, args: Args) -> Reply:
 
 
 def _pausable(ctx: Context, tx: StoreWorld, args: Args, action: str) -> Found:
-    """Where a stopwatch could be meant, it is."""
+    """With no name, or a name that both have, a stopwatch comes before a timer."""
     watches = tx.state["stopwatches"]
     if not (args.id or args.key or args.ident):
         live = lookup.live(tx, lookup.TIMERS, ctx.namespace(args))

@@ -80,7 +80,7 @@ def _read_turn(given: Json) -> host_turns.Said | None:
 )
 def submit(ctx: Context, args: Args) -> Reply:
     given = args.turn
-    if given in (None, "-") and ctx.door == "cli":
+    if given in (None, "-") and ctx.owns_process:
         given = ctx.read_file("-", _MAX_TURN_BYTES)  # Even if unwanted: the host is writing it.
     if not ctx.settings["followups.enabled"]:
         return reply("disabled", _SCHEMA)
@@ -109,6 +109,7 @@ def submit(ctx: Context, args: Args) -> Reply:
     example="timer followup extract",
     events=("extracted", "disabled"),
     errors=("missing_dependency",),
+    batchable=False,
 )
 def extract(ctx: Context, args: Args) -> Reply:
     from timer.core.followups import lifecycle

@@ -60,6 +60,7 @@ def _sources(tx: StoreWorld) -> list[Json]:
     "Check this machine's health now. It counts as a cycle.",
     example="timer heartbeat run",
     events=("checked",),
+    batchable=False,
 )
 def run(ctx: Context, args: Args) -> Reply:
     readings = _read_sources(ctx)

@@ -34,6 +34,7 @@ def _groups(what: str, text: str) -> list[str]:
         *common.SCOPE,
     ],
     example="timer mcp --tools timers,tasks",
+    in_client=False,
 )
 def mcp(ctx: Context, args: Args) -> Reply:
     raise invalid("mcp speaks JSON-RPC and has no other output", "run it without --json")

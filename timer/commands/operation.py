@@ -65,9 +65,17 @@ class Arg:
 
 
 class Operation:
-    """`events` are the values of `event` in its replies, `errors` its codes beyond the store's."""
+    """One command. `events` are the values of `event` in its replies, and `errors` its codes
+    beyond the store's. The rest are traits, which the doors go by:
 
-    __slots__ = ("name", "summary", "args", "handler", "example", "events", "errors", "reads_only")
+    reads_only          It changes nothing, beyond recording what has fallen due.
+    reads_log           In a batch, the events and runs so far must be in their files first.
+    batchable           False if it blocks, commits by itself or changes the user's files.
+    in_client           False if it serves, installs or talks to a person.
+    starts_timer        Its reply is a timer, so the command line offers --wait.
+    runs_until_stopped  Ctrl-C is its ordinary end.
+    is_diagnosis        A reply that is not `ok` is no error, but exits 1 with --json too.
+    """
 
     def __init__(
         self,
@@ -79,6 +87,12 @@ class Operation:
         events: Sequence[str] = (),
         errors: Sequence[str] = (),
         reads_only: bool = False,
+        reads_log: bool = False,
+        batchable: bool = True,
+        in_client: bool = True,
+        starts_timer: bool = False,
+        runs_until_stopped: bool = False,
+        is_diagnosis: bool = False,
     ) -> None:
         self.name = name
         self.summary = summary
@@ -87,6 +101,12 @@ class Operation:
         self.events = events
         self.errors = errors
         self.reads_only = reads_only
+        self.reads_log = reads_log
+        self.batchable = batchable
+        self.in_client = in_client
+        self.starts_timer = starts_timer
+        self.runs_until_stopped = runs_until_stopped
+        self.is_diagnosis = is_diagnosis
 
     def __call__(self, handler: Handler) -> Handler:
         """Used as a decorator, an operation takes its handler and registers itself."""
@@ -97,8 +117,9 @@ class Operation:
     def bind(self, given: Mapping[str, Any], *, as_flags: bool = False) -> Args:
         """Check and convert the arguments. None stands for one that was not given."""
         names = [arg.name for arg in self.args]
-        for name in given.keys() - names:
-            raise invalid(f"{self.name} has no argument {quoted(name)}", did_you_mean(name, names))
+        if unknown := min(given.keys() - names, default=None):
+            hint = did_you_mean(unknown, names)
+            raise invalid(f"{self.name} has no argument {quoted(unknown)}", hint)
         values = {}
         for arg in self.args:
             what = arg.spelling if as_flags else arg.name

@@ -78,6 +78,7 @@ def _after_gates(ctx: Context, namespace: str, take: Callable[[StoreWorld], Repl
     example="timer claim --consumer codex:cook --event expired --lease 2m --json",
     events=("claimed", "busy", "empty"),
     errors=("consumer_conflict", "cancelled"),
+    reads_log=True,
 )
 def claim(ctx: Context, args: Args) -> Reply:
     filters = _filters(ctx, args)
@@ -176,6 +177,7 @@ def _acknowledge(
     example="timer ack EVENT_ID --consumer codex:cook --lease-id LEASE_ID --json",
     events=("acked", "already_acked"),
     errors=_LEASE_ERRORS,
+    reads_log=True,
 )
 def ack(ctx: Context, args: Args) -> Reply:
     with ctx.write(refresh=None) as tx:
@@ -194,6 +196,7 @@ def ack(ctx: Context, args: Args) -> Reply:
     example="timer nack EVENT_ID --consumer codex:cook --lease-id LEASE_ID --delay 5m",
     events=("nacked",),
     errors=_LEASE_ERRORS,
+    reads_log=True,
 )
 def nack(ctx: Context, args: Args) -> Reply:
     with ctx.write(refresh=None) as tx:
@@ -209,6 +212,7 @@ def nack(ctx: Context, args: Args) -> Reply:
     example="timer renew EVENT_ID --consumer codex:cook --lease-id LEASE_ID --lease 5m",
     events=("renewed",),
     errors=_LEASE_ERRORS,
+    reads_log=True,
 )
 def renew(ctx: Context, args: Args) -> Reply:
     with ctx.write(refresh=None) as tx:
@@ -233,6 +237,7 @@ def _inspected(tx: StoreWorld, name: str | None, filters: Filters) -> tuple[str,
     example="timer pending --consumer inspector --event expired --json",
     errors=("consumer_conflict",),
     reads_only=True,
+    reads_log=True,
 )
 def pending(ctx: Context, args: Args) -> Reply:
     def look(tx: StoreWorld) -> Reply:
@@ -259,6 +264,7 @@ def pending(ctx: Context, args: Args) -> Reply:
     _INSPECTION,
     example="timer drain --consumer simple-script --event expired --json",
     errors=("consumer_conflict",),
+    reads_log=True,
 )
 def drain(ctx: Context, args: Args) -> Reply:
     filters = _filters(ctx, args)

@@ -44,6 +44,7 @@ def _deliverers(ctx: Context) -> list[tuple[str, str]]:
     ],
     example="timer repair --dry-run",
     events=("intact", "repaired", "preview"),
+    in_client=False,
 )
 def repair_(ctx: Context, args: Args) -> Reply:
     choices = repair.Choices(

@@ -73,6 +73,7 @@ _SCHEDULE_EVENTS = ("started", "existing", "replaced")
     example="timer at 'tomorrow 9am' standup",
     events=("started", "existing", "restarted", "preview"),
     errors=("conflict", "owner_mismatch"),
+    starts_timer=True,
 )
 def at(ctx: Context, args: Args) -> Reply:
     from timer.core import clock_times
@@ -245,6 +246,7 @@ def _not_firing(tx: StoreWorld, live: Schedule) -> Json | None:
     example="timer runs --key nightly",
     events=("listed", "stats"),
     reads_only=True,
+    reads_log=True,
 )
 def runs(ctx: Context, args: Args) -> Reply:
     namespace = ctx.namespace(args)

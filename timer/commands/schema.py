@@ -67,6 +67,7 @@ def _command(operation: Operation) -> Json:
     "Print every command, event and error code as JSON.",
     example="timer schema --json",
     reads_only=True,
+    in_client=False,
 )
 def schema(ctx: Context, args: Args) -> Reply:
     queue = [commands.find(name) for name in ("claim", "ack", "nack", "renew")]

@@ -36,6 +36,7 @@ if TYPE_CHECKING:
     example='timer start 10m --key rice-check --ref auto --message "Check the rice" --json',
     events=("started", "existing", "restarted"),
     errors=("conflict", "owner_mismatch"),
+    starts_timer=True,
 )
 def start(ctx: Context, args: Args) -> Reply:
     address = common.address(ctx, args, args.fallback_label)

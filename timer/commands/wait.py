@@ -68,16 +68,17 @@ class _Waited:
         return [(found or lookup.only(tx, lookup.TIMERS, namespace, "wait for"))[1]]
 
     def _find_endings(self, tx: StoreWorld, ids: set[str]) -> None:
+        if not ids:
+            return
         needles = [history.id_starting(timer_id) for timer_id in ids] if len(ids) < 8 else []
-        for done in history.newest_first(tx, lookup.TIMERS, needles) if ids else ():
+        for done in history.newest_first(tx, lookup.TIMERS, needles):
             if (timer_id := done["record"]["id"]) in ids:
                 self._endings[timer_id], self.timers[timer_id] = done, done["record"]
                 ids.remove(timer_id)
                 if not ids:
                     return
-        for timer_id in ids:
-            label = self.timers[timer_id]["label"]
-            raise TimerError("not_found", f"timer not found: {label} ended and was compacted away")
+        label = self.timers[min(ids)]["label"]
+        raise TimerError("not_found", f"timer not found: {label} ended and was compacted away")
 
 
 def _terminal_event(tx: StoreWorld, done: Finished) -> Json:
@@ -117,6 +118,7 @@ def _newest_with_prefix(tx: StoreWorld, namespace: str, prefix: str) -> list[Tim
     events=("expired", "cancelled", "all_complete", "timeout"),
     errors=("not_found", "ambiguous", "cancelled"),
     reads_only=True,
+    batchable=False,
 )
 def wait(ctx: Context, args: Args) -> Reply:
     if args.any and args.all:
@@ -188,6 +190,8 @@ class _Follower:
     example="timer watch --json --follow",
     errors=("cancelled",),
     reads_only=True,
+    in_client=False,
+    runs_until_stopped=True,
 )
 def watch(ctx: Context, args: Args) -> Reply:
     namespace, owner = ctx.namespace(args), ctx.owner(args) if args.mine else None

@@ -99,7 +99,7 @@ def decode(what: str, raw: bytes) -> str:
 def finite(number: str) -> float:
     """A JSON number hook that refuses NaN, Infinity and overflow."""
     value = float(number)
-    if value - value != 0:
+    if not abs(value) < float("inf"):
         raise ValueError(f"{number[:40]} is not a finite number")
     return value
 

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
         env: Mapping[str, str]
         store: Store
-        door: str
+        owns_process: bool
         say: Callable[[str], None]
         is_cancelled: Callable[[], bool]
 
@@ -108,7 +108,7 @@ class InlineEngine:
             self._gates = Gates(ctx.env, "command", lambda n: self._ours and n == self._namespace)
             checks = Conditions(ctx.env, lambda timer: self._ours and self._wanted(timer))
             self._engine = Engine(ctx.store, [self._gates, checks], ctx.executor(), ctx.say)
-            if ctx.door == "cli":
+            if ctx.owns_process:
                 self._trap_signals()
         return self._engine
 

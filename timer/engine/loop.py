@@ -111,8 +111,8 @@ def _announce(
     """Become the daemon for this state and namespace, or refuse with `busy`."""
     disk, namespace = store.disk, card["namespace"]
     with Session(store, StoreWorld, "write", None) as tx:
-        for other in presence.daemons(store, namespace):
-            raise _already_running(other.get("namespace"), other.get("pid"))
+        if others := presence.daemons(store, namespace):
+            raise _already_running(others[0].get("namespace"), others[0].get("pid"))
         check(tx)
         tx.withdraw_command()  # A crash may have left an approval behind.
         tx.commit(force=True)  # Migrates 0.8.0's files, unless its daemon is still running.

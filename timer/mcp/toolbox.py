@@ -39,7 +39,7 @@ class Toolbox:
         self.instructions = "\n\n".join(INSTRUCTIONS[group] for group in groups)
         self._max_wait: float = options.max_wait
         self._ctx = ctx = copy.copy(ctx)
-        ctx.door = "mcp"
+        ctx.is_confined, ctx.owns_process = True, False
         ctx.cwd = ctx.path(options.root or ".")
         if options.root and not os.path.isdir(ctx.cwd):
             raise invalid(f"--root {ctx.cwd} is not a folder")
@@ -65,7 +65,8 @@ class Toolbox:
             return failure(TimerError("internal", repr(error), "this is a bug in Timer"))
 
     def _run(self, ctx: Context, tool: Tool, given: Json) -> Json:
-        for name in sorted(given.keys() - tool.args.keys()):
+        if unknown := given.keys() - tool.args.keys():
+            name = min(unknown)
             hint = did_you_mean(name, list(tool.args)) or f"it takes {', '.join(tool.args)}"
             raise invalid(f"{tool.name} has no argument {quoted(name)}", hint)
         if "ref" in tool.args and given.get("ref") is None:

@@ -3,6 +3,7 @@
 Its `RENDERERS` map each operation to a function from its result and arguments to lines, which
 are escaped before they are printed. An operation that needs more, such as an exit status or a
 live view, is listed in `RUNNERS` instead, with a function that runs it and returns the status.
+One that is in neither has its reply printed field by field.
 """
 
 from __future__ import annotations
@@ -15,6 +16,7 @@ from timer.cli import output, short_forms
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
+    from types import ModuleType
     from typing import Any
 
     from timer.commands.context import Context
@@ -27,15 +29,29 @@ if TYPE_CHECKING:
 
 def run(operation: Operation, ctx: Context, args: Args) -> int:
     name = f"{__name__}.{commands.FAMILIES[operation.name.partition(' ')[0]]}"
-    __import__(name)
-    module = sys.modules[name]
+    module = _renderers(name)
     if runner := getattr(module, "RUNNERS", {}).get(operation.name):
         return int(runner(operation, ctx, args))
     result = operation.handler(ctx, args)
-    output.lines(module.RENDERERS[operation.name](result, args))
+    output.lines(getattr(module, "RENDERERS", {}).get(operation.name, _fields)(result, args))
     if isinstance(result, dict):
         remark_on(operation, ctx, result)
     return 0
+
+
+def _renderers(name: str) -> ModuleType | None:
+    try:
+        __import__(name)
+    except ModuleNotFoundError as error:
+        if error.name != name:
+            raise
+    return sys.modules.get(name)
+
+
+def _fields(result: Json | list[Json] | None, args: Args) -> list[str]:
+    replies = [result] if isinstance(result, dict) else result or []
+    unsaid = ("ok", "schema", "warning", "hint")
+    return [f"{k}: {value}" for reply in replies for k, value in reply.items() if k not in unsaid]
 
 
 def remark_on(

@@ -50,6 +50,8 @@ def _run(ctx: Context, check: Callable[[Context], Diagnosis], reported: set[str]
     example="timer doctor",
     events=("healthy", "unhealthy"),
     reads_only=True,
+    in_client=False,
+    is_diagnosis=True,
 )
 def doctor(ctx: Context, args: Args) -> Reply:
     reported: set[str] = set()

@@ -70,6 +70,7 @@ def _deliverers(flags: Flags) -> Json:
     example="timer setup --notify",
     events=("validated", "installed"),
     errors=(*_MANAGER_ERRORS, "preflight_failed", "consumer_conflict"),
+    in_client=False,
 )
 def setup(ctx: Context, args: Args) -> Reply:
     manager = planning.manager(ctx)
@@ -148,6 +149,7 @@ def _note_lag(tx: StoreWorld, found: list[Json]) -> None:
     events=("delivering", "stalled"),
     errors=_MANAGER_ERRORS,
     reads_only=True,
+    in_client=False,
 )
 def status(ctx: Context, args: Args) -> Reply:
     manager = planning.manager(ctx)
@@ -200,6 +202,7 @@ def status(ctx: Context, args: Args) -> Reply:
     example="timer service uninstall",
     events=("uninstalled", "not_installed"),
     errors=_MANAGER_ERRORS,
+    in_client=False,
 )
 def uninstall(ctx: Context, args: Args) -> Reply:
     manager = planning.manager(ctx)

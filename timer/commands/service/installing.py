@@ -29,10 +29,10 @@ _HOST_START_SECONDS = 60  # At its first start, a daemon may unpack a copy of it
 def refuse_rival(tx: StoreWorld, namespace: str) -> None:
     """Call it while the service is stopped, when any daemon is one that was started by hand."""
     migration.refuse_if_old_daemon_runs(tx.store)
-    for card in presence.daemons(tx.store, namespace):
+    if cards := presence.daemons(tx.store, namespace):
         raise TimerError(
             "busy",
-            f"daemon already running outside the service (pid {card.get('pid')})",
+            f"daemon already running outside the service (pid {cards[0].get('pid')})",
             "stop it first",
         )
 

@@ -65,7 +65,7 @@ def _given_tasks(ctx: Context, args: Args) -> object:
         raise invalid("give the tasks in one way: as FILE, as - for standard input, or as --tasks")
     if args.file is None:
         return plans.parse("tasks", args.tasks) if isinstance(args.tasks, str) else args.tasks
-    if ctx.door == "mcp":
+    if ctx.is_confined:
         raise invalid("a plan is not read from a file over MCP", "pass it as tasks")
     name = "standard input" if args.file == "-" else args.file
     return plans.parse(name, ctx.read_file(args.file, plans.MAX_BYTES))
@@ -268,10 +268,10 @@ def split(ctx: Context, args: Args) -> Reply:
 def archive(ctx: Context, args: Args) -> Reply:
     from timer.core.pool import lead
 
-    visit = PoolHandle(ctx, args.root).write()
-    with visit as pool:
+    handle = PoolHandle(ctx, args.root)
+    with ctx.write(refresh=None) as tx, handle.open(tx) as pool:
         require_lead(ctx, args, pool, forced=args.force)
         finished = pool.record.copy()
         lead.clear(pool)
-        path = pools.put_away(visit.tx, finished)
+        path = pools.put_away(tx, finished)
     return answer("archived", counts=views.counts(finished["tasks"]), path=path)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from contextlib import contextmanager
+
 from timer.commands import common
 from timer.commands.operation import POSITIONAL, Arg, reply
 from timer.core import value_types
@@ -12,7 +14,7 @@ from timer.system import workspace
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from contextlib import AbstractContextManager
+    from collections.abc import Iterator
 
     from timer.commands.context import Context
     from timer.commands.operation import Args
@@ -37,7 +39,7 @@ class PoolHandle:
         self.ctx = ctx
         default, cwd = ctx.env.get("TIMER_POOL_ROOT"), ctx.path(".")
         default, root = (ctx.path(path) if path else None for path in (default, root))
-        if ctx.door == "mcp":  # The server is outside the sandbox that its caller is in.
+        if ctx.is_confined:  # The server is outside the sandbox that its caller is in.
             self.workspace = workspace.find_confined(cwd, default, root)
         else:
             self.workspace = workspace.find(cwd, root or default)
@@ -46,42 +48,23 @@ class PoolHandle:
     def load(self, tx: StoreWorld) -> Pool:
         return pools.load(tx, self.role, self.workspace.root)
 
-    def read(self) -> Visit:
+    @contextmanager
+    def open(self, tx: StoreWorld) -> Iterator[Pool]:
+        """The pool for the length of a block, which ends by telling the lead what is new."""
+        pool = self.load(tx)
+        yield pool
+        watchdog.tell_lead(pool)
+
+    @contextmanager
+    def read(self) -> Iterator[Pool]:
         """Changes to the pool are dropped."""
-        return Visit(self, self.ctx.read(refresh=None))
+        with self.ctx.read(refresh=None) as tx, self.open(tx) as pool:
+            yield pool
 
-    def write(self) -> Visit:
-        return Visit(self, self.ctx.write(refresh=None))
-
-
-class Visit:
-    """A transaction on a pool, which ends by telling the lead what there is to tell."""
-
-    def __init__(
-        self, handle: PoolHandle, session: AbstractContextManager[StoreWorld, None]
-    ) -> None:
-        self._handle = handle
-        self._session = session
-
-    def __enter__(self) -> Pool:
-        self.tx = self._session.__enter__()
-        try:
-            self._pool = self._handle.load(self.tx)
-        except BaseException as error:
-            self._session.__exit__(type(error), error, None)
-            raise
-        return self._pool
-
-    def __exit__(
-        self, kind: type[BaseException] | None, error: BaseException | None, traceback: object
-    ) -> None:
-        try:
-            if error is None:
-                watchdog.tell_lead(self._pool)
-        except BaseException as failure:
-            self._session.__exit__(type(failure), failure, None)
-            raise
-        self._session.__exit__(kind, error, None)
+    @contextmanager
+    def write(self) -> Iterator[Pool]:
+        with self.ctx.write(refresh=None) as tx, self.open(tx) as pool:
+            yield pool
 
 
 def caller(ctx: Context, args: Args) -> str:

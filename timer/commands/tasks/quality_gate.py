@@ -51,7 +51,7 @@ def prepare_gate(handle: PoolHandle, tx: StoreWorld, pool: Pool) -> Launch | Non
     from timer.system import launch
 
     # The gate runs files that the worker has just edited, and the server is in no sandbox.
-    confine = ctx.door == "mcp" and not tx.settings["commands.mcp_quality_gates"]
+    confine = ctx.is_confined and not tx.settings["commands.mcp_quality_gates"]
     if confine and not tx.settings["commands.sandbox"]:
         raise TimerError(
             "untrusted",
@@ -88,10 +88,10 @@ def fail(handle: PoolHandle, task_id: str, lease_id: str, result: str) -> Json:
 def succeed(
     handle: PoolHandle, task_id: str, lease_id: str, result: str, tokens: int | None
 ) -> Json:
-    ctx, visit = handle.ctx, handle.write()
-    with visit as pool:
+    ctx = handle.ctx
+    with ctx.write(refresh=None) as tx, handle.open(tx) as pool:
         task = attempts.leased(pool, task_id, lease_id)
-        if gate := prepare_gate(handle, visit.tx, pool):
+        if gate := prepare_gate(handle, tx, pool):
             attempts.renew(pool, task)
     runner, verdict = ctx.runner(), None
     if gate:

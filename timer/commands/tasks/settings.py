@@ -105,16 +105,16 @@ def config_set(ctx: Context, args: Args) -> Reply:
         hint = did_you_mean(key, list(_SETTINGS)) or f"use one of {', '.join(_SETTINGS)}"
         raise invalid(f"a pool has no setting {quoted(args.key)}", hint)
     handle, value = PoolHandle(ctx, args.root), _SETTINGS[key](key, args.value)
-    visit, notes = handle.write(), {}
-    with visit as pool:
+    notes = {}
+    with ctx.write(refresh=None) as tx, handle.open(tx) as pool:
         if key == "quality_gate" and value:
             # Stored with the pool's root, so that one approval holds for every worktree.
             value = ctx.stored_command(value) | {"cwd": handle.workspace.root}
-            notes = _approve(handle, visit.tx, value)
+            notes = _approve(handle, tx, value)
         elif key == "quality_gate":
             from timer.store.documents import trust
 
-            visit.tx.afterwards(trust.prune, handle.role)
+            tx.afterwards(trust.prune, handle.role)
         change: Any = {key: value}
         pool.settings.update(change)
         watchdog.refit_leases(pool)

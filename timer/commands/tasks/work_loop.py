@@ -37,9 +37,9 @@ class WorkLoop:
         self._ctx.say(f"[{self._args.worker}] {progress}")  # Several may share a terminal.
 
     def run(self) -> Json:
-        visit = self._handle.read()
-        with visit as pool:  # Better to be refused now than once the work is done.
-            quality_gate.prepare_gate(self._handle, visit.tx, pool)
+        with self._ctx.read(refresh=None) as tx:  # Better refused now than once the work is done.
+            pool = self._handle.load(tx)
+            quality_gate.prepare_gate(self._handle, tx, pool)
         if 0 < (most := pool.settings["max_workers"]) < self._args.jobs:
             self._say(f"only {most} jobs can run at once: that is the pool's max_workers")
         last = self._run_jobs()
@@ -65,7 +65,7 @@ class WorkLoop:
             self._stopping = True
 
         with ExitStack() as cleanup:
-            if self._ctx.door == "cli":
+            if self._ctx.owns_process:
                 cleanup.callback(trap(on_signal, *STOPPING))
             cleanup.callback(executor.stop)
             cleanup.callback(setattr, self, "_stopping", True)

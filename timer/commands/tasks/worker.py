@@ -205,10 +205,11 @@ def reap(ctx: Context, args: Args) -> Reply:
     example='timer task work --worker w1 -- claude -p "Do the task on stdin"',
     events=("worked",),
     errors=("not_found", "missing_dependency", "untrusted"),
+    in_client=False,
 )
 def work(ctx: Context, args: Args) -> Reply:
     from timer.commands.tasks.work_loop import WorkLoop
 
-    if ctx.door == "mcp":
+    if ctx.is_confined:
         raise TimerError("untrusted", "task work runs any command, so it is not offered over MCP")
     return WorkLoop(ctx, args).run()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import posixpath
 
 from timer.core import inputs, value_types
@@ -48,8 +49,8 @@ def _parse_rows(what: str, rows: list[str], skipped: int = 0) -> Any:
 
 def _entries(plan: Any) -> list[Any]:
     if isinstance(plan, dict) and "tasks" in plan:
-        for key in plan.keys() - {"tasks", "$schema"}:
-            raise invalid(f'the plan has {quoted(key)} beside "tasks"', "remove it")
+        if others := plan.keys() - {"tasks", "$schema"}:
+            raise invalid(f'the plan has {quoted(min(others))} beside "tasks"', "remove it")
         plan = plan["tasks"]
     elif isinstance(plan, dict) and plan.keys() & _FIELDS:
         plan = [plan]
@@ -126,7 +127,7 @@ def _limit(what: str, value: object) -> float:
 
 
 def _whole_limit(what: str, value: object) -> int:
-    return -int(-_limit(what, value) // 1)
+    return math.ceil(_limit(what, value))
 
 
 # Each field, with how to read it and what stands for it when it is left out.

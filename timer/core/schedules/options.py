@@ -44,7 +44,8 @@ def check_job(what: str, job: object) -> Json:
     if not isinstance(job, dict) or "key" not in job or ("cron" in job) == ("every" in job):
         raise invalid(f'each job in {what} needs a "key" and either "cron" or "every"')
     what = f"job {quoted(job['key'])}"
-    for field in job.keys() - JOB_FIELDS.keys():
+    if unknown := job.keys() - JOB_FIELDS.keys():
+        field = min(unknown)
         hint = did_you_mean(field, list(JOB_FIELDS)) or f"it takes {', '.join(JOB_FIELDS)}"
         raise invalid(f"{what} has the unknown field {quoted(field)}", hint)
     options = {

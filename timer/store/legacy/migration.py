@@ -113,9 +113,9 @@ def _upgrade_state(tx: Transaction, old: Json) -> Json:
     state = {**formats.new(STATE), **_without_nulls(old)}
     registry = tx.document(REGISTRY)
     for field, prefixes in _ID_LISTS.items():
-        ids = state.pop(field, None)
-        for prefix in prefixes if ids else ():  # Another state file may have added some.
-            registry["legacy_ids"][prefix] = [*registry["legacy_ids"].get(prefix, ()), *ids]
+        if ids := state.pop(field, None):
+            for prefix in prefixes:  # Another state file may have added some.
+                registry["legacy_ids"][prefix] = [*registry["legacy_ids"].get(prefix, ()), *ids]
     records = []
     for field, kind in KINDS.items():
         state[field] = [complete(kind, record) for record in state[field]]
@@ -240,7 +240,9 @@ def _upgrade_registry(tx: Transaction, old: Json) -> Json:
 
 def show_stored_filters(tx: Transaction, views: list[Json]) -> None:
     """A deliverer's filters widen with the first write. Until then, list them as they are."""
-    for view in views if "registry-0.8" in tx.files.changes else ():
+    if "registry-0.8" not in tx.files.changes:
+        return
+    for view in views:
         if view["name"].startswith(_DELIVERERS):
             view["filters"] = {**view["filters"], "event_type": "expired,tick"}
 
