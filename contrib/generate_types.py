@@ -11,13 +11,14 @@ import re
 import sys
 import types
 import typing
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 ROOT = Path(__file__).resolve().parents[1]
 sys.path.insert(0, str(ROOT))
 
-from timer.core import documents, records  # noqa: E402
+from timer.core import documents, record_kinds, records  # noqa: E402
 
 HEADER = '''\
 """{}
@@ -85,15 +86,28 @@ class Shapes:
         return PLAIN.get(hint) or self.name_of(hint)
 
 
+def annotated(module: Any, generic: str) -> Iterator[tuple[Any, Any]]:
+    """Each value that the module declares as GENERIC[SomeRecord], with that type of record."""
+    known = record_types()
+    for name, annotation in module.__annotations__.items():
+        if typed := re.fullmatch(rf"{generic}\[(\w+)]", annotation):
+            yield getattr(module, name), known[typed[1]]
+
+
 def shapes() -> str:
-    known, found, rows = record_types(), Shapes(), []
-    for name, annotation in documents.__annotations__.items():
-        if typed := re.fullmatch(r"Document\[(\w+)]", annotation):
-            rows.append(f'    "{getattr(documents, name).role}": {found.name_of(known[typed[1]])},')
-    by_role = "\n".join(["BY_ROLE: dict[str, Shape] = {", *rows, "}"])
-    header = HEADER.format("The shape of each document, and of the records in it.")
-    source = "\n".join([header + SHAPE_IMPORTS, *found.sources.values(), by_role, ""])
-    return re.sub(r"(, \w+),\)", r"\1)", source)
+    found = Shapes()
+    tables = {
+        "BY_ROLE": {d.role: found.name_of(hint) for d, hint in annotated(documents, "Document")},
+        "BY_KIND": {
+            k.name: found.name_of(hint) for k, hint in annotated(record_kinds, "RecordKind")
+        },
+    }
+    lines = [HEADER.format("The shape of each document and record.") + SHAPE_IMPORTS]
+    lines += found.sources.values()
+    for table, rows in tables.items():
+        lines.append(f"{table}: dict[str, Shape] = {{")
+        lines += [*(f'    "{key}": {shape},' for key, shape in rows.items()), "}"]
+    return re.sub(r"(, \w+),\)", r"\1)", "\n".join(lines)) + "\n"
 
 
 def modules() -> dict[Path, str]:

@@ -50,7 +50,14 @@ def modules():
 
 
 def imports(tree):
+    """All but `typing_extensions` under TYPE_CHECKING, which only mypy sees, and brings along."""
+    guards = (
+        n for n in tree.body if isinstance(n, ast.If) and ast.unparse(n.test) == "TYPE_CHECKING"
+    )
+    for_mypy = [node for guard in guards for node in guard.body]
     for node in ast.walk(tree):
+        if getattr(node, "module", "") == "typing_extensions" and node in for_mypy:
+            continue
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):

@@ -8,6 +8,7 @@ from timer.cli import rows
 from timer.cli.render import items
 from timer.core.errors import TimerError
 from timer.core.names import key_of
+from timer.core.record_kinds import TIMERS
 from timer.core.schedules import MANUAL_PAUSE
 from timer.store.documents import history
 
@@ -37,7 +38,7 @@ def lines(ctx: Context, namespace: str) -> list[str]:
 
 def _recently_expired(tx: StoreWorld, namespace: str) -> list[str]:
     notes: list[str] = []
-    for done in islice(history.newest_first(tx, ("timer",)), _MOST_HISTORY):
+    for done in islice(history.newest_first(tx, TIMERS), _MOST_HISTORY):
         if done["finished_at"] < tx.now - RECENT_SECONDS or len(notes) == MOST_RECENT:
             break
         timer = done["record"]

@@ -7,11 +7,11 @@ import time
 from timer.cli.render import items
 from timer.core import schedules, timers
 from timer.core.durations import show
+from timer.core.record_kinds import LIVE, is_timer
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from timer.commands.lookup import Found
-    from timer.core.records import Schedule, Timer
+    from timer.core.records import Schedule, Scheduled, Timer
     from timer.store.world import StoreWorld
 
 HEADING = "heading"
@@ -63,31 +63,32 @@ def share(timer: Timer, now: float) -> float:
     return max(0.0, 1 - timers.remaining(timer, now) / whole) if whole > 0 else 1.0
 
 
-def next_at(found: Found) -> float | None:
+def next_at(found: Scheduled) -> float | None:
     """When it expires or ticks next, if it is running."""
-    kind, record = found
-    if record["status"] != "active":
+    if found["status"] != "active":
         return None
-    due: float = record["due_at" if kind == "timer" else "next_at"]
-    return due + float(record.get("stagger_seconds", 0))
+    return (
+        found["due_at"] if is_timer(found) else found["next_at"] + found.get("stagger_seconds", 0)
+    )
 
 
-def seconds_left(tx: StoreWorld, found: Found) -> float | None:
-    if found[0] == "timer":
-        return timers.remaining(found[1], tx.now)
+def seconds_left(tx: StoreWorld, found: Scheduled) -> float | None:
+    if is_timer(found):
+        return timers.remaining(found, tx.now)
     due = next_at(found)
     return None if due is None else max(0, due - tx.now)
 
 
-def row_of(tx: StoreWorld, found: Found) -> Row:
-    kind, record = found
+def row_of(tx: StoreWorld, record: Scheduled) -> Row:
     row = Row(record["label"], record["status"])
-    left, due = seconds_left(tx, found), record.get("expired_at", next_at(found))
+    left, due = seconds_left(tx, record), next_at(record)
+    if is_timer(record):
+        due = record.get("expired_at", due)
     if left is not None and row.status != "expired":
         row.amount = span(left)
     if due is not None:
         row.when = clock_time(tx, due)
-    if kind == "timer":
+    if is_timer(record):
         row.detail, row.share = _timer_detail(record), share(record, tx.now)
     else:
         row.detail = _schedule_detail(tx, record)
@@ -101,5 +102,5 @@ def _timer_detail(timer: Timer) -> str:
 
 
 def _schedule_detail(tx: StoreWorld, found: Schedule) -> str:
-    backlog = schedules.backlog(tx, found) if found["status"] in timers.LIVE else 0
+    backlog = schedules.backlog(tx, found) if found["status"] in LIVE else 0
     return items.cadence(found) + (f", {backlog} unacknowledged" if backlog else "")

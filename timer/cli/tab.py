@@ -20,18 +20,30 @@ from timer.commands.operation import OPTION, POSITIONAL, REPEATED, Arg, Args, Op
 from timer.core import value_types
 from timer.core.errors import TimerError
 from timer.core.names import key_of
+from timer.core.record_kinds import (
+    EVERY_KIND,
+    SCHEDULED,
+    STOPWATCHES,
+    TIMERS,
+    is_stopwatch,
+    kind_of,
+)
 
 if TYPE_CHECKING:
-    from timer.commands.context import Context
+    from collections.abc import Sequence
 
+    from timer.commands.context import Context
+    from timer.core.record_kinds import RecordKind
+    from timer.core.records import Record
+
+    Kinds = Sequence[RecordKind[Record]]
     Candidates = dict[str, str]  # Each with its description.
 
-_EVERY_KIND = (*lookup.SCHEDULED, *lookup.STOPWATCHES)
 # What IDENT may name, where that is not a timer or a schedule.
-_NAMED = {
-    **dict.fromkeys(("wait", "extend", "rename"), lookup.TIMERS),
-    **dict.fromkeys(("pause", "resume"), _EVERY_KIND),
-    "stopwatch": lookup.STOPWATCHES,
+_NAMED: dict[str, Kinds] = {
+    **dict.fromkeys(("wait", "extend", "rename"), TIMERS),
+    **dict.fromkeys(("pause", "resume"), EVERY_KIND),
+    "stopwatch": STOPWATCHES,
 }
 
 
@@ -90,7 +102,7 @@ def candidates(ctx: Context, before: list[str], current: str) -> Candidates | No
     if before[:1] == ["help"]:
         return _next_words(before[1:], current)
     if not before:
-        return {**_names(ctx, [], lookup.SCHEDULED, "label"), **_next_words([], current)}
+        return {**_names(ctx, [], SCHEDULED, "label"), **_next_words([], current)}
     actions = {} if current.startswith("-") else _next_words(before, current)
     if actions and before != ["stopwatch"]:
         return actions
@@ -152,11 +164,11 @@ def _values(ctx: Context, operation: Operation, arg: Arg, words: list[str]) -> C
             return dict.fromkeys(tx.registry["consumers"], "")
     field = {"ident": "label", "key": "key", "id": "id"}.get(arg.name)
     if field and any(other.name == "ident" for other in operation.args):
-        return _names(ctx, words, _NAMED.get(family, lookup.SCHEDULED), field)
+        return _names(ctx, words, _NAMED.get(family, SCHEDULED), field)
     return {}
 
 
-def _names(ctx: Context, words: list[str], among: tuple[str, ...], field: str) -> Candidates:
+def _names(ctx: Context, words: list[str], among: Kinds, field: str) -> Candidates:
     """The labels, keys or ids of what is live, in the namespace that the line names."""
     namespace = ctx.namespace(Args(namespace=None))
     for previous, word in zip(["", *words], words, strict=False):
@@ -165,7 +177,13 @@ def _names(ctx: Context, words: list[str], among: tuple[str, ...], field: str) -
     with ctx.peek() as tx:
         found = [*lookup.live(tx, among, namespace), *lookup.live(tx, among, None)]
     return {
-        key_of(record) if field == "key" else record[field]: f"{record['status']} {kind}"
-        for kind, record in found
-        if field in record
+        name: f"{record['status']} {kind_of(record).name}"
+        for record in found
+        if (name := _name(record, field))
     }
+
+
+def _name(record: Record, field: str) -> str | None:
+    if field == "key":
+        return None if is_stopwatch(record) else key_of(record)
+    return record["id"] if field == "id" else record["label"]

@@ -11,7 +11,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping
 
-    from timer.commands.lookup import Found
+    from timer.core.records import Scheduled
     from timer.store.world import StoreWorld
 
 _TONES = {
@@ -25,10 +25,10 @@ _GAP = 2
 _SHORTEST_LABEL, _SHORTEST_TAIL, _GOOD_TAIL, _LONGEST_BAR = 11, 6, 24, 80
 
 
-def listing(tx: StoreWorld, found: list[Found], env: Mapping[str, str]) -> list[str]:
+def listing(tx: StoreWorld, found: list[Scheduled], env: Mapping[str, str]) -> list[str]:
     """`timer list`."""
     rows = [row_of(tx, item) for item in found]
-    for row, label in zip(rows, items.distinct_labels([item[1] for item in found]), strict=True):
+    for row, label in zip(rows, items.distinct_labels(found), strict=True):
         row.label = label
         row.detail = f"{row.status}, {row.detail}" if row.detail else row.status
     heading = Row("LABEL", HEADING, "LEFT", "DUE", "STATUS")

@@ -6,14 +6,18 @@ from timer.cli import output, rows
 from timer.commands.timers import selected
 from timer.core.errors import invalid
 from timer.core.names import key_of
+from timer.core.record_kinds import is_timer, kind_of
 from timer.core.wording import did_you_mean, quoted
 from timer.engine import refresh
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Mapping
+    from typing import Any
+
     from timer.commands.context import Context
-    from timer.commands.lookup import Found
     from timer.commands.operation import Args
+    from timer.core.records import Scheduled
     from timer.store.world import StoreWorld
 
 _STORED = ("label", "id", "status", "message", "ref", "owner", "namespace")
@@ -34,10 +38,10 @@ def print_list(ctx: Context, args: Args, template: str, *, as_json: bool) -> int
     return 0
 
 
-def _fields(tx: StoreWorld, found: Found) -> dict[str, str | int]:
-    kind, record = found
+def _fields(tx: StoreWorld, found: Scheduled) -> dict[str, str | int]:
+    record: Mapping[str, Any] = found
     fields = _BLANK | {name: output.escape(record[name] or "") for name in _STORED}
-    fields.update(key=output.escape(key_of(record)), kind=kind)
+    fields.update(key=output.escape(key_of(found)), kind=kind_of(found).name)
     if (left := rows.seconds_left(tx, found)) is not None:
         whole = int(-(-left // 1))
         hours, minutes, seconds = whole // 3600, whole // 60 % 60, whole % 60
@@ -45,8 +49,8 @@ def _fields(tx: StoreWorld, found: Found) -> dict[str, str | int]:
         fields.update(remaining=rows.span(left), seconds=whole, clock=clock)
     if (due := rows.next_at(found)) is not None:
         fields.update(end=rows.clock_time(tx, due), due_at=tx.iso(due))
-    if kind == "timer":
-        fields["percent"] = int(round(100 * rows.share(record, tx.now), 6))
+    if is_timer(found):
+        fields["percent"] = int(round(100 * rows.share(found, tx.now), 6))
     return fields
 
 

@@ -8,28 +8,42 @@ from timer.core import durations, inputs, stopwatches, timers, value_types
 from timer.core.documents import LOG
 from timer.core.errors import TimerError, invalid
 from timer.core.names import fold
+from timer.core.record_kinds import (
+    LIVE,
+    SCHEDULED,
+    STOPWATCHES,
+    TIMERS,
+    is_schedule,
+    is_stopwatch,
+    is_timer,
+)
 from timer.core.wording import quoted
 from timer.engine import refresh
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
+    from typing import TypeVar
 
     from timer.commands.context import Context
-    from timer.commands.lookup import Found
     from timer.commands.operation import Args, Reply
-    from timer.core.records import Address
+    from timer.core.record_kinds import RecordKind
+    from timer.core.records import Address, Record, Scheduled
     from timer.store.world import StoreWorld
+
+    S = TypeVar("S", bound=Scheduled)
 
 _ERRORS = ("not_found", "ambiguous", "owner_mismatch")
 
 
-def _target(ctx: Context, tx: StoreWorld, args: Args, among: Sequence[str], action: str) -> Found:
-    """The caller's own record: the one named, or else the only live timer."""
+def _target(
+    ctx: Context, tx: StoreWorld, args: Args, among: Sequence[RecordKind[S]], action: str
+) -> S:
+    """The caller's own record: the one named, or else the only live one of the first kind."""
     namespace = ctx.namespace(args)
     found = lookup.named(tx, among, namespace, args, risky=True)
-    found = found or lookup.only(tx, lookup.TIMERS, namespace, action)
-    timers.check_owner(found[1], ctx.owner(args), force=args.force)
+    found = found or lookup.only(tx, among[:1], namespace, action)
+    timers.check_owner(found, ctx.owner(args), force=args.force)
     return found
 
 
@@ -43,16 +57,16 @@ def _target(ctx: Context, tx: StoreWorld, args: Args, among: Sequence[str], acti
 )
 def cancel(ctx: Context, args: Args) -> Reply:
     with ctx.write() as tx:
-        kind, record = found = _target(ctx, tx, args, lookup.SCHEDULED, "cancel")
-        if record["status"] in timers.LIVE and kind == "timer":
+        record = _target(ctx, tx, args, SCHEDULED, "cancel")
+        if record["status"] in LIVE and is_timer(record):
             timers.cancel(tx, record)
-        elif record["status"] in timers.LIVE:
+        elif record["status"] in LIVE and is_schedule(record):
             from timer.core.schedules import lifecycle
 
             if record.get("declared_in") == ctx.store.config.path:
                 lifecycle.require_undeclared(record)
             lifecycle.end(tx, record, "cancelled")
-        return lookup.view(tx, found, record["status"])
+        return lookup.view(tx, record, record["status"])
 
 
 @Operation(
@@ -74,7 +88,7 @@ def rename(ctx: Context, args: Args) -> Reply:
     if label is None or not (args.ident or args.id or args.key):
         raise invalid("rename needs a timer and a new label", "for example: timer rename OLD NEW")
     with ctx.write() as tx:
-        _, timer = _target(ctx, tx, args, lookup.TIMERS, "rename")
+        timer = _target(ctx, tx, args, TIMERS, "rename")
         timers.rename(tx, timer, label)
         return timers.view(tx, timer)
 
@@ -105,57 +119,64 @@ def extend(ctx: Context, args: Args) -> Reply:
     duration = value_types.DURATION.convert("DURATION", args.duration)
     with ctx.write() as tx:
         is_named = args.ident or args.id or args.key
-        if not (is_named or lookup.live(tx, lookup.TIMERS, ctx.namespace(args))):
+        if not (is_named or lookup.live(tx, TIMERS, ctx.namespace(args))):
             hint = f"to snooze one that has expired, name it: timer extend LABEL {args.duration}"
             raise invalid("no active timer to extend", hint)
-        _, timer = _target(ctx, tx, args, lookup.TIMERS, "extend")
+        timer = _target(ctx, tx, args, TIMERS, "extend")
         if timer["status"] != "expired" or args.shorten:
             timers.extend(tx, timer, -duration if args.shorten else duration)
             return timers.view(tx, timer, "extended")
-        fields = ("key", "label", "namespace", "owner", "message", "ref", "payload")
-        address: Address = {field: timer[field] for field in fields}  # type: ignore[assignment]
+        address: Address = {
+            "key": timer["key"],
+            "label": timer["label"],
+            "namespace": timer["namespace"],
+            "owner": timer["owner"],
+            "message": timer["message"],
+            "ref": timer["ref"],
+            "payload": timer["payload"],
+        }
         started = timers.start(tx, address, duration)
         return common.created(tx, timers.view(tx, *started), address["ref"])
 
 
-def _pausable(ctx: Context, tx: StoreWorld, args: Args, action: str) -> Found:
+def _pausable(ctx: Context, tx: StoreWorld, args: Args, action: str) -> Record:
     """With no name, or a name that both have, a stopwatch comes before a timer."""
     watches = tx.state["stopwatches"]
     if not (args.id or args.key or args.ident):
-        live = lookup.live(tx, lookup.TIMERS, ctx.namespace(args))
+        live = lookup.live(tx, TIMERS, ctx.namespace(args))
         if watches or not live:
-            return lookup.only(tx, lookup.STOPWATCHES, None, action)
-        paused = [timer for _, timer in live if timer["status"] == "paused"]
+            return lookup.only(tx, STOPWATCHES, None, action)
+        paused = [timer for timer in live if timer["status"] == "paused"]
         if action == "resume" and len(paused) == 1:
             args.id = paused[0]["id"]
     elif not (args.id or args.key):
         for watch in watches:
             if fold(watch["label"]) == fold(args.ident):
-                return "stopwatch", watch
+                return watch
     try:
-        return _target(ctx, tx, args, lookup.SCHEDULED, action)
+        return _target(ctx, tx, args, SCHEDULED, action)
     except TimerError as error:
         if error.code != "not_found" or args.key is not None:
             raise
         try:
-            return lookup.by_ident(tx, lookup.STOPWATCHES, None, args.id or args.ident)
+            return lookup.by_ident(tx, STOPWATCHES, None, args.id or args.ident)
         except TimerError:
             raise error from None
 
 
 def _pause_or_resume(ctx: Context, args: Args, action: str) -> Reply:
     with ctx.write() as tx:
-        kind, record = found = _pausable(ctx, tx, args, action)
-        if kind == "stopwatch":
+        record = _pausable(ctx, tx, args, action)
+        if is_stopwatch(record):
             stopwatches.apply(tx, record, action)
             return stopwatches.view(tx, record, f"{action}d")
-        if kind == "timer":
+        if is_timer(record):
             getattr(timers, action)(tx, record)
         else:
             from timer.core.schedules import lifecycle
 
             getattr(lifecycle, action)(tx, record)
-        return lookup.view(tx, found, f"{action}d")
+        return lookup.view(tx, record, f"{action}d")
 
 
 @Operation(
@@ -198,10 +219,10 @@ def resume(ctx: Context, args: Args) -> Reply:
 def fire(ctx: Context, args: Args) -> Reply:
     context = inputs.tail(args.context or "") or None
     with ctx.write(refresh.everything) as tx:
-        kind, record = found = _target(ctx, tx, args, lookup.SCHEDULED, "fire")
-        if kind == "timer":
+        record = _target(ctx, tx, args, SCHEDULED, "fire")
+        if is_timer(record):
             timers.expire_now(tx, record, "fired", context=context)
-        elif record["status"] not in timers.LIVE:
+        elif record["status"] not in LIVE:
             raise invalid(f"cannot fire {quoted(record['key'])}: it is {record['status']}")
         else:
             from timer.core.schedules import runs
@@ -210,4 +231,4 @@ def fire(ctx: Context, args: Args) -> Reply:
             if context:
                 run["context"] = context
             runs.fire(tx, record, run)
-        return {**lookup.view(tx, found, "fired"), "event_id": tx.unflushed(LOG)[-1]["event_id"]}
+        return {**lookup.view(tx, record, "fired"), "event_id": tx.unflushed(LOG)[-1]["event_id"]}

@@ -5,6 +5,7 @@ from __future__ import annotations
 from timer.commands import lookup
 from timer.commands.operation import POSITIONAL, Arg, Operation
 from timer.core import stopwatches, value_types
+from timer.core.record_kinds import STOPWATCHES
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -25,12 +26,8 @@ _ACTIONS = {
 
 def _find(tx: StoreWorld, ident: str | None, action: str) -> Stopwatch:
     if ident is None:
-        found = lookup.only(tx, lookup.STOPWATCHES, None, action)
-    else:
-        risky = action in ("reset", "stop")
-        found = lookup.by_ident(tx, lookup.STOPWATCHES, None, ident, risky=risky)
-    stopwatch: Stopwatch = found[1]
-    return stopwatch
+        return lookup.only(tx, STOPWATCHES, None, action)
+    return lookup.by_ident(tx, STOPWATCHES, None, ident, risky=action in ("reset", "stop"))
 
 
 @Operation(
@@ -62,8 +59,8 @@ def start(ctx: Context, args: Args) -> Reply:
 )
 def list_(ctx: Context, args: Args) -> Reply:
     with ctx.read(refresh=None) as tx:
-        found = (lookup.everything if args.all else lookup.live)(tx, lookup.STOPWATCHES, None)
-        return [stopwatches.view(tx, stopwatch) for _, stopwatch in found]
+        found = (lookup.everything if args.all else lookup.live)(tx, STOPWATCHES, None)
+        return [stopwatches.view(tx, stopwatch) for stopwatch in found]
 
 
 @Operation(

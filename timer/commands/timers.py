@@ -5,13 +5,13 @@ from __future__ import annotations
 from timer.commands import common
 from timer.commands.operation import POSITIONAL, Arg, Operation
 from timer.core import schedules, timers, value_types
+from timer.core.record_kinds import SCHEDULED, is_timer
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from timer.commands.context import Context
-    from timer.commands.lookup import Found
     from timer.commands.operation import Args, Reply
-    from timer.core.records import Json
+    from timer.core.records import Json, Scheduled
     from timer.store.world import StoreWorld
 
 
@@ -69,27 +69,24 @@ def list_(ctx: Context, args: Args) -> Reply:
         return _views(tx, selected(ctx, tx, args))
 
 
-def selected(ctx: Context, tx: StoreWorld, args: Args) -> list[Found]:
+def selected(ctx: Context, tx: StoreWorld, args: Args) -> list[Scheduled]:
     """The records that `list` is asked for."""
     if args.all:
         from timer.commands import lookup
 
-        found = lookup.everything(tx, lookup.SCHEDULED, ctx.namespace(args))
+        found = lookup.everything(tx, SCHEDULED, ctx.namespace(args))
     else:
         found = _live(tx, ctx.namespace(args))
-    return [item for item in found if item[1]["owner"] == ctx.owner(args)] if args.mine else found
+    return [item for item in found if item["owner"] == ctx.owner(args)] if args.mine else found
 
 
 # These two spare a plain `list` the import of `lookup`, and with it of the history.
-def _live(tx: StoreWorld, namespace: str) -> list[Found]:
-    found: list[Found] = [("timer", t) for t in tx.state["timers"] if t["namespace"] == namespace]
-    return found + [("series", s) for s in tx.state["series"] if s["namespace"] == namespace]
+def _live(tx: StoreWorld, namespace: str) -> list[Scheduled]:
+    return [r for kind in SCHEDULED for r in kind.live(tx.state) if r["namespace"] == namespace]
 
 
-def _views(tx: StoreWorld, found: list[Found]) -> list[Json]:
-    return [
-        (timers.view if kind == "timer" else schedules.view)(tx, record) for kind, record in found
-    ]
+def _views(tx: StoreWorld, found: list[Scheduled]) -> list[Json]:
+    return [timers.view(tx, r) if is_timer(r) else schedules.view(tx, r) for r in found]
 
 
 @Operation(
@@ -105,7 +102,7 @@ def status(ctx: Context, args: Args) -> Reply:
     from timer.commands import lookup
 
     with ctx.read() as tx:
-        if found := lookup.named(tx, lookup.SCHEDULED, ctx.namespace(args), args):
+        if found := lookup.named(tx, SCHEDULED, ctx.namespace(args), args):
             return lookup.view(tx, found)
         items = _views(tx, _live(tx, ctx.namespace(args)))
     return items[0] if len(items) == 1 else items

@@ -7,6 +7,7 @@ from timer.commands.operation import Arg, Operation, reply
 from timer.core import consumers, timers, value_types
 from timer.core.errors import TimerError, invalid
 from timer.core.names import fold, key_of
+from timer.core.record_kinds import TIMERS
 from timer.engine.blocking import wait_for
 from timer.store.documents import history
 
@@ -61,17 +62,17 @@ class _Waited:
         if args.all:
             return _newest_with_prefix(tx, namespace, args.key_prefix)
         if args.any:
-            return [lookup.by_key(tx, lookup.TIMERS, namespace, key)[1] for key in args.any]
+            return [lookup.by_key(tx, TIMERS, namespace, key) for key in args.any]
         if args.ident:
-            return [lookup.by_ident(tx, lookup.TIMERS, namespace, args.ident)[1]]
-        found = lookup.named(tx, lookup.TIMERS, namespace, args)
-        return [(found or lookup.only(tx, lookup.TIMERS, namespace, "wait for"))[1]]
+            return [lookup.by_ident(tx, TIMERS, namespace, args.ident)]
+        found = lookup.named(tx, TIMERS, namespace, args)
+        return [found or lookup.only(tx, TIMERS, namespace, "wait for")]
 
     def _find_endings(self, tx: StoreWorld, ids: set[str]) -> None:
         if not ids:
             return
         needles = [history.id_starting(timer_id) for timer_id in ids] if len(ids) < 8 else []
-        for done in history.newest_first(tx, lookup.TIMERS, needles):
+        for done in history.newest_first(tx, TIMERS, needles):
             if (timer_id := done["record"]["id"]) in ids:
                 self._endings[timer_id], self.timers[timer_id] = done, done["record"]
                 ids.remove(timer_id)
@@ -89,8 +90,8 @@ def _terminal_event(tx: StoreWorld, done: Finished) -> Json:
 def _newest_with_prefix(tx: StoreWorld, namespace: str, prefix: str) -> list[Timer]:
     newest: dict[str, Timer] = {}
     needles = [history.named(prefix)[:-1]] if prefix.isascii() else []
-    ended = lookup.finished(tx, lookup.TIMERS, namespace, needles)
-    for _, timer in (*lookup.live(tx, lookup.TIMERS, namespace), *ended):
+    ended = lookup.finished(tx, TIMERS, namespace, needles)
+    for timer in (*lookup.live(tx, TIMERS, namespace), *ended):
         if key_of(timer).startswith(prefix):
             newest.setdefault(fold(key_of(timer)), timer)
     if not newest:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from timer.core.events import present
+from timer.core.record_kinds import LIVE
 from timer.core.stored_commands import check_of
 
 TYPE_CHECKING = False
@@ -19,7 +20,7 @@ def view(world: World, timer: Timer) -> Json:
     condition = timer["condition"]
     command = condition.get("command")
     check = condition.get("last_check")
-    is_live = timer["status"] in ("active", "paused")
+    is_live = timer["status"] in LIVE
     return present(
         condition=present(
             argv=command["argv"] if command else None,

@@ -158,6 +158,10 @@ class Stopwatch(_StopwatchExtras):
     laps: list[Lap]
 
 
+Scheduled = Timer | Schedule
+Record = Timer | Schedule | Stopwatch
+
+
 class _StateExtras(TypedDict, total=False):
     ledger_runs: int
     tidy_at: float

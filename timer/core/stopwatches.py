@@ -100,7 +100,7 @@ def apply(world: World, stopwatch: Stopwatch, action: str) -> None:
         stopwatch["status"], stopwatch["stopped_at"] = "stopped", world.now
         stopwatch["accumulated_seconds"] = total
         world.state["stopwatches"].remove(stopwatch)
-        world.archive("stopwatch", stopwatch, None)
+        world.archive(stopwatch, None)
 
 
 def _lap(world: World, stopwatch: Stopwatch, total: float) -> None:

@@ -6,14 +6,13 @@ from timer.core import events
 from timer.core.durations import MAX_SECONDS, Duration, rounded
 from timer.core.errors import TimerError, invalid
 from timer.core.names import fold, key_of
+from timer.core.record_kinds import LIVE
 from timer.core.wording import quoted
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from timer.core.records import Address, Condition, Event, Json, Schedule, Timer
     from timer.core.world import World
-
-LIVE = ("active", "paused")
 
 
 def remaining(timer: Timer, now: float) -> float:
@@ -193,7 +192,7 @@ def _end(world: World, timer: Timer, status: str, at: float, **fields: object) -
     """Log its last event and archive it. The caller takes it off the live list."""
     timer["status"] = status
     timer["expired_at" if status == "expired" else "cancelled_at"] = at
-    world.archive("timer", timer, _log(world, timer, status, at, **fields))
+    world.archive(timer, _log(world, timer, status, at, **fields))
     world.names.remove(timer)
     _withdraw_check(world, timer)
 

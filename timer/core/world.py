@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from datetime import tzinfo
-from typing import Any, Protocol
+from typing import Protocol
 
 from timer.core.documents import Document, LineFile
 from timer.core.generic import T
 from timer.core.names import Names
-from timer.core.records import DeadLetter, Event, Json, Registry, Settings, State
+from timer.core.records import DeadLetter, Event, Json, Record, Registry, Settings, State
 from timer.core.stored_commands import OwnedCommand
 
 
@@ -60,6 +60,6 @@ class World(Protocol):
 
     def emit(self, event: Event) -> None: ...
 
-    def archive(self, kind: str, record: Any, event: Event | None) -> None: ...
+    def archive(self, record: Record, event: Event | None) -> None: ...
 
     def append(self, file: LineFile, row: Json) -> None: ...

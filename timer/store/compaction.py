@@ -7,6 +7,7 @@ import re
 from timer.core import consumers
 from timer.core.documents import REGISTRY
 from timer.core.errors import TimerError
+from timer.core.record_kinds import EVERY_KIND
 from timer.core.wall_clock import from_iso
 from timer.store import lines
 from timer.store.documents import history
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
 _WORTHWHILE_SHARE = 0.1
 _TIMESTAMPS = re.compile(rb'"timestamp":"([^"]*)"')
 _LATENESS = re.compile(rb'"late_seconds":(\d+)')
-_PRUNED = {"timer": "timers_pruned", "series": "series_pruned", "stopwatch": "stopwatches_pruned"}
+_PRUNED = {kind.name: f"{kind.field}_pruned" for kind in EVERY_KIND}
 
 
 def followers_path(store: Store) -> str:

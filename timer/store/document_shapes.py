@@ -1,4 +1,4 @@
-"""The shape of each document, and of the records in it.
+"""The shape of each document and record.
 
 Generated: run `python3 contrib/generate_types.py`, do not edit.
 """
@@ -354,4 +354,9 @@ BY_ROLE: dict[str, Shape] = {
     "heartbeat": MONITOR,
     "followups": FOLLOWUP_QUEUE,
     "pool": POOL_RECORD,
+}
+BY_KIND: dict[str, Shape] = {
+    "timer": TIMER,
+    "series": SCHEDULE,
+    "stopwatch": STOPWATCH,
 }

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from timer.core.documents import Document
-    from timer.core.records import DeadLetter, Event, Json, Registry
+    from timer.core.records import DeadLetter, Event, Json, Record, Registry
     from timer.core.stored_commands import OwnedCommand
     from timer.store.store import Store
 
@@ -66,10 +66,10 @@ class StoreWorld(Transaction):
     def emit(self, event: Event) -> None:
         self.append(LOG, event)
 
-    def archive(self, kind: str, record: Any, event: Event | None) -> None:
+    def archive(self, record: Record, event: Event | None) -> None:
         from timer.store.documents import history
 
-        self.append(HISTORY, history.entry(kind, record, event, self.now))
+        self.append(HISTORY, history.entry(record, event, self.now))
 
     def withdraw_command(self) -> None:
         from timer.store.documents import trust

@@ -8,8 +8,8 @@ from timer import commands
 from timer.cli import cells, table
 from timer.cli.live import frames
 from timer.cli.live.screen import Screen
-from timer.core import timers
 from timer.core.errors import TimerError
+from timer.core.record_kinds import LIVE
 
 if TYPE_CHECKING:
     from timer.commands.context import Context
@@ -51,7 +51,7 @@ class _Countdown:
         return self._is_left
 
     def _only_timer(self) -> Timer | None:
-        going = [timer for timer in self._timers if timer["status"] in timers.LIVE]
+        going = [timer for timer in self._timers if timer["status"] in LIVE]
         return going[0] if len(going) == 1 else None
 
     def _press(self, key: str, timer: Timer) -> None:
@@ -97,4 +97,4 @@ class _Countdown:
 
 
 def _urgency(timer: Timer) -> tuple[bool, float]:
-    return timer["status"] not in timers.LIVE, timer["due_at"]
+    return timer["status"] not in LIVE, timer["due_at"]

@@ -2,24 +2,27 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from timer.cli import cells, output, rows, table
 from timer.cli.live import frames
 from timer.cli.live.screen import Screen
 from timer.cli.rows import HEADING, Row
 from timer.commands import lookup
-from timer.core import stopwatches, timers
+from timer.core import stopwatches
 from timer.core.durations import NEVER
+from timer.core.record_kinds import LIVE, SCHEDULE, TIMER
 from timer.engine import refresh
 from timer.engine.blocking import POLL_SECONDS
 
 if TYPE_CHECKING:
     from timer.commands.context import Context
-    from timer.commands.lookup import Found
     from timer.commands.operation import Args
-    from timer.core.records import Stopwatch, Timer
+    from timer.core.record_kinds import RecordKind
+    from timer.core.records import Scheduled, Stopwatch, Timer
     from timer.store.world import StoreWorld
+
+    S = TypeVar("S", bound=Scheduled)
 
 MOST_EXPIRED, MOST_LAPS = 3, 3
 _TIMERS = Row("TIMERS", HEADING, "LEFT", "ENDS")
@@ -72,18 +75,18 @@ class Dashboard:
         self.sections: dict[Row, list[Row]] = {}
         self.is_live = False
 
-    def _live(self, tx: StoreWorld, kind: str) -> list[Found]:
+    def _live(self, tx: StoreWorld, kind: RecordKind[S]) -> list[S]:
         found = lookup.live(tx, (kind,), self._namespace)
-        ours = [item for item in found if self._owner in (None, item[1]["owner"])]
+        ours = [item for item in found if self._owner in (None, item["owner"])]
         return sorted(ours, key=lambda item: rows.next_at(item) or NEVER)
 
     def read(self, tx: StoreWorld) -> bool:
         """Bring it up to date, and say whether a timer has expired since the last time."""
-        ended = [t for t in frames.follow(tx, self.timers) if t["status"] not in timers.LIVE]
+        ended = [t for t in frames.follow(tx, self.timers) if t["status"] not in LIVE]
         expired = [timer for timer in ended if timer["status"] == "expired"]
         self._expired = [*expired, *self._expired][:MOST_EXPIRED]
-        self.timers = [timer for _, timer in self._live(tx, "timer")]
-        schedules, watches = self._live(tx, "series"), tx.state["stopwatches"]
+        self.timers = self._live(tx, TIMER)
+        schedules, watches = self._live(tx, SCHEDULE), tx.state["stopwatches"]
         self.is_live = bool(self.timers or schedules or watches)
         self.sections = {
             _TIMERS: [frames.row(tx, timer) for timer in (*self._expired, *self.timers)],
@@ -133,7 +136,7 @@ def _stopwatch_rows(tx: StoreWorld, watch: Stopwatch) -> list[Row]:
     return [Row(watch["label"], status, elapsed, detail=status), *laps]
 
 
-def _schedule_row(tx: StoreWorld, found: Found) -> Row:
+def _schedule_row(tx: StoreWorld, found: Scheduled) -> Row:
     row = rows.row_of(tx, found)
     row.amount = row.amount or row.status
     return row

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 
 from timer.cli import rows
 from timer.commands import lookup
-from timer.core import timers
 from timer.core.errors import TimerError
+from timer.core.record_kinds import LIVE, TIMERS
 
 if TYPE_CHECKING:
     from timer.cli.live.screen import Screen
@@ -42,11 +42,11 @@ def follow(tx: StoreWorld, known: list[Timer]) -> list[Timer]:
     live = {timer["id"]: timer for timer in tx.state["timers"]}
     current = []
     for timer in known:
-        if timer["id"] in live or timer["status"] not in timers.LIVE:
+        if timer["id"] in live or timer["status"] not in LIVE:
             current.append(live.get(timer["id"], timer))
             continue
         try:
-            current.append(lookup.by_ident(tx, lookup.TIMERS, timer["namespace"], timer["id"])[1])
+            current.append(lookup.by_ident(tx, TIMERS, timer["namespace"], timer["id"]))
         except TimerError as error:
             if error.code != "not_found":  # Else it has been compacted away.
                 raise
@@ -55,7 +55,7 @@ def follow(tx: StoreWorld, known: list[Timer]) -> list[Timer]:
 
 def row(tx: StoreWorld, timer: Timer) -> Row:
     """With a bar in place of the status, the words have to go elsewhere."""
-    shown = rows.row_of(tx, ("timer", timer))
+    shown = rows.row_of(tx, timer)
     if shown.status == "paused":
         shown.when = "paused"
     elif shown.status != "active":
@@ -66,6 +66,6 @@ def row(tx: StoreWorld, timer: Timer) -> Row:
 def title(shown: list[Row]) -> str:
     """The window's title: the first countdown that is still going."""
     for each in shown:
-        if each.status in timers.LIVE:
+        if each.status in LIVE:
             return f"{each.amount} {each.label}" + (" (paused)" if each.status == "paused" else "")
     return "timer"

@@ -6,7 +6,7 @@ from timer.core.durations import show
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Mapping
+    from collections.abc import Mapping, Sequence
     from typing import Any
 
     from timer.core.records import Json
@@ -34,7 +34,7 @@ def listing(items: list[Json]) -> list[str]:
     return [line(item, label) for item, label in zip(items, distinct_labels(items), strict=True)]
 
 
-def distinct_labels(items: list[Json]) -> list[str]:
+def distinct_labels(items: Sequence[Mapping[str, Any]]) -> list[str]:
     """Ids show only to tell equal labels apart."""
     counts: dict[str, int] = {}
     for item in items:

@@ -11,8 +11,8 @@ from timer.cli.render import items
 from timer.commands import lookup
 from timer.commands.context import Context
 from timer.commands.operation import Args, Operation
-from timer.core import timers
 from timer.core.errors import TimerError, invalid
+from timer.core.record_kinds import LIVE, TIMERS
 
 if TYPE_CHECKING:
     from timer.cli.render import Runner
@@ -76,12 +76,12 @@ def _keep_waiting(operation: Operation, ctx: Context, args: Args, waited: list[J
 
 def _as_they_are(ctx: Context, known: list[Json]) -> list[Json]:
     with ctx.peek() as tx:
-        found = [lookup.by_ident(tx, lookup.TIMERS, t["namespace"], t["id"]) for t in known]
+        found = [lookup.by_ident(tx, TIMERS, t["namespace"], t["id"]) for t in known]
         return [lookup.view(tx, item) for item in found]
 
 
 def _say_what_is_left(ctx: Context, waited: list[Json]) -> None:
-    left = [timer for timer in _as_they_are(ctx, waited) if timer["status"] in timers.LIVE]
+    left = [timer for timer in _as_they_are(ctx, waited) if timer["status"] in LIVE]
     if len(left) > 1:
         output.remark(f"timer: {len(left)} timers are still running; `timer list` shows them")
     elif left:
@@ -104,7 +104,7 @@ def _watch(operation: Operation, ctx: Context, args: Args) -> int:
         return dashboard.run(ctx, args)
     while True:
         with ctx.peek() as tx:
-            live = lookup.live(tx, lookup.TIMERS, ctx.namespace(args))
+            live = lookup.live(tx, TIMERS, ctx.namespace(args))
             views = [lookup.view(tx, found) for found in live]
         output.lines(["Active timers", *(items.listing(views) or ["No active timers."])])
         if args.once or not views:

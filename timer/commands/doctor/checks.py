@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from timer import __version__
 from timer.commands import find
@@ -28,7 +28,7 @@ from timer_supervisor.contract import HOSTS
 
 if TYPE_CHECKING:
     from timer.commands.context import Context
-    from timer.core.records import Json
+    from timer.core.records import Json, Scheduled
     from timer.store.world import StoreWorld
 
 OK, WARN, FAIL, SKIP = "ok", "warn", "fail", "skip"
@@ -42,7 +42,7 @@ class Diagnosis(NamedTuple):
     fix: str | None = None
 
 
-def _scheduled(tx: StoreWorld) -> list[Any]:
+def _scheduled(tx: StoreWorld) -> list[Scheduled]:
     return [*tx.state["timers"], *tx.state["series"]]
 
 
@@ -90,7 +90,7 @@ def config(ctx: Context) -> Diagnosis:
     return Diagnosis(OK, file.path if file.stamp() else "no file, so the defaults")
 
 
-def _reaches(flags: Flags, item: Any) -> bool:
+def _reaches(flags: Flags, item: Scheduled) -> bool:
     is_served = flags.namespace in (EVERY_NAMESPACE, item["namespace"])
     return is_served and audience.delivers(vars(flags), item)
 

@@ -7,7 +7,8 @@ from __future__ import annotations
 
 from timer.core.durations import NEVER
 from timer.core.events import present
-from timer.core.timers import LIVE, add_cargo
+from timer.core.record_kinds import LIVE
+from timer.core.timers import add_cargo
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -6,6 +6,7 @@ from timer.core import events
 from timer.core.durations import NEVER
 from timer.core.errors import TimerError, invalid
 from timer.core.names import key_of
+from timer.core.record_kinds import LIVE
 from timer.core.schedules import (
     BACKLOG_PAUSE,
     MANUAL_PAUSE,
@@ -164,7 +165,7 @@ def end(world: World, schedule: Schedule, status: str) -> None:
         schedule["cancelled_at"] = world.now
     event = _log(world, schedule, status, missed=schedule.get("missed") or None)
     world.state["series"].remove(schedule)
-    world.archive("series", schedule, event)
+    world.archive(schedule, event)
     if "gate" in schedule:
         world.withdraw_command()
 
@@ -193,7 +194,7 @@ def release(world: World, schedule: Schedule) -> None:
 
 
 def pause(world: World, schedule: Schedule) -> None:
-    if schedule["status"] not in ("active", "paused"):
+    if schedule["status"] not in LIVE:
         raise invalid(f"cannot pause {quoted(key_of(schedule))}: it is {schedule['status']}")
     if schedule.get("pause_reason") != MANUAL_PAUSE:
         hold(schedule, MANUAL_PAUSE)
@@ -201,7 +202,7 @@ def pause(world: World, schedule: Schedule) -> None:
 
 
 def resume(world: World, schedule: Schedule) -> None:
-    if schedule["status"] not in ("active", "paused"):
+    if schedule["status"] not in LIVE:
         raise invalid(f"cannot resume {quoted(key_of(schedule))}: it is {schedule['status']}")
     if schedule["status"] == "paused":
         if schedule.get("pause_reason") == BACKLOG_PAUSE:

@@ -5,28 +5,31 @@ from __future__ import annotations
 import json
 
 from timer.core.documents import HISTORY
-from timer.core.names import fold
-from timer.store import document_shapes, shapes
+from timer.core.names import fold, key_of
+from timer.core.record_kinds import is_stopwatch, kind_of
+from timer.store import shapes
+from timer.store.document_shapes import BY_KIND
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator, Sequence
     from typing import Any
 
-    from timer.core.records import Event, Finished
+    from timer.core.record_kinds import RecordKind
+    from timer.core.records import Event, Finished, Record
     from timer.store.transaction import Transaction
 
-SHAPES = {
-    "timer": document_shapes.TIMER,
-    "series": document_shapes.SCHEDULE,
-    "stopwatch": document_shapes.STOPWATCH,
-}
 
-
-def entry(kind: str, record: Any, event: Event | None, now: float) -> Finished:
+def entry(record: Record, event: Event | None, now: float) -> Finished:
     # `names` is there for the byte search: it holds the folded key and label.
-    names = sorted({fold(record.get("key") or record["label"]), fold(record["label"])})
-    finished: Finished = {"kind": kind, "names": names, "finished_at": now, "record": record}
+    key = record["label"] if is_stopwatch(record) else key_of(record)
+    names = sorted({fold(key), fold(record["label"])})
+    finished: Finished = {
+        "kind": kind_of(record).name,
+        "names": names,
+        "finished_at": now,
+        "record": record,
+    }
     if event is not None:
         finished["event"] = event
     return finished
@@ -41,15 +44,16 @@ def id_starting(prefix: str) -> bytes:
 
 
 def newest_first(
-    tx: Transaction, kinds: Sequence[str], needles: Sequence[bytes] = ()
+    tx: Transaction, kinds: Sequence[RecordKind[Record]], needles: Sequence[bytes] = ()
 ) -> Iterator[Finished]:
     """Finished records of these kinds. Needles only narrow the search; check what comes back."""
-    yield from (found for found in reversed(tx.unflushed(HISTORY)) if found["kind"] in kinds)
+    wanted = [kind.name for kind in kinds]
+    yield from (found for found in reversed(tx.unflushed(HISTORY)) if found["kind"] in wanted)
     line: Any
     for line in tx.lines(HISTORY.role).scan_back(needles):
-        if line.get("kind") in kinds:
+        if line.get("kind") in wanted:
             try:
-                shapes.check([line.get("record")], SHAPES[line["kind"]], "a record")
+                shapes.check([line.get("record")], BY_KIND[line["kind"]], "a record")
             except ValueError:
                 continue
             yield line

@@ -12,8 +12,10 @@ import os
 from timer.core import consumers, delivery
 from timer.core.documents import REGISTRY, STATE
 from timer.core.errors import TimerError
+from timer.core.record_kinds import EVERY_KIND
 from timer.core.schedules import BACKLOG_PAUSE
 from timer.store import formats, lines, presence, shapes
+from timer.store.document_shapes import BY_KIND
 from timer.store.documents import history
 from timer.store.failures import damaged
 from timer.store.shapes import MAX_INSTANT
@@ -26,7 +28,7 @@ if TYPE_CHECKING:
     from timer.store.store import Store
     from timer.store.transaction import Transaction
 
-KINDS = {"timers": "timer", "series": "series", "stopwatches": "stopwatch"}
+_KINDS = {kind.field: kind.name for kind in EVERY_KIND}
 _FINISHED = ("expired", "cancelled", "completed", "stopped")
 _DELIVERERS = ("daemon-hook:", "wake-dir:")
 _ID_LISTS = {"acked_event_ids": ("legacy:",), "daemon_delivered_event_ids": _DELIVERERS}
@@ -117,9 +119,9 @@ def _upgrade_state(tx: Transaction, old: Json) -> Json:
             for prefix in prefixes:  # Another state file may have added some.
                 registry["legacy_ids"][prefix] = [*registry["legacy_ids"].get(prefix, ()), *ids]
     records = []
-    for field, kind in KINDS.items():
+    for field, kind in _KINDS.items():
         state[field] = [complete(kind, record) for record in state[field]]
-        shapes.check(state[field], history.SHAPES[kind], f'an entry of "{field}"')
+        shapes.check(state[field], BY_KIND[kind], f'an entry of "{field}"')
         records += [(kind, record) for record in state[field]]
     last_events = read_log(tx, {record["id"]: record for _, record in records})
     entries = []
@@ -130,13 +132,13 @@ def _upgrade_state(tx: Transaction, old: Json) -> Json:
             # 0.8.0 let its count run on. It stops at the figure that 0.8.0 would show now.
             record["paused_at"] = min(tx.now, record["due_at"])
         offset, event = last_events.get(record["id"], (None, None))
-        entry = history.entry(kind, record, event, tx.now)
+        entry = history.entry(record, event, tx.now)
         if offset is not None:
             entry["event_position"] = registry["compacted_bytes"] + offset
         entries.append(lines.encode(entry))
     if entries:
         tx.files.append("history", b"".join(entries))
-    for field in KINDS:
+    for field in _KINDS:
         state[field] = [record for record in state[field] if record["status"] not in _FINISHED]
     tx.stage("registry")
     return state

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from timer.core import consumers, delivery
+from timer.core.record_kinds import SCHEDULED
 from timer.core.wall_clock import from_iso
 from timer.store import document_shapes
 from timer.store.documents import history
@@ -78,7 +79,7 @@ def _compacted_bytes(tx: Salvage, damage: Damage) -> int:
     """The history gives each ending's position from the log's first byte ever."""
     if found := damage.field("compacted_bytes", document_shapes.REGISTRY):
         return max(0, int(found["compacted_bytes"]))
-    for done in history.newest_first(tx, ("timer", "series"), [b'"event_position"']):
+    for done in history.newest_first(tx, SCHEDULED, [b'"event_position"']):
         event_id = str(done.get("event", {}).get("event_id"))
         offsets = (start for start, _, _ in tx.log.scan(0, [event_id.encode()]))
         position = done.get("event_position", 0)

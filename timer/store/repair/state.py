@@ -11,9 +11,11 @@ from typing import TYPE_CHECKING, Any
 
 from timer.core import consumers, replay
 from timer.core.events import present
+from timer.core.record_kinds import EVERY_KIND, kind_of
 from timer.core.replay import Replay, Trace
 from timer.core.wording import some
 from timer.store import lines
+from timer.store.document_shapes import BY_KIND
 from timer.store.documents import history
 from timer.store.legacy import migration
 from timer.store.repair.salvage import Damage, Salvage, fits
@@ -21,12 +23,8 @@ from timer.store.repair.salvage import Damage, Salvage, fits
 if TYPE_CHECKING:
     from timer.core.records import Json, StoredCommand
 
-_FIELDS = {kind: field for field, kind in migration.KINDS.items()}
-_LIVE = {
-    "timer": ("active", "paused"),
-    "series": ("active", "paused"),
-    "stopwatch": ("running", "paused"),
-}
+_FIELDS = {kind.name: kind.field for kind in EVERY_KIND}
+_LIVE = {kind.name: kind.live_statuses for kind in EVERY_KIND}
 _UNKNOWABLE = {
     "timer": "its events are malformed",
     "series": "the log does not hold its schedule",
@@ -47,17 +45,17 @@ def rebuild(tx: Salvage, stored: Callable[[list[str]], StoredCommand], *, adopt:
     if damage is None:
         return
     state: Any = tx.state
-    ended: dict[str, tuple[str, Json]] = {}
+    ended: dict[str, Any] = {}
     for kind, record in damage.objects(lambda value, _: _as_record(value)):
         if record["id"] in finished or record["status"] not in _LIVE[kind]:
             finished.add(record["id"])
-            ended[record["id"]] = kind, record
+            ended[record["id"]] = record
         elif all(other["id"] != record["id"] for other in state[_FIELDS[kind]]):
             state[_FIELDS[kind]].append(record)
             damage.got(kind, record["label"], **_whose(record))
     if '"unacknowledged_ticks"' in damage.text:  # Only 0.8.0 kept the backlog in this file.
         migration.read_log(tx, {s["id"]: s for s in state["series"] if s["interval_seconds"]})
-    present_ids = {record["id"] for field in migration.KINDS for record in state[field]}
+    present_ids = {record["id"] for field in _FIELDS.values() for record in state[field]}
     strangers = _other_states(tx)
     for source, trace in log.live.items():
         if not (source in present_ids or source in finished or source.encode() in strangers):
@@ -73,7 +71,7 @@ def rebuild(tx: Salvage, stored: Callable[[list[str]], StoredCommand], *, adopt:
 def _unnoticed(tx: Salvage, log: Replay, finished: set[str], *, adopt: bool) -> Damage | None:
     """Damage that leaves the file readable: it is gone, or it disagrees with the log."""
     state: Any = tx.state
-    live = {record["id"] for field in migration.KINDS for record in state[field]}
+    live = {record["id"] for field in _FIELDS.values() for record in state[field]}
     if not tx.files.read("state").strip():
         problem = "it is empty or missing"
     elif live & finished:
@@ -90,7 +88,7 @@ def _unnoticed(tx: Salvage, log: Replay, finished: set[str], *, adopt: bool) -> 
         return None
     path = tx.files.path("state")
     damage = tx.damage["state"] = Damage(path, tx.store.disk.read(path) or b"", problem)
-    for field in migration.KINDS:
+    for field in _FIELDS.values():
         state[field] = []
     return damage
 
@@ -105,14 +103,14 @@ def _unlisted(tx: Salvage, log: Replay, known: set[str]) -> list[str]:
     ]
 
 
-def _as_record(value: Json) -> tuple[str, Json] | None:
-    kind = "stopwatch" if "laps" in value else "series" if "next_at" in value else "timer"
-    if "unacknowledged_ticks" in value or not fits(value, history.SHAPES[kind]):
+def _as_record(value: Any) -> tuple[str, Json] | None:
+    kind = kind_of(value).name
+    if "unacknowledged_ticks" in value or not fits(value, BY_KIND[kind]):
         value = migration.complete(kind, value)
     if kind == "series" and not (value["interval_seconds"] or {"cron", "timezone"} <= value.keys()):
         return None
     known = value["status"] in (*_LIVE[kind], *replay.ENDINGS, "stopped")
-    return (kind, value) if known and fits(value, history.SHAPES[kind]) else None
+    return (kind, value) if known and fits(value, BY_KIND[kind]) else None
 
 
 def _whose(record: Json) -> Json:
@@ -149,10 +147,10 @@ def _restore(tx: Salvage, damage: Damage, source: str, trace: Trace, *, adopt: b
 
 
 def _is_usable(kind: str, record: Json) -> bool:
-    return fits(record, history.SHAPES[kind]) and record["status"] in _LIVE[kind]
+    return fits(record, BY_KIND[kind]) and record["status"] in _LIVE[kind]
 
 
-def _archive(tx: Salvage, ended: dict[str, tuple[str, Json]], archived: set[str]) -> None:
+def _archive(tx: Salvage, ended: dict[str, Any], archived: set[str]) -> None:
     """0.8.0 kept finished records in the state file. They belong in the history."""
     entries, shared = [], tx.store.paths.state_folder != tx.store.paths.log_folder
     strangers = _other_states(tx)
@@ -163,19 +161,19 @@ def _archive(tx: Salvage, ended: dict[str, tuple[str, Json]], archived: set[str]
         found = ended.pop(source, None) or (None if shared or strangers else _ended_timer(event))
         if found:
             archived.add(source)
-            entry = history.entry(found[0], {**found[1], "status": event["event"]}, event, tx.now)
+            entry = history.entry(found | {"status": event["event"]}, event, tx.now)
             entry["event_position"] = tx.registry["compacted_bytes"] + offset
             entries.append(entry)
-    for source, (kind, record) in ended.items():
+    for source, record in ended.items():
         if source not in archived:
-            entries.append(history.entry(kind, record, None, tx.now))
+            entries.append(history.entry(record, None, tx.now))
     if entries:
         tx.files.append("history", b"".join(map(lines.encode, entries)))
 
 
-def _ended_timer(event: Json) -> tuple[str, Json] | None:
+def _ended_timer(event: Json) -> Any:
     try:
         timer = replay.timer_from(event)
     except (KeyError, TypeError, ValueError, OverflowError):
         return None
-    return ("timer", timer) if fits(timer, history.SHAPES["timer"]) else None
+    return timer if fits(timer, BY_KIND["timer"]) else None
