@@ -11,14 +11,16 @@ import re
 import sys
 import types
 import typing
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
 ROOT = Path(__file__).resolve().parents[1]
 sys.path.insert(0, str(ROOT))
 
-from timer.core import documents, record_kinds, records  # noqa: E402
+from timer.core import documents, errors, events, record_kinds, records  # noqa: E402
+from timer.core.pool.pool import MOVES  # noqa: E402
+from timer.store import settings  # noqa: E402
 
 HEADER = '''\
 """{}
@@ -35,8 +37,18 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from timer.store.shapes import Shape
 
+# ruff: noqa: E501
 # fmt: off"""
 PLAIN = {str: "str", int: "int", bool: "bool", float: "float, int", type(None): "NULL"}
+BY_SCHEMA = {"string": "str", "boolean": "bool", "integer": "int", "number": "float"}
+BY_VALUE_NAME = {
+    "DURATION": "float",
+    "HH:MM": "int",
+    "COMMAND": "list[str]",
+    "CHECKS": "dict[str, list[str]]",
+    "DURATIONS": "list[float]",
+    "JOBS": "list[dict[str, Any]]",
+}
 
 
 def record_types() -> dict[str, Any]:
@@ -110,8 +122,41 @@ def shapes() -> str:
     return re.sub(r"(, \w+),\)", r"\1)", "\n".join(lines)) + "\n"
 
 
+def literal(name: str, words: Iterable[str]) -> str:
+    return "\n".join([f"{name} = Literal[", *(f'    "{word}",' for word in words), "]"])
+
+
+def setting_type(name: str, schema: dict[str, Any]) -> str:
+    """The type that a value has once it is converted."""
+    if schema["type"] == "array" and "items" in schema:
+        return f"list[{setting_type(name, schema['items'])}]"
+    return BY_VALUE_NAME.get(name) or BY_SCHEMA[schema["type"]]
+
+
+def vocabulary() -> str:
+    rows = [
+        f'    "{key}": {setting_type(kind.name, kind.schema)}{" | None" * (default is None)},'
+        for key, (kind, default, _) in settings.TABLE.items()
+    ]
+    return "\n".join(
+        [
+            HEADER.format("The keys of Timer's tables, as types. Import it under TYPE_CHECKING."),
+            "from typing import Any, Literal, TypedDict\n\n# fmt: off",
+            literal("ErrorCode", errors.CODES),
+            literal("EventKind", events.KINDS),
+            literal("Move", MOVES),
+            'Settings = TypedDict("Settings", {',
+            *rows,
+            "})\n",
+        ]
+    )
+
+
 def modules() -> dict[Path, str]:
-    return {ROOT / "timer/store/document_shapes.py": shapes()}
+    return {
+        ROOT / "timer/core/vocabulary.py": vocabulary(),
+        ROOT / "timer/store/document_shapes.py": shapes(),
+    }
 
 
 if __name__ == "__main__":

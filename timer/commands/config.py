@@ -149,7 +149,7 @@ def _changed(ctx: Context, event: str, key: str, value: object) -> Json:
     switch = key.partition(".")[0] + ".enabled"
     if problem := ctx.store.config.problem():
         result["warning"] = f"the file is still not usable: {problem}"
-    elif key == "followups.enabled" and not ctx.settings[key]:
+    elif key == "followups.enabled" and not ctx.settings["followups.enabled"]:
         from timer.commands import followups
 
         result |= followups.switched_off(ctx)

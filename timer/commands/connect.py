@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import shlex
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Final
 
 from timer import hosts
 from timer.commands.operation import POSITIONAL, REPEATED, Arg, Args, Operation, reply
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from timer.commands.operation import Reply
     from timer.hosts.host import Host
 
-_ALLOW = "commands.allow"
+_ALLOW: Final = "commands.allow"
 
 
 @Operation(

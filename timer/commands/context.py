@@ -18,7 +18,8 @@ if TYPE_CHECKING:
     from contextlib import AbstractContextManager
 
     from timer.commands.operation import Args
-    from timer.core.records import Json, Settings, StoredCommand
+    from timer.core.records import Json, StoredCommand
+    from timer.core.vocabulary import Settings
     from timer.engine.engine import Executor
     from timer.store.session import Mode
     from timer.store.world import Refresh

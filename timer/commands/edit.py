@@ -221,7 +221,7 @@ def fire(ctx: Context, args: Args) -> Reply:
     with ctx.write(refresh.everything) as tx:
         record = _target(ctx, tx, args, SCHEDULED, "fire")
         if is_timer(record):
-            timers.expire_now(tx, record, "fired", context=context)
+            timers.expire_now(tx, record, reason="fired", context=context)
         elif record["status"] not in LIVE:
             raise invalid(f"cannot fire {quoted(record['key'])}: it is {record['status']}")
         else:

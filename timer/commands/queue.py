@@ -246,7 +246,8 @@ def pending(ctx: Context, args: Args) -> Reply:
             return []
         entries = [entry for entry in consumer["open"] if consumers.is_eligible(entry, tx.now)]
         opened = filter(None, (consumers.event_of(tx, entry) for entry in entries))
-        return [*opened, *(event for _, _, event in consumers.unread(tx, consumer))]
+        unread = (event for _, _, event in consumers.unread(tx, consumer))
+        return [dict(event) for event in (*opened, *unread)]
 
     try:
         with ctx.write(refresh.everything) as tx:
@@ -276,7 +277,7 @@ def drain(ctx: Context, args: Args) -> Reply:
         drained = []
         for entry, event in consumers.available(tx, consumer):
             consumers.lapse(entry)
-            drained.append(consumers.as_delivered(entry, event))
+            drained.append(dict(consumers.as_delivered(entry, event)))
             _acknowledge(tx, name, consumer, entry, event)
         return drained
 

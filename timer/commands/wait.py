@@ -84,7 +84,7 @@ class _Waited:
 
 def _terminal_event(tx: StoreWorld, done: Finished) -> Json:
     # A timer from 0.8.0 may have outlived its event.
-    return done.get("event") or timers.view(tx, done["record"], done["record"]["status"])
+    return dict(done.get("event") or timers.view(tx, done["record"], done["record"]["status"]))
 
 
 def _newest_with_prefix(tx: StoreWorld, namespace: str, prefix: str) -> list[Timer]:
@@ -154,7 +154,7 @@ class _Follower:
         offset = tx.log.size if self._position is None else max(0, self._position - base)
         found, end = [], tx.log.size
         for _, line_end, event in consumers.matching(tx.log, self._filters, offset):
-            found.append(event)
+            found.append(dict(event))
             if len(found) == 1000:
                 end = line_end
                 break

@@ -58,7 +58,7 @@ def record(world: World, timer: Timer, finding: Finding) -> None:
         timers.expire_now(
             world,
             timer,
-            "error" if finding.unstartable else "condition",
+            reason="error" if finding.unstartable else "condition",
             context=finding.output or None,
             exit_status=finding.exit_status if "command" in condition else None,
         )

@@ -8,7 +8,7 @@ from timer.core.stored_commands import check_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from timer.core.records import Json, Timer
+    from timer.core.records import EventDetails, Json, Timer
     from timer.core.world import World
 
 
@@ -35,9 +35,9 @@ def view(world: World, timer: Timer) -> Json:
     )
 
 
-def timeout_fields(world: World, timer: Timer) -> Json:
+def timeout_fields(world: World, timer: Timer) -> EventDetails:
     check = timer["condition"].get("last_check")
-    return present(
-        reason="timeout" if is_trusted(world, timer) else "untrusted",
-        context=(check["output"] or None) if check else None,
-    )
+    return {
+        "reason": "timeout" if is_trusted(world, timer) else "untrusted",
+        "context": (check["output"] or None) if check else None,
+    }

@@ -17,7 +17,8 @@ from timer.core.wording import quoted
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Iterator, Mapping
+    from typing import TypeGuard
 
     from timer.core.records import Consumer, Event, Filters, Json, OpenEvent
     from timer.core.world import Log, World
@@ -69,7 +70,7 @@ def find(world: World, name: str) -> Consumer:
     return consumer
 
 
-def is_event(entry: Json) -> bool:
+def is_event(entry: Mapping[str, object]) -> TypeGuard[Event]:
     return isinstance(entry.get("event_id"), str) and isinstance(entry.get("event"), str)
 
 
@@ -163,8 +164,12 @@ def grant(world: World, entry: OpenEvent, event: Event, seconds: float) -> Event
 
 
 def as_delivered(entry: OpenEvent, event: Event) -> Event:
-    marks = present(redelivery=entry.get("redelivery"), suppressed=entry.get("suppressed"))
-    return {**event, **marks}
+    delivered = event.copy()
+    if "redelivery" in entry:
+        delivered["redelivery"] = entry["redelivery"]
+    if "suppressed" in entry:
+        delivered["suppressed"] = entry["suppressed"]
+    return delivered
 
 
 def find_lease(consumer: Consumer, event_id: str, lease_id: str) -> OpenEvent | None:

@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from timer.core.vocabulary import ErrorCode
+
 CODES = {
     "invalid": "An argument, a setting or an input file is not acceptable.",
     "not_found": "Nothing matches the name, key or id.",
@@ -49,7 +53,7 @@ CODES = {
 class TimerError(Exception):
     """A refusal or a failure, with a stable `code` and, where there is one, the way out."""
 
-    def __init__(self, code: str, message: str, hint: str | None = None) -> None:
+    def __init__(self, code: ErrorCode, message: str, hint: str | None = None) -> None:
         assert code in CODES, code
         super().__init__(code, message, hint)
         self.code = code

@@ -7,7 +7,10 @@ if TYPE_CHECKING:
     from collections.abc import Mapping
     from typing import Any
 
-    from timer.core.records import Event, Json
+    from typing_extensions import Unpack
+
+    from timer.core.records import Event, EventDetails, Json
+    from timer.core.vocabulary import EventKind
     from timer.core.world import World
 
 SCHEMA = "timer.event.v1"
@@ -37,18 +40,22 @@ def present(**fields: object) -> Json:
 
 
 def emit(
-    world: World, kind: str, source: Mapping[str, Any], at: float, /, **fields: object
+    world: World,
+    happened: EventKind,
+    source: Mapping[str, Any],
+    at: float,
+    /,
+    **fields: Unpack[EventDetails],
 ) -> Event:
     """Log an event about `source`, which needs an `id` and a `label`.
 
     Its `key`, `namespace`, `owner`, `message`, `ref` and `payload` are copied where it has them.
     """
-    assert kind in KINDS, kind
-    event = present(
+    event: Any = present(
         ok=True,
         schema=SCHEMA,
         event_id=world.new_id(),
-        event=kind,
+        event=happened,
         timestamp=world.iso(at),
         id=source["id"],
         key=source.get("key") or source["label"],
@@ -60,9 +67,10 @@ def emit(
         payload=source.get("payload"),
     )
     event.update(present(**fields))
-    if kind in WAKE_KINDS:
+    if happened in WAKE_KINDS:
         if "due_at" not in event:
             event.setdefault("scheduled_at", event["timestamp"])
         event.setdefault("late_seconds", max(0, round(world.now - at, 3)))
-    world.emit(event)
-    return event
+    logged: Event = event
+    world.emit(logged)
+    return logged

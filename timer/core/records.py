@@ -6,12 +6,76 @@ A `total=False` class holds the fields that a record carries only when they appl
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import Annotated, Any, TypedDict
+from typing import Any, Literal, TypedDict
+
+from timer.core.vocabulary import EventKind
 
 Json = dict[str, Any]
-Event = Annotated[dict[str, Any], "event"]
-Settings = Mapping[str, Any]
+TimerStatus = Literal["active", "paused", "expired", "cancelled"]
+ScheduleStatus = Literal["active", "paused", "completed", "cancelled"]
+StopwatchStatus = Literal["running", "paused", "stopped"]
+
+
+class EventDetails(TypedDict, total=False):
+    """What a rule may add to an event. A field that it gives as None is left out."""
+
+    action: str
+    at_most_once: bool | None
+    conditional: bool | None
+    context: str | None
+    critical: bool | None
+    due_at: str
+    exit_status: int | None
+    gate: Json | None
+    interval_seconds: float | None
+    items: list[Json]
+    kind: str
+    lap: Lap
+    max_unacknowledged_ticks: int | None
+    message: str | None
+    missed: int | None
+    next_at: str
+    note: str | None
+    pause_reason: str
+    pool: str
+    previous_status: str | None
+    reason: str
+    ref: str | None
+    remaining_seconds: float
+    run_id: str
+    scheduled_at: str
+    settings: Json | None
+    severity: str
+    sources: list[Json]
+    status: str
+    still_failing: list[str] | None
+    task_id: str | None
+    tick: int
+    timestamp: str
+    trigger: str
+    until_at: str | None
+    worker: str | None
+
+
+class _EventExtras(EventDetails, total=False):
+    ok: bool
+    schema: str
+    id: str
+    key: str
+    label: str
+    namespace: str
+    owner: str
+    payload: Json
+    late_seconds: float
+    redelivery: bool  # These two are on a delivery, and not in the log.
+    suppressed: int
+
+
+class Event(_EventExtras):
+    """Others may write the log too, so one that is read from it surely has only these."""
+
+    event_id: str
+    event: EventKind
 
 
 class Address(TypedDict):
@@ -63,7 +127,7 @@ class _TimerExtras(TypedDict, total=False):
 
 class Timer(Address, _TimerExtras):
     id: str
-    status: str
+    status: TimerStatus
     created_at: float
     due_at: float
     duration_seconds: float
@@ -123,7 +187,7 @@ class _ScheduleExtras(TypedDict, total=False):
 
 class Schedule(Address, ScheduleSpec, _ScheduleExtras):
     id: str
-    status: str
+    status: ScheduleStatus
     created_at: float
     next_at: float
     until_at: float | None
@@ -151,7 +215,7 @@ class _StopwatchExtras(TypedDict, total=False):
 class Stopwatch(_StopwatchExtras):
     id: str
     label: str
-    status: str
+    status: StopwatchStatus
     created_at: float
     started_at: float
     accumulated_seconds: float

@@ -92,8 +92,8 @@ class Replay:
             schedule["pause_reason"] = event.get("pause_reason", MANUAL_PAUSE)
 
     def _schedule_from(self, event: Event) -> Json:
-        schedule = {**_common(event), **event.get("settings", {})}
-        until = from_iso(event["until_at"]) if "until_at" in event else None
+        schedule = {**_common(event), **(event.get("settings") or {})}
+        until = from_iso(end) if (end := event.get("until_at")) else None
         schedule.update(
             next_at=from_iso(event["next_at"]),
             until_at=until,

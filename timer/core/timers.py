@@ -11,7 +11,12 @@ from timer.core.wording import quoted
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from timer.core.records import Address, Condition, Event, Json, Schedule, Timer
+    from typing import Literal
+
+    from typing_extensions import Unpack
+
+    from timer.core.records import Address, Condition, Event, EventDetails, Json, Schedule, Timer
+    from timer.core.vocabulary import EventKind
     from timer.core.world import World
 
 
@@ -173,26 +178,30 @@ def _label_taken(world: World, namespace: str, label: str) -> TimerError:
     )
 
 
-def _log(world: World, timer: Timer, kind: str, at: float, **fields: object) -> Event:
-    event = events.emit(
-        world,
-        kind,
-        timer,
-        at,
-        due_at=world.iso(timer["due_at"]),
-        remaining_seconds=remaining(timer, world.now),
-        status=timer["status"],
-        **fields,
-    )
-    timer["emitted_events"][kind] = event["event_id"]
+def _log(
+    world: World, timer: Timer, happened: EventKind, at: float, **fields: Unpack[EventDetails]
+) -> Event:
+    standing: EventDetails = {
+        "due_at": world.iso(timer["due_at"]),
+        "remaining_seconds": remaining(timer, world.now),
+        "status": timer["status"],
+    }
+    event = events.emit(world, happened, timer, at, **(standing | fields))
+    timer["emitted_events"][happened] = event["event_id"]
     return event
 
 
-def _end(world: World, timer: Timer, status: str, at: float, **fields: object) -> None:
+def _end(
+    world: World,
+    timer: Timer,
+    ending: Literal["expired", "cancelled"],
+    at: float,
+    **fields: Unpack[EventDetails],
+) -> None:
     """Log its last event and archive it. The caller takes it off the live list."""
-    timer["status"] = status
-    timer["expired_at" if status == "expired" else "cancelled_at"] = at
-    world.archive(timer, _log(world, timer, status, at, **fields))
+    timer["status"] = ending
+    timer["expired_at" if ending == "expired" else "cancelled_at"] = at
+    world.archive(timer, _log(world, timer, ending, at, **fields))
     world.names.remove(timer)
     _withdraw_check(world, timer)
 
@@ -207,7 +216,7 @@ def expire_due(world: World) -> bool:
     now = world.now
     due = [t for t in world.state["timers"] if t["due_at"] <= now and t["status"] == "active"]
     for timer in due:
-        fields: Json = {}
+        fields: EventDetails = {}
         if "condition" in timer:
             from timer.core import conditions
 
@@ -218,9 +227,9 @@ def expire_due(world: World) -> bool:
     return bool(due)
 
 
-def expire_now(world: World, timer: Timer, reason: str, **fields: object) -> None:
+def expire_now(world: World, timer: Timer, **fields: Unpack[EventDetails]) -> None:
     _require_live(timer, "fire")
-    _end(world, timer, "expired", world.now, reason=reason, **fields)
+    _end(world, timer, "expired", world.now, **fields)
     world.state["timers"].remove(timer)
 
 

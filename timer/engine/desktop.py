@@ -14,7 +14,8 @@ from timer.system import notifications, process
 from timer.system.notifications import Notification
 
 if TYPE_CHECKING:
-    from timer.core.records import Event, Settings
+    from timer.core.records import Event
+    from timer.core.vocabulary import Settings
     from timer.store.world import StoreWorld
 
 TIMEOUT_SECONDS = 10

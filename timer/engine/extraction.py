@@ -41,7 +41,9 @@ class Consultation:
         texts = [(turn["user"], turn["assistant"]) for turn in self._turns]
         self._prompt = extraction.prompt(texts, tx.new_id()[:13], self._soonest)
         folder = os.path.dirname(tx.store.config.path)
-        self._model = models.Model(tx.settings["followups.model"], folder, env, timeout)
+        command = tx.settings["followups.model"]
+        assert command, "its callers see to that"
+        self._model = models.Model(command, folder, env, timeout)
 
     def work(self, runner: process.Runner) -> extraction.Answer | Unanswered:
         results = []

@@ -6,7 +6,8 @@ from timer.core.errors import TimerError, invalid
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from timer.core.records import Json, Settings
+    from timer.core.records import Json
+    from timer.core.vocabulary import Settings
     from timer.store.disk import Disk, Stamp
 
 MAX_BYTES = 4 << 20

@@ -11,6 +11,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from timer.store.shapes import Shape
 
+# ruff: noqa: E501
 # fmt: off
 STORED_COMMAND: Shape = {
     "argv": ([(str,)],),
@@ -47,7 +48,7 @@ TIMER: Shape = {
     "expired_at": (float, int, ABSENT),
     "cancelled_at": (float, int, ABSENT),
     "id": (str,),
-    "status": (str,),
+    "status": (frozenset(["active", "paused", "expired", "cancelled"]),),
     "created_at": (float, int),
     "due_at": (float, int),
     "duration_seconds": (float, int),
@@ -95,7 +96,7 @@ SCHEDULE: Shape = {
     "last_event_id": (str, ABSENT),
     "cancelled_at": (float, int, ABSENT),
     "id": (str,),
-    "status": (str,),
+    "status": (frozenset(["active", "paused", "completed", "cancelled"]),),
     "created_at": (float, int),
     "next_at": (float, int),
     "until_at": (float, int, NULL),
@@ -115,7 +116,7 @@ STOPWATCH: Shape = {
     "stopped_at": (float, int, ABSENT),
     "id": (str,),
     "label": (str,),
-    "status": (str,),
+    "status": (frozenset(["running", "paused", "stopped"]),),
     "created_at": (float, int),
     "started_at": (float, int),
     "accumulated_seconds": (float, int),
@@ -249,7 +250,7 @@ FOLLOWUP: Shape = {
     "created_at": (float, int),
     "due_at": (float, int),
     "latest_at": (float, int),
-    "state": (str,),
+    "state": (frozenset(["pending", "delivering", "delivered", "failed", "expired", "cancelled"]),),
     "reason": (str, NULL),
     "event_id": (str, NULL),
     "closed_at": (float, int, NULL),
@@ -331,7 +332,7 @@ TASK: Shape = {
     "split_into": ([(str,)], ABSENT),
     "checkout": (str, ABSENT),
     "commit": (str, ABSENT),
-    "status": (str,),
+    "status": (frozenset(["pending", "claimed", "running", "completed", "failed", "blocked", "cancelled"]),),
     "created_at": (float, int),
     "retry_count": (int,),
     "history": ([(STEP,)],),

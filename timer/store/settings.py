@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from timer.core.records import Json
+    from timer.core.vocabulary import Settings
 
 HEARTBEAT_SOURCES = ("disk", "cpu", "memory", "systemd", "updates")
 
@@ -78,7 +79,8 @@ TABLE: dict[str, tuple[ValueType, Any, str]] = {
     "retention": (DURATION, "30d", "Automatic compaction keeps everything younger than this."),
     "lock_timeout": (DURATION, "10s", "How long to wait for the store's lock before `busy`."),
 
-    "delivery.retry_delays": (ValueType("LIST", _LIST, _delays), ["1s", "10s", "1m", "10m"],
+    "delivery.retry_delays": (ValueType("DURATIONS", _LIST, _delays),
+        ["1s", "10s", "1m", "10m"],
         "Waits between attempts at a failed delivery; the last one repeats."),
     "delivery.max_parallel": (COUNT, 16, "Hook runs at once, each for a different ref."),
     "notify.command": (COMMAND, None, "Program that shows a notification, given title and body."),
@@ -99,7 +101,8 @@ TABLE: dict[str, tuple[ValueType, Any, str]] = {
     "schedules.stagger_window": (DELAY, "0s",
         "Each new schedule is delayed by a fixed share of this."),
     "schedules.wake_gate": (FLAG, True, "Run gates. When false, gated schedules fire ungated."),
-    "schedules.jobs": (ValueType("LIST", _LIST, _jobs), [], "Schedules that are declared here."),
+    "schedules.jobs": (ValueType("JOBS", _LIST, _jobs), [],
+        "Schedules that are declared here."),
     "execution.max_log_bytes": (value_types.number(4096, whole=True), 2_000_000,
         "Size of the run ledger."),
     "execution.retained_executions": (COUNT, 1000, "Runs that the ledger keeps."),
@@ -116,7 +119,7 @@ TABLE: dict[str, tuple[ValueType, Any, str]] = {
     "heartbeat.namespace": (NAME, "default", "Where alerts go. Its daemon runs the cycles."),
     "heartbeat.sources": (value_types.list_of(value_types.choice(*HEARTBEAT_SOURCES)),
         list(HEARTBEAT_SOURCES), "The built-in sources in use."),
-    "heartbeat.checks": (ValueType("MAP", _MAP, _checks), {},
+    "heartbeat.checks": (ValueType("CHECKS", _MAP, _checks), {},
         "Your own checks: a command for each name."),
     "heartbeat.alert_threshold": (COUNT, 2, "Failures in a row before a source alerts."),
     "heartbeat.alert_cooldown": (DELAY, "5m", "Least time between alerts for one source."),
@@ -170,11 +173,13 @@ def _convert(key: str, value: object) -> object:
     return value if value is default and not value else value_type.convert(key, value)
 
 
-def resolve(document: Json, path: str) -> Json:
+def resolve(document: Json, path: str) -> Settings:
     """Every setting, converted: durations are seconds, times of day minutes, commands argvs."""
     values = {key: default for key, (_, default, _) in TABLE.items()}
     try:
         values.update((key, value) for key, value in flatten(document) if value is not None)
-        return {key: _convert(key, value) for key, value in values.items()}
+        converted: Any = {key: _convert(key, value) for key, value in values.items()}
     except TimerError as error:
         raise invalid(f"{path}: {error.message}", error.hint) from None
+    settings: Settings = converted
+    return settings

@@ -15,7 +15,8 @@ if TYPE_CHECKING:
 
     from timer.core.documents import Document, LineFile
     from timer.core.generic import T
-    from timer.core.records import Json, Settings
+    from timer.core.records import Json
+    from timer.core.vocabulary import Settings
     from timer.store.store import Store
 
 

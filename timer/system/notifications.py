@@ -8,15 +8,15 @@ from __future__ import annotations
 import json
 import sys
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Final, NamedTuple
 
 from timer.core.errors import TimerError
 from timer.system import programs
 
 if TYPE_CHECKING:
-    from timer.core.records import Settings
+    from timer.core.vocabulary import Settings
 
-CUSTOM = "notify.command"
+CUSTOM: Final = "notify.command"
 _BUS_NAME, _BUS_PATH = "org.freedesktop.Notifications", "/org/freedesktop/Notifications"
 _LINUX_SOUND = "/usr/share/sounds/freedesktop/stereo/complete.oga"
 _MACOS_SOUND = "/System/Library/Sounds/Glass.aiff"

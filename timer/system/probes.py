@@ -15,7 +15,8 @@ from timer.core.wording import counted, some
 from timer.system import process
 
 if TYPE_CHECKING:
-    from timer.core.records import CpuTicks, Settings
+    from timer.core.records import CpuTicks
+    from timer.core.vocabulary import Settings
 
 CPU_SAMPLE_SECONDS = 0.5
 _MIN_CPU_TICKS = 20  # Fewer are too coarse to judge by.
@@ -99,9 +100,6 @@ class Probe:
         status = UNKNOWN if result.status is None else _PLUGIN_STATUSES.get(result.status, UNKNOWN)
         return Reading(status, detail or result.describe())
 
-    def _level(self, percent: float) -> str:
-        return CRITICAL if percent > self._settings[f"heartbeat.{self._name}.max_percent"] else OK
-
     def _disk(self) -> Reading:
         # A child can be killed when a network file system hangs; a call to statvfs cannot.
         search = f"{self._env.get('PATH', os.defpath)}:/bin"
@@ -121,7 +119,11 @@ class Probe:
             return Reading(UNAVAILABLE, "heartbeat.disk.paths names no file system with a size")
         found.sort(reverse=True)
         parts = [f"{path} is {share}% full, {_size(free)} free" for share, path, free in found]
-        return Reading(self._level(found[0][0]), "; ".join(parts), found[0][0])
+        return Reading(
+            _level(found[0][0], self._settings["heartbeat.disk.max_percent"]),
+            "; ".join(parts),
+            found[0][0],
+        )
 
     def _cpu(self) -> Reading:
         before, now, span = self._baseline, cpu_ticks(), "since the last cycle"
@@ -132,7 +134,8 @@ class Probe:
             return Reading(UNAVAILABLE, "this machine's CPU counters stand still")
         share = (now["busy"] - before["busy"]) / (now["total"] - before["total"])
         percent = round(100 * min(max(share, 0), 1), 1)
-        return Reading(self._level(percent), f"{percent:.1f}% busy {span}", percent, now)
+        status = _level(percent, self._settings["heartbeat.cpu.max_percent"])
+        return Reading(status, f"{percent:.1f}% busy {span}", percent, now)
 
     def _memory(self) -> Reading:
         if sys.platform == "darwin":
@@ -145,7 +148,8 @@ class Probe:
             total, available = int(sizes["MemTotal"]), int(sizes["MemAvailable"])
         percent = round(100 * max(0, total - available) / total, 1)
         detail = f"{percent:.1f}% in use, {_size(available)} of {_size(total)} available"
-        return Reading(self._level(percent), detail, percent)
+        status = _level(percent, self._settings["heartbeat.memory.max_percent"])
+        return Reading(status, detail, percent)
 
     def _systemd(self) -> Reading:
         reached, failed = [], []
@@ -187,6 +191,10 @@ class Probe:
             if listing is not None:
                 return rpm_updates(listing)
         return None
+
+
+def _level(percent: float, most: float) -> str:
+    return CRITICAL if percent > most else OK
 
 
 def _failure(program: str, result: process.Result) -> _CutShort:

@@ -21,7 +21,7 @@ from timer.core.inputs import MAX_MESSAGE_BYTES
 from timer.core.wording import quoted
 
 if TYPE_CHECKING:
-    from timer.core.followups.records import Followup, Origin
+    from timer.core.followups.records import Followup, FollowupState, Origin
     from timer.core.records import Json
     from timer.core.world import World
 
@@ -102,7 +102,7 @@ def _is_overdue(world: World, item: Followup) -> bool:
     return world.now > item["latest_at"]
 
 
-def _close(world: World, item: Followup, state: str, reason: str | None) -> None:
+def _close(world: World, item: Followup, state: FollowupState, reason: str | None) -> None:
     item["state"], item["reason"], item["closed_at"] = state, reason, world.now
 
 

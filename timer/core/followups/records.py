@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from typing import TypedDict
+from typing import Literal, TypedDict
 
 from timer.core.records import Lease
+
+FollowupState = Literal["pending", "delivering", "delivered", "failed", "expired", "cancelled"]
 
 
 class Origin(TypedDict):
@@ -34,7 +36,7 @@ class Followup(TypedDict):
     created_at: float
     due_at: float
     latest_at: float
-    state: str
+    state: FollowupState
     reason: str | None
     event_id: str | None
     closed_at: float | None  # When it stopped being pending.

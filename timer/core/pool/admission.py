@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
     from timer.core.pool.pool import Pool
     from timer.core.pool.records import Checkout, Task, Worker
+    from timer.core.vocabulary import ErrorCode
 
 UNSUITED = "unsuited"  # What is left is for other workers.
 # Refusals that other workers' progress can lift.
@@ -30,7 +31,7 @@ PASSING = (
 )
 
 
-def _refusal(code: str, task: Task, problem: str, hint: str | None = None) -> TimerError:
+def _refusal(code: ErrorCode, task: Task, problem: str, hint: str | None = None) -> TimerError:
     return TimerError(code, f"task {quoted(task['task_id'])} {problem}", hint)
 
 

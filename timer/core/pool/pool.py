@@ -14,11 +14,15 @@ from timer.core.wording import did_you_mean, quoted, some
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from timer.core.pool.records import PoolRecord, Task, Worker
+    from typing_extensions import Unpack
+
+    from timer.core.pool.records import PoolRecord, Task, TaskStatus, Worker
+    from timer.core.records import EventDetails
+    from timer.core.vocabulary import EventKind, Move
     from timer.core.world import World
 
 # Each action, with the states that allow it and the state that it leads to.
-MOVES = {
+MOVES: dict[str, tuple[tuple[str, ...], TaskStatus]] = {
     "claim": (CLAIMABLE, "claimed"),
     "start": (("claimed",), "running"),
     "complete": (HELD, "completed"),
@@ -112,7 +116,7 @@ class Pool:
         self.tasks[task["task_id"]] = task
         self.note(task, "plan")
 
-    def move(self, task: Task, action: str, note: str = "") -> None:
+    def move(self, task: Task, action: Move, note: str = "") -> None:
         sources, target = MOVES[action]
         previous = task["status"]
         if previous not in sources:
@@ -162,7 +166,7 @@ class Pool:
             "alert", task, reason=reason, message=message, ref=self.record["ref"], context=context
         )
 
-    def _emit(self, kind: str, task: Task | None, **fields: object) -> None:
+    def _emit(self, happened: EventKind, task: Task | None, **fields: Unpack[EventDetails]) -> None:
         pool, task_id = self.record, task["task_id"] if task else None
         source = {
             "id": self.id,
@@ -170,9 +174,8 @@ class Pool:
             "namespace": pool["namespace"],
             "owner": pool["lead"] or "local",
         }
-        events.emit(
-            self.world, kind, source, self.now, pool=pool["root"], task_id=task_id, **fields
-        )
+        fields["pool"], fields["task_id"] = pool["root"], task_id
+        events.emit(self.world, happened, source, self.now, **fields)
 
     def standing(self) -> str:
         """How the pool stands, going by states and dependencies alone."""

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from typing import Annotated, Protocol, TypedDict
+from typing import Annotated, Literal, Protocol, TypedDict
 
 from timer.core.records import Lease, StoredCommand
+
+TaskStatus = Literal["pending", "claimed", "running", "completed", "failed", "blocked", "cancelled"]
 
 
 class Spec(TypedDict):
@@ -63,7 +65,7 @@ class _TaskExtras(TypedDict, total=False):
 
 
 class Task(Spec, _TaskExtras):
-    status: str
+    status: TaskStatus
     created_at: float
     retry_count: int
     history: list[Step]

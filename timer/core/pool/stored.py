@@ -4,9 +4,17 @@ from __future__ import annotations
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from timer.core.pool.records import PoolRecord, Task
+    from timer.core.pool.records import PoolRecord, Task, TaskStatus
 
-STATES = ("pending", "claimed", "running", "completed", "failed", "blocked", "cancelled")
+STATES: tuple[TaskStatus, ...] = (
+    "pending",
+    "claimed",
+    "running",
+    "completed",
+    "failed",
+    "blocked",
+    "cancelled",
+)
 CLAIMABLE, HELD, FINAL = ("pending", "failed"), ("claimed", "running"), ("completed", "cancelled")
 
 
@@ -36,8 +44,7 @@ def is_sound(task: Task, by_id: dict[str, Task]) -> bool:
     if status in HELD and not {"claimed_by", "claimed_at", "heartbeat_at"} <= task.keys():
         return False
     return (
-        status in STATES
-        and by_id[task["task_id"]] is task
+        by_id[task["task_id"]] is task
         and ("lease" in task) == (status in HELD)
         and (status != "running" or "started_at" in task)
         and not task.get("commit", "").strip("0123456789abcdef")  # It becomes an argument of git.

@@ -55,7 +55,7 @@ def history(pool: Pool, task: Task) -> list[Json]:
 
 
 def counts(tasks: list[Task]) -> dict[str, int]:
-    found = dict.fromkeys(STATES, 0)
+    found: dict[str, int] = dict.fromkeys(STATES, 0)
     for task in tasks:
         found[task["status"]] += 1
     return found

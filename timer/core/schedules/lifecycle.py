@@ -21,7 +21,12 @@ from timer.core.wording import quoted
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from timer.core.records import Address, Event, Schedule, ScheduleSpec
+    from typing import Literal
+
+    from typing_extensions import Unpack
+
+    from timer.core.records import Address, Event, EventDetails, Schedule, ScheduleSpec
+    from timer.core.vocabulary import EventKind
     from timer.core.world import World
 
 _CARRIED_OVER = ("id", "created_at", "tick_count", "emitted_events", "last_event_id", "missed")
@@ -62,7 +67,7 @@ def start(
     if window := world.settings["schedules.stagger_window"]:
         share = int.from_bytes(schedule["id"].encode(), "big") % 1_000_003 / 1_000_003
         schedule["stagger_seconds"] = round(share * window, 3)
-    happened = "started" if old is None else "replaced"
+    happened: EventKind = "started" if old is None else "replaced"
     _log_settings(world, schedule, happened)
     return schedule, happened
 
@@ -122,20 +127,21 @@ def _take_over(world: World, old: Schedule, new: Schedule) -> None:
     live[live.index(old)] = new
 
 
-def _log(world: World, schedule: Schedule, kind: str, **fields: object) -> Event:
-    event = events.emit(
-        world, kind, schedule, world.now, status=schedule["status"], kind="series", **fields
-    )
-    schedule["emitted_events"][kind] = event["event_id"]
+def _log(
+    world: World, schedule: Schedule, happened: EventKind, **fields: Unpack[EventDetails]
+) -> Event:
+    standing: EventDetails = {"status": schedule["status"], "kind": "series"}
+    event = events.emit(world, happened, schedule, world.now, **(standing | fields))
+    schedule["emitted_events"][happened] = event["event_id"]
     return event
 
 
-def _log_settings(world: World, schedule: Schedule, kind: str) -> None:
+def _log_settings(world: World, schedule: Schedule, happened: EventKind) -> None:
     """The event holds the whole schedule, so that `repair` can bring the schedule back."""
     _log(
         world,
         schedule,
-        kind,
+        happened,
         interval_seconds=schedule["interval_seconds"],
         until_at=None if schedule["until_at"] is None else world.iso(schedule["until_at"]),
         next_at=world.iso(schedule["next_at"]),
@@ -153,7 +159,7 @@ def require_undeclared(schedule: Schedule) -> None:
         )
 
 
-def end(world: World, schedule: Schedule, status: str) -> None:
+def end(world: World, schedule: Schedule, status: Literal["cancelled", "completed"]) -> None:
     """Move a schedule to the history as `cancelled` or `completed`."""
     if "run" in schedule:
         runs.end(world, schedule.pop("run"), "skipped", reason=status)

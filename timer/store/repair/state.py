@@ -6,7 +6,7 @@ Nothing that the log or the history has seen end comes back to life, so nothing 
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from timer.core import consumers, replay
@@ -21,7 +21,7 @@ from timer.store.legacy import migration
 from timer.store.repair.salvage import Damage, Salvage, fits
 
 if TYPE_CHECKING:
-    from timer.core.records import Json, StoredCommand
+    from timer.core.records import Event, Json, StoredCommand
 
 _FIELDS = {kind.name: kind.field for kind in EVERY_KIND}
 _LIVE = {kind.name: kind.live_statuses for kind in EVERY_KIND}
@@ -113,7 +113,7 @@ def _as_record(value: Any) -> tuple[str, Json] | None:
     return (kind, value) if known and fits(value, BY_KIND[kind]) else None
 
 
-def _whose(record: Json) -> Json:
+def _whose(record: Mapping[str, object]) -> Json:
     return present(id=record.get("id"), key=record.get("key"), namespace=record.get("namespace"))
 
 
@@ -156,7 +156,11 @@ def _archive(tx: Salvage, ended: dict[str, Any], archived: set[str]) -> None:
     strangers = _other_states(tx)
     for offset, _, event in tx.log.scan(0, [f'"{kind}"'.encode() for kind in replay.ENDINGS]):
         source = str(event.get("id"))
-        if event.get("event") not in replay.ENDINGS or source in archived:
+        if (
+            not consumers.is_event(event)
+            or event["event"] not in replay.ENDINGS
+            or source in archived
+        ):
             continue
         found = ended.pop(source, None) or (None if shared or strangers else _ended_timer(event))
         if found:
@@ -171,7 +175,7 @@ def _archive(tx: Salvage, ended: dict[str, Any], archived: set[str]) -> None:
         tx.files.append("history", b"".join(map(lines.encode, entries)))
 
 
-def _ended_timer(event: Json) -> Any:
+def _ended_timer(event: Event) -> Any:
     try:
         timer = replay.timer_from(event)
     except (KeyError, TypeError, ValueError, OverflowError):
