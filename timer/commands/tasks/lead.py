@@ -268,10 +268,9 @@ def split(ctx: Context, args: Args) -> Reply:
 def archive(ctx: Context, args: Args) -> Reply:
     from timer.core.pool import lead
 
-    handle = PoolHandle(ctx, args.root)
-    with ctx.write(refresh=None) as tx, handle.open(tx) as pool:
+    with PoolHandle(ctx, args.root).write() as pool:
         require_lead(ctx, args, pool, forced=args.force)
         finished = pool.record.copy()
         lead.clear(pool)
-        path = pools.put_away(tx, finished)
+        path = pools.put_away(pool.world, finished)
     return answer("archived", counts=views.counts(finished["tasks"]), path=path)

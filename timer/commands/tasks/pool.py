@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from contextlib import contextmanager
-
 from timer.commands import common
 from timer.commands.operation import POSITIONAL, Arg, reply
 from timer.core import value_types
@@ -15,12 +13,15 @@ from timer.system import workspace
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
+    from contextlib import AbstractContextManager
 
     from timer.commands.context import Context
     from timer.commands.operation import Args
     from timer.core.pool.pool import Pool
     from timer.core.pool.records import Task
     from timer.core.records import Json
+    from timer.store.documents.pools import StoredPool
+    from timer.store.session import Mode
     from timer.store.world import StoreWorld
 
 ROOT = Arg(
@@ -45,26 +46,28 @@ class PoolHandle:
             self.workspace = workspace.find(cwd, root or default)
         self.role = pools.role_of(self.workspace.root)
 
-    def load(self, tx: StoreWorld) -> Pool:
+    def load(self, tx: StoreWorld) -> StoredPool:
         return pools.load(tx, self.role, self.workspace.root)
 
-    @contextmanager
-    def open(self, tx: StoreWorld) -> Iterator[Pool]:
-        """The pool for the length of a block, which ends by telling the lead what is new."""
-        pool = self.load(tx)
-        yield pool
-        watchdog.tell_lead(pool)
-
-    @contextmanager
-    def read(self) -> Iterator[Pool]:
+    def read(self) -> AbstractContextManager[StoredPool, None]:
         """Changes to the pool are dropped."""
-        with self.ctx.read(refresh=None) as tx, self.open(tx) as pool:
-            yield pool
+        return self._opened("read")
 
-    @contextmanager
-    def write(self) -> Iterator[Pool]:
-        with self.ctx.write(refresh=None) as tx, self.open(tx) as pool:
-            yield pool
+    def write(self) -> AbstractContextManager[StoredPool, None]:
+        return self._opened("write")
+
+    def _opened(self, mode: Mode) -> AbstractContextManager[StoredPool, None]:
+        """A transaction on the pool, which ends by telling the lead what there is to tell."""
+        from contextlib import contextmanager  # A claim does without it, and starts sooner.
+
+        @contextmanager
+        def block() -> Iterator[StoredPool]:
+            with self.ctx.session(mode, None) as tx:
+                pool = self.load(tx)
+                yield pool
+                watchdog.tell_lead(pool)
+
+        return block()
 
 
 def caller(ctx: Context, args: Args) -> str:

@@ -11,9 +11,8 @@ from timer.core.stored_commands import quality_gate_of
 
 if TYPE_CHECKING:
     from timer.commands.tasks.pool import PoolHandle
-    from timer.core.pool.pool import Pool
     from timer.core.records import Json
-    from timer.store.world import StoreWorld
+    from timer.store.documents.pools import StoredPool
     from timer.system.launch import Launch
     from timer.system.process import Result
 
@@ -43,9 +42,9 @@ class Renewal:
         return not ctx.is_cancelled()
 
 
-def prepare_gate(handle: PoolHandle, tx: StoreWorld, pool: Pool) -> Launch | None:
+def prepare_gate(handle: PoolHandle, pool: StoredPool) -> Launch | None:
     """How to run the pool's gate, if it has one. Refuses one that may not run."""
-    gate, ctx = pool.settings["quality_gate"], handle.ctx
+    gate, ctx, tx = pool.settings["quality_gate"], handle.ctx, pool.world
     if gate is None:
         return None
     from timer.system import launch
@@ -89,9 +88,9 @@ def succeed(
     handle: PoolHandle, task_id: str, lease_id: str, result: str, tokens: int | None
 ) -> Json:
     ctx = handle.ctx
-    with ctx.write(refresh=None) as tx, handle.open(tx) as pool:
+    with handle.write() as pool:
         task = attempts.leased(pool, task_id, lease_id)
-        if gate := prepare_gate(handle, tx, pool):
+        if gate := prepare_gate(handle, pool):
             attempts.renew(pool, task)
     runner, verdict = ctx.runner(), None
     if gate:

@@ -106,15 +106,15 @@ def config_set(ctx: Context, args: Args) -> Reply:
         raise invalid(f"a pool has no setting {quoted(args.key)}", hint)
     handle, value = PoolHandle(ctx, args.root), _SETTINGS[key](key, args.value)
     notes = {}
-    with ctx.write(refresh=None) as tx, handle.open(tx) as pool:
+    with handle.write() as pool:
         if key == "quality_gate" and value:
             # Stored with the pool's root, so that one approval holds for every worktree.
             value = ctx.stored_command(value) | {"cwd": handle.workspace.root}
-            notes = _approve(handle, tx, value)
+            notes = _approve(handle, pool.world, value)
         elif key == "quality_gate":
             from timer.store.documents import trust
 
-            tx.afterwards(trust.prune, handle.role)
+            pool.world.afterwards(trust.prune, handle.role)
         change: Any = {key: value}
         pool.settings.update(change)
         watchdog.refit_leases(pool)

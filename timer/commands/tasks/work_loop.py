@@ -37,9 +37,8 @@ class WorkLoop:
         self._ctx.say(f"[{self._args.worker}] {progress}")  # Several may share a terminal.
 
     def run(self) -> Json:
-        with self._ctx.read(refresh=None) as tx:  # Better refused now than once the work is done.
-            pool = self._handle.load(tx)
-            quality_gate.prepare_gate(self._handle, tx, pool)
+        with self._handle.read() as pool:  # Better to be refused now than once the work is done.
+            quality_gate.prepare_gate(self._handle, pool)
         if 0 < (most := pool.settings["max_workers"]) < self._args.jobs:
             self._say(f"only {most} jobs can run at once: that is the pool's max_workers")
         last = self._run_jobs()

@@ -15,6 +15,10 @@ if TYPE_CHECKING:
     from timer.store.world import StoreWorld
 
 
+class StoredPool(Pool):
+    world: StoreWorld
+
+
 def role_of(root: str) -> str:
     """Named by the root's FNV-1a hash: importing hashlib would cost more than the claim does."""
     value = 0xCBF29CE484222325
@@ -27,10 +31,10 @@ def clock_origin(clock: Clock) -> float:
     return max(0, round(clock.now() - clock.monotonic(), 3))
 
 
-def load(tx: StoreWorld, role: str, root: str = "") -> Pool:
+def load(tx: StoreWorld, role: str, root: str = "") -> StoredPool:
     """A pool, or a new one for `root`, which is written only once it has been changed."""
     record = tx.document(POOL, role, if_new={"root": root})
-    return Pool(tx, role, record, clock_origin(tx.store.clock))
+    return StoredPool(tx, role, record, clock_origin(tx.store.clock))
 
 
 def put_away(tx: StoreWorld, record: PoolRecord) -> str:
