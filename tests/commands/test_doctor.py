@@ -32,6 +32,13 @@ class Doctor(ServiceCase):
         self.assertIn("timer setup --notify", out)
         self.assertEqual(self.m.run("doctor --json")[0], 1)
 
+    def test_a_worker_is_one_whatever_its_name(self):
+        self.m.json("1s tea")
+        self.m.json("1h rice")
+        self.clock.advance(1)
+        self.m.json("drain --consumer desktop-anything")
+        self.assertEqual(self.troubles()["daemon"], "warn")
+
     def test_all_is_well(self):
         self.healthy()
         self.m.json("10m rice")

@@ -6,7 +6,7 @@ import random
 
 from support import old_release
 from support.fake_disk import Crash
-from support.machine import Machine, MachineCase
+from support.machine import Machine, MachineCase, exited
 from support.processes import ProcessCase
 from timer.core.errors import TimerError
 from timer.store import journal
@@ -175,6 +175,35 @@ class State(RepairCase):
                 machine.call("repair")
                 self.assertEqual(machine.json("list --all"), listed, step)
             self.assertGreater(step, 20)
+
+
+class AfterTheBreaker(RepairCase):
+    def setUp(self):
+        super().setUp()
+        self.m.configure({"schedules.max_consecutive_dependency_errors": 1})
+        self.m.text("cron @hourly --key k")
+        self.m.hook(lambda event: exited(1, '{"outcome": "dependency"}'))
+        self.daemon = self.m.daemon(hook="/hook")
+        self.daemon.run_for(3600)
+        self.m.hook()
+
+    def status_after_repair(self):
+        self.disk.put(self.paths.state, "{")
+        self.repair()
+        return self.m.json("k")["status"]
+
+    def test_a_schedule_that_is_still_tripped_stays_paused(self):
+        self.assertEqual(self.status_after_repair(), "paused")
+
+    def test_one_that_has_recovered_goes_on(self):
+        self.daemon.run_for(60)
+        self.assertEqual(self.status_after_repair(), "active")
+
+    def test_so_does_one_whose_recovery_0_9_did_not_log(self):
+        self.daemon.run_for(7200)
+        log = self.disk.get(self.paths.log)
+        self.disk.put(self.paths.log, log.replace(b'"event":"resumed"', b'"event":"ignored"'))
+        self.assertEqual(self.status_after_repair(), "active")
 
 
 class Consumers(RepairCase):

@@ -79,8 +79,12 @@ def _first(
 
 def by_key(tx: StoreWorld, kinds: Kinds[R], namespace: str, key: str) -> R:
     name, needles = fold(key), [history.named(key)]
-    found = _indexed(tx, kinds, namespace, ("key",), key) or _first(
-        tx, kinds, namespace, needles, lambda record: fold(_key(record)) == name
+    # A schedule comes first: 0.9.0 let a timer with no key of its own take one's key as its label.
+    others = live(tx, [kind for kind in kinds if kind is not TIMER], namespace)
+    found = (
+        next((record for record in others if fold(_key(record)) == name), None)
+        or _indexed(tx, kinds, namespace, ("key",), key)
+        or _first(tx, kinds, namespace, needles, lambda record: fold(_key(record)) == name)
     )
     if found is None:
         raise _not_found(kinds, key, list(map(_key, live(tx, kinds, namespace))))

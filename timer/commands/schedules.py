@@ -180,7 +180,7 @@ def _outlook(
 ) -> Json:
     upcoming = [slot + stagger for slot in slots.upcoming(tx, spec, first, end, count)]
     if "cron" not in spec:
-        interval = durations.show(spec["interval_seconds"] or 0)
+        interval = durations.exactly(spec["interval_seconds"] or 0)
         return {"description": f"every {interval}", "next": list(map(tx.iso, upcoming))}
     from datetime import datetime
 

@@ -19,7 +19,7 @@ SUCCESSES = ("woke", "queued", "delivered")
 STATED_OUTCOMES = ("woke", "queued", "skipped", "dependency", "permanent")
 EVERY_NAMESPACE = "*"
 # How the names of the deliverers' consumers begin. A real path follows the first two.
-HOOK, WAKE_DIR, DESKTOP = DELIVERERS = ("daemon-hook:", "wake-dir:", "desktop")
+HOOK, WAKE_DIR, DESKTOP = "daemon-hook:", "wake-dir:", "desktop"
 DEPENDENCY_PATIENCE_SECONDS = 86400
 _BURIAL_RETRY_SECONDS = 60
 # How far the scan runs ahead of a busy lane in search of events for the others.
@@ -53,6 +53,11 @@ def wake_filters(namespace: str) -> Filters:
     return {"namespace": namespace, "owner": None, "event_type": ",".join(WAKE_KINDS)}
 
 
+def is_deliverer(consumer: Consumer) -> bool:
+    """A worker may have any name, but cannot ask for several kinds of event."""
+    return "," in (consumer["filters"]["event_type"] or "")
+
+
 def register(world: World, base: str, namespace: str, offset: int = 0) -> dict[str, Consumer]:
     """The consumers of one deliverer, by name: one for each namespace that it serves.
 
@@ -77,7 +82,7 @@ def consumers_of(world: World, base: str) -> dict[str, Consumer]:
     return {
         name: consumer
         for name, consumer in world.registry["consumers"].items()
-        if name == consumer_name(base, consumer["filters"]["namespace"])
+        if name == consumer_name(base, consumer["filters"]["namespace"]) and is_deliverer(consumer)
     }
 
 
@@ -289,7 +294,7 @@ def feed_breaker(world: World, event: Event, outcome: str, *, first: bool = True
         if outcome in SUCCESSES:
             schedule.pop("dependency_errors", None)
             if schedule.get("pause_reason") == BREAKER_PAUSE:
-                lifecycle.release(world, schedule)
+                lifecycle.resume(world, schedule)
         elif outcome == "dependency" and first:
             _count_dependency_error(world, schedule)
 

@@ -169,6 +169,14 @@ def show(seconds: float, unit: str | None = None, *, round_up: bool = False) -> 
     return f"{whole // 60}m {whole % 60:02}s" if unit == "m" else f"{whole}s"
 
 
+def exactly(seconds: float) -> str:
+    """As `show`, but keeping a fraction: `500ms`, `1.5s` or `1m 30.25s`."""
+    if seconds < 1:
+        return f"{seconds * 1000:g}ms"
+    whole, _, fraction = f"{seconds:.6f}".rstrip("0").partition(".")
+    return f"{show(int(whole))[:-1]}.{fraction}s" if fraction else show(int(whole))
+
+
 def rounded(seconds: float) -> float:
     """Seconds as JSON reports them: three places, and the integer 0 once exhausted."""
     return round(seconds, 3) if seconds > 0 else 0

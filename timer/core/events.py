@@ -23,7 +23,7 @@ KINDS = {
     "restarted": "A timer got a new deadline from `start --restart`.",
     "extended": "A timer's deadline was moved.",
     "paused": "A timer or schedule was paused by hand.",
-    "resumed": "A timer or schedule was resumed by hand.",
+    "resumed": "A timer or schedule was resumed by hand, or a schedule's breaker reset.",
     "replaced": "A schedule got new settings.",
     "completed": "A schedule reached its end.",
     "task": "A task changed state.",

@@ -78,6 +78,9 @@ class Replay:
         elif kind == "tick":
             schedule["tick_count"] = event["tick"]
             if event.get("trigger") != "manual":
+                if schedule.get("pause_reason") != MANUAL_PAUSE:  # 0.9.0 logged no recovery.
+                    schedule["status"] = "active"
+                    schedule.pop("pause_reason", None)
                 if "times" in schedule:
                     schedule["fires"] = schedule.get("fires", 0) + 1
                 runs.move_past(self._world, schedule, from_iso(event["scheduled_at"]))

@@ -79,8 +79,8 @@ def _holder_of_key(world: World, address: Address) -> Timer | None:
     """The caller's own live timer with this key, if there is one."""
     key, namespace = key_of(address), address["namespace"]
     timer = world.names.find("key", namespace, key)
-    if address["key"] is None:
-        if timer is not None:
+    if address["key"] is None:  # Its label is then its key too.
+        if timer is not None or schedule_with_key(world, namespace, key):
             raise _label_taken(world, namespace, key)
     elif schedule_with_key(world, namespace, key):
         raise TimerError(
@@ -170,12 +170,16 @@ def _restart(
 
 
 def _label_taken(world: World, namespace: str, label: str) -> TimerError:
+    def holder(name: str) -> str | None:
+        if world.names.find("label", namespace, name) or world.names.find("key", namespace, name):
+            return "timer"
+        return "schedule" if schedule_with_key(world, namespace, name) else None
+
     number = 2
-    while world.names.find("label", namespace, f"{label}-{number}"):
+    while holder(f"{label}-{number}"):
         number += 1
-    return TimerError(
-        "conflict", f"timer {quoted(label)} is already active; try {quoted(f'{label}-{number}')}"
-    )
+    free = quoted(f"{label}-{number}")
+    return TimerError("conflict", f"{holder(label)} {quoted(label)} is already active; try {free}")
 
 
 def _log(
@@ -244,6 +248,8 @@ def rename(world: World, timer: Timer, label: str) -> None:
         holder = world.names.find(field, timer["namespace"], label)
         if holder is not None and holder is not timer:
             raise _label_taken(world, timer["namespace"], label)
+    if not timer["key"] and schedule_with_key(world, timer["namespace"], label):
+        raise _label_taken(world, timer["namespace"], label)
     world.names.remove(timer)
     timer["label"] = label
     world.names.add(timer)

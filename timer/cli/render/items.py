@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from timer.core.durations import show
+from timer.core.durations import exactly, show
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -61,8 +61,7 @@ def _timer(timer: Json) -> str:
 def cadence(schedule: Mapping[str, Any]) -> str:
     if "cron" in schedule:
         return f"cron {schedule['cron']} ({schedule['timezone']})"
-    interval = schedule["interval_seconds"]
-    return f"every {show(interval)}" if interval >= 1 else f"every {interval * 1000:g}ms"
+    return f"every {exactly(schedule['interval_seconds'])}"
 
 
 def _schedule(schedule: Json) -> str:

@@ -11,7 +11,7 @@ from timer.commands.common import command_line
 from timer.commands.service import LONGEST_LEASE_SECONDS, healths, planning
 from timer.commands.service.planning import Flags
 from timer.core import audience
-from timer.core.delivery import DELIVERERS, EVERY_NAMESPACE
+from timer.core.delivery import EVERY_NAMESPACE, is_deliverer
 from timer.core.documents import every_document
 from timer.core.errors import TimerError
 from timer.core.names import key_of
@@ -108,8 +108,8 @@ def daemon(ctx: Context) -> Diagnosis:
         # Whoever claims or drains a namespace needs no daemon.
         polled = {
             consumer["filters"]["namespace"]
-            for name, consumer in tx.registry["consumers"].items()
-            if not name.startswith(DELIVERERS) and consumer["last_progress_at"]
+            for consumer in tx.registry["consumers"].values()
+            if not is_deliverer(consumer) and consumer["last_progress_at"]
         }
         unheard = [i for i in _scheduled(tx) if not any(_reaches(flags, i) for flags in running)]
         stalled = [

@@ -43,9 +43,9 @@ def start(
 ) -> tuple[Schedule, str]:
     """Start a schedule, or find the one that its key already names. Says which happened."""
     key = key_of(address)
-    if world.names.find("key", address["namespace"], key):
-        raise TimerError("conflict", f"key {quoted(key)} belongs to a timer", "use another key")
     old = schedule_with_key(world, address["namespace"], key)
+    if old is None and world.names.find("key", address["namespace"], key):
+        raise TimerError("conflict", f"key {quoted(key)} belongs to a timer", "use another key")
     if old is not None and not declared:
         check_owner(old, address["owner"], hint="use another key or namespace")
         if _settings(old) == _settings(spec) and not replace:

@@ -5,7 +5,7 @@ from support.machine import MachineCase, exited
 HOUR = 3600
 
 
-class SeriesCase(MachineCase):
+class ScheduleCase(MachineCase):
     def ticks(self, field="scheduled_at"):
         self.m.text("list")
         found = [event[field] for event in self.m.events("tick")]
@@ -15,7 +15,7 @@ class SeriesCase(MachineCase):
         return [(run["outcome"], run.get("slots")) for run in reversed(self.m.json("runs")["runs"])]
 
 
-class Every(SeriesCase):
+class Every(ScheduleCase):
     def test_it_ticks_up_to_and_including_the_windows_end(self):
         self.assertEqual(self.m.text("every 2m --until 6m --key k"), "k: every 2m 00s until 6m 00s")
         self.clock.advance(120)
@@ -140,7 +140,38 @@ class Every(SeriesCase):
         self.assertEqual([text[14:] for text in seconds], [text[14:] for text in firsts])
 
 
-class MissedSlots(SeriesCase):
+class Naming(ScheduleCase):
+    def test_an_interval_is_described_exactly(self):
+        for typed, shown in (
+            ("500ms", "500ms"),
+            ("1.5s", "1.5s"),
+            ("90.25s", "1m 30.25s"),
+            ("10s", "10s"),
+        ):
+            started = self.m.json(f"every {typed} --until 1h --key {typed}")
+            self.assertEqual(started["description"], f"every {shown}")
+            self.assertIn(f"every {shown},", self.m.text(f"status --key {typed}"))
+
+    def test_a_plain_timer_cannot_take_a_schedules_key(self):
+        self.m.text("every 1h --until 1d --key deploy")
+        self.m.text("5m tea")
+        for line in ("5m deploy", "at 17:00 Deploy", "rename tea deploy"):
+            error = self.m.json(line)["error"]
+            self.assertEqual(error["code"], "conflict")
+            self.assertRegex(
+                error["message"], '(?i)schedule "deploy" is already active; try "deploy-2"'
+            )
+
+    def test_where_0_9_let_one_the_key_is_still_the_schedules(self):
+        self.m.text("every 1h --until 1d --key deploy")
+        self.m.text("5m tea")
+        state = self.disk.get(self.m.paths.state)
+        self.disk.put(self.m.paths.state, state.replace(b'"tea"', b'"deploy"'))
+        self.assertEqual(self.m.json("every 1h --until 1d --key deploy")["event"], "existing")
+        self.assertEqual(self.m.json("cancel --key deploy")["kind"], "series")
+
+
+class MissedSlots(ScheduleCase):
     def test_policies(self):
         for flags, ticks, missed, outcomes in (
             ("", ["05:00"], [4], [("missed", 4), ("fired", None)]),
@@ -164,7 +195,7 @@ class MissedSlots(SeriesCase):
         self.assertEqual(len(self.ticks()), 10)
 
 
-class Limits(SeriesCase):
+class Limits(ScheduleCase):
     def test_a_pass_admits_the_oldest_due_first(self):
         for minute in (5, 1, 4, 2, 3):
             self.m.text(f"cron '{minute} * * * *' --key m{minute}")
@@ -201,7 +232,7 @@ class Limits(SeriesCase):
         self.assertEqual({run["deliveries"][0]["outcome"] for run in runs}, {"delivered"})
 
 
-class Declared(SeriesCase):
+class Declared(ScheduleCase):
     def test_the_config_file_starts_changes_and_ends_them(self):
         job = {"key": "report", "cron": "0 * * * *", "message": "Write it."}
         self.m.configure({"schedules": {"max_jobs": 1, "jobs": [job]}})
@@ -223,7 +254,7 @@ class Declared(SeriesCase):
         self.assertHas(self.m.json("report"), owner="bob", interval_seconds=3600)
 
 
-class AYear(SeriesCase):
+class AYear(ScheduleCase):
     def test_every_slot_is_fired_skipped_or_missed_once(self):
         rng, start = random.Random(1), self.clock.wall
         self.m.configure({"execution": {"retained_executions": 10**6, "max_log_bytes": 10**9}})
