@@ -21,7 +21,8 @@ LAYERS = [
     ("timer_supervisor",),
 ]
 KERNEL = (
-    *("disk", "failures", "files", "formats", "journal", "lines", "paths", "presence"),
+    *("disk", "failures", "files", "formats", "journal", "lines", "locks", "lock_holders"),
+    *("paths", "presence"),
     *("session", "shapes", "store", "transaction"),
 )
 KERNEL_MAY_KNOW = (

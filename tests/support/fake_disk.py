@@ -36,7 +36,12 @@ class _Lock:
         self._disk.pins[self] = position
 
     def is_pinned_before(self, position):
-        return any(pinned < position for pinned in self._disk.pins.values())
+        pins = self._disk.pins.items()
+        return any(at < position for lock, at in pins if lock._path == self._path)
+
+    def is_first(self, position):
+        self.pin(position)
+        return not self.is_pinned_before(position)
 
     def close(self):
         self._disk.holders.get(self._path, {}).pop(self, None)

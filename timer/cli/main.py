@@ -11,6 +11,7 @@ from timer.cli import flags, output, parser, short_forms
 from timer.commands.context import Context
 from timer.commands.operation import failure
 from timer.core.errors import TimerError
+from timer.store.locks import defer_ctrl_z
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -24,6 +25,7 @@ FAILURE, INTERRUPTED, CLOSED_PIPE = 2, 130, 141
 
 def run() -> NoReturn:
     gc.set_threshold(20_000)  # By default, collecting would double the time to parse a large state.
+    defer_ctrl_z()
     status = main(sys.argv[1:], Context(os.environ))
     # All output is flushed and every file closed; tearing down the interpreter only takes time.
     os._exit(status)

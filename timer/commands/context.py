@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import os
 
+from timer.core.durations import NEVER
 from timer.core.errors import invalid
 from timer.core.inputs import check_ref
 from timer.engine.refresh import everything, expiries
+from timer.store.locks import Patience
 from timer.store.paths import expand
 from timer.store.session import Session
 from timer.store.store import Store
@@ -41,6 +43,28 @@ class Context:
         self.stream: Callable[[Json], None] = lambda item: None  # Results before the final one.
         self.say: Callable[[str], None] = lambda message: None  # Remarks for a person.
         self.is_cancelled: Callable[[], bool] = lambda: False
+        self.while_waiting: Callable[[], None] = lambda: None  # Called often, outside the lock.
+        self._stays_until = 0.0
+
+    def with_patience(self, patience: Patience) -> Context:
+        import copy
+
+        changed = copy.copy(self)
+        changed.store = copy.copy(self.store)
+        changed.store.patience = patience
+        return changed
+
+    def staying(self, seconds: float | None = None) -> Context:
+        """A copy that waits that long for the lock, or for ever, as its command stays anyway."""
+        clock = self.store.clock
+
+        def goes_on() -> bool:
+            return clock.now() < staying._stays_until and not staying.is_cancelled()
+
+        staying = self.with_patience(Patience(goes_on=goes_on, say=lambda text: staying.say(text)))
+        until = NEVER if seconds is None else clock.now() + seconds
+        staying._stays_until = max(self._stays_until, until)
+        return staying
 
     def write(self, refresh: Refresh | None = expiries) -> AbstractContextManager[StoreWorld, None]:
         """A transaction that commits when its block ends without an exception."""

@@ -198,12 +198,13 @@ def watch(ctx: Context, args: Args) -> Reply:
     namespace, owner = ctx.namespace(args), ctx.owner(args) if args.mine else None
     filters: Filters = {"namespace": namespace, "owner": owner, "event_type": None}
     follower = _Follower(filters, None if args.follow else 0)
+    timeout = None if args.follow and not args.once else 0
+    ctx = ctx.staying(timeout)
     if args.follow:
         with ctx.peek(
             refresh=None
         ) as tx:  # Start before the refresh, so that its events are shown.
             follower.read(tx)
-    timeout = None if args.follow and not args.once else 0
 
     def show(events: list[Json]) -> None:
         for event in events:

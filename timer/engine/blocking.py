@@ -42,6 +42,7 @@ def wait_for(
     With no daemon for `namespace`, its gates are run meanwhile, and the `when` checks that
     `checks` picks.
     """
+    ctx = ctx.staying(timeout)
     store, clock = ctx.store, ctx.store.clock
     give_up_at = NEVER if timeout is None else clock.now() + timeout
     with InlineEngine(ctx, namespace, checks) as inline:

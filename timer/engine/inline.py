@@ -30,6 +30,9 @@ if TYPE_CHECKING:
         owns_process: bool
         say: Callable[[str], None]
         is_cancelled: Callable[[], bool]
+        while_waiting: Callable[[], None]
+
+        def staying(self, seconds: float | None) -> Caller: ...
 
         def write(self, refresh: Refresh | None) -> AbstractContextManager[StoreWorld, None]: ...
 
@@ -61,6 +64,7 @@ class InlineEngine:
             # A gate that is cut off fails open and costs a turn, so it is seen to its end.
             self._engine.duties = []
             while error is None and self._gates.is_running(self._engine.running.keys()):
+                self._ctx.while_waiting()
                 if self._ctx.is_cancelled():
                     break
                 if self._engine.executor.wait(0.1):
@@ -93,6 +97,7 @@ class InlineEngine:
 
     def sleep(self, seconds: float) -> bool:
         """Sleep, and say whether a gate or a check has ended meanwhile."""
+        self._ctx.while_waiting()
         if self._engine and self._engine.running:
             return self._engine.executor.wait(seconds)
         self._ctx.store.clock.sleep(seconds)

@@ -16,6 +16,7 @@ from timer.engine.engine import Duty, Engine, Errand, describe
 from timer.engine.threads import Threads
 from timer.store import lines, presence
 from timer.store.legacy import migration
+from timer.store.locks import Patience
 from timer.store.session import Session
 from timer.store.store import Store
 from timer.store.world import LARGE_LOG_BYTES, StoreWorld
@@ -63,6 +64,7 @@ def serve(
             executor.interrupt_wait()
 
         cleanup.callback(trap(on_signal, *STOPPING))
+        store.patience = Patience(goes_on=lambda: not (once or signals), say=say)
         _announce(store, card, executor, cleanup, check)
         cleanup.callback(engine.stop)
         _tell_systemd_ready(env)

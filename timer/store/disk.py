@@ -55,6 +55,17 @@ class Lock:
         fcntl.lockf(self._fd, fcntl.LOCK_UN, position, 0)
         return False
 
+    def is_first(self, position: int) -> bool:
+        """Pin from `position` on, and say whether no other process has pinned before it.
+
+        A pin belongs to the process, and another thread may have dropped it: so it is set anew.
+        """
+        try:
+            fcntl.lockf(self._fd, fcntl.LOCK_SH | fcntl.LOCK_NB, 0, position)
+        except (BlockingIOError, PermissionError):  # Somebody is looking just now.
+            pass
+        return not self.is_pinned_before(position)
+
     def close(self) -> None:
         fcntl.flock(self._fd, fcntl.LOCK_UN)  # A forked child may hold a copy of the descriptor.
         os.close(self._fd)

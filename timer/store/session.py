@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from typing import Literal, TypeVar
 
     from timer.store.disk import Lock
+    from timer.store.locks import HeldLock
     from timer.store.store import Store
     from timer.store.transaction import Transaction
 
@@ -38,7 +39,7 @@ class Session(Generic[Tx]):
         self._kind = kind
         self._mode = mode
         self._refresh = refresh
-        self._locks: list[Lock] = []
+        self._locks: list[HeldLock] = []
         self._unlocked: OSError | None = None
         self._committed = False
         self._sequels: dict[tuple[Callable[..., None], tuple[object, ...]], None] = {}
@@ -96,8 +97,7 @@ class Session(Generic[Tx]):
             self._hold(lock, paths.lock)
 
     def _hold(self, lock: Lock, path: str) -> None:
-        self._locks.append(lock)
-        self._store.acquire(lock, path)
+        self._locks.append(self._store.hold(lock, path))
 
     def _save_refresh(self, refresh: Callable[[Tx], bool]) -> None:
         """Commit it now, so that it stands even if the command that noticed it fails."""

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from timer.core.errors import TimerError
 from timer.store.clock import Clock
 from timer.store.config import Config
 from timer.store.disk import Disk
+from timer.store.locks import HeldLock, Patience
 from timer.store.paths import Paths
 
 TYPE_CHECKING = False
@@ -28,6 +28,7 @@ class Store:
         self.config = Config(self.disk, self.paths.config)
         # Bytes whose shape needs no second check, which spares a process that stays.
         self.known_good: dict[str, bytes] = {}
+        self.patience = Patience()
         self.own_fifo: str | None = None  # A daemon does not nudge itself.
 
     def stamps(self, *roles: str) -> list[Stamp | None]:
@@ -38,15 +39,6 @@ class Store:
     def roles(self, file: StoreFile) -> list[str]:
         return self.paths.roles(file, self.disk.names)
 
-    def acquire(self, lock: Lock, path: str, *, shared: bool = False) -> None:
-        """Wait for a lock, for a bounded time."""
-        pause, give_up_at = 0.0005, None
-        while not lock.acquire(shared=shared):
-            if give_up_at is None:
-                give_up_at = self.clock.monotonic() + self.config.last_good()["lock_timeout"]
-            elif self.clock.monotonic() > give_up_at:
-                raise TimerError(
-                    "busy", f"another process has held {path} for too long", "try again"
-                )
-            self.clock.sleep(pause)
-            pause = min(pause * 1.5, 0.005)
+    def hold(self, lock: Lock, path: str) -> HeldLock:
+        """Wait for an open lock. Those who want the store's own are served in turn."""
+        return HeldLock(self, lock, path, f"{path}.queue" if path == self.paths.lock else None)

@@ -29,8 +29,8 @@ def update(store: Store, path: str, change: Callable[[], bytes]) -> None:
     lock_path = os.path.join(os.path.dirname(store.paths.config), ".timer-config.lock")
     lock = disk.open_lock(lock_path, create=True)
     assert lock is not None
+    held = store.hold(lock, lock_path)
     try:
-        store.acquire(lock, lock_path)
         write(disk, path, change())
     finally:
-        lock.close()
+        held.close()

@@ -9,17 +9,25 @@ from collections.abc import Callable
 STOPPING = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
+def _may_take(number: int) -> bool:
+    """One that is handled already, or ignored as under `nohup`, is left so."""
+    if number == signal.SIGINT:  # A shell ignores it in every background job.
+        return True
+    if number == signal.SIGTSTP:  # The store's locks have it in every command.
+        return signal.getsignal(number) != signal.SIG_IGN
+    return signal.getsignal(number) == signal.SIG_DFL
+
+
 def trap(handler: Callable[[int], None], *numbers: int) -> Callable[[], None]:
     """Have `handler` take these signals until the function that this returns is called.
 
-    One that is handled already, or ignored as under `nohup`, is left so. SIGINT is always taken,
-    since a shell ignores it in every background job. Only the main thread can take any.
+    Only the main thread can take any.
     """
     on_main_thread = threading.current_thread() is threading.main_thread()
     previous = {
         number: signal.signal(number, lambda received, frame: handler(received))
         for number in (numbers if on_main_thread else ())
-        if number == signal.SIGINT or signal.getsignal(number) == signal.SIG_DFL
+        if _may_take(number)
     }
 
     def release() -> None:

@@ -21,8 +21,8 @@ _KEYS = "p +=-_cq"
 
 def run(operation: Operation, ctx: Context, args: Args, waited: list[Json]) -> Reply:
     with Screen(ctx.env, full=False) as screen:
-        # A wait asks this many times a second, and never while it holds the lock.
-        ctx.is_cancelled = _Countdown(ctx, args, screen, waited).has_been_left
+        countdown = _Countdown(ctx, args, screen, waited)
+        ctx.while_waiting, ctx.is_cancelled = countdown.update, lambda: countdown.is_left
         ctx.say = screen.remark
         return operation.handler(ctx, args)
 
@@ -36,19 +36,18 @@ class _Countdown:
         self._ids = {timer["id"] for timer in waited}
         self._timers: list[Timer] = []
         self._refusal = ""
-        self._is_left = False
+        self.is_left = False
 
-    def has_been_left(self) -> bool:
-        """Draw, act on the keys, and say whether the person has stopped waiting."""
+    def update(self) -> None:
+        """Draw, and act on the keys."""
         if self._pace.is_due():
             self._draw()
         for key in self._screen.keys(_KEYS):
             if key == "q":
-                self._is_left = True
+                self.is_left = True
             elif timer := self._only_timer():
                 self._press(key, timer)
                 self._draw()
-        return self._is_left
 
     def _only_timer(self) -> Timer | None:
         going = [timer for timer in self._timers if timer["status"] in LIVE]

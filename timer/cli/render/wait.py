@@ -39,6 +39,7 @@ def start_and_wait(operation: Operation, ctx: Context, args: Args, *, as_json: b
 
 
 def _wait(operation: Operation, ctx: Context, args: Args) -> int:
+    ctx = ctx.staying(args.timeout)
     # A wait of no length says which timers are meant, unless they have ended already.
     result = operation.handler(ctx, Args(**{**vars(args), "timeout": 0}))
     assert isinstance(result, dict)
@@ -98,6 +99,7 @@ def _say_what_is_left(ctx: Context, waited: list[Json]) -> None:
 def _watch(operation: Operation, ctx: Context, args: Args) -> int:
     if args.follow:
         raise invalid("--follow needs --json")
+    ctx = ctx.staying(0 if args.once else None)
     if output.is_decorated(ctx.env):
         from timer.cli.live import dashboard
 

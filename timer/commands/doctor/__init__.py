@@ -10,11 +10,13 @@ from timer.commands.doctor.checks import FAIL, SKIP, Diagnosis
 from timer.commands.operation import Args, Operation, reply
 from timer.core.errors import TimerError
 from timer.store.failures import from_os_error
+from timer.store.locks import Patience
 
 if TYPE_CHECKING:
     from timer.commands.context import Context
     from timer.commands.operation import Reply
 
+_LOCK_SECONDS = 2  # No command of Timer's holds the lock for that long.
 CHECKS: dict[str, Callable[[Context], Diagnosis]] = {
     "store": checks.store,
     "config": checks.config,
@@ -38,6 +40,8 @@ def _run(ctx: Context, check: Callable[[Context], Diagnosis], reported: set[str]
         failure = from_os_error(error, ctx.store.paths.state_folder)
     except TimerError as error:
         failure = error
+    if failure.code == "busy":
+        ctx.store.patience.seconds = 0  # The other checks need not wait to hear the same.
     if failure.message in reported:
         return Diagnosis(SKIP, "cannot be checked until the above is put right")
     reported.add(failure.message)
@@ -54,6 +58,7 @@ def _run(ctx: Context, check: Callable[[Context], Diagnosis], reported: set[str]
     is_diagnosis=True,
 )
 def doctor(ctx: Context, args: Args) -> Reply:
+    ctx = ctx.with_patience(Patience(_LOCK_SECONDS))
     reported: set[str] = set()
     found = [
         {"name": name, **_run(ctx, check, reported)._asdict()} for name, check in CHECKS.items()

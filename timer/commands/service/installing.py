@@ -46,8 +46,7 @@ def between_old_writes(store: Store) -> Iterator[None]:
     if lock is None:
         yield
         return
-    with closing(lock):
-        store.acquire(lock, path)
+    with closing(store.hold(lock, path)):
         yield
 
 

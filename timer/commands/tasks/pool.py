@@ -46,17 +46,24 @@ class PoolHandle:
             self.workspace = workspace.find(cwd, root or default)
         self.role = pools.role_of(self.workspace.root)
 
+    def staying(self, seconds: float) -> PoolHandle:
+        import copy
+
+        patient = copy.copy(self)
+        patient.ctx = self.ctx.staying(seconds)
+        return patient
+
     def load(self, tx: StoreWorld) -> StoredPool:
         return pools.load(tx, self.role, self.workspace.root)
 
-    def read(self) -> AbstractContextManager[StoredPool, None]:
+    def read(self) -> AbstractContextManager[StoredPool]:
         """Changes to the pool are dropped."""
         return self._opened("read")
 
-    def write(self) -> AbstractContextManager[StoredPool, None]:
+    def write(self) -> AbstractContextManager[StoredPool]:
         return self._opened("write")
 
-    def _opened(self, mode: Mode) -> AbstractContextManager[StoredPool, None]:
+    def _opened(self, mode: Mode) -> AbstractContextManager[StoredPool]:
         """A transaction on the pool, which ends by telling the lead what there is to tell."""
         from contextlib import contextmanager  # A claim does without it, and starts sooner.
 

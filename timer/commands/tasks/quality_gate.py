@@ -96,6 +96,7 @@ def succeed(
     if gate:
         pulse = Renewal(handle, task_id, lease_id)
         verdict = gate.run(runner, timeout=pool.settings["gate_timeout"], pulse=pulse)
+        handle = handle.staying(pool.settings["gate_timeout"])  # Or the gate ran for nothing.
     commit = handle.workspace.head(runner, ctx.env)
     with handle.write() as pool:
         task = attempts.leased(pool, task_id, lease_id)

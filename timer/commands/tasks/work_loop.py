@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 import json
 from contextlib import ExitStack
 
@@ -28,7 +27,7 @@ class WorkLoop:
     def __init__(self, ctx: Context, args: Args) -> None:
         self._args = args
         self._stopping = False
-        self._ctx = copy.copy(ctx)
+        self._ctx = ctx.staying()
         self._ctx.is_cancelled = lambda: self._stopping or ctx.is_cancelled()
         self._handle = PoolHandle(self._ctx, args.root)
         self._endings: list[str] = []

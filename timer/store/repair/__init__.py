@@ -58,8 +58,7 @@ def _lock(store: Store, locks: ExitStack, *, create: bool) -> None:
     paths = store.paths
     for path in dict.fromkeys((paths.state, paths.registry_lock, paths.lock)):
         if lock := store.disk.open_lock(path, create=create and path == paths.lock):
-            locks.callback(lock.close)
-            store.acquire(lock, path)
+            locks.callback(store.hold(lock, path).close)
 
 
 def _repair(store: Store, choices: Choices) -> tuple[list[Damage], list[str]]:
