@@ -96,7 +96,7 @@ class Batch:
         store = Store(ctx.env, ctx.store.disk, self._clock)
         self._session = Session(store, StoreWorld, "write", everything)
         self._ctx = _UnderLock(ctx.env, store)
-        self._ctx.cwd = ctx.cwd
+        self._ctx.cwd, self._ctx.holds_lock = ctx.cwd, True
         self._steps: list[_Step] = []
         self._has_traces = False
         self._prompt_replays = PROMPT_REPLAYS

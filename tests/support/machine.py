@@ -10,7 +10,7 @@ import uuid
 from datetime import datetime, timezone
 
 from support.fake_disk import FakeDisk
-from timer import commands
+from timer import __version__, commands
 from timer.cli import main, short_forms
 from timer.commands import daemon
 from timer.commands.context import Context
@@ -146,6 +146,7 @@ class FakeDaemon:
             f"daemon-{len(machine.disk.names(machine.paths.log_folder))}.card"
         )
         fields = {name: getattr(args, name, None) for name in ("hook", "wake_dir", "notify")}
+        fields["version"] = __version__
         machine.disk.put(
             card,
             lines.encode(

@@ -36,15 +36,16 @@ def is_decorated(env: Mapping[str, str]) -> bool:
 def encodable(text: str) -> str:
     if text.isascii():
         return text
-    encoding = sys.stdout.encoding or "utf-8"
+    encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
     return text.encode(encoding, "backslashreplace").decode(encoding)
 
 
 def write(text: str, *, stderr: bool = False) -> None:
     """Write text that is already safe."""
     stream = sys.stderr if stderr else sys.stdout
-    stream.write(encodable(text))
-    stream.flush()
+    if stream is not None:  # It was closed before we started.
+        stream.write(encodable(text))
+        stream.flush()
 
 
 def lines(texts: list[str]) -> None:

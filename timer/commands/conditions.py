@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+
 from timer.commands import common
 from timer.commands.approval import approve_if_possible
 from timer.commands.operation import POSITIONAL, TRAILING, Arg, Operation, reply
@@ -44,23 +46,26 @@ def _condition(ctx: Context, args: Args) -> Condition:
     condition: Condition = {"every_seconds": args.every or (30 if argv else 1)}
     condition.update(fields)
     if not argv:
-        _note_starting_point(condition)
+        _note_starting_point(ctx, condition)
     return condition
 
 
-def _note_starting_point(condition: Condition) -> None:
-    from timer.engine.conditions import look_at_file, process_start
+def _note_starting_point(ctx: Context, condition: Condition) -> None:
+    from timer.system import looks
 
     if "pid" in condition:
-        started = process_start(condition["pid"])
+        started = looks.process_start(condition["pid"], None if ctx.holds_lock else ctx.runner())
         if started is None:
             raise invalid(
                 f"there is no process {condition['pid']} in this PID namespace",
                 "it has exited already, or it is outside this sandbox",
             )
         condition["pid_namespace"], condition["baseline"] = presence.pid_namespace(), started
-    elif condition.get("changed"):
-        condition["baseline"] = look_at_file(condition["file"]).fingerprint
+        return
+    if ctx.is_confined:
+        condition["within"] = os.path.realpath(ctx.path("."))
+    if condition.get("changed") and (fingerprint := looks.at_file(condition).fingerprint):
+        condition["baseline"] = fingerprint
 
 
 @Operation(

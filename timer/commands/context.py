@@ -38,6 +38,7 @@ class Context:
         # names no path outside its workspace, and has nothing run with this process's reach.
         self.is_confined = False
         self.owns_process = False  # Standard input and signals are the operation's to take.
+        self.holds_lock = False  # It is in a batch, so no program may run.
         self.cwd: str | None = None  # None: this process's own
         self.thread: str | None = None  # The calling agent's ref, where the door knows it.
         self.stream: Callable[[Json], None] = lambda item: None  # Results before the final one.

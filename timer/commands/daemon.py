@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import copy
 import os
 from typing import TYPE_CHECKING
 
+from timer import __version__
 from timer.commands import common
 from timer.commands.operation import Arg, Args, Operation
 from timer.core import value_types
@@ -19,8 +21,10 @@ from timer.engine.engine import Duty
 from timer.engine.followups import Followups
 from timer.engine.gates import Gates
 from timer.engine.heartbeat import Heartbeat
+from timer.engine.housekeeping import Housekeeping
 from timer.engine.inboxes import InboxRetry
 from timer.engine.pools import Watchdog
+from timer.engine.remarks import Remarks
 from timer.store import presence
 from timer.system import notifications, programs
 
@@ -84,7 +88,7 @@ def duties(ctx: Context, namespace: str, chosen: list[Deliverer]) -> list[Duty]:
         Heartbeat(ctx.env, serves),
         Followups(ctx.env, serves),
         *chosen,
-        loop.Housekeeping(),
+        Housekeeping(),
     ]
 
 
@@ -113,6 +117,16 @@ def duties(ctx: Context, namespace: str, chosen: list[Deliverer]) -> list[Duty]:
 def daemon(ctx: Context, args: Args) -> Reply:
     if args.all_namespaces and args.namespace:
         raise invalid("give --namespace or --all-namespaces, not both")
+    with Remarks(ctx.say) as remarks:
+        ctx = copy.copy(ctx)
+        ctx.say = remarks.say
+        successor = _serve(ctx, args)
+    if successor:
+        os.execv(successor[0], successor)
+    return None
+
+
+def _serve(ctx: Context, args: Args) -> list[str] | None:
     namespace = EVERY_NAMESPACE if args.all_namespaces else ctx.namespace(args)
     chosen = deliverers(ctx, args, namespace)
     card: Card = {
@@ -123,17 +137,10 @@ def daemon(ctx: Context, args: Args) -> Reply:
         "hook": args.hook and _checked_hook(ctx, args),
         "wake_dir": args.wake_dir and ctx.path(args.wake_dir),
         "notify": args.notify and _can_notify(ctx, args),
+        "version": __version__,
+        "trouble": None,
     }
     work = duties(ctx, namespace, chosen)
     if card["hook"] and is_supervisor(card["hook"]):
         work.append(InboxRetry(ctx.env, card["hook"]))
-    loop.serve(
-        ctx.store,
-        card,
-        work,
-        ctx.env,
-        ctx.say,
-        once=args.once,
-        check=lambda tx: [deliverer.consumers(tx) for deliverer in chosen],
-    )
-    return None
+    return loop.serve(ctx.store, card, work, ctx.env, ctx.say, once=args.once)

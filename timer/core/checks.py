@@ -31,6 +31,11 @@ class Finding:
         self.unstartable = unstartable
 
 
+def last_checked_at(timer: Timer) -> float:
+    condition = timer["condition"]
+    return condition["last_check"]["at"] if "last_check" in condition else 0
+
+
 def next_check_at(timer: Timer, now: float, looked_at: float | None = None) -> float:
     """When to check next. `looked_at` is the time of a check that was not recorded."""
     condition = timer["condition"]
@@ -47,7 +52,8 @@ def record(world: World, timer: Timer, finding: Finding) -> None:
     """Note a check's result, and expire the timer if that settles it."""
     condition = timer["condition"]
     settled = finding.unstartable or _is_met(condition, finding)
-    if not settled and "command" not in condition and "last_check" in condition:
+    is_as_before = condition.get("last_check", {}).get("output") == finding.output
+    if is_as_before and not settled and "command" not in condition:
         return
     condition["last_check"] = {
         "at": world.now,

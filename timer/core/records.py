@@ -105,6 +105,7 @@ class Check(TypedDict):
 class _ConditionExtras(TypedDict, total=False):
     command: StoredCommand
     file: str
+    within: str  # The workspace of a confined author, which the file must not lead out of.
     pid: int
     pid_namespace: str
     while_exit: int

@@ -14,14 +14,14 @@ from timer.core.durations import NEVER
 from timer.core.schedules import gates
 from timer.core.stored_commands import check_of
 from timer.engine.engine import Errand
-from timer.store import presence
-from timer.system import launch, process
+from timer.system import launch, looks, process
 
 if TYPE_CHECKING:
-    from timer.core.records import Condition, Timer
+    from timer.core.records import Timer
     from timer.store.world import StoreWorld
 
 CHECK_TIMEOUT_SECONDS = 60
+_MOST_COMMANDS = 128
 
 
 class Conditions:
@@ -41,21 +41,24 @@ class Conditions:
         return [timer for timer in waiting if self._wanted(timer)]
 
     def plan(self, tx: StoreWorld, running: Set[str]) -> Iterable[Errand]:
-        errands = []
         mine = {timer["id"]: timer for timer in self._mine(tx)}
         self._looked_at = {id_: at for id_, at in self._looked_at.items() if id_ in mine}
-        for timer in mine.values():
+        room = _most_commands() - sum(
+            "command" in mine[key]["condition"] for key in mine.keys() & running
+        )
+        idle = (timer for timer in mine.values() if timer["id"] not in running)
+        due = [timer for timer in idle if self._next_check_at(tx, timer) <= tx.now]
+        errands = []
+        for timer in sorted(due, key=checks.last_checked_at):  # They take turns.
             condition = timer["condition"]
-            if timer["id"] in running or self._next_check_at(tx, timer) > tx.now:
-                continue
             work: Callable[[process.Runner], Finding | None]
             if "command" not in condition:
-                work = partial(_look, condition.copy())
-            elif command := launch.prepare(tx, self._env, check_of(timer)):
+                work = partial(looks.look, condition.copy())
+            elif room > 0 and (command := launch.prepare(tx, self._env, check_of(timer))):
                 timeout = max(CHECK_TIMEOUT_SECONDS, condition["every_seconds"])
-                work = partial(_run_check, command, timeout)
+                work, room = partial(_run_check, command, timeout), room - 1
             else:
-                continue  # It waits for approval, which the daemon notices.
+                continue  # It waits for room or for approval, both of which the daemon notices.
             finish = partial(self._finish, timer["id"], dict(timer["emitted_events"]))
             errands.append(Errand(timer["id"], work, finish))
         return errands
@@ -76,49 +79,17 @@ class Conditions:
                 return
 
 
+def _most_commands() -> int:
+    """A check holds three descriptors, and more while it starts. Deliveries need some too."""
+    limit = os.sysconf("SC_OPEN_MAX")
+    return _MOST_COMMANDS if limit < 0 else max(1, min(limit // 12, _MOST_COMMANDS))
+
+
 def _run_check(command: launch.Launch, timeout: float, runner: process.Runner) -> Finding | None:
     result = command.run(runner, timeout=timeout, max_bytes=gates.MAX_OUTPUT_BYTES)
     if result.ending == process.STOPPED:
         return None
     if result.status is None or result.status < 0:
-        return Finding(None, result.describe(), unstartable=result.ending == process.UNSTARTABLE)
+        is_hopeless = result.ending == process.UNSTARTABLE and not result.is_passing
+        return Finding(None, result.describe(), unstartable=is_hopeless)
     return Finding(result.status, result.output, hashlib.sha256(result.stdout.encode()).hexdigest())
-
-
-def _look(condition: Condition, runner: process.Runner) -> Finding:
-    return look_at_file(condition["file"]) if "file" in condition else look_at_process(condition)
-
-
-def look_at_file(path: str) -> Finding:
-    try:
-        found = os.stat(path)
-    except (OSError, ValueError):
-        return Finding(1, f"{path} does not exist", "absent")
-    return Finding(0, f"{path} exists", f"{found.st_size} {found.st_mtime_ns} {found.st_ino}")
-
-
-def look_at_process(condition: Condition) -> Finding:
-    pid = condition.get("pid", 0)
-    if pid <= 0 or condition.get("pid_namespace", "") != presence.pid_namespace():
-        return Finding(None, f"process {pid} is in another PID namespace", unstartable=True)
-    started = process_start(pid)
-    if started is not None and condition.get("baseline", started) == started:
-        return Finding(1, f"process {pid} is running", started)
-    return Finding(0, f"process {pid} has exited")
-
-
-def process_start(pid: int) -> str | None:
-    """What tells a running process from a later one with its id; None if there is none."""
-    try:
-        with open(f"/proc/{pid}/stat", "rb") as file:
-            fields = file.read().rpartition(b")")[2].split()
-        return None if fields[0] == b"Z" else fields[19].decode()
-    except (OSError, IndexError):
-        pass
-    try:
-        os.kill(pid, 0)
-    except (ProcessLookupError, OverflowError):
-        return None
-    except PermissionError:
-        pass
-    return ""

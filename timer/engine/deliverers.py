@@ -64,6 +64,14 @@ class Deliverer:
             return int(tx.settings["followups.pre_acceptance_retry_limit"]) + 1
         return self.policy.max_failures
 
+    @staticmethod
+    def is_running(running: Set[str]) -> bool:
+        return any(key.startswith("delivery ") for key in running)
+
+    def take_up(self, tx: StoreWorld) -> None:
+        """Called once, as a daemon starts. It may refuse that."""
+        self.consumers(tx)
+
     def consumers(self, tx: StoreWorld) -> dict[str, Consumer]:
         offset = tx.log.size if self.starts_at_end else 0
         return delivery.register(tx, self.base_name, self.policy.namespace, offset)
@@ -163,7 +171,8 @@ class Hook(Deliverer):
 def judge(result: process.Result, what: str = "hook") -> Attempt:
     """What a hook's exit status and last line of output come to."""
     if result.status is None:
-        outcome = "failed" if result.ending == process.UNSTARTABLE else "unknown"
+        unstarted = "dependency" if result.is_passing else "failed"
+        outcome = unstarted if result.ending == process.UNSTARTABLE else "unknown"
         detail = f"{what} could not run: {result.describe()}"
         return Attempt(outcome, detail, blameless=result.ending == process.STOPPED)
     answer = inputs.last_json_object(result.stdout) or {}

@@ -2,24 +2,22 @@
 
 from __future__ import annotations
 
-import os
-import socket
-from collections.abc import Callable, Iterable, Mapping, Set
+from collections.abc import Callable, Mapping, Set
 from contextlib import ExitStack
 from typing import TYPE_CHECKING
 
-from timer.core.delivery import EVERY_NAMESPACE
 from timer.core.errors import TimerError
-from timer.engine import refresh
 from timer.engine.deliverers import Deliverer
-from timer.engine.engine import Duty, Engine, Errand, describe
+from timer.engine.engine import Duty, Engine, describe
+from timer.engine.gates import Gates
+from timer.engine.housekeeping import Housekeeping
+from timer.engine.post import Post, refuse_rival, tell_systemd_ready
 from timer.engine.threads import Threads
-from timer.store import lines, presence
-from timer.store.legacy import migration
+from timer.engine.upgrades import UpgradeWatch
 from timer.store.locks import Patience
 from timer.store.session import Session
 from timer.store.store import Store
-from timer.store.world import LARGE_LOG_BYTES, StoreWorld
+from timer.store.world import StoreWorld
 from timer.system.signals import STOPPING, trap
 
 if TYPE_CHECKING:
@@ -27,20 +25,7 @@ if TYPE_CHECKING:
 
 # Monotonic clocks stop while the machine sleeps, so the wall clock is read at least this often.
 LONGEST_SLEEP_SECONDS = 1.0
-
-
-class Housekeeping:
-    """Wakes the loop for deadlines, compacts now and then, and mentions a broken config file."""
-
-    def plan(self, tx: StoreWorld, running: Set[str]) -> Iterable[Errand]:
-        tx.schedule_tidying()
-        if problem := tx.store.config.problem():
-            tx.messages.append(f"keeping the last good settings: {problem}")
-        return ()
-
-    def next_at(self, tx: StoreWorld) -> float:
-        due = refresh.next_due(tx)
-        return min(due, tx.state.get("tidy_at", due)) if tx.log.size > LARGE_LOG_BYTES else due
+_WIND_DOWN_SECONDS = 330  # Longer than any gate may take.
 
 
 def serve(
@@ -51,114 +36,94 @@ def serve(
     say: Callable[[str], None],
     *,
     once: bool,
-    check: Callable[[StoreWorld], object],
-) -> None:
-    """Run until SIGINT or SIGTERM. `check` may refuse the start; it runs under the lock."""
+) -> list[str] | None:
+    """Run until SIGINT or SIGTERM. After an upgrade, return the argv that is to take over."""
     executor = Threads()
     engine = Engine(store, duties, executor, say)
+    deliverers = [duty for duty in duties if isinstance(duty, Deliverer)]
+    upgrade = None if once else UpgradeWatch(card["hook"], env)
+    signals: list[int] = []
+
+    def on_signal(number: int) -> None:
+        signals.append(number)
+        executor.interrupt_wait()
+
     with ExitStack() as cleanup:
-        signals: list[int] = []
-
-        def on_signal(number: int) -> None:
-            signals.append(number)
-            executor.interrupt_wait()
-
         cleanup.callback(trap(on_signal, *STOPPING))
         store.patience = Patience(goes_on=lambda: not (once or signals), say=say)
-        _announce(store, card, executor, cleanup, check)
+        with Session(store, StoreWorld, "write", None) as tx:
+            refuse_rival(tx, card["namespace"])
+            for deliverer in deliverers:
+                deliverer.take_up(tx)
+            tx.withdraw_command()  # A crash may have left an approval behind.
+            tx.commit(force=True)  # Migrates 0.8.0's files, unless its daemon is still running.
+            post = Post(tx, card, cleanup)
+        executor.also_watch.append(post.nudges)
         cleanup.callback(engine.stop)
-        _tell_systemd_ready(env)
-        if once:
-            engine.run_once([d for d in duties if isinstance(d, Deliverer)], lambda: bool(signals))
-        else:
-            _loop(engine, signals)
+        tell_systemd_ready(env)
+        if upgrade is None:
+            engine.run_once([*deliverers], lambda: bool(signals))
+            return None
+
+        def on_trouble(trouble: str) -> None:
+            say(f"timer: {trouble}")
+            post.note_trouble(trouble)
+
+        _run(engine, post, until=lambda: bool(signals or upgrade.look(on_trouble)))
+        _wind_down(engine, post, signals)
+    return None if signals else upgrade.successor
 
 
-def _loop(engine: Engine, signals: list[int]) -> None:
+def _wind_down(engine: Engine, post: Post, signals: list[int]) -> None:
+    """Let gates and deliveries end by themselves, as one that is cut off can cost a turn."""
+    clock = engine.store.clock
+
+    def see_through(is_running: Callable[[Set[str]], bool]) -> None:
+        give_up_at = clock.monotonic() + _WIND_DOWN_SECONDS
+
+        def is_over() -> bool:
+            is_idle = not is_running(engine.running.keys())
+            return is_idle or bool(signals) or clock.monotonic() > give_up_at
+
+        _run(engine, post, until=is_over)
+
+    engine.duties = [d for d in engine.duties if isinstance(d, Deliverer | Housekeeping)]
+    see_through(Gates.is_running)
+    engine.duties = []
+    see_through(Deliverer.is_running)
+
+
+def _run(engine: Engine, post: Post, until: Callable[[], bool]) -> None:
     store = engine.store
-
-    def is_announced() -> bool:
-        return bool(store.own_fifo and store.disk.stamp(store.own_fifo))
-
-    def users_files() -> object:
-        return store.config.stamp(), store.disk.stamp(store.paths.trusted)
-
-    while not signals:
-        if not is_announced():
+    while not until():
+        if post.is_gone():
             # Another daemon could now start unawares, and each would take the other for dead.
             folder = store.paths.log_folder
             raise TimerError("io_error", f"{folder} was removed under the daemon", "start it again")
-        read_by_step = users_files()  # Before the step, as a change to these sends no nudge.
+        read_by_step = _users_files(store)  # Before the step, as a change to these sends no nudge.
         try:
             next_at = engine.step()
         except Exception as error:  # A full disk or a damaged file: hold on until it is mended.
             engine.report([describe(error)])
             next_at = store.clock.now() + LONGEST_SLEEP_SECONDS
-        left_by_step, stepped_at = store.stamps(), store.clock.now()
-        while not signals and stepped_at <= (now := store.clock.now()) < next_at:
+        left_by_step, stepped_at = _stamps(store), store.clock.now()
+        while not until() and stepped_at <= (now := store.clock.now()) < next_at:
             woken = engine.executor.wait(min(next_at - now, LONGEST_SLEEP_SECONDS))
             # A nudge is only a shortcut: a commit is noticed here even if its nudge never comes.
-            changed = store.stamps() != left_by_step or users_files() != read_by_step
-            if woken or changed or not is_announced():
+            changed = _stamps(store) != left_by_step or _users_files(store) != read_by_step
+            if woken or changed or post.is_gone():
                 break
 
 
-def _announce(
-    store: Store,
-    card: Card,
-    executor: Threads,
-    cleanup: ExitStack,
-    check: Callable[[StoreWorld], object],
-) -> None:
-    """Become the daemon for this state and namespace, or refuse with `busy`."""
-    disk, namespace = store.disk, card["namespace"]
-    with Session(store, StoreWorld, "write", None) as tx:
-        if others := presence.daemons(store, namespace):
-            raise _already_running(others[0].get("namespace"), others[0].get("pid"))
-        check(tx)
-        tx.withdraw_command()  # A crash may have left an approval behind.
-        tx.commit(force=True)  # Migrates 0.8.0's files, unless its daemon is still running.
-        # Holding 0.8.0's lock too keeps its daemon off the migrated folder.
-        old_lock = migration.old_daemon_lock(
-            store, "default" if namespace == EVERY_NAMESPACE else namespace
-        )
-        stem = store.paths.beside_log(f"daemon-{tx.new_id()[:8]}")
-        for path in presence.listed(store, ".card"):
-            if not presence.is_held(store, path):
-                disk.remove(path.removesuffix(".card") + ".fifo")
-                disk.remove(path)
-        disk.make_folder(store.paths.state_folder)
-        _hold(store, stem + ".card", lines.encode(card), cleanup)
-        cleanup.callback(disk.remove, stem + ".card")
-        # Another state file in this folder may have it; that one's daemon is no rival of ours.
-        _hold(store, old_lock, b"%d\n" % card["pid"], cleanup)
-        store.own_fifo = stem + ".fifo"
-        os.mkfifo(store.own_fifo, 0o600)
-        cleanup.callback(disk.remove, store.own_fifo)
-        # Opened for writing too, so that it never reads as ended when a writer leaves.
-        executor.also_watch.append(
-            os.open(store.own_fifo, os.O_RDWR | os.O_NONBLOCK | os.O_NOFOLLOW)
-        )
-        cleanup.callback(os.close, executor.also_watch[-1])
+def _stamps(store: Store) -> object:
+    try:
+        return store.stamps()
+    except OSError:  # The next step will meet it too, and say what it is.
+        return None
 
 
-def _hold(store: Store, path: str, contents: bytes, cleanup: ExitStack) -> None:
-    lock = store.disk.open_lock(path, create=True)
-    assert lock is not None
-    cleanup.callback(lock.close)
-    if lock.acquire():
-        store.disk.write(path, contents)
-
-
-def _already_running(namespace: object, pid: object) -> TimerError:
-    scope = "every namespace" if namespace == EVERY_NAMESPACE else f"namespace {namespace}"
-    return TimerError("busy", f"daemon already running for {scope} (pid {pid})", "stop it first")
-
-
-def _tell_systemd_ready(env: Mapping[str, str]) -> None:
-    if address := env.get("NOTIFY_SOCKET"):
-        with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as manager:
-            try:
-                manager.sendto(b"READY=1", "\0" + address[1:] if address[0] == "@" else address)
-            except OSError:
-                pass
+def _users_files(store: Store) -> object:
+    try:
+        return store.config.stamp(), store.disk.stamp(store.paths.trusted)
+    except OSError:
+        return None

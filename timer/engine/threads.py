@@ -15,6 +15,7 @@ class Threads:
     def __init__(self, runner: Runner | None = None) -> None:
         self._runner = runner or Runner()
         self._ended: deque[tuple[Errand, object]] = deque()
+        self._unstarted: deque[Errand] = deque()
         self._threads: list[threading.Thread] = []
         self._wake_reader, self._wake_writer = os.pipe()
         os.set_blocking(self._wake_reader, False)
@@ -22,10 +23,20 @@ class Threads:
         self.also_watch: list[int] = []  # Other descriptors that end a `wait` when readable.
 
     def start(self, errand: Errand) -> None:
-        thread = threading.Thread(target=self._run, args=(errand,), daemon=True)
-        # Listed first, so that `stop` waits for it even if a signal interrupts `start`.
-        self._threads = [*filter(threading.Thread.is_alive, self._threads), thread]
-        thread.start()
+        self._unstarted.append(errand)
+        self._start_waiting()
+
+    def _start_waiting(self) -> None:
+        while self._unstarted:
+            errand = self._unstarted.popleft()
+            thread = threading.Thread(target=self._run, args=(errand,), daemon=True)
+            # Listed first, so that `stop` waits for it even if a signal interrupts `start`.
+            self._threads = [*filter(threading.Thread.is_alive, self._threads), thread]
+            try:
+                thread.start()
+            except RuntimeError:  # The machine has no thread to spare just now.
+                self._unstarted.appendleft(errand)
+                return
 
     def _run(self, errand: Errand) -> None:
         result: object
@@ -47,6 +58,7 @@ class Threads:
         return [self._ended.popleft() for _ in range(len(self._ended))]
 
     def wait(self, seconds: float) -> bool:
+        self._start_waiting()
         poller = select.poll()
         for fd in (self._wake_reader, *self.also_watch):
             poller.register(fd, select.POLLIN)

@@ -26,6 +26,7 @@ CHECK: Shape = {
 CONDITION: Shape = {
     "command": (STORED_COMMAND, ABSENT),
     "file": (str, ABSENT),
+    "within": (str, ABSENT),
     "pid": (int, ABSENT),
     "pid_namespace": (str, ABSENT),
     "while_exit": (int, ABSENT),

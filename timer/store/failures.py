@@ -8,6 +8,15 @@ import os
 from timer.core.errors import TimerError
 
 UNWRITABLE = ("read_only", "io_error")
+_PASSING = (
+    *(errno.EMFILE, errno.ENFILE, errno.EAGAIN, errno.ENOMEM, errno.ENOBUFS),
+    *(errno.ETXTBSY, errno.EIO, errno.ESTALE),
+)
+
+
+def is_passing(error: BaseException) -> bool:
+    """Whether the machine is short of something just now. That says nothing about a file."""
+    return isinstance(error, OSError) and error.errno in _PASSING
 
 
 def damaged(path: str, cause: object) -> TimerError:

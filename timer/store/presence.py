@@ -8,7 +8,9 @@ from __future__ import annotations
 
 import os
 
+from timer import __version__
 from timer.store import lines
+from timer.store.failures import is_passing
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -24,6 +26,8 @@ if TYPE_CHECKING:
         hook: str | None
         wake_dir: str | None
         notify: bool
+        version: str  # 0.9.0 gives neither this nor `trouble`.
+        trouble: str | None  # Why it cannot follow an upgrade.
 
 
 def listed(store: Store, suffix: str) -> list[str]:
@@ -45,7 +49,9 @@ def is_held(store: Store, path: str) -> bool:
     """Whether a live process holds the lock on this file."""
     try:
         lock = store.disk.open_lock(path)
-    except OSError:
+    except OSError as error:
+        if is_passing(error):
+            raise
         return False
     if lock is None:
         return False
@@ -67,6 +73,10 @@ def daemons(store: Store, namespace: str = "*") -> list[Card]:
         if card and ours and (namespace == "*" or card.get("namespace") in ("*", namespace)):
             cards.append(card)  # type: ignore[arg-type]
     return cards
+
+
+def is_outdated(card: Card) -> bool:
+    return card.get("version") != __version__
 
 
 def pid_namespace() -> str:

@@ -13,6 +13,8 @@ import subprocess
 import time
 from collections.abc import Callable, Mapping, Sequence
 
+from timer.store.failures import is_passing
+
 EXITED, TIMEOUT, OVERFLOW, STOPPED, UNSTARTABLE = (
     "exited",
     "timeout",
@@ -22,12 +24,16 @@ EXITED, TIMEOUT, OVERFLOW, STOPPED, UNSTARTABLE = (
 )
 _PULSE_SECONDS = 0.1
 _GRACE_SECONDS = 0.5
+_START_SECONDS = 30
 
 
 class Result:
-    """How a child ended. `status` is None unless it exited by itself, negative for a signal."""
+    """How a child ended. `status` is None unless it exited by itself, negative for a signal.
 
-    __slots__ = ("ending", "status", "stdout", "stderr", "seconds")
+    One that `is_passing` was unstartable only because the machine was short of something.
+    """
+
+    __slots__ = ("ending", "status", "stdout", "stderr", "seconds", "is_passing")
 
     def __init__(
         self,
@@ -36,7 +42,10 @@ class Result:
         stdout: str = "",
         stderr: str = "",
         seconds: float = 0.0,
+        *,
+        is_passing: bool = False,
     ) -> None:
+        self.is_passing = is_passing
         self.ending = ending
         self.status = status
         self.stdout = stdout
@@ -88,15 +97,17 @@ class Runner:
 
         `pulse` is called about ten times a second, and stops the child by returning false.
         """
-        began = time.monotonic()
         environment = dict(os.environ if env is None else env)
         environment.pop("NOTIFY_SOCKET", None)  # Only the daemon itself reports to systemd.
         try:
-            child = _Child(argv, stdin, cwd, environment, max_bytes)
+            child = self._start(lambda: _Child(argv, stdin, cwd, environment, max_bytes), timeout)
         except (OSError, ValueError) as error:
             name = getattr(error, "filename", None) or (argv[0] if argv else "a program")
             cause = getattr(error, "strerror", None) or error
-            return Result(UNSTARTABLE, stderr=f"cannot start {name}: {cause}")
+            return Result(
+                UNSTARTABLE, stderr=f"cannot start {name}: {cause}", is_passing=is_passing(error)
+            )
+        began = time.monotonic()
         deadline = began + (float("inf") if timeout is None else timeout)
         ending = EXITED
         try:
@@ -114,6 +125,17 @@ class Runner:
             ending = OVERFLOW
         stdout, stderr = (kept.decode(errors="replace") for kept in child.kept.values())
         return Result(ending, status if ending == EXITED else None, stdout, stderr, seconds)
+
+    def _start(self, start: Callable[[], _Child], timeout: float | None) -> _Child:
+        """Wait a while for descriptors, processes or memory, if there are none just now."""
+        give_up_at = time.monotonic() + min(timeout or _START_SECONDS, _START_SECONDS)
+        while True:
+            try:
+                return start()
+            except OSError as error:
+                if self.stopped or not is_passing(error) or time.monotonic() >= give_up_at:
+                    raise
+            time.sleep(_PULSE_SECONDS)
 
 
 class _Child:
@@ -149,7 +171,7 @@ class _Child:
         self._cap = cap
         self.overflowed = False
         self._pulsed_at = time.monotonic()
-        self._selector = selectors.DefaultSelector()
+        self._selector = selectors.PollSelector()  # It takes no descriptor, so it cannot fail.
         self._selector.register(writer, selectors.EVENT_WRITE)
         for fd in self.kept:
             os.set_blocking(fd, False)

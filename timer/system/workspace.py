@@ -43,7 +43,7 @@ def repository(folder: str) -> tuple[str, str] | None:
         folder = os.path.dirname(folder)
 
 
-def _within(folder: str, path: str) -> str | None:
+def within(folder: str, path: str) -> str | None:
     if path == folder:
         return "."
     prefix = os.path.join(folder, "")
@@ -68,7 +68,7 @@ class Workspace:
         real = self._real(path)
         if self.ignores_case() and real[: len(self.folder)].lower() == self.folder.lower():
             real = self.folder + real[len(self.folder) :]
-        return _within(self.folder, real)
+        return within(self.folder, real)
 
     def ignores_case(self) -> bool:
         if self._ignores_case is None:
@@ -154,7 +154,7 @@ def find_confined(cwd: str, default: str | None, named: str | None) -> Workspace
     else:
         found = find(cwd, named)
         home = find(cwd, default or (None if repository(os.path.realpath(cwd)) else cwd))
-        inside = _within(home.folder, found.folder) and _within(home.root, found.root)
+        inside = within(home.folder, found.folder) and within(home.root, found.root)
         if not inside and found.root != home.root:
             raise invalid(f"the root {named} is outside the workspace {home.folder}")
     found.confined = True

@@ -21,6 +21,7 @@ CHECKS: dict[str, Callable[[Context], Diagnosis]] = {
     "store": checks.store,
     "config": checks.config,
     "daemon": checks.daemon,
+    "daemon_version": checks.daemon_version,
     "service": checks.service,
     "hosts": checks.hosts,
     "notifier": checks.notifier,

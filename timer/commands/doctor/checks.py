@@ -142,6 +142,20 @@ def daemon(ctx: Context) -> Diagnosis:
     return Diagnosis(FAIL, f"{detail} {names}", f"run {' and '.join(sorted(setups))}")
 
 
+def daemon_version(ctx: Context) -> Diagnosis:
+    with ctx.peek(refresh=None) as tx:
+        cards = presence.daemons(tx.store)
+    restart = "run `timer setup` if it is the service; else stop it and start it again"
+    for card in cards:
+        if trouble := card.get("trouble"):
+            return Diagnosis(WARN, trouble, f"install Timer again; then {restart}")
+        if presence.is_outdated(card):
+            return Diagnosis(
+                WARN, f"the daemon (pid {card.get('pid')}) is of another release", restart
+            )
+    return Diagnosis(OK, __version__) if cards else Diagnosis(SKIP, "no daemon is running")
+
+
 def service(ctx: Context) -> Diagnosis:
     manager = planning.manager(ctx)
     installed = manager.installed()

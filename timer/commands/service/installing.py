@@ -80,7 +80,7 @@ class Installation:
     def daemon(self, manager: Manager) -> bool:
         """Have the service run the plan, and say whether that took a start."""
         raw = manager.render(self._plan.service)
-        if manager.read() == raw and manager.is_running() and self._is_registered():
+        if manager.read() == raw and manager.is_running() and self._is_current():
             return False
         self._stop(manager)
         self._register()
@@ -112,9 +112,11 @@ class Installation:
         manager.write(raw)
         manager.start()
 
-    def _is_registered(self) -> bool:
-        """False once a link to the hook leads elsewhere, though the file has not changed."""
+    def _is_current(self) -> bool:
+        """False for a daemon of another release, or once a link to the hook leads elsewhere."""
         with self._ctx.peek(refresh=None) as tx:
+            if any(map(presence.is_outdated, presence.daemons(tx.store))):
+                return False
             return all(
                 delivery.consumers_of(tx, base) for base in self._plan.flags.bases().values()
             )

@@ -102,6 +102,8 @@ def succeed(
         task = attempts.leased(pool, task_id, lease_id)
         if verdict and verdict.ending == "stopped":
             raise TimerError("cancelled", "the quality gate was stopped; the task is still yours")
+        if verdict and verdict.is_passing:
+            raise TimerError("io_error", verdict.describe(), "try again; the task is still yours")
         task["result"], task["checkout"] = result, handle.workspace.folder
         if verdict and not verdict.ok:
             attempts.fail_at_gate(pool, task, _gate_failure(verdict))

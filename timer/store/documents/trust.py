@@ -19,6 +19,7 @@ from timer.core.stored_commands import (
     starts_with_any,
 )
 from timer.store import user_files
+from timer.store.failures import is_passing
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -61,7 +62,9 @@ def _digest(owned: OwnedCommand) -> str:
 def _approvals(store: Store) -> list[_Approval]:
     try:
         raw = store.disk.read(store.disk.resolve(store.paths.trusted)) or b""
-    except OSError:
+    except OSError as error:
+        if is_passing(error):
+            raise
         return []
     entries = (line.split() for line in raw.decode(errors="replace").splitlines())
     return [_Approval(*entry) for entry in entries if len(entry) == 3]

@@ -1,0 +1,92 @@
+"""Noticing that Timer has been upgraded or removed under a running daemon."""
+
+from __future__ import annotations
+
+import importlib
+import os
+import pkgutil
+import sys
+import time
+from collections.abc import Callable, Mapping
+
+from timer import hosts
+from timer.core import inputs
+from timer.system import programs
+from timer.system.process import Runner
+
+_LOOK_EVERY_SECONDS, _RETRY_SECONDS, _PROBE_SECONDS = 2, 60, 20
+_UNUSED_BY_A_DAEMON = "timer.store.repair"
+
+
+def _load_everything() -> None:
+    """Once the files have changed, a late import would fail or mix two versions."""
+    hosts.every()
+    for name in ("timer.core", "timer.store", "timer.engine"):
+        folders = importlib.import_module(name).__path__
+        for module in pkgutil.walk_packages(folders, f"{name}."):
+            if not module.name.startswith(_UNUSED_BY_A_DAEMON):
+                importlib.import_module(module.name)
+
+
+def _stamp(path: str) -> tuple[int, int] | None:
+    try:
+        found = os.stat(path)
+    except OSError:
+        return None
+    return found.st_mtime_ns, found.st_ino
+
+
+class UpgradeWatch:
+    """`successor` is the argv of this same daemon, once the new version has shown that it runs."""
+
+    def __init__(self, hook: str | None, env: Mapping[str, str]) -> None:
+        _load_everything()
+        self.successor: list[str] | None = None
+        self._hook = hook
+        self._env = env
+        self._script = os.path.abspath(sys.argv[0])
+        self._script_was_at = os.path.realpath(self._script)
+        ours = (module for name, module in sys.modules.items() if name.partition(".")[0] == "timer")
+        self._watched = [self._script, *(m.__file__ for m in ours if m.__file__)]
+        self._loaded = self._seen = self._stamps()
+        self._looked_at = time.monotonic()
+        self._failure: tuple[object, float, str] | None = None
+
+    def _stamps(self) -> object:
+        return list(map(_stamp, self._watched))
+
+    def look(self, on_trouble: Callable[[str], None]) -> bool:
+        """Says whether there is a successor. It may be called at any rate."""
+        now = time.monotonic()
+        if self.successor is None and now - self._looked_at >= _LOOK_EVERY_SECONDS:
+            before, self._seen, self._looked_at = self._seen, self._stamps(), now
+            if self._seen == before and self._seen != self._loaded:  # The installer has finished.
+                self._try_new_version(now, on_trouble)
+        return self.successor is not None
+
+    def _try_new_version(self, now: float, on_trouble: Callable[[str], None]) -> None:
+        tried, tried_at, said = self._failure or (None, 0, "")
+        if tried == self._seen and now - tried_at < _RETRY_SECONDS:
+            return
+        argv = self._command_line()
+        if (obstacle := self._obstacle(argv)) is None:
+            self.successor = argv
+            return
+        trouble = f"Timer has changed or gone under the daemon, which keeps its version: {obstacle}"
+        self._failure = self._seen, now, trouble
+        if trouble != said:
+            on_trouble(trouble)
+
+    def _command_line(self) -> list[str]:
+        """A package manager may point the command at a new copy, with another Python."""
+        has_moved = os.path.realpath(self._script) != self._script_was_at
+        if (has_moved or not os.path.exists(sys.executable)) and os.access(self._script, os.X_OK):
+            return [self._script, *sys.argv[1:]]
+        return [sys.executable, *sys.orig_argv[1:]]
+
+    def _obstacle(self, argv: list[str]) -> str | None:
+        if self._hook and not programs.which({}, self._hook):
+            return f"its hook, {self._hook}, is missing"
+        # Asking for help loads all that a daemon starts with.
+        result = Runner().run([*argv, "--help"], timeout=_PROBE_SECONDS, env=self._env)
+        return None if result.ok else inputs.last_line(result.stderr)[-200:] or result.describe()
