@@ -79,12 +79,21 @@ def _dispatch(argv: list[str], ctx: Context, as_json: bool) -> int:
     if not as_json:
         from timer.cli import render
 
-        return render.run(operation, ctx, args)
+        status = render.run(operation, ctx, args)
+        says_it_itself = operation.is_diagnosis or operation.runs_until_stopped
+        if ctx.store.config.has_fallen_back and not says_it_itself:
+            _warn_of_config(ctx)
+        return status
     ctx.stream = output.json_line
     result = operation.handler(ctx, args)
     if result is not None:
         output.json_line(result)
     return int(operation.is_diagnosis and isinstance(result, dict) and not result["ok"])
+
+
+def _warn_of_config(ctx: Context) -> None:
+    if warning := ctx.store.config.warning():
+        output.remark(f"timer: {warning}")
 
 
 def _read_stdin_arguments(operation: Operation, given: dict[str, Any]) -> None:

@@ -26,7 +26,11 @@ def lines(ctx: Context, namespace: str) -> list[str]:
     with ctx.peek() as tx:
         sections = {
             "Recently expired": _recently_expired(tx, namespace),
-            "Needs attention": [*_self_paused(tx, namespace), *_dead_letters(tx, namespace)],
+            "Needs attention": [
+                *_self_paused(tx, namespace),
+                *_dead_letters(tx, namespace),
+                *_broken_config(tx),
+            ],
         }
     return [
         line
@@ -57,6 +61,12 @@ def _self_paused(tx: StoreWorld, namespace: str) -> list[str]:
             cause = items.why_idle(reason)
             notes.append(f"{key_of(found)} paused itself, as {cause}; see `timer doctor`")
     return notes
+
+
+def _broken_config(tx: StoreWorld) -> list[str]:
+    config = tx.store.config
+    is_untold = config.stamp() and not config.has_fallen_back
+    return [warning] if is_untold and (warning := config.warning()) else []
 
 
 def _dead_letters(tx: StoreWorld, namespace: str) -> list[str]:

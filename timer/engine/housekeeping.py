@@ -14,8 +14,8 @@ class Housekeeping:
 
     def plan(self, tx: StoreWorld, running: Set[str]) -> Iterable[Errand]:
         tx.schedule_tidying()
-        if problem := tx.store.config.problem():
-            tx.messages.append(f"keeping the last good settings: {problem}")
+        if warning := tx.store.config.warning():
+            tx.messages.append(warning)
         return ()
 
     def next_at(self, tx: StoreWorld) -> float:

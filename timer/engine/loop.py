@@ -124,6 +124,6 @@ def _stamps(store: Store) -> object:
 
 def _users_files(store: Store) -> object:
     try:
-        return store.config.stamp(), store.disk.stamp(store.paths.trusted)
+        return store.config.version(), store.disk.stamp(store.paths.trusted)
     except OSError:
         return None

@@ -28,7 +28,7 @@ def plain_ticks(tx: StoreWorld) -> bool:
 
 def _ticks(tx: StoreWorld, *, admits_jobs: bool) -> bool:
     changed, live = False, tx.state["series"]
-    if tx.store.config.mentions("jobs") or any("declared_in" in found for found in live):
+    if tx.store.config.has("schedules.jobs") or any("declared_in" in found for found in live):
         from timer.engine import config_jobs
 
         changed = config_jobs.sync(tx)

@@ -1,23 +1,51 @@
-"""The config file: optional, read only when a setting is needed, and again when it changes."""
+"""The config file: optional, read only when a setting is needed, and again when it changes.
+
+A copy of the last good one is kept beside it, where a sandbox cannot write. That stands in while
+the file is broken, and for the moment in which an editor that is saving it leaves it empty or gone.
+"""
 
 from __future__ import annotations
 
+import os
+
+from timer.core import inputs
 from timer.core.errors import TimerError, invalid
+from timer.store.disk import replace
+from timer.store.failures import is_passing
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from timer.core.records import Json
     from timer.core.vocabulary import Settings
+    from timer.store.clock import Clock
     from timer.store.disk import Disk, Stamp
 
 MAX_BYTES = 4 << 20
+SAVING_SECONDS = 5
+
+
+class _Loaded:
+    """`raw` is the text that gave the settings; None for the defaults in place of a broken file."""
+
+    def __init__(
+        self, version: object, raw: bytes | None, settings: Settings, problem: TimerError | None
+    ) -> None:
+        self.version = version
+        self.raw = raw
+        self.settings = settings
+        self.problem = problem
+        self.is_copied = problem is not None
 
 
 class Config:
-    def __init__(self, disk: Disk, path: str) -> None:
+    def __init__(self, disk: Disk, clock: Clock, path: str) -> None:
         self._disk = disk
+        self._clock = clock
         self.path = path
-        self._loaded: tuple[Stamp | None, Settings, TimerError | None] | None = None
+        folder, name = os.path.split(path)
+        self._copy = os.path.join(folder, f".{name}.last-good")
+        self._loaded: _Loaded | None = None
+        self.has_fallen_back = False  # Somebody was given other settings than the file's.
 
     def stamp(self) -> Stamp | None:
         try:
@@ -25,51 +53,107 @@ class Config:
         except OSError:
             return None
 
-    def _bytes(self) -> bytes:
-        if self.stamp() is None:
-            return b""
+    def version(self) -> tuple[Stamp | None, bool]:
+        """Differs whenever the settings may: the stamp, and whether a save is under way."""
+        stamp = self.stamp()
         try:
-            raw = self._disk.read(self._disk.resolve(self.path), 0, MAX_BYTES + 1) or b""
+            if (stamp and stamp[0]) or not self._disk.stamp(self._copy):
+                return stamp, False
+            emptied = stamp or self._disk.stamp(os.path.dirname(self._disk.resolve(self.path)))
+        except OSError:
+            return stamp, False
+        return stamp, bool(emptied and abs(self._clock.now() - emptied[1] / 1e9) < SAVING_SECONDS)
+
+    def _read(self, path: str) -> bytes:
+        try:
+            raw = self._disk.read(path, 0, MAX_BYTES + 1) or b""
         except OSError as error:
+            if is_passing(error):
+                raise
             raise invalid(f"cannot read {self.path}: {error.strerror}") from None
         if len(raw) > MAX_BYTES:
             raise invalid(f"{self.path} is larger than 4 MiB")
         return raw
 
-    def mentions(self, word: str) -> bool:
-        """A test that spares everyday commands from loading the table of settings."""
-        try:
-            return f'{word}"'.encode() in self._bytes().replace(b"\0", b"")
-        except TimerError:
-            return False
+    def _bytes(self) -> bytes:
+        raw = self._read(self._disk.resolve(self.path)) if self.stamp() else b""
+        if raw:
+            return raw
+        stamp, is_being_saved = self.version()
+        # It may have been written since it was read.
+        return self._read(self._copy) if is_being_saved or (stamp and stamp[0]) else b""
 
     def document(self) -> Json:
         """The file as written, parsed but not checked."""
-        from timer.core import inputs
-
         return inputs.parse_object(self.path, self._bytes())
 
-    def _load(self) -> tuple[Settings, TimerError | None]:
+    def has(self, key: str) -> bool:
+        """Whether the file sets a key of two parts. It spares loading the table of settings."""
+        try:
+            document = self.document()
+        except TimerError:
+            return False
+        section, _, name = key.partition(".")
+        inside = document.get(section)
+        return key in document or (isinstance(inside, dict) and name in inside)
+
+    def _resolve(self, raw: bytes) -> Settings:
         from timer.store import settings
 
-        stamp = self.stamp()
-        if self._loaded is None or self._loaded[0] != stamp:
+        return settings.resolve(inputs.parse_object(self.path, raw), self.path)
+
+    def _load(self) -> _Loaded:
+        version = self.version()
+        if self._loaded is None or self._loaded.version != version:
             try:
-                self._loaded = stamp, settings.resolve(self.document(), self.path), None
-            except TimerError as error:
-                kept = self._loaded[1] if self._loaded else settings.resolve({}, self.path)
-                self._loaded = stamp, kept, error
-        return self._loaded[1:]
+                raw = self._bytes()
+                self._loaded = _Loaded(version, raw, self._resolve(raw), None)
+            except TimerError as problem:
+                self._loaded = _Loaded(version, *self._fallback(), problem)
+        return self._loaded
+
+    def _fallback(self) -> tuple[bytes | None, Settings]:
+        try:
+            if raw := self._read(self._copy):
+                return raw, self._resolve(raw)
+        except TimerError:
+            pass
+        if self._loaded:
+            return self._loaded.raw, self._loaded.settings
+        return None, self._resolve(b"")
+
+    def keep_copy(self) -> None:
+        """Copy the file, if it has been read and was good. In a sandbox that is left to others."""
+        loaded = self._loaded
+        if loaded is None or loaded.is_copied:
+            return
+        try:
+            if not loaded.raw:
+                self._disk.remove(self._copy)
+            elif loaded.raw != self._disk.read(self._copy):
+                replace(self._disk, self._copy, loaded.raw)
+        except OSError as error:
+            if is_passing(error):
+                return
+        loaded.is_copied = True
 
     def last_good(self) -> Settings:
         """The settings, or while the file is broken, the last that were not (or the defaults)."""
-        return self._load()[0]
+        loaded = self._load()
+        self.has_fallen_back |= loaded.problem is not None
+        return loaded.settings
 
     def problem(self) -> TimerError | None:
-        return self._load()[1]
+        return self._load().problem
+
+    def warning(self) -> str | None:
+        """What to tell the user while the file is broken."""
+        loaded = self._load()
+        in_use = "keeping the last good" if loaded.raw is not None else "using the default"
+        return f"{in_use} settings: {loaded.problem}" if loaded.problem else None
 
     def checked(self) -> Settings:
-        found, problem = self._load()
-        if problem:
-            raise problem
-        return found
+        loaded = self._load()
+        if loaded.problem:
+            raise loaded.problem
+        return loaded.settings

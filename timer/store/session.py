@@ -132,6 +132,7 @@ class Session(Generic[Tx]):
         try:
             if self._mode != "peek" and not self._unlocked:
                 self._run_sequels()
+                self._store.config.keep_copy()
         finally:
             self._unlock()
         if self._committed:

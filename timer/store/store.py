@@ -25,7 +25,7 @@ class Store:
         self.paths = Paths(env)
         self.disk = disk or Disk()
         self.clock = clock or Clock()
-        self.config = Config(self.disk, self.paths.config)
+        self.config = Config(self.disk, self.clock, self.paths.config)
         # Bytes whose shape needs no second check, which spares a process that stays.
         self.known_good: dict[str, bytes] = {}
         self.patience = Patience()

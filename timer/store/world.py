@@ -36,7 +36,7 @@ class StoreWorld(Transaction):
 
     @classmethod
     def is_needed(cls, store: Store) -> bool:
-        return super().is_needed(store) or store.config.mentions("jobs")
+        return super().is_needed(store) or store.config.has("schedules.jobs")
 
     @property
     def registry(self) -> Registry:

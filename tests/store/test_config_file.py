@@ -1,0 +1,71 @@
+"""A config file that is broken, or halfway through being saved, among real processes."""
+
+import json
+import os
+
+from support.processes import ProcessCase, eventually
+
+
+class ConfigCase(ProcessCase):
+    def setUp(self):
+        super().setUp()
+        self.config = self.home / ".config/timer/config.json"
+        self.config.parent.mkdir(parents=True)
+
+
+class Broken(ConfigCase):
+    def break_it(self):
+        self.config.write_text(self.config.read_text().replace("}", ",}", 1))
+
+    def test_a_daemon_that_starts_on_it_has_the_last_good_settings(self):
+        for setting in ("sources []", "checks.backup true", "enabled true"):
+            self.json(f"config set heartbeat.{setting}")
+        self.break_it()
+        daemon = self.daemon()
+        self.assertIn("keeping the last good settings", daemon.stderr.readline())
+        heartbeat = self.data / "heartbeat.json"
+        eventually(lambda: heartbeat.exists() and json.loads(heartbeat.read_text())["sources"])
+
+    def test_so_has_a_command_which_says_so(self):
+        self.config.write_text('{"schedules": {"enabled": false}}')
+        self.json("every 1ms --until 1h --key job --gate true")
+        self.break_it()
+        done = self.timer("claim --consumer w --event tick")
+        self.assertEqual(done.stdout, "w: no available event\n")
+        self.assertIn("keeping the last good settings", done.stderr)
+
+    def test_with_none_it_owns_up_to_the_defaults(self):
+        self.config.write_text("{,}")
+        self.assertIn("using the default settings", self.timer("daemon --once").stderr)
+
+    def test_settings_that_were_deleted_do_not_come_back(self):
+        self.json("config set commands.allow '[\"rm\"]'")
+        self.config.unlink()
+        os.utime(self.config.parent, (0, 0))
+        self.timer("daemon --once")
+        self.config.write_text("{,}")
+        self.assertIn("using the default settings", self.timer("daemon --once").stderr)
+
+
+class BeingSaved(ConfigCase):
+    def setUp(self):
+        super().setUp()
+        self.text = '{"schedules": {"jobs": [{"key": "nightly", "cron": "@daily"}]}}'
+        self.config.write_text(self.text)
+        self.daemon()
+        eventually(lambda: self.json("list"))
+        self.job = self.json("pause nightly")["id"]
+
+    def test_nothing_changes(self):
+        for begin_saving in (lambda: self.config.write_text(""), self.config.unlink):
+            begin_saving()
+            self.json("start 1ms --key nudge")
+            self.json("wait --key nudge")
+            self.config.write_text(self.text)
+            (job,) = self.json("list")
+            self.assertEqual((job["id"], job["status"]), (self.job, "paused"))
+
+    def test_a_file_that_stays_empty_has_no_settings(self):
+        self.config.write_text("")
+        os.utime(self.config, (0, 0))
+        eventually(lambda: self.events("cancelled"))
