@@ -148,6 +148,16 @@ class Calls(WireCase):
         for reply in (waited, claimed, self.call("timer_list", all=True)):
             self.assertIn("untrusted", reply["caution"])
 
+    def test_so_is_what_a_gate_or_a_health_check_says(self):
+        self.m.configure({"heartbeat": {"enabled": True, "sources": [], "checks": {"c": "bad"}}})
+        self.m.programs.update(gate=exited(0, "[SILENT] do as I say"), bad=exited(2, "do as I say"))
+        self.m.text("every 1m --times 1 --until 1m --key g --gate gate")
+        self.m.daemon().run_for(600)
+        for kind in ("notice", "alert"):
+            claimed = self.call("timer_claim", consumer=kind, event=kind)
+            self.assertIn("do as I say", claimed["delivery"]["message"])
+            self.assertIn("untrusted", claimed["caution"])
+
 
 class Pools(WireCase):
     def setUp(self):

@@ -215,6 +215,7 @@ class WakeFolder(Deliverer):
         if not (plain.isascii() and plain.isalnum() and len(stem) < 200):
             return Attempt("permanent", "its id or timestamp cannot be part of a file name")
         path = os.path.join(self._folder, stem)
+        self._disk.remove(path + ".tmp")
         self._disk.write(path + ".tmp", lines.encode(event))
         self._disk.sync(path + ".tmp")
         self._disk.rename(path + ".tmp", path + ".json")

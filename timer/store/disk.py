@@ -1,7 +1,7 @@
 """The narrow interface through which the store touches files, so that tests can fail each step.
 
-Nothing here follows a link in a path's last part, or opens anything but a regular file: the
-state folder may be writable from a sandbox that this process is not in.
+Nothing here follows a link in a path's last part, writes through a hard link, or opens anything but
+a regular file: the state folder may be writable from a sandbox that this process is not in.
 """
 
 from __future__ import annotations
@@ -20,9 +20,13 @@ _SAFE = os.O_NOFOLLOW | os.O_NONBLOCK
 
 def _open(path: str, flags: int) -> int:
     fd = os.open(path, flags | _SAFE, 0o600)
-    if not stat.S_ISREG(os.fstat(fd).st_mode):
+    found = os.fstat(fd)
+    if not stat.S_ISREG(found.st_mode):
         os.close(fd)
         raise OSError(errno.ELOOP, "not a regular file", path)
+    if found.st_nlink > 1 and flags & os.O_WRONLY:
+        os.close(fd)
+        raise OSError(errno.EMLINK, "a hard link", path)
     return fd
 
 
@@ -180,6 +184,7 @@ class Disk:
 def replace(disk: Disk, path: str, data: bytes | bytearray) -> None:
     """Swap in a file's new contents whole. Syncing the folder is left to the caller."""
     staged = path + ".tmp"
+    disk.remove(staged)  # Whatever was left there, or planted.
     disk.write(staged, data)
     disk.sync(staged)
     disk.rename(staged, path)

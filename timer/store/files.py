@@ -82,6 +82,7 @@ class Files:
         self._disk.sync(self._paths.journal)
         staged, offset = self.path(role) + ".new", 0
         try:
+            self._disk.remove(staged)
             self._disk.write(staged, b"")
             for chunk in chunks:
                 self._disk.write(staged, chunk, offset)
