@@ -5,6 +5,7 @@ import resource
 import sys
 import unittest
 
+from support.pools import task
 from support.processes import ProcessCase
 
 CAP_BYTES = 300 << 20
@@ -16,6 +17,8 @@ class UnderAMemoryCap(ProcessCase):
         (self.home / "deep.json").write_text('{"a":' * 500_000)
         (self.home / "many.json").write_text("[" + "{}," * 200_000 + "{}]")
         (self.home / "wide.json").write_text(json.dumps({"a": "x" * (2 << 20)}))
+        (self.home / "flood.json").write_text("[" + "{}," * 11_000_000 + "{}]")
+        (self.home / "lines.json").write_text("0\n" * 16_000_000)
         start, plan = "start 1m --key k", "task plan --root ."
         for line, cause in (
             (f"start 1m --label {'x' * 100_000}", "256"),
@@ -26,6 +29,9 @@ class UnderAMemoryCap(ProcessCase):
             (f"start {'9' * 90}d --key k", "100 years"),
             (f"{plan} /dev/zero", "32 MiB"),
             (f"{plan} many.json", "10000"),
+            (f"{plan} flood.json", "1,500,000 values"),
+            (f"{plan} lines.json", "1,000,000 lines"),
+            (f"claim --consumer {'x' * 100_000}", "5000"),
         ):
             process = self.spawn(
                 [*line.split(), "--json"],
@@ -35,3 +41,8 @@ class UnderAMemoryCap(ProcessCase):
             self.assertEqual(error["code"], "invalid", error)
             self.assertIn(cause, f"{error['message']} {error.get('hint')}")
         self.assertEqual(self.events(), [])
+
+    def test_brackets_and_commas_in_a_text_are_no_values(self):
+        code = '{"a": [1, 2], "b": "\\\\"},' * 1000
+        tasks = [task(f"t{number}", description=code) for number in range(400)]
+        self.assertEqual(len(self.json("task plan - --root .", json.dumps(tasks))["created"]), 400)

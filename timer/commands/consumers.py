@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from timer.commands.operation import POSITIONAL, Arg, Operation, reply
 from timer.commands.queue import CONSUMER_NAME
-from timer.core import closed_events, consumers, value_types
+from timer.core import closed_events, consumers, inputs, value_types
 from timer.core.errors import TimerError, invalid
 from timer.core.wording import quoted
 
@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from timer.store.world import StoreWorld
 
 _CONSUMERS, _DEAD = "timer.consumers.v1", "timer.dead.v1"
+# 0.9.0 stored names of any length, and those must be possible to forget.
+_ANY_NAME = value_types.text("NAME", lambda what, name: inputs.check_name(what, name, len(name)))
 _OF_CONSUMER = Arg("consumer", CONSUMER_NAME, "Only this consumer's.")
 _WHICH = (
     Arg("event_id", value_types.NAME, "The event.", POSITIONAL),
@@ -47,7 +49,7 @@ def list_consumers(ctx: Context, args: Args) -> Reply:
     "forget",
     "Remove a consumer, so that it no longer pins the log.",
     [
-        Arg("name", CONSUMER_NAME, "The consumer.", POSITIONAL, required=True),
+        Arg("name", _ANY_NAME, "The consumer.", POSITIONAL, required=True),
         Arg("force", value_types.FLAG, "Even if it holds a lease."),
     ],
     example="timer forget inspector",

@@ -6,7 +6,7 @@ import os
 
 from timer.core.durations import NEVER
 from timer.core.errors import invalid
-from timer.core.inputs import check_ref
+from timer.core.inputs import check_name, check_ref
 from timer.engine.refresh import everything, expiries
 from timer.store.locks import Patience
 from timer.store.paths import expand
@@ -102,10 +102,14 @@ class Context:
         return Threads(self.runner())
 
     def namespace(self, args: Args) -> str:
-        return args.namespace or self.env.get("TIMER_NAMESPACE") or "default"
+        return args.namespace or self._name("TIMER_NAMESPACE") or "default"
 
     def owner(self, args: Args) -> str:
-        return args.owner or self.env.get("TIMER_OWNER") or "local"
+        return args.owner or self._name("TIMER_OWNER") or "local"
+
+    def _name(self, variable: str) -> str | None:
+        name = self.env.get(variable)
+        return name and check_name(variable, name)
 
     def path(self, path: str) -> str:
         return expand(self.env, path, self.cwd)

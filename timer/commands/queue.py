@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from timer.commands import common
 from timer.commands.operation import POSITIONAL, Arg, Operation, reply
-from timer.core import consumers, events, leases, value_types
+from timer.core import consumers, events, inputs, leases, value_types
 from timer.core.errors import TimerError
 from timer.core.wording import quoted
 from timer.engine import refresh
@@ -21,9 +21,7 @@ if TYPE_CHECKING:
 
 SCHEMA = "timer.claim.v1"
 # Consumers of hooks and wake folders are named after paths, which outgrow the limit on names.
-CONSUMER_NAME = value_types.text(
-    "NAME", lambda what, name: value_types.NAME.convert(what, name[:256]) and name
-)
+CONSUMER_NAME = value_types.text("NAME", lambda what, name: inputs.check_name(what, name, 5000))
 _CONSUMER = Arg(
     "consumer", CONSUMER_NAME, "Workers that share a name share a queue.", required=True
 )

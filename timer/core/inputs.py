@@ -17,6 +17,7 @@ MAX_NAME_CHARACTERS = 256
 MAX_MESSAGE_BYTES = 32 << 10
 MAX_PAYLOAD_BYTES = 1 << 20
 MAX_DEPTH = 64
+MAX_VALUES = 1_500_000
 MAX_CONTEXT_CHARACTERS = 4000
 _SLIPS = {
     ("//", "/*", "#"): "JSON allows no comments",
@@ -25,11 +26,11 @@ _SLIPS = {
 }
 
 
-def check_name(what: str, name: str) -> str:
+def check_name(what: str, name: str, most: int = MAX_NAME_CHARACTERS) -> str:
     if not name.strip():
         raise invalid(f"{what} is blank", "is a shell variable unset?")
-    if len(name) > MAX_NAME_CHARACTERS:
-        raise invalid(f"{what} has {len(name)} characters; the limit is {MAX_NAME_CHARACTERS}")
+    if len(name) > most:
+        raise invalid(f"{what} has {len(name)} characters; the limit is {most}")
     return name
 
 
@@ -126,7 +127,21 @@ def _cause(error: json.JSONDecodeError) -> str:
     return error.msg
 
 
+def check_size(what: str, text: str) -> None:
+    """Refuse JSON with so many values that parsing it would take seconds and gigabytes."""
+    if len(text) <= MAX_VALUES:
+        return
+    import re
+    from itertools import islice
+
+    plain = text.replace("\\\\", "").replace('\\"', "")  # So that every quote opens or closes.
+    marks = (found for found in re.finditer(r'"[^"]*"|([\[{,])', plain) if found[1])
+    if next(islice(marks, MAX_VALUES, None), None):
+        raise invalid(f"{what} has over {MAX_VALUES:,} values", "split it up")
+
+
 def parse_json(what: str, text: str) -> Any:
+    check_size(what, text)
     try:
         return json.loads(
             text, parse_constant=finite, parse_float=finite, object_pairs_hook=_unique_keys

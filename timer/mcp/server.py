@@ -191,7 +191,10 @@ def _parse(line: bytes) -> object:
         raise Refusal(INVALID_REQUEST, f"the line is longer than {MAX_LINE_BYTES >> 20} MiB")
     try:
         text = line.decode("utf-8-sig") if line.strip() else "null"
+        inputs.check_size("the line", text)
         return json.loads(text, parse_constant=inputs.finite, parse_float=inputs.finite)
+    except TimerError as error:
+        raise Refusal(INVALID_REQUEST, error.message) from None
     except (ValueError, RecursionError) as error:
         raise Refusal(PARSE_ERROR, f"the line is not valid JSON: {error}") from None
 

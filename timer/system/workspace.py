@@ -50,6 +50,23 @@ def within(folder: str, path: str) -> str | None:
     return path[len(prefix) :] if path.startswith(prefix) else None
 
 
+def _hash_file(path: str) -> str | None:
+    import hashlib
+
+    digest = hashlib.sha256()
+    try:
+        with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb") as file:
+            while chunk := file.read(1 << 20):
+                digest.update(chunk)
+    except OSError:
+        return None
+    return digest.hexdigest()
+
+
+class Unhashed(Exception):
+    """A file has to be read, which takes too long to be done under the store's lock."""
+
+
 class Workspace:
     """`root` names the pool, and `folder` is the checkout. A `confined` one reads only there."""
 
@@ -59,7 +76,14 @@ class Workspace:
         self.is_git = is_git
         self.confined = False
         self._ignores_case: bool | None = None
-        self._digests: dict[tuple[int, ...], str] = {}
+        self._digests: dict[tuple[int, ...], str | None] = {}
+        self._is_locked = self._insists = False
+
+    def under_lock(self, *, insists: bool) -> Workspace:
+        """The same, but reading no file. One that is unread has no digest, or raises Unhashed."""
+        locked = Workspace(self.root, self.folder, is_git=self.is_git)
+        vars(locked).update(vars(self), _is_locked=True, _insists=insists)
+        return locked
 
     def _real(self, path: str) -> str:
         return os.path.realpath(os.path.join(self.folder, path))
@@ -89,22 +113,18 @@ class Workspace:
 
     def sha256(self, path: str) -> str | None:
         """None for what is not a regular file that can be read."""
-        import hashlib
-
         if not self.may_read(path) or not os.path.isfile(real := self._real(path)):
             return None
         try:
-            with open(real, "rb") as file:
-                found = os.fstat(file.fileno())
-                version = (found.st_dev, found.st_ino, found.st_size, found.st_ctime_ns)
-                if version not in self._digests:
-                    digest = hashlib.sha256()
-                    while chunk := file.read(1 << 20):
-                        digest.update(chunk)
-                    self._digests[version] = digest.hexdigest()
+            found = os.stat(real)
         except OSError:
             return None
-        return self._digests[version]
+        version = (found.st_dev, found.st_ino, found.st_size, found.st_ctime_ns)
+        if version not in self._digests and self._insists:
+            raise Unhashed(path)
+        if version not in self._digests and not self._is_locked:
+            self._digests[version] = _hash_file(real)
+        return self._digests.get(version)
 
     def _git(self, runner: Runner, env: Mapping[str, str], *words: str) -> Result:
         clean = {name: value for name, value in env.items() if not name.startswith("GIT_")}

@@ -8,13 +8,19 @@ from timer.core.errors import TimerError
 from timer.core.pool import attempts, views, watchdog
 from timer.core.pool.admission import PASSING, Admission, commits_made_elsewhere
 from timer.core.pool.pool import STUCK, WAIT
+from timer.system.workspace import Unhashed
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from timer.commands.tasks.pool import PoolHandle
     from timer.core.pool.pool import Pool
+    from timer.core.pool.records import Task
     from timer.core.records import Json
     from timer.store.world import StoreWorld
+    from timer.system.workspace import Workspace
+
+# A file that has changed again after each of so many readings is not as it was planned.
+_MOST_READINGS = 3
 
 
 class ClaimRequest:
@@ -38,17 +44,17 @@ class ClaimRequest:
         self._outcome: Json | TimerError = {}
         self._sweep_at = NEVER
         self._saw_tasks = False
+        self._unread: Pool | None = None  # The pool, if the last look needed a file to be read.
+        self._readings = 0
 
     def make(self, wait: float | None = None) -> Json:
         ctx, workspace = self._handle.ctx, self._handle.workspace
-        if wait:
-            from timer.engine.blocking import wait_for
-
-            roles = [self._handle.role]
-            wait_for(ctx, self._look, wait, writes=True, roles=roles, next_at=self._next_at)
-        else:
-            with ctx.write(refresh=None) as tx:
-                self._look(tx)
+        give_up_at = ctx.store.clock.now() + (wait or 0)
+        self._look_for(wait or 0)
+        while self._unread:
+            self._choose(self._unread, workspace)  # Reads what the next look will ask about.
+            self._readings += 1
+            self._look_for(max(0, give_up_at - ctx.store.clock.now()))
         if isinstance(outcome := self._outcome, TimerError):
             raise outcome
         if commits := outcome.get("needs_merge"):
@@ -58,6 +64,17 @@ class ClaimRequest:
             ]
         return outcome
 
+    def _look_for(self, seconds: float) -> None:
+        ctx = self._handle.ctx
+        if seconds:
+            from timer.engine.blocking import wait_for
+
+            roles = [self._handle.role]
+            wait_for(ctx, self._look, seconds, writes=True, roles=roles, next_at=self._next_at)
+        else:
+            with ctx.write(refresh=None) as tx:
+                self._look(tx)
+
     def _next_at(self, tx: StoreWorld) -> float:
         return self._sweep_at
 
@@ -65,7 +82,12 @@ class ClaimRequest:
         """Try once. None means that waiting could help."""
         pool = self._handle.load(tx)
         watchdog.sweep(pool)
-        self._outcome = outcome = self._try(pool)
+        try:
+            self._outcome = outcome = self._try(pool)
+        except Unhashed:
+            self._unread = pool
+            return True
+        self._unread, self._readings = None, 0
         pool.review()
         self._sweep_at = watchdog.next_at(pool)
         if isinstance(outcome, TimerError):
@@ -74,17 +96,21 @@ class ClaimRequest:
         self._saw_tasks |= bool(pool.tasks)
         return None if outcome.get("reason") == WAIT or not self._saw_tasks else True
 
-    def _try(self, pool: Pool) -> Json | TimerError:
-        workspace = self._handle.workspace
-        admission = Admission(pool, workspace, self._worker)
+    def _choose(self, pool: Pool, checkout: Workspace) -> Task | TimerError | tuple[str, str]:
+        """The task to take, or a refusal, or the outlook. It changes nothing."""
+        admission = Admission(pool, checkout, self._worker)
         if self._task_id is not None:
             task = pool.get(self._task_id)
-            if refusal := admission.refusal(task):
-                return refusal
-        elif best := next(admission.claimable(self._block), None):
-            task = best
-        else:
-            reason, detail = admission.outlook(self._block)
+            return admission.refusal(task) or task
+        return next(admission.claimable(self._block), None) or admission.outlook(self._block)
+
+    def _try(self, pool: Pool) -> Json | TimerError:
+        workspace = self._handle.workspace
+        task = self._choose(pool, workspace.under_lock(insists=self._readings < _MOST_READINGS))
+        if isinstance(task, TimerError):
+            return task
+        if isinstance(task, tuple):
+            reason, detail = task
             if reason == STUCK and self._block is None:
                 pool.announce_stuck(detail)
             elif reason == WAIT and not pool.held():

@@ -32,11 +32,12 @@ def ready(ctx: Context, args: Args) -> Reply:
     handle = PoolHandle(ctx, args.root)
     with handle.read() as pool:
         watchdog.sweep(pool)  # In memory only, to answer as a claim would.
-        admission = Admission(pool, handle.workspace, args.worker)
-        if tasks := [views.brief(pool, task) for task in admission.claimable(args.block)]:
-            return answer("ready", tasks=tasks)
-        reason, detail = admission.outlook(args.block)
-        return answer("ready", tasks=[], reason=reason, detail=detail)
+    # Admission may read large files, so here and below it comes once the lock is let go.
+    admission = Admission(pool, handle.workspace, args.worker)
+    if tasks := [views.brief(pool, task) for task in admission.claimable(args.block)]:
+        return answer("ready", tasks=tasks)
+    reason, detail = admission.outlook(args.block)
+    return answer("ready", tasks=[], reason=reason, detail=detail)
 
 
 def _readiness(pool: Pool, admission: Admission, task: Task) -> Json:
@@ -66,19 +67,20 @@ def _readiness(pool: Pool, admission: Admission, task: Task) -> Json:
 def status(ctx: Context, args: Args) -> Reply:
     handle = PoolHandle(ctx, args.root)
     with handle.read() as pool:
-        admission, tasks = Admission(pool, handle.workspace), pool.in_block(args.block)
-        rows = [views.brief(pool, task) | _readiness(pool, admission, task) for task in tasks]
-        return answer(
-            "status",
-            pool=pool.record["root"],
-            lead=pool.record["lead"],
-            ref=pool.record["ref"],
-            counts=views.counts(tasks),
-            **{flag: sum(row[flag] for row in rows) for flag in ("ready", "stale", "overdue")},
-            tasks=rows,
-            workers=sorted(map(views.worker, pool.record["workers"]), key=lambda w: w["worker"]),
-            settings=views.settings(pool),
-        )
+        tasks = pool.in_block(args.block)
+    admission = Admission(pool, handle.workspace)
+    rows = [views.brief(pool, task) | _readiness(pool, admission, task) for task in tasks]
+    return answer(
+        "status",
+        pool=pool.record["root"],
+        lead=pool.record["lead"],
+        ref=pool.record["ref"],
+        counts=views.counts(tasks),
+        **{flag: sum(row[flag] for row in rows) for flag in ("ready", "stale", "overdue")},
+        tasks=rows,
+        workers=sorted(map(views.worker, pool.record["workers"]), key=lambda w: w["worker"]),
+        settings=views.settings(pool),
+    )
 
 
 @Operation(
@@ -95,8 +97,8 @@ def show(ctx: Context, args: Args) -> Reply:
     with handle.read() as pool:
         task = pool.get(args.task_id)
         result = about("task", pool, task, history=views.history(pool, task))
-        result["task"] |= _readiness(pool, Admission(pool, handle.workspace), task)
-        return result
+    result["task"] |= _readiness(pool, Admission(pool, handle.workspace), task)
+    return result
 
 
 @Operation(

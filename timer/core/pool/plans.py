@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from timer.core.pool.records import Checkout, Spec
 
 MAX_TASKS, MAX_BYTES = 10_000, 32 << 20
-_MAX_PATH_CHARACTERS = 4096
+_MAX_PATH_CHARACTERS, _MAX_LINES = 4096, 1_000_000
 _REQUIRED = ("task_id", "big_task_id", "title", "description")
 _FORMS = 'give a JSON array of tasks, {"tasks": [...]}, or one task on each line'
 _NUMBER = value_types.number(-1e11, 1e11)
@@ -25,7 +25,10 @@ _NUMBER = value_types.number(-1e11, 1e11)
 
 def parse(what: str, text: str) -> Any:
     """The JSON in a plan's text. JSON Lines become a list."""
-    rows = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    inputs.check_size(what, text)
+    rows = text.replace("\r\n", "\n").replace("\r", "\n").split("\n", _MAX_LINES)
+    if len(rows) > _MAX_LINES:
+        raise invalid(f"{what} has over {_MAX_LINES:,} lines", "split it up")
     filled = [index for index, row in enumerate(rows) if row.strip()]
     if len(filled) > 1 and all(rows[filled[end]].lstrip().startswith("```") for end in (0, -1)):
         rows[filled.pop(0)] = rows[filled.pop()] = ""  # Models put JSON in a Markdown fence.
@@ -33,6 +36,7 @@ def parse(what: str, text: str) -> Any:
         raise invalid(f"{what} is empty", _FORMS)
     first = rows[filled[0]].strip()
     if len(filled) > 1 and first.startswith("{") and first.endswith("}"):
+        _check_count(len(filled))
         return [_parse_rows(what, rows[index : index + 1], index) for index in filled]
     return _parse_rows(what, rows)
 
@@ -47,6 +51,11 @@ def _parse_rows(what: str, rows: list[str], skipped: int = 0) -> Any:
         raise invalid(f"{message}, at line {skipped + 1}" if skipped else message) from None
 
 
+def _check_count(tasks: int) -> None:
+    if tasks > MAX_TASKS:
+        raise invalid(f"the plan has {tasks} tasks; the limit is {MAX_TASKS}")
+
+
 def _entries(plan: Any) -> list[Any]:
     if isinstance(plan, dict) and "tasks" in plan:
         if others := plan.keys() - {"tasks", "$schema"}:
@@ -56,8 +65,7 @@ def _entries(plan: Any) -> list[Any]:
         plan = [plan]
     if not isinstance(plan, (list, tuple)) or not plan:
         raise invalid("the plan has no list of tasks", _FORMS)
-    if len(plan) > MAX_TASKS:
-        raise invalid(f"the plan has {len(plan)} tasks; the limit is {MAX_TASKS}")
+    _check_count(len(plan))
     return list(plan)
 
 
