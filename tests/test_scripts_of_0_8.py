@@ -88,6 +88,14 @@ class Agents(MachineCase):
         m.text("forget inspector")
         self.assertHas(m.json("compact"), events_removed=8, timers_pruned=4)
 
+    def test_an_empty_option_is_not_given(self):
+        empty = "--payload '' --payload-file '' --ref '' --label '' --namespace '' --owner ''"
+        self.assertHas(self.m.json(f"start 1s --key k {empty}"), label="k", payload=None, ref=None)
+        self.assertEqual(self.m.json("status k --id '' --key ''")["key"], "k")
+        self.clock.advance(1)
+        self.assertEqual(len(self.m.json("pending --consumer '' --event ''")), 2)
+        self.assertIn("needs --consumer", self.m.json("claim --consumer ''")["error"]["message"])
+
     def test_recurring_schedules_and_owners(self):
         m = self.m
         m.json('every 2m --until 30m --max-unacked 3 --key deploy-check --message "Read it."')
@@ -123,3 +131,11 @@ class Programs(ProcessCase):
             (envelope["route"], envelope["work"]),
             ({"kind": "thread", "id": "T"}, {"action": "inspect_rice"}),
         )
+
+    def test_a_garbled_route_is_a_failure_on_record(self):
+        for key, route in (("typo", "thraed:abc"), ("object", {"thread": "abc"})):
+            self.json(["start", "1ms", "--key", key, "--payload", json.dumps({"route_ref": route})])
+            self.timer(f"daemon --once --hook {ROOT}/contrib/bin/timer-supervisor")
+        letters = self.json("dead list")["events"]
+        self.assertEqual([letter["key"] for letter in letters], ["typo", "object"])
+        self.assertIn("payload.route_ref is thraed:abc", letters[0]["error"])

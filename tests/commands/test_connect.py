@@ -168,3 +168,10 @@ class ConnectTest(ConnectCase):
         self.m.programs[f"{self.home}/bin/codex"] = exited(1, stderr="bad config.toml")
         with self.assertRefused("service_failed", "bad config.toml"):
             self.m.call("connect", host="codex")
+
+
+class OldSkill(ConnectCase):
+    def test_it_is_pointed_out_and_left_alone(self):
+        old = self.write(".codex/skills/timer-agent/SKILL.md", "0.8.0's")
+        self.assertIn(f"Remove {old.parent}:", self.m.text("connect codex"))
+        self.assertTrue(old.exists())

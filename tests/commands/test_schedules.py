@@ -1,3 +1,4 @@
+import json
 import random
 
 from support.machine import MachineCase, exited
@@ -252,6 +253,59 @@ class Declared(ScheduleCase):
         self.m.text("every 1h --until 1d --key report --owner bob")
         self.m.configure({"schedules.jobs": [{"key": "report", "cron": "@daily"}]})
         self.assertHas(self.m.json("report"), owner="bob", interval_seconds=3600)
+
+
+class AWrongClock(ScheduleCase):
+    YEARS = 10 * 365 * 24 * HOUR
+
+    def list_with_the_clock_off_by(self, seconds):
+        self.clock.wall += seconds
+        self.m.text("list")
+        self.clock.wall -= seconds
+
+    def ticks_in_two_days(self):
+        before = len(self.m.events("tick"))
+        self.m.hook()
+        self.m.daemon(hook="/hook").run_for(48 * HOUR)
+        return [tick["scheduled_at"][:13] for tick in self.m.events("tick")[before:]]
+
+    def test_after_it_was_far_ahead_a_schedule_fires_tomorrow(self):
+        for line in ("cron @daily --key k", "every 1d --until forever --missed once --key k"):
+            self.setUp()
+            self.m.text(line)
+            self.list_with_the_clock_off_by(self.YEARS)
+            self.assertEqual(self.ticks_in_two_days(), ["2026-01-02T00", "2026-01-03T00"], line)
+
+    def test_so_does_one_that_was_made_then_or_that_0_9_left_stranded(self):
+        self.clock.wall += self.YEARS
+        self.m.text("cron @daily --key k")
+        self.clock.wall -= self.YEARS
+        state = json.loads(self.disk.get(self.m.paths.state))
+        del state["series"][0]["planned_at"]
+        self.disk.put(self.m.paths.state, json.dumps(state))
+        self.assertEqual(self.ticks_in_two_days(), ["2026-01-02T00", "2026-01-03T00"])
+
+    def test_after_it_was_behind_no_slot_fires_twice(self):
+        for seconds in (2 * HOUR, self.YEARS):
+            self.setUp()
+            self.m.text("cron @daily --key k")
+            self.clock.advance(25 * HOUR)
+            self.m.text("list")
+            self.list_with_the_clock_off_by(-seconds)
+            self.assertEqual(self.ticks_in_two_days(), ["2026-01-03T00", "2026-01-04T00"])
+
+    def test_a_lease_or_a_retry_from_then_holds_nothing_up(self):
+        self.m.text("1s tea")
+        self.clock.wall += self.YEARS
+        self.m.text("claim --consumer w --event expired")
+        self.m.hook(lambda event: exited(1))
+        daemon = self.m.daemon(hook="/hook")
+        daemon.settle()
+        self.clock.wall -= self.YEARS
+        received = self.m.hook()
+        daemon.settle()
+        self.assertEqual([event["key"] for event in received], ["tea"])
+        self.assertEqual(self.m.json("claim --consumer w --event expired")["event"], "claimed")
 
 
 class AYear(ScheduleCase):

@@ -1,3 +1,4 @@
+import json
 import os
 import plistlib
 from unittest import mock
@@ -41,12 +42,18 @@ class OnEitherManager:
 
     def test_a_failed_setup_leaves_the_previous_service_running_with_its_cursor(self):
         self.m.json("setup")
-        before, consumers = self.service(), self.m.json("consumers")
+        before = self.service(), self.disk.get(self.m.paths.registry)
         self.manager.crashes = lambda argv: "--wake-dir" in argv
         hook = self.install("hook", exited())
         self.assertEqual(self.m.error(f"setup --hook {hook} --wake-dir /wake"), "service_failed")
-        self.assertEqual((self.service(), self.m.json("consumers")), (before, consumers))
+        self.assertEqual(self.service(), before[0])
+        self.assertEqual(json.loads(self.disk.get(self.m.paths.registry)), json.loads(before[1]))
         self.assertHas(self.m.json("service status"), event="delivering")
+
+    def test_a_new_consumer_has_made_progress_as_in_0_8(self):
+        self.m.json("setup")
+        for consumer in self.m.json("consumers")["consumers"]:
+            self.assertEqual(consumer["last_progress_at"], self.clock.iso(self.clock.wall))
 
     def test_a_failed_first_setup_leaves_nothing(self):
         self.manager.crashes = lambda argv: True

@@ -5,6 +5,7 @@ import os
 import resource
 import shutil
 import sys
+import time
 import unittest
 from contextlib import suppress
 from io import FileIO
@@ -150,3 +151,16 @@ class Upgrade(TroubleCase):
         checks = json.loads(self.timer("doctor --json").stdout)["checks"]
         (check,) = [check for check in checks if check["name"] == "daemon_version"]
         self.assertEqual((check["status"], "oops" in check["detail"]), ("warn", True))
+
+
+class AWrongClock(TroubleCase):
+    def test_one_command_ten_years_ahead_does_not_stop_a_cron(self):
+        self.json("cron @daily --key daily")
+        ahead = "import time; real = time.time; time.time = lambda: real() + 10 * 365 * 86400"
+        argv = [sys.executable, "-c", f"{ahead}; from timer.cli.main import run; run()", "list"]
+        self.assertEqual(self.launch(argv, cwd=ROOT).wait(20), 0)
+        stored = self.data / "timers.json"
+        self.daemon()
+        eventually(
+            lambda: json.loads(stored.read_text())["series"][0]["next_at"] <= time.time() + 86400
+        )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import shlex
 from functools import partial
 from typing import TYPE_CHECKING, Any, Final
@@ -134,6 +135,9 @@ def _remaining(
         steps.append(f"Run `timer setup{flag}`: without the service, nothing wakes the agent.")
     if any(c.action in ("add", "update") and c.part != "allowed_command" for c in changes):
         steps.append(f"Restart any {host.name} session that is open.")
+    for folder in (connection.folder, ctx.path("~/.agents")):
+        if os.path.lexists(old := os.path.join(folder, "skills", "timer-agent")):
+            steps.append(f"Remove {old}: it is Timer 0.8.0's skill, and would load beside the new.")
     return steps + host.steps_left(connection, changes[0])
 
 

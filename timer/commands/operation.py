@@ -63,6 +63,16 @@ class Arg:
             return self.name.upper()
         return "--" + self.name.replace("_", "-")
 
+    def is_left_empty(self, value: object) -> bool:
+        """`--flag ''` counts as not given, as in 0.8.0, unless the empty text means something."""
+        if self.form != OPTION or value != "":
+            return False
+        try:
+            self.type.convert(self.name, value)
+        except TimerError:
+            return True
+        return False
+
 
 class Operation:
     """One command. `events` are the values of `event` in its replies, and `errors` its codes
@@ -124,7 +134,7 @@ class Operation:
         for arg in self.args:
             what = arg.spelling if as_flags else arg.name
             value = given.get(arg.name)
-            if value is None:
+            if value is None or (as_flags and arg.is_left_empty(value)):
                 if arg.required:
                     raise invalid(f"{self.name} needs {what}", f"for example: {self.example}")
                 value = arg.default

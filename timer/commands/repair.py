@@ -14,9 +14,10 @@ from timer.store import presence, repair
 if TYPE_CHECKING:
     from timer.commands.context import Context
     from timer.commands.operation import Reply
+    from timer.core.world import World
 
 
-def _deliverers(ctx: Context) -> list[tuple[str, str]]:
+def _deliverers(ctx: Context, world: World) -> list[tuple[str, str]]:
     """Those of the running daemons and of the service, whose cursors matter most."""
     in_use = [Flags.of_card(card) for card in presence.daemons(ctx.store)]
     try:
@@ -25,7 +26,7 @@ def _deliverers(ctx: Context) -> list[tuple[str, str]]:
         service = None
     if not planning.other_state(ctx, service) and (flags := Flags.of(service)):
         in_use.append(flags)
-    return [(base, flags.namespace) for flags in in_use for base in flags.bases().values()]
+    return [(base, flags.namespace) for flags in in_use for base in flags.bases(world).values()]
 
 
 @Operation(
@@ -49,7 +50,7 @@ def _deliverers(ctx: Context) -> list[tuple[str, str]]:
 def repair_(ctx: Context, args: Args) -> Reply:
     choices = repair.Choices(
         ctx.stored_command,
-        lambda: _deliverers(ctx),
+        lambda world: _deliverers(ctx, world),
         replay_seconds=args.replay,
         adopt=args.adopt,
         dry_run=args.dry_run,

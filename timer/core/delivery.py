@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from timer.core import audience, closed_events, consumers, quiet
 from timer.core.documents import DEAD_LETTERS, LEDGER
+from timer.core.durations import is_set_back
 from timer.core.errors import TimerError
 from timer.core.events import WAKE_KINDS, present
 from timer.core.schedules import BREAKER_PAUSE, MANUAL_PAUSE, lifecycle
@@ -49,6 +50,14 @@ def consumer_name(base: str, namespace: str) -> str:
     return base if namespace == "default" else f"{base}@{namespace}"
 
 
+def base_name(world: World, kind: str, path: str, real_path: str) -> str:
+    """A deliverer is named by its real path, and keeps the name if a link is pointed elsewhere."""
+    for known in (world.registry.get("links", {}).get(kind + path), kind + path):
+        if known and consumers_of(world, known):
+            return known
+    return kind + real_path
+
+
 def wake_filters(namespace: str) -> Filters:
     return {"namespace": namespace, "owner": None, "event_type": ",".join(WAKE_KINDS)}
 
@@ -65,6 +74,10 @@ def register(world: World, base: str, namespace: str, offset: int = 0) -> dict[s
     wake event of each new one. So the same cursors hold whichever way the daemon is run.
     """
     name = consumer_name(base, namespace)
+    registry = world.registry
+    if namespace == EVERY_NAMESPACE and base in registry.get("retired_scouts", ()):
+        reached = registry["retired_scouts"].pop(base) - registry["compacted_bytes"]
+        offset = max(offset, reached if reached <= world.log.size else 0)
     consumer = consumers.register(world, name, wake_filters(namespace), offset)
     if namespace != EVERY_NAMESPACE:
         return {name: consumer}
@@ -75,6 +88,19 @@ def register(world: World, base: str, namespace: str, offset: int = 0) -> dict[s
     return {
         name: found for name, found in consumers_of(world, base).items() if found is not consumer
     }
+
+
+def retire_scout(world: World, base: str) -> None:
+    """Its deliverer now serves one namespace. Left where it is, it would pin the log for ever."""
+    registry = world.registry
+    scout = registry["consumers"].pop(consumer_name(base, EVERY_NAMESPACE))
+    registry.setdefault("retired_scouts", {})[base] = registry["compacted_bytes"] + scout["scan"]
+
+
+def keep_up(world: World, consumer: Consumer) -> None:
+    """Move one that nobody may be serving past the events that are not for it."""
+    first = next(consumers.unread(world, consumer), None)
+    consumers.move_scan(consumer, first[0] if first else world.log.size)
 
 
 def consumers_of(world: World, base: str) -> dict[str, Consumer]:
@@ -127,6 +153,9 @@ def _is_ready(world: World, entry: OpenEvent, ignore_delays: bool) -> bool:
         return False
     if ignore_delays:
         return not consumers.is_leased(entry, world.now)
+    longest = max(_BURIAL_RETRY_SECONDS, *world.settings["delivery.retry_delays"])
+    if is_set_back(world.now, entry.get("not_before", 0) - longest):
+        del entry["not_before"]
     return consumers.is_eligible(entry, world.now)
 
 

@@ -7,6 +7,8 @@ from timer.core.wording import quoted
 
 NEVER = float("inf")
 MAX_SECONDS = 100 * 365.25 * 86400
+# A clock that goes back by more than this was wrong. Less is waited out, so nothing fires twice.
+CORRECTION_SECONDS = 3 * 86400
 _DIGITS = "0123456789."
 _UNITS = {
     **dict.fromkeys(("ms", "msec", "millisecond", "milliseconds"), 0.001),
@@ -175,6 +177,11 @@ def exactly(seconds: float) -> str:
         return f"{seconds * 1000:g}ms"
     whole, _, fraction = f"{seconds:.6f}".rstrip("0").partition(".")
     return f"{show(int(whole))[:-1]}.{fraction}s" if fraction else show(int(whole))
+
+
+def is_set_back(now: float, then: float) -> bool:
+    """Whether the clock has been corrected since it read `then`."""
+    return now < then - CORRECTION_SECONDS
 
 
 def rounded(seconds: float) -> float:

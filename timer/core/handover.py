@@ -38,9 +38,11 @@ def start_at_end(world: World, base: str, namespace: str) -> list[str]:
     created = []
     for served in (namespace, "default") if namespace == delivery.EVERY_NAMESPACE else (namespace,):
         name = delivery.consumer_name(base, served)
-        if name not in world.registry["consumers"]:
-            created.append(name)
+        is_new = name not in world.registry["consumers"]
         delivery.register(world, base, served, world.log.size)
+        if is_new:
+            world.registry["consumers"][name]["last_progress_at"] = world.now
+            created.append(name)
     return created
 
 

@@ -5,6 +5,8 @@ A lapsed lease stays current, and so can still be used, until the work is leased
 
 from __future__ import annotations
 
+from timer.core.durations import is_set_back
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from timer.core.records import Lease
@@ -19,7 +21,9 @@ def renew(lease: Lease, now: float, seconds: float) -> None:
 
 
 def is_live(lease: Lease | None, now: float) -> bool:
-    return lease is not None and now < lease["lease_until"]
+    if lease is None or is_set_back(now, lease["lease_started_at"]):
+        return False
+    return now < lease["lease_until"]
 
 
 def is_current(lease: Lease | None, lease_id: str) -> bool:

@@ -170,7 +170,16 @@ class ScheduleSpec(_SpecExtras):
     max_unacknowledged_ticks: int | None
 
 
+class Setback(TypedDict):
+    """Where a schedule stood when the clock was set back under it."""
+
+    planned_at: float
+    next_at: float
+
+
 class _ScheduleExtras(TypedDict, total=False):
+    planned_at: float  # What the clock read when `next_at` was last moved on.
+    setback: Setback
     stagger_seconds: float
     fires: int
     missed: int
@@ -336,6 +345,8 @@ class Consumer(_ConsumerExtras):
 
 class _RegistryExtras(TypedDict, total=False):
     version: int
+    links: dict[str, str]  # A deliverer's base name by a path that is a link, and its real one.
+    retired_scouts: dict[str, int]  # The position that each had reached, by base name.
 
 
 class Registry(_RegistryExtras):

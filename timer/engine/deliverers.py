@@ -8,11 +8,11 @@ from functools import partial
 from itertools import islice
 from typing import TYPE_CHECKING
 
-from timer.core import consumers, delivery, inputs, leases
+from timer.core import consumers, delivery, handover, inputs, leases
 from timer.core.delivery import Attempt
 from timer.core.durations import NEVER
 from timer.engine.engine import Errand
-from timer.store import lines
+from timer.store import lines, presence
 from timer.store.disk import Disk
 from timer.system import process
 
@@ -48,8 +48,11 @@ class Deliverer:
     batch_size = 100
     starts_at_end = False
 
-    def __init__(self, base_name: str, policy: Policy) -> None:
-        self.base_name = base_name
+    def __init__(self, kind: str, path: str, policy: Policy) -> None:
+        """`kind` begins its consumers' names, which go on with the real path, if it has one."""
+        self._kind = kind
+        self.path = path
+        self.real_path = path and os.path.realpath(path)
         self.policy = policy
         self._halted = False
 
@@ -68,13 +71,39 @@ class Deliverer:
     def is_running(running: Set[str]) -> bool:
         return any(key.startswith("delivery ") for key in running)
 
-    def take_up(self, tx: StoreWorld) -> None:
-        """Called once, as a daemon starts. It may refuse that."""
-        self.consumers(tx)
+    def _base_name(self, tx: StoreWorld) -> str:
+        base = delivery.base_name(tx, self._kind, self.path, self.real_path)
+        if self.path != self.real_path:
+            if not delivery.consumers_of(tx, base):
+                base = self._former_name(tx) or base
+            tx.registry.setdefault("links", {})[self._kind + self.path] = base
+        return base
+
+    def _former_name(self, tx: StoreWorld) -> str | None:
+        """0.9.0 noted no links. A file of the same name that has gone was most likely ours."""
+        names = {os.path.basename(self.path), os.path.basename(self.real_path)}
+        for base in handover.bases(tx):
+            path = base.removeprefix(self._kind)
+            if path != base and os.path.basename(path) in names and not os.path.lexists(path):
+                return base
+        return None
 
     def consumers(self, tx: StoreWorld) -> dict[str, Consumer]:
         offset = tx.log.size if self.starts_at_end else 0
-        return delivery.register(tx, self.base_name, self.policy.namespace, offset)
+        base = self._base_name(tx)
+        served = delivery.register(tx, base, self.policy.namespace, offset)
+        if self.policy.namespace != delivery.EVERY_NAMESPACE:
+            self._unpin_others(tx, base, served)
+        return served
+
+    def _unpin_others(self, tx: StoreWorld, base: str, served: dict[str, Consumer]) -> None:
+        """Those that are left from serving every namespace must not keep the log from shrinking."""
+        for name, consumer in delivery.consumers_of(tx, base).items():
+            if consumer["filters"]["namespace"] != delivery.EVERY_NAMESPACE:
+                if name not in served:
+                    delivery.keep_up(tx, consumer)
+            elif not any(card.get("namespace") == "*" for card in presence.cards(tx.store)):
+                delivery.retire_scout(tx, base)
 
     def plan(self, tx: StoreWorld, running: Set[str]) -> Iterable[Errand]:
         served = self.consumers(tx)
@@ -147,7 +176,7 @@ class Deliverer:
 
     def next_at(self, tx: StoreWorld) -> float:
         # Waking when a running errand's lease lapses is in time: `plan` renews it before it claims.
-        served_now = delivery.consumers_of(tx, self.base_name).values()
+        served_now = delivery.consumers_of(tx, self._base_name(tx)).values()
         return min((consumers.next_change_at(found, tx.now) for found in served_now), default=NEVER)
 
 
@@ -155,8 +184,7 @@ class Hook(Deliverer):
     batch_size = 1
 
     def __init__(self, path: str, timeout: float, env: Mapping[str, str], policy: Policy) -> None:
-        super().__init__(delivery.HOOK + os.path.realpath(path), policy)
-        self._path = path
+        super().__init__(delivery.HOOK, path, policy)
         self._timeout = timeout
         self._env = env
 
@@ -165,7 +193,7 @@ class Hook(Deliverer):
 
     def send(self, runner: process.Runner, events: list[Event]) -> list[Attempt]:
         stdin = lines.encode(events[0])
-        return [judge(runner.run([self._path], stdin=stdin, env=self._env, timeout=self._timeout))]
+        return [judge(runner.run([self.path], stdin=stdin, env=self._env, timeout=self._timeout))]
 
 
 def judge(result: process.Result, what: str = "hook") -> Attempt:
@@ -191,30 +219,30 @@ def judge(result: process.Result, what: str = "hook") -> Attempt:
 
 class WakeFolder(Deliverer):
     def __init__(self, disk: Disk, folder: str, policy: Policy) -> None:
-        self._folder = os.path.realpath(folder)
+        super().__init__(delivery.WAKE_DIR, folder, policy)
         self._disk = disk
-        super().__init__(delivery.WAKE_DIR + self._folder, policy)
 
     def send(self, runner: process.Runner, events: list[Event]) -> list[Attempt]:
         attempts: list[Attempt] = []
+        folder = self.real_path  # Not where a link leads now: a sandbox may have replaced it.
         try:
-            self._disk.make_folder(self._folder)
+            self._disk.make_folder(folder)
             for event in events:
-                attempts.append(self._write(event))
-            self._disk.sync(self._folder)
+                attempts.append(self._write(folder, event))
+            self._disk.sync(folder)
         except OSError as error:
             # The files that did appear may have been read, so their repeats must be marked.
-            detail = f"cannot write to {self._folder}: {error.strerror}"
+            detail = f"cannot write to {folder}: {error.strerror}"
             attempts = [Attempt("unknown", detail)] * len(attempts)
             attempts += [Attempt("dependency", detail)] * (len(events) - len(attempts))
         return attempts
 
-    def _write(self, event: Event) -> Attempt:
+    def _write(self, folder: str, event: Event) -> Attempt:
         stem = f"{str(event.get('timestamp')).replace(':', '-')}-{event['event_id']}"
         plain = stem.replace("-", "").replace("+", "").replace("_", "")
         if not (plain.isascii() and plain.isalnum() and len(stem) < 200):
             return Attempt("permanent", "its id or timestamp cannot be part of a file name")
-        path = os.path.join(self._folder, stem)
+        path = os.path.join(folder, stem)
         self._disk.remove(path + ".tmp")
         self._disk.write(path + ".tmp", lines.encode(event))
         self._disk.sync(path + ".tmp")

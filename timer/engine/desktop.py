@@ -38,7 +38,7 @@ class Desktop(Deliverer):
     _today: str
 
     def __init__(self, env: Mapping[str, str], policy: Policy) -> None:
-        super().__init__(DESKTOP, policy)
+        super().__init__(DESKTOP, "", policy)
         self._env = env
 
     def plan(self, tx: StoreWorld, running: Set[str]) -> Iterable[Errand]:

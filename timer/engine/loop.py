@@ -54,7 +54,7 @@ def serve(
         with Session(store, StoreWorld, "write", None) as tx:
             refuse_rival(tx, card["namespace"])
             for deliverer in deliverers:
-                deliverer.take_up(tx)
+                deliverer.consumers(tx)  # A conflict refuses the start.
             tx.withdraw_command()  # A crash may have left an approval behind.
             tx.commit(force=True)  # Migrates 0.8.0's files, unless its daemon is still running.
             post = Post(tx, card, cleanup)

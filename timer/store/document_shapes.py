@@ -56,6 +56,10 @@ TIMER: Shape = {
     "display_unit": (str,),
     "emitted_events": ({str: (str,)},),
 }
+SETBACK: Shape = {
+    "planned_at": (float, int),
+    "next_at": (float, int),
+}
 RUN: Shape = {
     "context": (str, ABSENT),
     "runner": (str, ABSENT),
@@ -84,6 +88,8 @@ SCHEDULE: Shape = {
     "interval_seconds": (float, int, NULL),
     "window_seconds": (float, int, NULL),
     "max_unacknowledged_ticks": (int, NULL),
+    "planned_at": (float, int, ABSENT),
+    "setback": (SETBACK, ABSENT),
     "stagger_seconds": (float, int, ABSENT),
     "fires": (int, ABSENT),
     "missed": (int, ABSENT),
@@ -189,6 +195,8 @@ CONSUMER: Shape = {
 }
 REGISTRY: Shape = {
     "version": (int, ABSENT),
+    "links": ({str: (str,)}, ABSENT),
+    "retired_scouts": ({str: (int,)}, ABSENT),
     "generation": (int,),
     "compacted_bytes": (int,),
     "consumers": ({str: (CONSUMER,)},),

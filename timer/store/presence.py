@@ -14,7 +14,7 @@ from timer.store.failures import is_passing
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import TypedDict
+    from typing import Any, TypedDict
 
     from timer.store.store import Store
 
@@ -61,18 +61,20 @@ def is_held(store: Store, path: str) -> bool:
         lock.close()
 
 
-def daemons(store: Store, namespace: str = "*") -> list[Card]:
-    """The running daemons of this state file that serve the namespace (by default, any).
+def cards(store: Store) -> list[Card]:
+    """Those of all the running daemons that share the log.
 
     Call it inside a transaction: two probes at once would take each other for a daemon.
     """
-    cards: list[Card] = []
-    for path in listed(store, ".card"):
-        card = lines.parse(store.disk.read(path) or b"") if is_held(store, path) else None
-        ours = card and card.get("home") == store.paths.state_tag
-        if card and ours and (namespace == "*" or card.get("namespace") in ("*", namespace)):
-            cards.append(card)  # type: ignore[arg-type]
-    return cards
+    held = (path for path in listed(store, ".card") if is_held(store, path))
+    found: list[Any] = [lines.parse(store.disk.read(path) or b"") for path in held]
+    return [card for card in found if card]
+
+
+def daemons(store: Store, namespace: str = "*") -> list[Card]:
+    """The cards of this state file's daemons that serve the namespace (by default, any)."""
+    ours = (card for card in cards(store) if card.get("home") == store.paths.state_tag)
+    return [card for card in ours if namespace == "*" or card.get("namespace") in ("*", namespace)]
 
 
 def is_outdated(card: Card) -> bool:

@@ -115,7 +115,7 @@ def daemon(ctx: Context) -> Diagnosis:
         stalled = [
             found
             for flags in running
-            if flags.bases()
+            if flags.delivers
             for found in healths(tx, flags, running=True, longest_lease=LONGEST_LEASE_SECONDS)
             if not found["delivering"] and "reason" not in found
         ]
@@ -123,7 +123,7 @@ def daemon(ctx: Context) -> Diagnosis:
         fix = "mend the cause; `timer consumers` shows each delivery's state"
         return Diagnosis(FAIL, _stall(behind[0]), fix)
     missed = [item for item in unheard if item["namespace"] not in polled]
-    if running and not missed and any(flags.bases() for flags in running):
+    if running and not missed and any(flags.delivers for flags in running):
         if stalled:  # Nothing is waiting; what was given up on is among the dead letters.
             fix = "mend the cause, if it remains; the next success clears this"
             return Diagnosis(WARN, _stall(stalled[0]), fix)

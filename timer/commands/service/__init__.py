@@ -29,11 +29,11 @@ _WITH_DAEMON = [host for host in hosts.every() if host.daemon]
 _MANAGER_ERRORS = ("missing_dependency", "service_failed", "unsupported_platform")
 
 
-def _own_consumer(flags: Flags) -> str:
+def _own_consumer(tx: StoreWorld, flags: Flags) -> str:
     """The consumer that replies name: the first deliverer's, in the default namespace if served."""
     namespace = "default" if flags.namespace == delivery.EVERY_NAMESPACE else flags.namespace
     return delivery.consumer_name(
-        next(iter(flags.bases().values()), f"{delivery.HOOK}unknown"), namespace
+        next(iter(flags.bases(tx).values()), f"{delivery.HOOK}unknown"), namespace
     )
 
 
@@ -95,7 +95,8 @@ def setup(ctx: Context, args: Args) -> Reply:
             for name, companion, service in companions:
                 installation.host_daemon(name, companion, service)
                 plan.checks.append(f"{name}_daemon_running")
-        name = facts["consumer"] = _own_consumer(plan.flags)
+        with ctx.peek(refresh=None) as tx:
+            name = facts["consumer"] = _own_consumer(tx, plan.flags)
         facts["consumer_created"] = name in installation.created
         facts |= present(cursor_from=installation.inherited.get(name))
     facts |= _deliverers(plan.flags)
@@ -107,7 +108,7 @@ def healths(tx: StoreWorld, flags: Flags, *, running: bool, longest_lease: float
     """The health of each consumer that these flags serve: the stalled first, then its own."""
     attended = bool(presence.daemons(tx.store, flags.namespace))
     names = []
-    for base in flags.bases().values():
+    for base in flags.bases(tx).values():
         served_now = delivery.consumers_of(tx, base)
         served = delivery.consumer_name(base, flags.namespace)
         if flags.namespace == delivery.EVERY_NAMESPACE and served_now.keys() - {served}:
@@ -118,7 +119,7 @@ def healths(tx: StoreWorld, flags: Flags, *, running: bool, longest_lease: float
         health.judge(tx, name, running=running, attended=attended, longest_lease=longest_lease)
         for name in names
     ]
-    own = _own_consumer(flags)
+    own = _own_consumer(tx, flags)
     found.sort(key=lambda item: (item["delivering"], item["consumer"] != own))
     return found or [health.unknown(own)]
 

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from functools import partial
 from typing import TYPE_CHECKING
 
 from timer import hosts
+from timer.commands.service.planning import Flags
 from timer.core import delivery, handover
 from timer.core.audience import is_supervisor
 from timer.core.errors import TimerError
@@ -113,19 +113,19 @@ class Installation:
         manager.start()
 
     def _is_current(self) -> bool:
-        """False for a daemon of another release, or once a link to the hook leads elsewhere."""
+        """False for a daemon of another release, or if a consumer is missing."""
         with self._ctx.peek(refresh=None) as tx:
             if any(map(presence.is_outdated, presence.daemons(tx.store))):
                 return False
             return all(
-                delivery.consumers_of(tx, base) for base in self._plan.flags.bases().values()
+                delivery.consumers_of(tx, base) for base in self._plan.flags.bases(tx).values()
             )
 
     def _register(self) -> None:
         flags = self._plan.flags
         with self._ctx.write(refresh=None) as tx:
             refuse_rival(tx, flags.namespace)
-            for kind, base in flags.bases().items():
+            for kind, base in flags.bases(tx).items():
                 self.inherited |= handover.inherit(tx, base, self._predecessors(tx, kind))
                 self.created += handover.start_at_end(tx, base, flags.namespace)
                 for name, consumer in delivery.consumers_of(tx, base).items():
@@ -136,7 +136,7 @@ class Installation:
 
     def _predecessors(self, tx: StoreWorld, kind: str) -> list[str]:
         previous, flags = self._plan.previous, self._plan.flags
-        found = [previous.bases()[kind]] if previous and kind in previous.bases() else []
+        found = [previous.bases(tx)[kind]] if previous and kind in previous.bases(tx) else []
         if kind == delivery.HOOK and flags.wakes_agents:
             # After a reinstall, the link that the old service ran no longer leads to the old path.
             found += [
@@ -144,8 +144,8 @@ class Installation:
                 for base in handover.bases(tx)
                 if base.startswith(delivery.HOOK) and is_supervisor(base)
             ]
-        in_use = (card.get("hook") for card in presence.daemons(tx.store))
-        taken = {delivery.HOOK + os.path.realpath(hook) for hook in in_use if hook}
+        in_use = (Flags.of_card(card) for card in presence.daemons(tx.store))
+        taken = {other.bases(tx).get(delivery.HOOK) for other in in_use}
         return [base for base in found if base not in taken]
 
     def _unregister(self, trial: migration.Trial | None) -> None:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from timer import __version__
 from timer.core.audience import SUPERVISOR, is_supervisor
-from timer.core.delivery import DESKTOP, EVERY_NAMESPACE, HOOK, WAKE_DIR
+from timer.core.delivery import DESKTOP, EVERY_NAMESPACE, HOOK, WAKE_DIR, base_name
 from timer.core.errors import TimerError, invalid
 from timer.hosts import named, preflight
 from timer.system import installation, notifications, programs
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from timer.commands.context import Context
     from timer.commands.operation import Args
     from timer.core.records import Json
+    from timer.core.world import World
     from timer.hosts.host import Host
     from timer.store.presence import Card
 
@@ -71,11 +72,19 @@ class Flags:
             words += ["--namespace", self.namespace]
         return words + self.others
 
-    def bases(self) -> dict[str, str]:
+    def bases(self, world: World) -> dict[str, str]:
         """The base name of each deliverer's consumers, by kind. Replies name the first."""
         paths = {HOOK: self.hook, WAKE_DIR: self.wake_dir}
-        found = {kind: kind + os.path.realpath(path) for kind, path in paths.items() if path}
+        found = {
+            kind: base_name(world, kind, path, os.path.realpath(path))
+            for kind, path in paths.items()
+            if path
+        }
         return {**found, DESKTOP: DESKTOP} if self.notify else found
+
+    @property
+    def delivers(self) -> bool:
+        return bool(self.hook or self.wake_dir or self.notify)
 
     @property
     def wakes_agents(self) -> bool:

@@ -5,7 +5,7 @@ Every listing loads this much. The modules of the package have the rest.
 
 from __future__ import annotations
 
-from timer.core.durations import NEVER
+from timer.core.durations import NEVER, is_set_back
 from timer.core.events import present
 from timer.core.record_kinds import LIVE
 from timer.core.timers import add_cargo
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 BACKLOG_PAUSE = "unacknowledged_tick_limit"
 BREAKER_PAUSE = "dependency_errors"
 MANUAL_PAUSE = "manual"
+_LONGEST_USUAL_CRON_GAP = 366 * 86400
 
 
 def is_job(spec: ScheduleSpec) -> bool:
@@ -43,10 +44,18 @@ def window_end(schedule: Schedule) -> float:
     return NEVER if schedule["until_at"] is None else schedule["until_at"] + 0.0005
 
 
+def planned_at(schedule: Schedule) -> float:
+    """When its next slot was worked out. 0.9.0 did not note that, so then it is a guess."""
+    longest_gap = schedule["interval_seconds"] or _LONGEST_USUAL_CRON_GAP
+    return schedule.get("planned_at", max(0, schedule["next_at"] - longest_gap))
+
+
 def due_at(world: World, schedule: Schedule) -> float:
     """When a refresh next has something to do for it."""
     if "run" in schedule:
         return NEVER
+    if is_set_back(world.now, planned_at(schedule)):
+        return world.now
     if schedule["status"] == "active":
         return schedule["next_at"] + schedule.get("stagger_seconds", 0)
     if schedule.get("pause_reason") == BACKLOG_PAUSE and not is_backlogged(world, schedule):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from timer.core.durations import NEVER
+from timer.core.durations import NEVER, is_set_back
 from timer.core.errors import TimerError
 from timer.core.schedules import (
     BACKLOG_PAUSE,
@@ -11,6 +11,7 @@ from timer.core.schedules import (
     is_job,
     is_switched_off,
     lifecycle,
+    planned_at,
     runs,
     slots,
     window_end,
@@ -41,8 +42,20 @@ def _due(world: World, candidates: list[Schedule]) -> list[Schedule]:
 def advance(world: World) -> None:
     """Bring plain schedules up to now, and resume or complete those that are paused."""
     for schedule in _due(world, world.state["series"]):
+        if "setback" in schedule or is_set_back(world.now, planned_at(schedule)):
+            _follow_clock(world, schedule)
+    for schedule in _due(world, world.state["series"]):
         if (schedule["status"] == "active" or _wake_up(world, schedule)) and not is_job(schedule):
             _catch_up(world, schedule, MAX_TICKS_PER_REFRESH, None)
+
+
+def _follow_clock(world: World, schedule: Schedule) -> None:
+    from timer.core.schedules import setbacks
+
+    try:
+        setbacks.follow_clock(world, schedule)
+    except TimerError:  # Its zone is gone, which it will say when its slot comes.
+        schedule["planned_at"] = world.now
 
 
 def admit_jobs(

@@ -11,6 +11,7 @@ from timer.core.schedules import (
     BACKLOG_PAUSE,
     MANUAL_PAUSE,
     is_job,
+    planned_at,
     runs,
     settings_view,
     slots,
@@ -96,6 +97,7 @@ def _build(world: World, address: Address, spec: ScheduleSpec) -> Schedule:
         "status": "active",
         "created_at": world.now,
         "next_at": slots.after(world, spec, world.now),
+        "planned_at": world.now,
         "until_at": None if window is None else world.now + window,
         "tick_count": 0,
         "emitted_events": {},
@@ -113,7 +115,7 @@ def _take_over(world: World, old: Schedule, new: Schedule) -> None:
     if old["status"] == "paused" and old.get("pause_reason") != MANUAL_PAUSE:
         release(world, old)
     if all(old.get(field) == new.get(field) for field in _TIMING):
-        new["next_at"] = old["next_at"]
+        new["next_at"], new["planned_at"] = old["next_at"], planned_at(old)
     else:
         _miss_until_now(world, old, "replaced")
     if "fires" in old and old.get("times") == new.get("times"):

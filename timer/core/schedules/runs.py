@@ -106,4 +106,4 @@ def move_past(world: World, schedule: Schedule, slot: float) -> None:
     following = slots.after(world, schedule, slot)
     if following == NEVER:  # JSON has no infinity: close the window instead.
         schedule["until_at"], following = slot, slot + 60
-    schedule["next_at"] = following
+    schedule["next_at"], schedule["planned_at"] = following, world.now

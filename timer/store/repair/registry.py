@@ -18,7 +18,8 @@ from timer.store.repair.salvage import OLD_JOURNAL, Damage, Salvage, fits
 if TYPE_CHECKING:
     from timer.core.records import Json
 
-Deliverers = Callable[[], list[tuple[str, str]]]  # The base name and namespace of each in use.
+# The base name and namespace of each that is in use.
+Deliverers = Callable[[Salvage], list[tuple[str, str]]]
 _NAME = r'("(?:[^"\\\x00-\x1f]|\\["\\/bfnrt]|\\u[0-9a-f]{4})*"):\s*'
 _NAME_BEFORE = re.compile(rf"[{{,]\s*{_NAME}\Z")
 _NAME_OF_A_CONSUMER = re.compile(_NAME + r'\{\s*"(?:cursor|consecutive_failures)"')
@@ -32,7 +33,8 @@ def rebuild(tx: Salvage, deliverers: Deliverers, replay_seconds: float | None) -
         return
     registry["compacted_bytes"] = _compacted_bytes(tx, damage)
     registry["generation"] = int(bool(registry["compacted_bytes"]))
-    registry.update(damage.field("generation", document_shapes.REGISTRY))
+    for field in ("generation", "links", "retired_scouts"):
+        registry.update(damage.field(field, document_shapes.REGISTRY))
     offset = 0 if replay_seconds is None else _first_since(tx, tx.now - replay_seconds)
     for name, consumer in damage.objects(lambda value, at: _as_consumer(damage, value, at)):
         registry["consumers"][name] = consumer
@@ -43,7 +45,7 @@ def rebuild(tx: Salvage, deliverers: Deliverers, replay_seconds: float | None) -
         else:
             damage.got("consumer", name)
     kept = set(registry["consumers"])
-    for base, namespace in deliverers():
+    for base, namespace in deliverers(tx):
         delivery.register(tx, base, namespace, offset)
     named = set(map(json.loads, _NAME_OF_A_CONSUMER.findall(damage.text)))
     for name in sorted((named | registry["consumers"].keys()) - kept):
