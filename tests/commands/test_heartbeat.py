@@ -182,7 +182,7 @@ class DaemonTest(HeartbeatCase):
 
 class RealCheckTest(ProcessCase):
     def test_a_stuck_check_is_killed(self):
-        hang = self.script("hang", 'echo $$ > "$HOME/pid"; exec sleep 600')
+        hang = 'echo $$ > "$HOME/pid"; exec sleep 600'  # macOS is slow to start a new script.
         self.json(["config", "set", "heartbeat.checks.hang", hang])
         self.json("config set heartbeat.sources []")
         self.json("config set heartbeat.stale_after 300ms")

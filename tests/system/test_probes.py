@@ -94,13 +94,19 @@ class ProbeTest(unittest.TestCase):
 
     def test_macos(self):
         self.use(mock.patch.object(sys, "platform", "darwin"))
-        self.programs["/usr/sbin/sysctl"] = exited(0, f"25\n{16 << 30}\n")
+        self.programs["/usr/sbin/sysctl"] = exited(0, f"25\n{16 << 30}\n1\n")
         self.assertEqual(
             self.read("memory"), ("ok", "75.0% in use, 4.0 GiB of 16.0 GiB available", 75)
         )
-        self.programs["/usr/sbin/softwareupdate"] = exited(
-            0, "\tTitle: macOS Sonoma 14.5, Version: 14.5,\n\tTitle: Xcode Tools, Version: 15,\n"
-        )
+        for level, status in ((2, "warning"), (4, "critical")):
+            self.programs["/usr/sbin/sysctl"] = exited(0, f"45\n{16 << 30}\n{level}\n")
+            self.assertEqual(self.read("memory")[::2], (status, 55))
+        self.programs["df"] = exited(0, "/dev/disk3s1s1 482344960 11534336 26214400 31% /\n")
+        self.assertEqual(self.read("disk")[::2], ("critical", 94.6))
+        self.programs["/usr/bin/sw_vers"] = exited(0, "14.4.1\n")
+        titles = ("macOS Sonoma 14.5, Version: 14.5", "macOS Sequoia 15.3.1, Version: 15.3.1")
+        listing = "".join(f"\tTitle: {title},\n" for title in (*titles, "Xcode Tools, Version: 14"))
+        self.programs["/usr/sbin/softwareupdate"] = exited(0, listing)
         self.assertEqual(self.read("updates")[1], "1 security update pending: macOS Sonoma 14.5")
 
     def test_the_plugin_convention(self):

@@ -22,6 +22,7 @@ CPU_SAMPLE_SECONDS = 0.5
 _MIN_CPU_TICKS = 20  # Fewer are too coarse to judge by.
 _MAX_OUTPUT_BYTES = 4 << 20
 _PLUGIN_STATUSES = {0: OK, 1: WARNING, 2: CRITICAL}
+_MAC_PRESSURES = {2: WARNING, 4: CRITICAL}
 _NO_MANAGER = ("failed to connect", "not been booted", "ignoring")
 
 
@@ -109,10 +110,12 @@ class Probe:
             listing = self._query("df", "-Pk", "--", place, PATH=search)
             if listing is None:
                 return Reading(UNAVAILABLE, "df is not installed")
-            row = re.search(r"\s\d+\s+(\d+)\s+(-?\d+)\s+(\d+%|-)\s", listing)
+            row = re.search(r"\s(\d+)\s+(\d+)\s+(-?\d+)\s+(\d+%|-)\s", listing)
             if row is None:
                 return Reading(UNKNOWN, f"df gave no sizes for {path}")
-            used, free = int(row[1]), max(0, int(row[2]))
+            total, used, free = int(row[1]), int(row[2]), max(0, int(row[3]))
+            if sys.platform == "darwin":  # Volumes share their space, but show only their own use.
+                used = max(0, total - free)
             if used + free:
                 found.append((round(100 * used / (used + free), 1), path, free))
         if not found:
@@ -138,9 +141,13 @@ class Probe:
         return Reading(status, f"{percent:.1f}% busy {span}", percent, now)
 
     def _memory(self) -> Reading:
+        pressure = OK
         if sys.platform == "darwin":
-            level = self._query("/usr/sbin/sysctl", "-n", "kern.memorystatus_level", "hw.memsize")
-            free_percent, total_bytes = map(int, (level or "").split())
+            names = ("kern.memorystatus_level", "hw.memsize", "kern.memorystatus_vm_pressure_level")
+            said = self._query("/usr/sbin/sysctl", "-n", *names) or ""
+            free_percent, total_bytes, level = map(int, said.split())
+            # That share counts active pages as free, so it stays low even while the Mac thrashes.
+            pressure = _MAC_PRESSURES.get(level, OK)
             total = total_bytes // 1024
             available = total * free_percent // 100
         else:
@@ -149,7 +156,9 @@ class Probe:
         percent = round(100 * max(0, total - available) / total, 1)
         detail = f"{percent:.1f}% in use, {_size(available)} of {_size(total)} available"
         status = _level(percent, self._settings["heartbeat.memory.max_percent"])
-        return Reading(status, detail, percent)
+        if pressure != OK:
+            detail += f"; memory pressure is at its {pressure} level"
+        return Reading(pressure if status == OK else status, detail, percent)
 
     def _systemd(self) -> Reading:
         reached, failed = [], []
@@ -183,7 +192,8 @@ class Probe:
     def _pending_updates(self) -> list[str] | None:
         if sys.platform == "darwin":
             listing = self._query("/usr/sbin/softwareupdate", "--list", "--no-scan")
-            return None if listing is None else apple_updates(listing)
+            release = self._query("/usr/bin/sw_vers", "-productVersion") or ""
+            return None if listing is None else apple_updates(listing, release.strip())
         if (listing := self._query("apt-get", "--simulate", "dist-upgrade")) is not None:
             return apt_updates(listing)
         for program in ("dnf", "yum"):
@@ -214,10 +224,18 @@ def rpm_updates(listing: str) -> list[str]:
     return re.findall(r"^(\S+)\.\w+\s+\d\S*\s+\S+ *$", upgrades, re.MULTILINE)
 
 
-def apple_updates(listing: str) -> list[str]:
-    """Apple marks none as such, but ships its security fixes under these titles."""
-    titles = re.findall(r"Title: ([^,]+),", listing)
-    return [title for title in titles if re.search("^macOS|^Safari|Security", title)]
+def apple_updates(listing: str, release: str) -> list[str]:
+    """Apple marks none as such, but ships its security fixes under these titles.
+
+    The next major release of macOS is listed in the same way, and is not one.
+    """
+    major = release.partition(".")[0]
+    return [
+        title
+        for title, its_major in re.findall(r"Title: ([^,]+),(?: Version: (\d+))?", listing)
+        if re.search("^Safari|Security", title)
+        or (title.startswith("macOS") and its_major == major)
+    ]
 
 
 def _proc(name: str) -> str:
