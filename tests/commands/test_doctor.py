@@ -116,7 +116,7 @@ class Doctor(ServiceCase):
     def test_a_sound_with_nothing_to_play_it(self):
         self.healthy()
         self.m.configure({**self.settings, "notify.sound": True})
-        with mock.patch("timer.system.notifications.player", return_value=None):
+        with mock.patch("timer.system.notifications.players", return_value=[]):
             self.assertEqual(self.troubles(), {"notifier": "warn"})
         self.assertIn("notify.sound false", self.checks["notifier"]["fix"])
         for name in ("paplay", "afplay"):

@@ -147,6 +147,15 @@ class OnEitherManager:
 class Launchd(OnEitherManager, ServiceCase):
     platform = "launchd"
 
+    def test_a_mac_gets_a_test_notification_and_the_cure_for_a_silent_one(self):
+        osascript = self.install("osascript", exited())
+        self.install("afplay", exited())
+        with mock.patch("sys.platform", "darwin"):
+            self.m.json("setup --notify --dry-run")
+            self.assertIn("Script Editor", self.m.json("setup --notify")["hint"])
+            self.assertIn("Script Editor", self.m.run("doctor")[1])
+        self.assertEqual([call["argv"][0] for call in self.m.calls].count(osascript), 1)
+
     def test_the_job(self):
         job = plistlib.loads(self.disk.get(self.m.json("setup")["path"]))
         self.assertHas(

@@ -1,5 +1,6 @@
 import tempfile
 from pathlib import Path
+from unittest import mock
 
 from support.machine import MachineCase, exited
 from support.processes import ProcessCase, eventually
@@ -105,6 +106,13 @@ class Sound(DesktopCase):
         self.install_players()
         self.assertIn(self.ring(), (["show", "paplay"], ["show", "afplay"]))
 
+    def test_a_player_that_has_no_display_leaves_it_to_the_next(self):
+        self.install("canberra-gtk-play", exited(1, stderr="Cannot open display"))
+        self.install_players()
+        with mock.patch("sys.platform", "linux"):
+            self.assertEqual(self.ring(), ["show", "canberra-gtk-play", "paplay"])
+        self.assertNotIn("detail", self.consumer()["last_delivery"])
+
     def test_it_can_be_switched_off(self):
         self.install_players()
         self.m.configure({"notify.command": "show", "notify.sound": False})
@@ -149,7 +157,8 @@ class Failures(DesktopCase):
 
 class Choosing(DesktopCase):
     def argv(self, platform):
-        found = notifications.notifier(self.m.env, {"notify.command": None}, platform)
+        with mock.patch("sys.platform", platform):
+            found = notifications.notifier(self.m.env, {"notify.command": None})
         return found.argv(Notification('-"x"', "a & b"))
 
     def test_macos_gets_the_text_as_arguments_and_never_as_script(self):
@@ -157,6 +166,11 @@ class Choosing(DesktopCase):
         argv = self.argv("darwin")
         self.assertEqual(argv[-3:], ["--", '-"x"', "a & b"])
         self.assertNotIn('"x"', " ".join(argv[:-3]))
+
+    def test_macos_prefers_terminal_notifier_which_gets_text_as_text(self):
+        self.install("osascript")
+        program = self.install("terminal-notifier")
+        self.assertEqual(self.argv("darwin"), [program, "-title", '\\-"x"', "-message", "a & b"])
 
     def test_linux_prefers_notify_send_to_the_bus_tools(self):
         for name in ("gdbus", "busctl", "notify-send"):

@@ -9,9 +9,10 @@ from support.processes import ROOT, ProcessCase
 
 class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
-        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        size = int(self.headers["Content-Length"])
+        body = json.loads(self.rfile.read(size))
         self.server.posts.append((self.path, self.headers["Authorization"], body))
-        self.send_response(self.server.status)
+        self.send_response(self.server.status if size <= 8192 else 413)  # As ntfy does.
         self.end_headers()
 
     def log_message(self, *arguments):
@@ -42,6 +43,10 @@ class Ntfy(ProcessCase):
     def test_a_server_in_trouble_is_waited_for_and_a_refusal_is_final(self):
         for self.server.status, outcome in ((503, "dependency"), (403, "permanent")):
             self.assertEqual(self.deliver(NTFY_URL=self.url), outcome)
+
+    def test_the_longest_message_fits(self):
+        self.timer(["1ms", "🍚" * 256, "--message", "🍚" * 1000])
+        self.assertEqual((self.deliver(NTFY_URL=self.url), len(self.server.posts)), ("queued", 2))
 
     def test_there_is_no_default_server(self):
         self.assertEqual(self.deliver(), "permanent")

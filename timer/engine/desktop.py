@@ -18,7 +18,6 @@ if TYPE_CHECKING:
     from timer.core.vocabulary import Settings
     from timer.store.world import StoreWorld
 
-TIMEOUT_SECONDS = 10
 MOST_LINES = 8
 MOST_CHARACTERS = 500
 _REASONS = {
@@ -57,8 +56,7 @@ class Desktop(Deliverer):
             notifier = notifications.notifier(self._env, self._settings)
         except TimerError as error:
             return Attempt("dependency", str(error))
-        env = notifications.environment(self._env, notifier)
-        result = runner.run(notifier.argv(note), env=env, timeout=TIMEOUT_SECONDS)
+        result = notifications.show(runner, self._env, notifier, note)
         if result.ok:
             return Attempt("delivered", self._play(runner))
         detail = f"{notifier.name} failed: {result.stderr.strip()[-900:] or result.describe()}"
@@ -71,11 +69,13 @@ class Desktop(Deliverer):
         """Play the sound, or say why there was none. That is no reason to notify again."""
         if not self._settings["notify.sound"]:
             return None
-        argv = notifications.player(self._env)
-        if argv is None:
-            return "shown without a sound: found no program to play one"
-        result = runner.run(argv, env=self._env, timeout=TIMEOUT_SECONDS)
-        return None if result.ok else f"shown without a sound: {argv[0]}: {result.describe()}"
+        cause = "found no program to play one"
+        for argv in notifications.players(self._env):
+            result = runner.run(argv, env=self._env, timeout=notifications.TIMEOUT_SECONDS)
+            if result.ok:
+                return None
+            cause = f"{argv[0]}: {result.describe()}"
+        return f"shown without a sound: {cause}"
 
 
 def compose(events: list[Event], today: str) -> Notification:

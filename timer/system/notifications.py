@@ -15,8 +15,10 @@ from timer.system import programs
 
 if TYPE_CHECKING:
     from timer.core.vocabulary import Settings
+    from timer.system.process import Result, Runner
 
 CUSTOM: Final = "notify.command"
+TIMEOUT_SECONDS = 10
 _BUS_NAME, _BUS_PATH = "org.freedesktop.Notifications", "/org/freedesktop/Notifications"
 _LINUX_SOUND = "/usr/share/sounds/freedesktop/stereo/complete.oga"
 _MACOS_SOUND = "/System/Library/Sounds/Glass.aiff"
@@ -60,8 +62,23 @@ def _osascript(note: Notification) -> list[str]:
     return ["-e", "on run argv", "-e", show, "-e", "end run", "--", note.title, note.body]
 
 
+def _terminal_notifier(note: Notification) -> list[str]:
+    def text(value: str) -> str:
+        # It reads a value as a flag or a property list, unless that starts with a backslash.
+        return value if value[:1].isalnum() else f"\\{value}"
+
+    return ["-title", text(note.title), "-message", text(note.body)]
+
+
 _LINUX = {"notify-send": _notify_send, "busctl": _busctl, "gdbus": _gdbus}
-_MACOS = {"osascript": _osascript}
+_MACOS = {"terminal-notifier": _terminal_notifier, "osascript": _osascript}
+# macOS drops the notifications of an app that has not been allowed, and tells nobody.
+PERMISSION_ADVICE = {
+    "osascript": 'open Script Editor, run `display notification "x"` there once and allow it;'
+    " then give Script Editor the style Alerts under Notifications in System Settings",
+    "terminal-notifier": "allow terminal-notifier, with the style Alerts, under Notifications in"
+    " System Settings",
+}
 _LINUX_PLAYERS = (
     ["canberra-gtk-play", "--id=complete"],
     ["pw-play", _LINUX_SOUND],
@@ -87,7 +104,7 @@ def _plain(text: str) -> str:
     return text.translate(dict.fromkeys(controls, " "))
 
 
-def notifier(env: Mapping[str, str], settings: Settings, platform: str = sys.platform) -> Notifier:
+def notifier(env: Mapping[str, str], settings: Settings) -> Notifier:
     """The notifier that `daemon --notify` would use. Raises `missing_dependency` if none."""
     if command := settings[CUSTOM]:
         if path := programs.which(env, command[0]):
@@ -97,7 +114,7 @@ def notifier(env: Mapping[str, str], settings: Settings, platform: str = sys.pla
             f"{CUSTOM} names {command[0]}, which is not an executable program",
             f"correct it, or run `timer config unset {CUSTOM}`",
         )
-    known = _MACOS if platform == "darwin" else _LINUX
+    known = _MACOS if sys.platform == "darwin" else _LINUX
     for name, arguments in known.items():
         if path := programs.which(env, name):
             return Notifier(name, [path], arguments)
@@ -108,14 +125,13 @@ def notifier(env: Mapping[str, str], settings: Settings, platform: str = sys.pla
     )
 
 
-def player(env: Mapping[str, str], platform: str = sys.platform) -> list[str] | None:
-    """The command that plays the sound, if this machine has one."""
-    for name, *arguments in _MACOS_PLAYERS if platform == "darwin" else _LINUX_PLAYERS:
-        if path := programs.which(env, name):
-            return [path, *arguments]
-    return None
+def players(env: Mapping[str, str]) -> list[list[str]]:
+    """The commands that may play the sound. With no display, say, one fails and another works."""
+    known = _MACOS_PLAYERS if sys.platform == "darwin" else _LINUX_PLAYERS
+    return [[path, *rest] for name, *rest in known if (path := programs.which(env, name))]
 
 
-def environment(env: Mapping[str, str], found: Notifier) -> Mapping[str, str]:
-    """GLib's tools refuse text beyond ASCII in the C locale, which is what a service often has."""
-    return {**env, "LC_ALL": "C.UTF-8"} if found.name in _LINUX else env
+def show(runner: Runner, env: Mapping[str, str], found: Notifier, note: Notification) -> Result:
+    # GLib's tools refuse text beyond ASCII in the C locale, which is what a service often has.
+    env = {**env, "LC_ALL": "C.UTF-8"} if found.name in _LINUX else env
+    return runner.run(found.argv(note), env=env, timeout=TIMEOUT_SECONDS)

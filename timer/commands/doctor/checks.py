@@ -220,13 +220,15 @@ def notifier(ctx: Context) -> Diagnosis:
         )
     if not is_wanted:
         return Diagnosis(SKIP, "no daemon notifies")
-    if settings["notify.sound"] and not notifications.player(env):
+    if settings["notify.sound"] and not notifications.players(env):
         return Diagnosis(
             WARN,
             f"{found.name} shows notifications, but nothing here can play their sound",
             "install canberra-gtk-play, pw-play or paplay,"
             " or run `timer config set notify.sound false`",
         )
+    if advice := notifications.PERMISSION_ADVICE.get(found.name):
+        return Diagnosis(OK, f"{found.name}; macOS does not say if it shows them. If not, {advice}")
     return Diagnosis(OK, found.name)
 
 

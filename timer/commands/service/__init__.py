@@ -15,6 +15,7 @@ from timer.core.errors import TimerError
 from timer.core.events import present
 from timer.store import presence
 from timer.store.failures import UNWRITABLE
+from timer.system import notifications
 
 if TYPE_CHECKING:
     from timer.commands.context import Context
@@ -99,9 +100,21 @@ def setup(ctx: Context, args: Args) -> Reply:
             name = facts["consumer"] = _own_consumer(tx, plan.flags)
         facts["consumer_created"] = name in installation.created
         facts |= present(cursor_from=installation.inherited.get(name))
+        if args.notify:
+            facts |= present(hint=_try_notifying(ctx))
     facts |= _deliverers(plan.flags)
     facts |= present(hosts=list(plan.hosts) or None, warning="; ".join(plan.warnings) or None)
     return reply("validated" if args.dry_run else "installed", SCHEMA, **facts)
+
+
+def _try_notifying(ctx: Context) -> str | None:
+    """Where only the person can tell whether a notification shows, send one and say what to do."""
+    notifier = notifications.notifier(ctx.env, ctx.settings)
+    if advice := notifications.PERMISSION_ADVICE.get(notifier.name):
+        test = notifications.Notification("Timer", "Notifications work.")
+        notifications.show(ctx.runner(), ctx.env, notifier, test)
+        return f"a test notification was sent; if you saw none, {advice}"
+    return None
 
 
 def healths(tx: StoreWorld, flags: Flags, *, running: bool, longest_lease: float) -> list[Json]:
