@@ -147,6 +147,20 @@ class OnEitherManager:
 class Launchd(OnEitherManager, ServiceCase):
     platform = "launchd"
 
+    def test_a_general_failure_is_not_waited_out_and_gets_its_likely_cures(self):
+        self.manager.has_desktop, self.manager.headless_status = False, 5
+        began_at = self.clock.wall
+        with self.assertRefused("service_failed", "log in at this Mac's desktop"):
+            self.m.call("setup")
+        self.manager.has_desktop = True
+        self.install(
+            "launchctl",
+            lambda call: exited(5) if "bootstrap" in call["argv"] else self.manager(call),
+        )
+        with self.assertRefused("service_failed", "Login Items"):
+            self.m.call("setup")
+        self.assertLess(self.clock.wall - began_at, 5)
+
     def test_a_mac_gets_a_test_notification_and_the_cure_for_a_silent_one(self):
         osascript = self.install("osascript", exited())
         self.install("afplay", exited())
@@ -214,9 +228,26 @@ class Setup(ServiceCase):
             API_KEY=None,
         )
         folders = env["PATH"].split(":")
-        self.assertNotIn(".", folders)
-        self.assertEqual(folders[1:4], [f"{self.bin}/nvm", str(self.bin), "/usr/games"])
+        self.assertEqual(
+            folders[:4], ["/usr/games", f"{self.bin}/nvm", str(self.bin), "/usr/local/bin"]
+        )
         self.assertIn("watches /home/user/t.json", self.m.json("service status")["warning"])
+
+    def test_timers_own_python_hides_no_other(self):
+        private = [self.install(f"venv/{name}", exited()) for name in ("python3", "timer")]
+        with mock.patch("sys.executable", private[0]), mock.patch("sys.argv", private[1:]):
+            self.m.json("setup")
+        folders = self.service().env["PATH"].split(":")
+        self.assertEqual((folders[0], folders[-1]), (str(self.bin), f"{self.bin}/venv"))
+
+    def test_a_host_behind_a_link_for_one_shell_is_named_by_where_it_is(self):
+        codex = self.install("node/codex", self.m.programs[self.codex])
+        link = self.bin / "fnm_multishells/123"
+        link.parent.mkdir()
+        link.symlink_to(self.bin / "node")
+        self.m.json("setup", PATH=f"{link}:{self.bin}")
+        env = self.service().env
+        self.assertEqual((env["TIMER_CODEX_BIN"], "fnm" in env["PATH"]), (codex, False))
 
     def test_either_host_will_do(self):
         self.install("claude", exited(0, "2.1"))

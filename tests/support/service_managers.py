@@ -71,7 +71,7 @@ class Launchctl(_StandIn):
         super().__init__(machine)
         self.loaded, self.disabled, self._left_at = set(), set(), {}
         self._files = {}
-        self.has_desktop = True
+        self.has_desktop, self.headless_status = True, 125
 
     def _is_leaving(self, label, seconds):
         return self._machine.clock.wall < self._left_at.get(label, 0) + seconds
@@ -81,7 +81,9 @@ class Launchctl(_StandIn):
         assert target.split("/")[:2] == ["gui", str(os.getuid())]
         label = target.split("/")[-1]
         if not self.has_desktop:
-            return exited(125, stderr="Domain does not support specified action")
+            return exited(self.headless_status, stderr="Domain does not support specified action")
+        if verb == "print" and target.count("/") == 1:
+            return exited()
         if verb == "print":
             is_listed = label in self.loaded or self._is_leaving(label, 3)
             return exited(0, f"path = {self._files[label]}\n") if is_listed else exited(113)

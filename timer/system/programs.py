@@ -25,7 +25,20 @@ def find(env: Mapping[str, str], name: str, variable: str) -> str | None:
             f"{variable} names {given}, which is not an executable file",
             "correct it or unset it",
         )
-    return found and os.path.abspath(found)
+    if found is None:
+        return None
+    folder, program = os.path.split(os.path.abspath(found))
+    return os.path.join(lasting_folder(env, folder), program)
+
+
+def lasting_folder(env: Mapping[str, str], folder: str) -> str:
+    """Where it leads, if it is a link that goes with this shell or this login, as fnm's do.
+
+    Other links stay, since package managers point them at each new version.
+    """
+    runtime = env.get("XDG_RUNTIME_DIR")
+    is_passing = "/fnm_multishells/" in folder or (runtime and folder.startswith(f"{runtime}/"))
+    return os.path.realpath(folder) if is_passing else folder
 
 
 def hook(path: str) -> str:

@@ -136,7 +136,7 @@ def make(ctx: Context, args: Args, installed: Service | None) -> ServicePlan:
     if for_agents:  # A host may have gone.
         old_env = {name: value for name, value in old_env.items() if name not in variables}
     runs = [*hosts.values(), *map(old_env.get, variables), flags.hook, program[0]]
-    env = _environment(ctx, old_env, [*runs, sys.executable])
+    env = _environment(ctx, old_env, runs)
     plan = ServicePlan(flags, previous, Service([*program, "daemon", *flags.words()], env))
     if for_agents:
         _check_agents(ctx, plan, hosts)
@@ -216,14 +216,18 @@ def _environment(ctx: Context, old: dict[str, str], runs: list[str | None]) -> d
 
 
 def _search_path(ctx: Context, old: dict[str, str], runs: list[str | None]) -> str:
-    """The folders of what the service runs, then the user's own. npm's hosts need `node`."""
-    theirs = [entry for entry in ctx.env.get("PATH", "").split(os.pathsep) if os.path.isabs(entry)]
-    node = programs.which({"PATH": os.pathsep.join(theirs)}, "node")
-    needed = [os.path.dirname(program) for program in (*runs, node) if program]
-    # In the user's order, so that one folder's `node` does not hide the one that they use.
-    needed.sort(key=lambda folder: theirs.index(folder) if folder in theirs else -1)
+    """The user's own PATH, so that every child of the service finds what their shell would.
+
+    The folder of a program that is not on it comes first, as npm's hosts need the `node` beside
+    them. But the folder of Timer's own Python comes last: its `python3` is not the user's.
+    """
+    entries = filter(os.path.isabs, ctx.env.get("PATH", "").split(os.pathsep))
+    theirs = [programs.lasting_folder(ctx.env, entry) for entry in entries]
+    own = os.path.dirname(sys.executable)
+    needed = (os.path.dirname(program) for program in runs if program)
+    others = [folder for folder in needed if folder not in (*theirs, *_SYSTEM_PATH, own)]
     installed = filter(os.path.isdir, old.get("PATH", "").split(os.pathsep))
-    return os.pathsep.join(dict.fromkeys([*needed, *theirs, *_SYSTEM_PATH, *installed]))
+    return os.pathsep.join(dict.fromkeys([*others, *theirs, *_SYSTEM_PATH, *installed, own]))
 
 
 def _check_agents(ctx: Context, plan: ServicePlan, hosts: dict[str, str]) -> None:

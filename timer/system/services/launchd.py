@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import plistlib
+import shlex
 from collections.abc import Callable
 from xml.parsers.expat import ExpatError
 
@@ -17,13 +18,15 @@ from timer.system.process import Result
 from timer.system.services.manager import Manager, Service
 
 _PATIENCE_SECONDS = 25  # launchd gives a job 20 seconds to stop.
-_STILL_LEAVING, _NO_DESKTOP_LOGIN = 5, 125
+_SHORT_PATIENCE_SECONDS = 3
+_FAILED, _NO_DESKTOP_LOGIN = 5, 125  # The first is also what a job that is still leaving causes.
 
 
 class Launchd(Manager):
     platform = "launchd"
     tool = "launchctl"
     usual_path = "~/Library/LaunchAgents/com.tszaks.timer-supervisor.plist"
+    _may_be_leaving = False
 
     @property
     def label(self) -> str:
@@ -51,6 +54,7 @@ class Launchd(Manager):
             "KeepAlive": True,
             "ThrottleInterval": 10 if self.companion else 2,
             "ProcessType": "Interactive",
+            "SoftResourceLimits": {"NumberOfFiles": 4096},  # Else 256, which checks can use up.
             "AbandonProcessGroup" if self.companion else "LegacyTimers": True,
             "StandardOutPath": self._log(".log"),
             "StandardErrorPath": self._log(".error.log"),
@@ -96,14 +100,25 @@ class Launchd(Manager):
 
         def is_settled() -> bool:
             attempts.append(self.ask("bootstrap", self._domain, self.path))
-            return attempts[-1].status != _STILL_LEAVING
+            return attempts[-1].status != _FAILED or not self._has_desktop()
 
-        self.within(_PATIENCE_SECONDS, is_settled)
+        patience = _PATIENCE_SECONDS if self._may_be_leaving else _SHORT_PATIENCE_SECONDS
+        self.within(patience, is_settled)
         if not attempts[-1].ok:
-            over_ssh = attempts[-1].status == _NO_DESKTOP_LOGIN
-            hint = "log in at this Mac's desktop, then run it again" if over_ssh else None
-            raise self.refusal("bootstrap", attempts[-1], hint)
+            raise self.refusal("bootstrap", attempts[-1], self._advice(attempts[-1]))
         self.ask("kickstart", self._target)  # launchd may put off RunAtLoad.
+
+    def _has_desktop(self) -> bool:
+        return self._may_be_leaving or self.ask("print", self._domain).ok
+
+    def _advice(self, failure: Result) -> str:
+        """The job never ran, so there is no log to point at."""
+        if failure.status == _NO_DESKTOP_LOGIN or not self._has_desktop():
+            return "log in at this Mac's desktop, then run it again"
+        return (
+            "allow it under Login Items in System Settings, and check the file with"
+            f" `plutil -lint {shlex.quote(self.path)}`"
+        )
 
     def start(self) -> None:
         self._bootstrap()
@@ -116,6 +131,7 @@ class Launchd(Manager):
 
     def stop(self) -> None:
         result = self.ask("bootout", self._target)  # Returns before the job is gone.
+        self._may_be_leaving |= result.ok
         if not self.within(_PATIENCE_SECONDS, self._is_gone):
             raise self.refusal("bootout", result, f"{self.label} is still loaded; try again")
 
