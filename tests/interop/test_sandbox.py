@@ -30,6 +30,12 @@ class Bubblewrap(ProcessCase):
         result = self.inside("when", "--key", "p", "--pid", "1", writable=[self.data])
         self.assertIn("another PID namespace", result["error"]["message"])
 
+    def test_a_program_that_the_preset_cannot_start_has_no_exit_status(self):
+        self.json("start 1h --key first")
+        self.json("config set commands.sandbox bubblewrap")
+        self.inside("when", "--key", "w", "--while-exit", "8", "--", "absent", writable=[self.data])
+        self.assertEqual(self.json("wait w")["reason"], "error")
+
     def test_the_preset_lets_an_untrusted_command_read_and_nothing_else(self):
         self.json("start 1h --key first")
         self.json("config set commands.sandbox bubblewrap")

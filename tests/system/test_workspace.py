@@ -1,7 +1,7 @@
 import os
 import unittest
 
-from support.pools import lay_out_worktrees, scratch
+from support.pools import RepositoryCase, lay_out_worktrees, scratch
 from timer.core.errors import TimerError
 from timer.system import workspace
 
@@ -52,3 +52,20 @@ class Finding(unittest.TestCase):
         os.mkfifo(self.main / "pipe")
         found = workspace.find(str(self.main), None)
         self.assertEqual([found.sha256("pipe"), found.sha256("pkg")], [None, None])
+
+
+class OtherLayouts(RepositoryCase):
+    """Made by git itself. The shared root is then not the main worktree."""
+
+    def test_naming_the_main_one_leaves_a_caller_in_its_own_checkout(self):
+        for name, flags in (
+            ("bare", ["--bare"]),
+            ("apart", [f"--separate-git-dir={self.home}/git"]),
+        ):
+            main, side = self.home / name, self.home / f"{name}-side"
+            self.git("clone", "-q", *flags, str(self.repo), str(main))
+            self.git("-C", str(main), "worktree", "add", "-q", str(side))
+            named, unnamed = (workspace.find(str(side), root) for root in (str(main), None))
+            self.assertEqual(
+                (named.root, named.folder, named.is_git), (unnamed.root, str(side), True)
+            )

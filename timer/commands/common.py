@@ -84,6 +84,14 @@ def created(tx: StoreWorld, view: Json, ref: str | None) -> Json:
     return view
 
 
+def privacy_warning(ctx: Context, path: str) -> Json:
+    """Reply fields for a folder or a file that the service will need, and may be denied."""
+    from timer.system import macos
+
+    advice = macos.privacy_advice(path, ctx.path("~"))
+    return {"warning": advice} if advice else {}
+
+
 def command_line(verb: str, key: str, namespace: str = "default") -> str:
     """A command as a hint shows it."""
     import shlex

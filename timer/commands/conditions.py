@@ -106,6 +106,8 @@ def when(ctx: Context, args: Args) -> Reply:
         notes: Json = {}
         if "command" in condition:
             notes = approve_if_possible(ctx, tx, check_of(timer), condition["command"])
+        if needed := condition.get("file") or condition.get("command", {}).get("cwd"):
+            notes |= common.privacy_warning(ctx, needed)
         return common.created(tx, {**timers.view(tx, timer, happened), **notes}, address["ref"])
 
 

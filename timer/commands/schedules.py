@@ -206,6 +206,7 @@ def _start(ctx: Context, args: Args, **timing: object) -> Json:
             from timer.core.stored_commands import gate_of
 
             notes = approve_if_possible(ctx, tx, gate_of(started), spec["gate"])
+            notes |= common.privacy_warning(ctx, started["gate"]["cwd"])
         if schedules.is_job(started) and not enabled:
             notes["warning"] = "schedules.enabled is false, so it will not fire"
         left = started.get("times", 1000) - started.get("fires", 0)

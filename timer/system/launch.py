@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Mapping
+from contextlib import ExitStack
 from typing import TYPE_CHECKING
 
 from timer.store.documents import trust
-from timer.system import sandbox
-from timer.system.process import Result, Runner
+from timer.system.process import UNSTARTABLE, Result, Runner
+from timer.system.sandbox import Sandbox
 
 if TYPE_CHECKING:
     from timer.core.stored_commands import OwnedCommand
@@ -21,11 +22,13 @@ _HARMLESS_VARIABLES = ("HOME", "LANG", "LC_ALL", "LC_CTYPE", "LOGNAME", "TERM", 
 class Launch:
     """A stored command that may run. Decided under the lock, run outside it."""
 
-    def __init__(self, argv: list[str], cwd: str, env: dict[str, str], prefix: list[str]) -> None:
+    def __init__(
+        self, argv: list[str], cwd: str, env: dict[str, str], sandbox: Sandbox | None
+    ) -> None:
         self.argv = argv
         self.cwd = cwd
         self.env = env
-        self.prefix = prefix
+        self._sandbox = sandbox
 
     def run(
         self,
@@ -37,17 +40,26 @@ class Launch:
         kill_on_overflow: bool = False,
         pulse: Callable[[], bool] | None = None,
     ) -> Result:
-        argv = [*self.prefix, *self.argv]
-        return runner.run(
-            argv,
-            timeout=timeout,
-            stdin=stdin,
-            cwd=self.cwd,
-            env=self.env,
-            max_bytes=max_bytes,
-            kill_on_overflow=kill_on_overflow,
-            pulse=pulse,
-        )
+        sandbox = self._sandbox
+        with ExitStack() as cleanup:
+            try:
+                prefix, more = cleanup.enter_context(sandbox.opened()) if sandbox else ([], {})
+            except OSError as error:
+                cause = f"cannot make the sandbox's temporary folder: {error.strerror}"
+                return Result(UNSTARTABLE, stderr=cause, is_passing=True)
+            result = runner.run(
+                [*prefix, *self.argv],
+                timeout=timeout,
+                stdin=stdin,
+                cwd=self.cwd,
+                env=self.env | more,
+                max_bytes=max_bytes,
+                kill_on_overflow=kill_on_overflow,
+                pulse=pulse,
+            )
+        if sandbox and sandbox.has_failed(result):
+            return Result(UNSTARTABLE, stderr=result.stderr.strip()[:500])
+        return result
 
 
 def prepare(
@@ -73,8 +85,8 @@ def prepare(
         # A relative entry would find programs in a folder that the command's author chose.
         entries = env.get("PATH", os.defpath).split(os.pathsep)
         path = os.pathsep.join(filter(os.path.isabs, entries)) or os.defpath
-    prefix: list[str] = []
+    sandbox = None
     if (grounds == trust.SANDBOXED or always_sandbox) and tx.settings["commands.sandbox"]:
-        prefix = sandbox.prefix(tx.settings["commands.sandbox"], cwd, writable=bool(checkout))
+        sandbox = Sandbox(tx.settings["commands.sandbox"], cwd, writable=bool(checkout))
         env = {name: value for name, value in env.items() if name in _HARMLESS_VARIABLES}
-    return Launch(command["argv"], cwd, {**env, "PATH": path, "PWD": cwd}, prefix)
+    return Launch(command["argv"], cwd, {**env, "PATH": path, "PWD": cwd}, sandbox)

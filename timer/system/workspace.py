@@ -6,8 +6,10 @@ A repository is found by reading its `.git` files. Running git would double the 
 from __future__ import annotations
 
 import os
+import sys
 
 from timer.core.errors import invalid
+from timer.core.names import fold
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,6 +18,7 @@ if TYPE_CHECKING:
     from timer.system.process import Result, Runner
 
 _GIT_SECONDS = 30
+_F_GETPATH = 50  # macOS only.
 
 
 def _first_line(path: str) -> str:
@@ -28,12 +31,29 @@ def _first_line(path: str) -> str:
         return ""
 
 
+def _git_folder(top: str) -> str:
+    git = os.path.join(top, ".git")
+    pointer = _first_line(git)
+    return (
+        os.path.join(top, pointer.removeprefix("gitdir: "))
+        if pointer.startswith("gitdir: ")
+        else git
+    )
+
+
+def _is_linked_worktree(top: str) -> bool:
+    return os.path.isfile(os.path.join(_git_folder(top), "commondir"))
+
+
+def _is_bare(folder: str) -> bool:
+    has_parts = all(os.path.exists(os.path.join(folder, part)) for part in ("HEAD", "objects"))
+    return has_parts and not folder.endswith("/.git")
+
+
 def repository(folder: str) -> tuple[str, str] | None:
     """The top of the worktree around a folder, and the root that all its siblings share."""
     while True:
-        git = os.path.join(folder, ".git")
-        if (pointer := _first_line(git)).startswith("gitdir: "):
-            git = os.path.join(folder, pointer.removeprefix("gitdir: "))
+        git = _git_folder(folder)
         if os.path.isfile(os.path.join(git, "HEAD")):
             shared = _first_line(os.path.join(git, "commondir"))
             common = os.path.realpath(os.path.join(git, shared))
@@ -41,6 +61,26 @@ def repository(folder: str) -> tuple[str, str] | None:
         if folder == os.path.dirname(folder):
             return None
         folder = os.path.dirname(folder)
+
+
+def _path_of_open_folder(folder: str) -> str:
+    import fcntl
+
+    fd = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+    try:
+        path: bytes = fcntl.fcntl(fd, _F_GETPATH, bytes(1024))
+        return os.fsdecode(path.partition(b"\0")[0])
+    finally:
+        os.close(fd)
+
+
+def _as_stored(folder: str) -> str:
+    """A Mac's disk ignores case and Unicode form, and `realpath` corrects neither."""
+    try:
+        stored = _path_of_open_folder(folder) if sys.platform == "darwin" else folder
+    except OSError:
+        return folder
+    return stored if stored == folder or fold(stored) == fold(folder) else folder
 
 
 def within(folder: str, path: str) -> str | None:
@@ -71,7 +111,7 @@ class Workspace:
     """`root` names the pool, and `folder` is the checkout. A `confined` one reads only there."""
 
     def __init__(self, root: str, folder: str, *, is_git: bool) -> None:
-        self.root = root
+        self.root = self.root_as_typed = root
         self.folder = folder
         self.is_git = is_git
         self.confined = False
@@ -145,7 +185,16 @@ class Workspace:
 
 def find(cwd: str, named: str | None) -> Workspace:
     """The workspace at the `named` folder, else the repository around `cwd`."""
-    here = repository(os.path.realpath(cwd))
+    typed = os.path.realpath(cwd), named and os.path.realpath(named)
+    stored = _as_stored(typed[0]), typed[1] and _as_stored(typed[1])
+    found = _find(*stored)
+    if stored != typed:
+        found.root_as_typed = _find(*typed).root
+    return found
+
+
+def _find(cwd: str, named: str | None) -> Workspace:
+    here = repository(cwd)
     if named is None:
         if here is None:
             raise invalid(
@@ -155,14 +204,14 @@ def find(cwd: str, named: str | None) -> Workspace:
         return Workspace(here[1], here[0], is_git=True)
     if not os.path.isdir(named):
         raise invalid(f"the pool's root {named} is not a folder")
-    named = os.path.realpath(named)
-    there = repository(named)
+    there = (named, named) if _is_bare(named) else repository(named)
     if there is None:
         return Workspace(named, named, is_git=False)
     top, root = there
     part = os.path.relpath(named, top)
     # Naming the main worktree picks the pool, and leaves a caller in another one where it is.
-    if here and here[1] == root == top and os.path.isdir(os.path.join(here[0], part)):
+    is_main = not _is_linked_worktree(top)
+    if here and here[1] == root and is_main and os.path.isdir(os.path.join(here[0], part)):
         named = os.path.realpath(os.path.join(here[0], part))
     return Workspace(os.path.normpath(os.path.join(root, part)), named, is_git=True)
 

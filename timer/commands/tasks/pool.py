@@ -5,6 +5,7 @@ from __future__ import annotations
 from timer.commands import common
 from timer.commands.operation import POSITIONAL, Arg, reply
 from timer.core import value_types
+from timer.core.documents import POOL
 from timer.core.errors import TimerError
 from timer.core.pool import views, watchdog
 from timer.store.documents import pools
@@ -44,6 +45,9 @@ class PoolHandle:
             self.workspace = workspace.find_confined(cwd, default, root)
         else:
             self.workspace = workspace.find(cwd, root or default)
+        typed = self.workspace.root_as_typed  # 0.9.0 named a pool by that, and it keeps its name.
+        if typed != self.workspace.root and pools.role_of(typed) in ctx.store.roles(POOL):
+            self.workspace.root = typed
         self.role = pools.role_of(self.workspace.root)
 
     def staying(self, seconds: float) -> PoolHandle:
