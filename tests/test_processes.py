@@ -4,12 +4,15 @@ import fcntl
 import json
 import os
 import random
+import shlex
+import shutil
 import signal
 import subprocess
 import sys
 import time
+import unittest
 
-from support.processes import ROOT, ProcessCase, eventually, is_running
+from support.processes import ROOT, TIMER, ProcessCase, eventually, is_running
 
 # Runs command lines in one process, so that most of its life is spent inside transactions.
 LOOP = """
@@ -112,3 +115,35 @@ class FrontDoor(ProcessCase):
 
     def test_times_are_local_with_an_offset(self):
         self.assertRegex(self.json("1h a", TZ="Asia/Kolkata")["due_at"], r"T\d\d:\d\d:\d\d\+05:30$")
+
+
+class OtherMachines(ProcessCase):
+    def test_a_python_that_is_too_old_is_told_so(self):
+        for package in ("timer", "timer_supervisor"):
+            code = f"import runpy, sys; sys.version_info = (3, 9); runpy.run_module('{package}')"
+            process = self.launch([sys.executable, "-c", code], cwd=ROOT)
+            self.assertIn("needs Python 3.10 or later", process.communicate(timeout=20)[1])
+
+    def test_with_no_zone_database_it_says_what_to_install(self):
+        refusal = self.json("cron @daily --key k", TZ="Europe/Berlin", PYTHONTZPATH="")["error"]
+        self.assertIn("install tzdata", refusal["hint"])
+
+    def test_a_value_is_read_alike_by_every_python(self):
+        for words, message in ((["--message", "-5m"], "-5m"), (["--message=--"], "--")):
+            started = self.json(["start", "1h", "--key", "k", "--restart", *words])
+            self.assertEqual(started["message"], message)
+
+    @unittest.skipUnless(shutil.which("bash"), "there is no bash")
+    def test_a_bash_without_compopt_completes_file_names(self):
+        self.script("bin/timer", f'exec {shlex.join(TIMER)} "$@"')
+        (self.home / "my hook").touch()
+        line = "timer daemon --hook my"
+        script = (
+            f'enable -n compopt; eval "$(timer completion bash)";'
+            f' COMP_LINE="{line}" COMP_POINT={len(line)};'
+            ' _timer timer my; echo "${COMPREPLY[@]}"'
+        )
+        env = {**self.env, "PATH": f"{self.home}/bin:{self.env['PATH']}"}
+        self.assertEqual(
+            self.launch(["bash", "-c", script], env=env).communicate()[0], "my\\ hook\n"
+        )

@@ -1,5 +1,10 @@
 """Timer keeps promises about time for one user and their coding agents."""
 
+import sys
+
+if sys.version_info < (3, 10):  # noqa: UP036 - any Python can run a checkout, Apple's too.
+    sys.exit("Timer needs Python 3.10 or later: install one, as with `brew install python`.")
+
 __version__ = "0.9.0"
 __all__ = ["Client", "TimerError"]
 

@@ -87,7 +87,13 @@ class Folder:
 
     def open(self, name: str, *, create: bool = True) -> FileIO:
         flags = os.O_RDWR | os.O_NOFOLLOW | os.O_NONBLOCK | (os.O_CREAT if create else 0)
-        fd = os.open(name, flags, 0o600, dir_fd=self._fd)
+        try:
+            fd = os.open(name, flags, 0o600, dir_fd=self._fd)
+        except FileNotFoundError:
+            if not create:
+                raise
+            # macOS can say so when two processes create it at once.
+            fd = os.open(name, flags, 0o600, dir_fd=self._fd)
         found = os.fstat(fd)
         if not stat.S_ISREG(found.st_mode) or found.st_nlink > 1:
             os.close(fd)

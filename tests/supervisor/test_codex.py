@@ -170,3 +170,18 @@ class NotesTest(SupervisorCase):
             answer = self.supervise(event(), TIMER_STATE=f"~/{n}/timers.json")
             self.assertEqual(answer["outcome"], "dependency")
         self.assertEqual((os.listdir(outside), self.calls()), ([], []))
+
+
+class Racing(SupervisorCase):
+    def test_a_note_that_another_process_is_creating_is_no_failure(self):
+        self.codex()
+        refused = []
+
+        def open_once_in_vain(name, flags, *rest, real=os.open, **more):
+            if flags & os.O_CREAT and not refused:
+                refused.append(name)
+                raise FileNotFoundError
+            return real(name, flags, *rest, **more)
+
+        with mock.patch("os.open", open_once_in_vain):
+            self.assertEqual((self.supervise(event())["outcome"], len(refused)), ("woke", 1))

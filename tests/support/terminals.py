@@ -50,6 +50,12 @@ class Pty:
             start_new_session=True,
             preexec_fn=lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0),
         )
+        case.addCleanup(self._end)
+
+    def _end(self):
+        """On macOS a process cannot be reaped until what it wrote to its terminal has been read."""
+        self.process.kill()
+        self.wait()
 
     def modes(self):
         return termios.tcgetattr(self._master)

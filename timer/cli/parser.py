@@ -23,6 +23,7 @@ _FLAGS_OF_0_8 = (
     " --max-hook-failures --max-unacked --message --mine --namespace --new-label --once --owner"
     " --payload --payload-file --poll-interval --ref --until --wake-dir"
 )
+_GUARD = "\0"  # No word of a command line can hold it.
 
 
 class _Parser(argparse.ArgumentParser):
@@ -74,7 +75,8 @@ def parse(operation: Operation, argv: list[str]) -> dict[str, Any]:
 
 def _parse_options(options: list[Arg], argv: list[str]) -> tuple[dict[str, Any], list[str]]:
     flags = ["--json", *(arg.spelling for arg in options)]
-    argv = [_expand(word, flags) for word in argv]
+    valued = {arg.spelling for arg in options if arg.type is not FLAG}
+    argv = _guard_values([_expand(word, flags) for word in argv], valued)
     typed = {word.partition("=")[0] for word in argv}
     parser = _Parser("timer", add_help=False, allow_abbrev=False)
     # A parser, unlike a group, builds a help formatter for each argument, and that imports much.
@@ -88,7 +90,26 @@ def _parse_options(options: list[Arg], argv: list[str]) -> tuple[dict[str, Any],
             group.add_argument(arg.spelling, dest=arg.name, action=action, default=None)
     found, words = parser.parse_known_args(argv)
     del found.json
-    return vars(found), words
+    return {name: _unguarded(value) for name, value in vars(found).items()}, words
+
+
+def _guard_values(argv: list[str], valued: set[str]) -> list[str]:
+    """Hide the values that argparse reads differently from one Python to the next."""
+    guarded: list[str] = []
+    for word in argv:
+        flag, equals, value = word.partition("=")
+        is_negative = word.startswith("-") and word[1:].removeprefix(".")[:1].isdigit()
+        if guarded and guarded[-1] in valued and is_negative:
+            guarded[-1] += f"={_GUARD}{word}"
+        else:
+            guarded.append(f"{flag}={_GUARD}{value}" if equals and flag in valued else word)
+    return guarded
+
+
+def _unguarded(value: Any) -> Any:
+    if isinstance(value, list):
+        return list(map(_unguarded, value))
+    return value.removeprefix(_GUARD) if isinstance(value, str) else value
 
 
 def _expand(word: str, flags: list[str]) -> str:

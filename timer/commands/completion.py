@@ -20,8 +20,11 @@ _timer() {
     COMPREPLY=()
     found=$(command timer __complete bash "${COMP_LINE:0:COMP_POINT}" "$2" 2>/dev/null)
     if [ $? = FILES ]; then
-        compopt -o default 2>/dev/null
-    elif [ -n "$found" ]; then
+        # Apple's bash is too old for compopt.
+        compopt -o default 2>/dev/null ||
+            found=$(compgen -f -- "$2" | sed 's/[^[:alnum:]_./~-]/\\\\&/g')
+    fi
+    if [ -n "$found" ]; then
         while IFS= read -r line; do COMPREPLY+=("$line"); done <<<"$found"
     fi
 }

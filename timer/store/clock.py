@@ -61,7 +61,8 @@ class Clock:
         try:
             return zoneinfo.ZoneInfo(name)
         except (zoneinfo.ZoneInfoNotFoundError, ValueError, OSError):
-            hint = did_you_mean(name, sorted(zoneinfo.available_timezones()))
+            known = sorted(zoneinfo.available_timezones())
+            hint = did_you_mean(name, known) if known else "this machine has none: install tzdata"
             raise invalid(
                 f"unknown time zone {quoted(name)}", hint or "give a name like Europe/Berlin"
             ) from None
