@@ -44,13 +44,13 @@ class Figure:
 class Bench:
     """Timer installed in a new virtual environment, as pipx would install it."""
 
-    def __init__(self, scratch: Path, rounds: int) -> None:
+    def __init__(self, scratch: Path, rounds: int, source: str = str(ROOT)) -> None:
         self.scratch = scratch
         self.rounds = rounds
         venv.create(scratch / "venv", with_pip=False, symlinks=True)
         self.python = str(scratch / "venv/bin/python")
         self.timer = str(scratch / "venv/bin/timer")
-        install = [sys.executable, "-m", "pip", "--python", self.python, "install", "-q", str(ROOT)]
+        install = [sys.executable, "-m", "pip", "--python", self.python, "install", "-q", source]
         subprocess.run(install, check=True)
         (scratch / "floor.py").write_text(FLOOR)
         self._homes = 0

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 import os
 import sys
 
@@ -24,7 +23,6 @@ FAILURE, INTERRUPTED, CLOSED_PIPE = 2, 130, 141
 
 
 def run() -> NoReturn:
-    gc.set_threshold(20_000)  # By default, collecting would double the time to parse a large state.
     defer_ctrl_z()
     status = main(sys.argv[1:], Context(os.environ))
     # All output is flushed and every file closed; tearing down the interpreter only takes time.

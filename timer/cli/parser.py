@@ -24,6 +24,8 @@ _FLAGS_OF_0_8 = (
     " --payload --payload-file --poll-interval --ref --until --wake-dir"
 )
 _GUARD = "\0"  # No word of a command line can hold it.
+# We read argparse's messages, so they must stay English. Looking for others also takes 2 ms.
+vars(argparse)["_"] = str
 
 
 class _Parser(argparse.ArgumentParser):
