@@ -21,14 +21,14 @@ jobs:
     steps:
       - uses: actions/checkout@v4
         with:
-          fetch-depth: 0 # The package step installs from a git URL, which a shallow clone breaks.
+          fetch-depth: 0 # Timer and its last release are installed from the history.
       - uses: actions/setup-python@v5
         with:
           python-version: ${{ matrix.python }}
       - uses: mamba-org/setup-micromamba@v2
         with:
           init-shell: none
-      - run: .ci/run lint test package
+      - run: .ci/run lint test promises package
       - name: Interop with the real programs
         if: runner.os == 'Linux'
         run: |
