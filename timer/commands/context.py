@@ -88,7 +88,7 @@ class Context:
 
     @property
     def settings(self) -> Settings:
-        """Refuses a broken config file, where a transaction would fall back on the defaults."""
+        """Refuses a broken config file, where a transaction would use the last good one."""
         return self.store.config.checked()
 
     def runner(self) -> Runner:
