@@ -119,6 +119,7 @@ class Examples(unittest.TestCase):
             ([task("a", write_scopes=["src\tests"])], "not a path"),
             ([task("a", complexity="huge")], "use one of low, medium, high"),
             ([task("a", blocked_by="b, c")], "must be a list"),
+            ([task("a", blocked_by=[None])], "not null"),
             ([task("a", required_hashes={"f": "abc"})], "not a SHA-256"),
             ([task("a"), task("a", title="other")], "two different tasks have this id"),
             ({"tasks": [task("a")], "name": "x"}, '"name" beside "tasks"'),
@@ -126,7 +127,7 @@ class Examples(unittest.TestCase):
             ([], "no list of tasks"),
             (" \n", "is empty"),
             (f'{line}\n\n{{"task_id": }}\n', "line 3, column 13"),
-            (f"[\n{line},\n]", "no comments or trailing commas"),
+            (f"[\n{line},\n]", "no comma before a closing bracket"),
         ]:
             self.assertIn(fragment, self.refusal(plan))
 

@@ -5,6 +5,8 @@ from __future__ import annotations
 
 def quoted(value: object, limit: int = 80) -> str:
     """A value as an error message shows it."""
+    if value is None:
+        return "null"
     text = str(value)
     return f'"{text}"' if len(text) <= limit else f'"{text[:limit]}..."'
 

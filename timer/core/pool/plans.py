@@ -46,9 +46,9 @@ def _parse_rows(what: str, rows: list[str], skipped: int = 0) -> Any:
         return inputs.parse_json(what, "\n".join(rows))
     except TimerError as error:
         message = error.message.replace(" at line 1, ", f" at line {skipped + 1}, ")
-        if " at line " in message:
-            raise invalid(message, "JSON allows no comments or trailing commas") from None
-        raise invalid(f"{message}, at line {skipped + 1}" if skipped else message) from None
+        if skipped and " at line " not in message:
+            message += f", at line {skipped + 1}"
+        raise invalid(message, error.hint) from None
 
 
 def _check_count(tasks: int) -> None:
