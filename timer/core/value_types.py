@@ -110,9 +110,15 @@ def _payload(what: str, value: object) -> Json:
 
 def _path(what: str, value: Any) -> str:
     path = value.__fspath__() if hasattr(value, "__fspath__") else value
-    if not isinstance(path, str) or not path or "\0" in path:
+    if not isinstance(path, str) or not path or not all(map(_can_be_in_a_path, path)):
         raise invalid(f"{what} must be a path, not {quoted(value)}")
     return path
+
+
+def _can_be_in_a_path(character: str) -> bool:
+    """Of the halves of surrogate pairs, only those that stand for a byte can."""
+    is_half = "\ud800" <= character <= "\udfff"
+    return "\udc80" <= character <= "\udcff" if is_half else character != "\0"
 
 
 def _command(what: str, value: object) -> list[str]:
