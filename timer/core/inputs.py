@@ -119,7 +119,8 @@ def _cause(error: json.JSONDecodeError) -> str:
     before, after = error.doc[: error.pos].rstrip(), error.doc[error.pos :].lstrip()
     if not before and not after:
         return "it is empty"
-    if before.endswith(",") and after.startswith(("}", "]")):
+    # Python 3.13 points at the comma, and earlier versions at the bracket.
+    if (before.endswith(",") and after.startswith(("}", "]"))) or "trailing comma" in error.msg:
         return "JSON allows no comma before a closing bracket"
     for starts, cause in _SLIPS.items():
         if after.startswith(starts):
