@@ -56,6 +56,24 @@ class Parts(MachineCase):
         self.daemon.settle()
         self.assertEqual((self.m.events("cancelled"), len(self.received)), ([], 1))
 
+    def test_a_delivery_that_ends_while_a_file_is_damaged_is_not_repeated(self):
+        self.m.text("fire victim")
+        self.daemon.step()
+        registry = self.m.paths.of("registry")
+        whole = self.disk.get(registry)
+        self.disk.put(registry, "{bad")
+        self.daemon.run_for(600)
+        self.disk.put(registry, whole)
+        self.daemon.run_for(600)
+        self.assertCountEqual([event["key"] for event in self.received], ["made", "victim"])
+
+    def test_a_refresh_that_fails_is_not_tried_without_pause(self):
+        self.m.text("every 1s --until 1h --key beat")
+        self.daemon.run_for(1)
+        self.disk.put(self.m.paths.of("registry"), "{bad")
+        self.clock.advance(5)
+        self.assertEqual(self.daemon.step(), self.clock.wall + 1)
+
     def test_a_result_outlasts_an_error_of_the_disk(self):
         vandal = Vandal(OSError(errno.EMFILE, "bad"))
         self.daemon.executor.start(Errand("e", lambda runner: None, vandal.cancel))

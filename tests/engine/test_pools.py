@@ -1,5 +1,7 @@
 """Reaping: by hand, on claims and in the daemon."""
 
+import errno
+
 from support.pools import PoolCase, task
 from timer.core.durations import NEVER
 from timer.core.errors import TimerError
@@ -54,6 +56,17 @@ class Reaping(PoolCase):
         self.assertEqual(self.reap_after(2), {"released": ["claimed"], "stale": ["running"]})
         self.clock.wall += 8 * 3600
         self.assertEqual((self.reap_after(0), self.reap_after(599)), ({}, {}))
+
+    def test_a_passing_error_does_not_make_the_daemon_forget_a_pool(self):
+        def fault(operation, path):
+            if "pool-" in path:
+                raise OSError(errno.EMFILE, "too many", path)
+
+        daemon, self.disk.fault = self.m.daemon(), fault
+        daemon.settle()
+        self.disk.fault = None
+        daemon.run_for(3600)
+        self.assertHas(self.m.events("task")[-1], task_id="running", status="failed")
 
     def test_the_daemon_heals_a_pool_whose_workers_are_all_dead(self):
         self.m.daemon().run_for(3600)

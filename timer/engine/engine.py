@@ -7,7 +7,7 @@ a loop around `Engine.step`; with no daemon, commands that wait step an engine o
 
 from __future__ import annotations
 
-from collections.abc import Callable, Container, Iterable, Iterator, Set
+from collections.abc import Callable, Iterable, Iterator, Mapping, Set
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -93,31 +93,41 @@ class Engine:
         Each part is all or nothing: if one raises, the pass begins again without it.
         """
         self._results += self.executor.collect()
-        failed: dict[object, str] = {}
+        failed: dict[object, Exception] = {}
         while True:
             try:
                 with Session(self.store, StoreWorld, "write", None) as tx:
                     errands, next_at = self._plan(tx, failed, _REFRESHES if refreshes else ())
                 break
             except _PartFailed as failure:
-                failed[failure.part] = describe(failure.error)
+                failed[failure.part] = failure.error
         self.running = self._unfinished() | {errand.key: errand for errand in errands}
-        self._results = []
+        self._results = self._postponed(failed)
         for errand in errands:
             self.executor.start(errand)
-        self.report([*failed.values(), *tx.messages])
+        self.report([*map(describe, failed.values()), *tx.messages])
         if not failed:
             self._retry_seconds = _FIRST_RETRY_SECONDS
             return next_at
         self._retry_seconds = min(2 * self._retry_seconds, _LONGEST_RETRY_SECONDS)
+        if next_at <= tx.now:  # What failed is still overdue, and hides the deadlines behind it.
+            return tx.now + 1
         return min(next_at, tx.now + self._retry_seconds)
+
+    def _postponed(self, failed: Mapping[object, Exception]) -> list[tuple[Errand, object]]:
+        """The results that can be recorded once a damaged file has been mended."""
+        return [
+            (errand, result)
+            for errand, result in self._results
+            if isinstance(error := failed.get(errand), TimerError) and error.code == "corrupt_state"
+        ]
 
     def _unfinished(self) -> dict[str, Errand]:
         ended = {errand.key for errand, _ in self._results}
         return {key: errand for key, errand in self.running.items() if key not in ended}
 
     def _plan(
-        self, tx: StoreWorld, failed: Container[object], refreshes: Iterable[Refresh]
+        self, tx: StoreWorld, failed: Mapping[object, Exception], refreshes: Iterable[Refresh]
     ) -> tuple[list[Errand], float]:
         for errand, result in self._results:
             if isinstance(result, Exception):
@@ -131,7 +141,8 @@ class Engine:
                 with _all_or_nothing(part):
                     part(tx)
         errands: list[Errand] = []
-        next_at, running = NEVER, self._unfinished().keys()
+        next_at = NEVER
+        running = {*self._unfinished(), *(errand.key for errand, _ in self._postponed(failed))}
         for duty in self.duties:
             if duty not in failed:
                 tx.flush()
@@ -159,7 +170,7 @@ class Engine:
         """Kill the running errands and record that, so that no lease or run is left hanging."""
         self.executor.stop()
         self.duties = []
-        if self.running:
+        if self.running or self._results:
             self.step(refreshes=False)
 
 

@@ -11,7 +11,10 @@ from timer.core.errors import TimerError
 from timer.core.pool import watchdog
 from timer.engine.engine import Errand
 from timer.store.documents import pools
+from timer.store.failures import is_passing
 from timer.store.world import StoreWorld
+
+_RETRY_SECONDS = 5
 
 
 class _Seen(NamedTuple):
@@ -42,7 +45,8 @@ class Watchdog:
         try:
             pool = pools.load(tx, role)
         except (TimerError, OSError) as error:  # One damaged pool must not stop the others.
-            return _Seen(stamp, origin, NEVER, str(error))
+            again_at = tx.now + _RETRY_SECONDS if is_passing(error) else NEVER
+            return _Seen(stamp, origin, again_at, str(error))
         if not self._serves(pool.record["namespace"]):
             return _Seen(stamp, origin, NEVER)
         before = [dict(task["lease"]) for task in pool.held()]
