@@ -139,6 +139,21 @@ class Upgrade(TroubleCase):
         eventually(lambda: self.got() == self.events("tick"))
         self.assertEqual((self.card()["pid"], self.process.poll()), (self.process.pid, None))
 
+    def test_checks_and_other_gates_go_on_while_it_waits_for_a_gate(self):
+        self.script("slow", "touch began; until [ -e go ]; do sleep 0.05; done; echo look")
+        self.json("every 1ms --times 1 --key slow --gate ./slow --gate-timeout 5m")
+        eventually((self.home / "began").exists)
+        self.install('open("tried", "w").close() or "99"')
+        eventually((self.home / "tried").exists)
+        for key in ("first", "second", "third"):
+            self.json(f"when --key {key} -- sleep 0.3")
+            self.json(f"every 1ms --times 1 --key {key}-gated --gate 'echo look'")
+            eventually(lambda key=key: {key, f"{key}-gated"} <= {e["key"] for e in self.got()})
+        self.assertNotEqual(self.card()["version"], "99")
+        (self.home / "go").touch()
+        eventually(lambda: self.card().get("version") == "99" and len(self.got()) == 7)
+        self.assertEqual(self.got()[-1]["gate"]["verdict"], "wake")
+
     def test_it_outlives_a_removal_and_a_version_that_cannot_run(self):
         for number, harm in enumerate(
             (lambda: shutil.rmtree(self.home / "copy"), lambda: self.install("oops"))

@@ -55,6 +55,10 @@ class Gates:
             self._sign_of_life.close()
             self._sign_of_life = None
 
+    def start_no_more(self) -> None:
+        """Leave gated slots to the next daemon. Plain cron jobs are still admitted."""
+        self._serves = lambda namespace: False
+
     @staticmethod
     def is_running(running: Set[str]) -> bool:
         return any(key.startswith("gate ") for key in running)

@@ -10,7 +10,6 @@ from timer.core.errors import TimerError
 from timer.engine.deliverers import Deliverer
 from timer.engine.engine import Duty, Engine, describe
 from timer.engine.gates import Gates
-from timer.engine.housekeeping import Housekeeping
 from timer.engine.post import Post, refuse_rival, tell_systemd_ready
 from timer.engine.threads import Threads
 from timer.engine.upgrades import UpgradeWatch
@@ -61,7 +60,7 @@ def serve(
         executor.also_watch.append(post.nudges)
         cleanup.callback(engine.stop)
         tell_systemd_ready(env)
-        if upgrade is None:
+        if upgrade is None:  # It is to run once.
             engine.run_once([*deliverers], lambda: bool(signals))
             return None
 
@@ -87,9 +86,12 @@ def _wind_down(engine: Engine, post: Post, signals: list[int]) -> None:
 
         _run(engine, post, until=is_over)
 
-    engine.duties = [d for d in engine.duties if isinstance(d, Deliverer | Housekeeping)]
-    see_through(Gates.is_running)
-    engine.duties = []
+    see_through(Gates.is_running)  # All else goes on meanwhile, so a lull costs nothing.
+    for duty in engine.duties:
+        if isinstance(duty, Gates):
+            duty.start_no_more()
+    see_through(Gates.is_running)  # In case no lull came.
+    engine.duties = [duty for duty in engine.duties if not isinstance(duty, Deliverer)]
     see_through(Deliverer.is_running)
 
 
