@@ -4,6 +4,7 @@ import json
 import os
 
 from support.processes import ProcessCase, eventually
+from timer.store.store import Store
 
 
 class ConfigCase(ProcessCase):
@@ -45,6 +46,29 @@ class Broken(ConfigCase):
         self.timer("daemon --once")
         self.config.write_text("{,}")
         self.assertIn("using the default settings", self.timer("daemon --once").stderr)
+
+    def test_nor_do_those_taken_out_by_hand_before_a_command_that_needs_none(self):
+        self.json("config set commands.allow '[\"rm\"]'")
+        self.config.write_text('{"retention": "9d"}')
+        self.json("start 1h --key k")
+        self.break_it()
+        self.assertEqual(Store(self.env).config.last_good()["commands.allow"], [])
+
+
+class Deleted(ConfigCase):
+    def setUp(self):
+        super().setUp()
+        self.json("""config set schedules.jobs.nightly '{"cron": "@daily"}'""")
+        self.config.unlink()
+
+    def test_setting_a_key_starts_a_new_file(self):
+        self.json("config set retention 9d")
+        self.assertEqual(json.loads(self.config.read_text()), {"retention": "9d"})
+
+    def test_an_approval_in_its_folder_does_not_bring_it_back(self):
+        os.utime(self.config.parent, (0, 0))
+        self.json("when --key w -- false")
+        self.assertEqual([item["key"] for item in self.json("list")], ["w"])
 
 
 class BeingSaved(ConfigCase):

@@ -97,8 +97,7 @@ def store_value(ctx: Context, key: str, value: object) -> None:
         failure = from_os_error(error, os.path.dirname(config.path))
         hint = "run this outside the sandbox" if failure.code == "read_only" else failure.hint
         raise TimerError(failure.code, failure.message, hint) from None
-    if not config.problem():
-        config.keep_copy()
+    config.keep_copy()
 
 
 def _encode(document: Json) -> bytes:

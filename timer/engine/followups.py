@@ -34,7 +34,7 @@ class Followups:
         ]
 
     def _leave_no_turns(self, tx: StoreWorld) -> None:
-        # With a broken config file, "off" may be only the default.
+        # With a broken config file, "off" may not be what it says.
         if self._may_have_turns and not tx.store.config.problem():
             try:  # The commit may yet fail, so a deletion is checked on the next pass.
                 self._may_have_turns = bool(turns.drop(tx, self._serves))

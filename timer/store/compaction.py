@@ -50,7 +50,7 @@ def compact(tx: Transaction) -> Json:
 
 def tidy(tx: Transaction) -> None:
     """Compact what has outlived `retention`. If this fails, the next attempt is an hour away."""
-    if tx.store.config.problem():  # The real retention may be longer than the default.
+    if tx.store.config.problem():  # The real retention may be longer than the one in use.
         return
     cutoff = tx.now - tx.settings["retention"]
     registered = tx.document(REGISTRY)["consumers"]

@@ -34,7 +34,10 @@ class _Loaded:
         self.raw = raw
         self.settings = settings
         self.problem = problem
-        self.is_copied = problem is not None
+
+
+def _has_text(stamp: Stamp | None) -> bool:
+    return stamp is not None and stamp[0] > 0
 
 
 class Config:
@@ -57,12 +60,13 @@ class Config:
         """Differs whenever the settings may: the stamp, and whether a save is under way."""
         stamp = self.stamp()
         try:
-            if (stamp and stamp[0]) or not self._disk.stamp(self._copy):
+            if _has_text(stamp) or not self._disk.stamp(self._copy):
                 return stamp, False
             emptied = stamp or self._disk.stamp(os.path.dirname(self._disk.resolve(self.path)))
         except OSError:
             return stamp, False
-        return stamp, bool(emptied and abs(self._clock.now() - emptied[1] / 1e9) < SAVING_SECONDS)
+        _, changed_ns, _ = emptied or (0, 0, 0)
+        return stamp, abs(self._clock.now() - changed_ns / 1e9) < SAVING_SECONDS
 
     def _read(self, path: str) -> bytes:
         try:
@@ -75,22 +79,24 @@ class Config:
             raise invalid(f"{self.path} is larger than 4 MiB")
         return raw
 
+    def _written(self) -> bytes:
+        return self._read(self._disk.resolve(self.path)) if self.stamp() else b""
+
     def _bytes(self) -> bytes:
-        raw = self._read(self._disk.resolve(self.path)) if self.stamp() else b""
-        if raw:
+        if raw := self._written():
             return raw
         stamp, is_being_saved = self.version()
         # It may have been written since it was read.
-        return self._read(self._copy) if is_being_saved or (stamp and stamp[0]) else b""
+        return self._read(self._copy) if is_being_saved or _has_text(stamp) else b""
 
     def document(self) -> Json:
         """The file as written, parsed but not checked."""
-        return inputs.parse_object(self.path, self._bytes())
+        return inputs.parse_object(self.path, self._written())
 
     def has(self, key: str) -> bool:
         """Whether the file sets a key of two parts. It spares loading the table of settings."""
         try:
-            document = self.document()
+            document = inputs.parse_object(self.path, self._bytes())
         except TimerError:
             return False
         section, _, name = key.partition(".")
@@ -123,19 +129,16 @@ class Config:
         return None, self._resolve(b"")
 
     def keep_copy(self) -> None:
-        """Copy the file, if it has been read and was good. In a sandbox that is left to others."""
-        loaded = self._loaded
-        if loaded is None or loaded.is_copied:
-            return
+        """Bring the copy up to date, if the file is good. In a sandbox that is left to others."""
         try:
-            if not loaded.raw:
-                self._disk.remove(self._copy)
-            elif loaded.raw != self._disk.read(self._copy):
-                replace(self._disk, self._copy, loaded.raw)
-        except OSError as error:
-            if is_passing(error):
+            if self._bytes() == self._read(self._copy) or (loaded := self._load()).problem:
                 return
-        loaded.is_copied = True
+            if loaded.raw:
+                replace(self._disk, self._copy, loaded.raw)
+            else:
+                self._disk.remove(self._copy)
+        except (OSError, TimerError):
+            pass
 
     def last_good(self) -> Settings:
         """The settings, or while the file is broken, the last that were not (or the defaults)."""

@@ -25,6 +25,7 @@ def write(disk: Disk, path: str, data: bytes) -> None:
 def update(store: Store, path: str, change: Callable[[], bytes]) -> None:
     """Replace the file with what `change` makes of it, with other writers held off meanwhile."""
     disk = store.disk
+    store.config.keep_copy()  # Once its folder has changed, a deleted file seems mid-save.
     disk.make_folder(os.path.dirname(store.paths.config))
     lock_path = os.path.join(os.path.dirname(store.paths.config), ".timer-config.lock")
     lock = disk.open_lock(lock_path, create=True)
