@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import shutil
 from unittest import mock
 
 from support.pools import RepositoryCase, task
@@ -23,15 +24,18 @@ class HardLinks(ProcessCase):
         self.assertEqual(self.json("start 1h --key second")["event"], "started")
         self.assertEqual(self.outside.read_text(), "precious\n")
 
-    def test_at_a_file_that_is_written_in_place(self):
-        for name in ("events.jsonl", "events.jsonl.journal", "history.jsonl"):
-            path, kept = self.data / name, self.home / "kept"
-            path.touch()
-            path.rename(kept)
-            os.link(self.outside, path)
-            self.assertIn(f"{name} is a hard link", self.json("cancel first")["error"]["message"])
-            self.assertEqual(self.outside.read_text(), "precious\n")
-            kept.replace(path)
+    def test_a_copy_made_of_them_stays_as_it_was_and_the_daemon_goes_on(self):
+        self.json("fire first")
+        self.timer("daemon --once --wake-dir wake")
+        copy = self.home / "copy"
+        shutil.copytree(self.data, copy, copy_function=os.link)
+        before = {path.name: path.read_bytes() for path in copy.iterdir()}
+        self.assertLessEqual({"events.jsonl", "events.jsonl.journal", "history.jsonl"}, {*before})
+        self.json("start 1ms --key second")
+        self.assertEqual(self.timer("daemon --once --wake-dir wake").stderr, "")
+        self.assertEqual(len(list(self.home.glob("wake/*"))), 2)
+        self.assertEqual([event["key"] for event in self.events("expired")], ["first", "second"])
+        self.assertEqual({path.name: path.read_bytes() for path in copy.iterdir()}, before)
 
 
 class AFileOverMcp(RepositoryCase):

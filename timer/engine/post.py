@@ -52,6 +52,8 @@ class Post:
         cleanup.callback(os.close, self.nudges)
 
     def _hold(self, path: str, contents: bytes) -> None:
+        if not presence.is_held(self._store, path):
+            self._store.disk.remove(path)  # It may be a hard link, which is never written.
         lock = self._store.disk.open_lock(path, create=True)
         assert lock is not None
         self._cleanup.callback(lock.close)

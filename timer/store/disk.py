@@ -26,7 +26,7 @@ def _open(path: str, flags: int) -> int:
         raise OSError(errno.ELOOP, "not a regular file", path)
     if found.st_nlink > 1 and flags & os.O_WRONLY:
         os.close(fd)
-        raise OSError(errno.EMLINK, "a hard link", path)
+        raise OSError(errno.EMLINK, "it is a hard link", path)
     return fd
 
 
@@ -111,6 +111,21 @@ class Disk:
             raise
         finally:
             os.close(fd)
+
+    def unshare(self, path: str) -> None:
+        """Put a durable copy in the place of a hard link, so that it can be written."""
+        import shutil
+
+        staged = path + ".tmp"
+        self.remove(staged)
+        with (
+            open(_open(path, os.O_RDONLY), "rb") as source,
+            open(_open(staged, os.O_WRONLY | os.O_CREAT | os.O_EXCL), "wb") as copy,
+        ):
+            shutil.copyfileobj(source, copy)
+        self.sync(staged)
+        self.rename(staged, path)
+        self.sync(os.path.dirname(path))
 
     def sync(self, path: str) -> None:
         """Make a file's bytes, or a folder's names, survive a power cut."""

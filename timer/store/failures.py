@@ -35,12 +35,6 @@ def from_os_error(error: OSError, folder: str) -> TimerError:
             f"{path} is a link or a special file, which Timer does not follow",
             "put the real file there, or point TIMER_STATE at it",
         )
-    if error.errno == errno.EMLINK:
-        return TimerError(
-            "corrupt_state",
-            f"{path} is a hard link, which Timer does not write through",
-            "if it is the right file, as after `cp -al`, put a plain copy of it in its place",
-        )
     if error.errno in (errno.EROFS, errno.EACCES, errno.EPERM):
         return TimerError(
             "read_only",

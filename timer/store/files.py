@@ -7,6 +7,7 @@ cannot write takes it as changes in memory.
 
 from __future__ import annotations
 
+import errno
 import os
 
 from timer.store import journal
@@ -101,10 +102,10 @@ class Files:
             self._disk.make_folder(folder)
         for role, change in self.changes.items():
             if change.action == APPEND:  # Find out now if it is a link, or not ours to write.
-                self._disk.write(self.path(role), b"", change.offset)
+                self._write(self.path(role), b"", change.offset)
         path = self._paths.journal
         try:
-            self._disk.write(path, journal.encode(self._paths.state_tag, self.changes))
+            self._write(path, journal.encode(self._paths.state_tag, self.changes))
             self._disk.sync(path)
         except OSError:
             self._clear_journal()
@@ -169,13 +170,22 @@ class Files:
         self._require_writable()
         if not self._journal_is_idle:
             # Only a journal whose name is durable may read as idle.
-            self._disk.write(self._paths.journal, b"")
+            self._write(self._paths.journal, b"")
             self._disk.sync(self._paths.log_folder)
             self._clear_journal()
 
     def _clear_journal(self) -> None:
-        self._disk.write(self._paths.journal, journal.IDLE)
+        self._write(self._paths.journal, journal.IDLE)
         self._journal_is_idle = True
+
+    def _write(self, path: str, data: bytes | bytearray, offset: int = 0) -> None:
+        try:
+            self._disk.write(path, data, offset)
+        except OSError as error:
+            if error.errno != errno.EMLINK:
+                raise
+            self._disk.unshare(path)  # It was planted, or the folder was copied with `cp -al`.
+            self._disk.write(path, data, offset)
 
     def _folders(self, changes: dict[str, Change]) -> list[str]:
         return sorted({os.path.dirname(self.path(role)) for role in changes})
@@ -185,7 +195,7 @@ class Files:
         for role, change in changes.items():
             path = self.path(role)
             if change.action == APPEND:
-                disk.write(path, change.data, change.offset)
+                self._write(path, change.data, change.offset)
                 disk.sync(path)
             elif change.action == REPLACE:
                 replace(disk, path, change.data)
