@@ -29,6 +29,13 @@ class Links(CursorCase):
         self.assertEqual(self.got(), ["one", "two", "three"])
         self.assertEqual(len(self.json("consumers")["consumers"]), 1)
 
+    def test_also_by_the_path_of_that_file(self):
+        for version in ("one", "two"):
+            self.point_at(version)
+            self.deliver(version)
+        self.deliver("direct", "--hook two/hook")
+        self.assertEqual(self.got(), ["one", "two", "direct"])
+
     def test_also_while_it_runs(self):
         self.point_at("one")
         self.daemon("--hook ./hook")
@@ -70,3 +77,12 @@ class FromEveryNamespaceToOne(CursorCase):
         self.json("compact")
         self.timer("daemon --once --hook ./hook --all-namespaces")
         self.assertEqual(sorted(self.got()), ["a", "b", "c", "d"])
+
+    def test_nor_does_that_of_the_desktop_which_otherwise_starts_at_the_end(self):
+        ring = self.script("ring", 'echo "$1" >> rung')
+        self.json(f"config set notify.command {ring}")
+        self.json("config set notify.sound false")
+        self.timer("daemon --once --notify --all-namespaces")
+        self.deliver("c", "--notify", namespace="new")
+        self.timer("daemon --once --notify --all-namespaces")
+        self.assertEqual((self.home / "rung").read_text(), "c\n")

@@ -52,7 +52,8 @@ def consumer_name(base: str, namespace: str) -> str:
 
 def base_name(world: World, kind: str, path: str, real_path: str) -> str:
     """A deliverer is named by its real path, and keeps the name if a link is pointed elsewhere."""
-    for known in (world.registry.get("links", {}).get(kind + path), kind + path):
+    links = world.registry.get("links", {})
+    for known in (links.get(kind + path), kind + path, links.get(kind + real_path)):
         if known and consumers_of(world, known):
             return known
     return kind + real_path
@@ -77,7 +78,7 @@ def register(world: World, base: str, namespace: str, offset: int = 0) -> dict[s
     registry = world.registry
     if namespace == EVERY_NAMESPACE and base in registry.get("retired_scouts", ()):
         reached = registry["retired_scouts"].pop(base) - registry["compacted_bytes"]
-        offset = max(offset, reached if reached <= world.log.size else 0)
+        offset = reached if 0 <= reached <= world.log.size else 0
     consumer = consumers.register(world, name, wake_filters(namespace), offset)
     if namespace != EVERY_NAMESPACE:
         return {name: consumer}

@@ -72,12 +72,20 @@ class Deliverer:
         return any(key.startswith("delivery ") for key in running)
 
     def _base_name(self, tx: StoreWorld) -> str:
-        base = delivery.base_name(tx, self._kind, self.path, self.real_path)
-        if self.path != self.real_path:
-            if not delivery.consumers_of(tx, base):
-                base = self._former_name(tx) or base
-            tx.registry.setdefault("links", {})[self._kind + self.path] = base
-        return base
+        return delivery.base_name(tx, self._kind, self.path, self.real_path)
+
+    def _note_link(self, tx: StoreWorld) -> None:
+        """Have the link, and the file that it leads to now, stand for the same consumers."""
+        base = self._base_name(tx)
+        if not delivery.consumers_of(tx, base):
+            base = self._former_name(tx) or base
+        links = tx.registry.setdefault("links", {})
+        if self._kind + self.real_path not in links and os.path.exists(self.real_path):
+            for name in [name for name in links if links[name] == base]:
+                if not os.path.lexists(name.removeprefix(self._kind)):
+                    del links[name]  # A version that has since been removed.
+            links[self._kind + self.real_path] = base
+        links[self._kind + self.path] = base
 
     def _former_name(self, tx: StoreWorld) -> str | None:
         """0.9.0 noted no links. A file of the same name that has gone was most likely ours."""
@@ -90,6 +98,8 @@ class Deliverer:
 
     def consumers(self, tx: StoreWorld) -> dict[str, Consumer]:
         offset = tx.log.size if self.starts_at_end else 0
+        if self.path != self.real_path:
+            self._note_link(tx)
         base = self._base_name(tx)
         served = delivery.register(tx, base, self.policy.namespace, offset)
         if self.policy.namespace != delivery.EVERY_NAMESPACE:
