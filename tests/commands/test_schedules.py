@@ -294,6 +294,17 @@ class AWrongClock(ScheduleCase):
             self.list_with_the_clock_off_by(-seconds)
             self.assertEqual(self.ticks_in_two_days(), ["2026-01-03T00", "2026-01-04T00"])
 
+    def test_nor_if_it_went_back_twice_and_the_schedule_was_replaced_meanwhile(self):
+        self.m.text("cron @daily --key k")
+        self.clock.advance(25 * HOUR)
+        self.m.text("list")
+        for line in ("list", "cron @daily --key k --replace --message New"):
+            self.clock.wall -= self.YEARS
+            self.m.text("list")
+            self.m.text(line)
+        self.clock.wall += 2 * self.YEARS
+        self.assertEqual(self.ticks_in_two_days(), ["2026-01-03T00", "2026-01-04T00"])
+
     def test_a_lease_or_a_retry_from_then_holds_nothing_up(self):
         self.m.text("1s tea")
         self.clock.wall += self.YEARS

@@ -179,7 +179,7 @@ class Setback(TypedDict):
 
 class _ScheduleExtras(TypedDict, total=False):
     planned_at: float  # What the clock read when `next_at` was last moved on.
-    setback: Setback
+    setbacks: list[Setback]
     stagger_seconds: float
     fires: int
     missed: int
@@ -345,7 +345,7 @@ class Consumer(_ConsumerExtras):
 
 class _RegistryExtras(TypedDict, total=False):
     version: int
-    links: dict[str, str]  # A deliverer's base name by a path that is a link, and its real one.
+    links: dict[str, str]  # A deliverer's base name, by the names that its other paths would give.
     retired_scouts: dict[str, int]  # The position that each had reached, by base name.
 
 

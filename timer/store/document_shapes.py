@@ -89,7 +89,7 @@ SCHEDULE: Shape = {
     "window_seconds": (float, int, NULL),
     "max_unacknowledged_ticks": (int, NULL),
     "planned_at": (float, int, ABSENT),
-    "setback": (SETBACK, ABSENT),
+    "setbacks": ([(SETBACK,)], ABSENT),
     "stagger_seconds": (float, int, ABSENT),
     "fires": (int, ABSENT),
     "missed": (int, ABSENT),

@@ -42,7 +42,7 @@ def _due(world: World, candidates: list[Schedule]) -> list[Schedule]:
 def advance(world: World) -> None:
     """Bring plain schedules up to now, and resume or complete those that are paused."""
     for schedule in _due(world, world.state["series"]):
-        if "setback" in schedule or is_set_back(world.now, planned_at(schedule)):
+        if "setbacks" in schedule or is_set_back(world.now, planned_at(schedule)):
             _follow_clock(world, schedule)
     for schedule in _due(world, world.state["series"]):
         if (schedule["status"] == "active" or _wake_up(world, schedule)) and not is_job(schedule):

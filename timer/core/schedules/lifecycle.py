@@ -116,6 +116,8 @@ def _take_over(world: World, old: Schedule, new: Schedule) -> None:
         release(world, old)
     if all(old.get(field) == new.get(field) for field in _TIMING):
         new["next_at"], new["planned_at"] = old["next_at"], planned_at(old)
+        if "setbacks" in old:
+            new["setbacks"] = old["setbacks"]
     else:
         _miss_until_now(world, old, "replaced")
     if "fires" in old and old.get("times") == new.get("times"):

@@ -12,15 +12,21 @@ from timer.core.schedules import planned_at, slots
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from timer.core.records import Schedule
+    from timer.core.records import Schedule, Setback
     from timer.core.world import World
 
 
+_MOST_REMEMBERED = 8
+
+
 def follow_clock(world: World, schedule: Schedule) -> None:
-    if "setback" in schedule and world.now >= schedule["setback"]["planned_at"]:
-        schedule["next_at"] = max(schedule["next_at"], schedule.pop("setback")["next_at"])
-        schedule["planned_at"] = world.now
-    elif is_set_back(world.now, planned_at(schedule)):
+    for setback in schedule.pop("setbacks", ()):
+        if world.now >= setback["planned_at"]:
+            schedule["next_at"] = max(schedule["next_at"], setback["next_at"])
+            schedule["planned_at"] = world.now
+        else:
+            schedule.setdefault("setbacks", []).append(setback)
+    if is_set_back(world.now, planned_at(schedule)):
         _start_again(world, schedule)
 
 
@@ -31,6 +37,7 @@ def _start_again(world: World, schedule: Schedule) -> None:
     else:
         following = slots.after(world, schedule, world.now)
     if following < before:
-        schedule["setback"] = {"planned_at": planned_at(schedule), "next_at": before}
+        setback: Setback = {"planned_at": planned_at(schedule), "next_at": before}
+        schedule["setbacks"] = [*schedule.get("setbacks", ()), setback][-_MOST_REMEMBERED:]
         schedule["next_at"] = following
     schedule["planned_at"] = world.now
