@@ -142,8 +142,9 @@ def split_label(words: list[str]) -> list[str]:
     if re.fullmatch(_SPOKEN_ZONE, " ".join(label), _FLAGS):
         hint = "use a name like America/New_York, or give a label with --label"
         raise invalid(f"{quoted(' '.join(label))} could be a zone or the label", hint)
-    for word in label if len(label) > 1 else ():
-        if word.lower() in _TIME_WORDS or _kinds(word) & {"time", "day", "weekday", "zone"}:
+    for word in label:
+        is_timely = word.lower() in _TIME_WORDS or _kinds(word) & {"time", "day", "weekday", "zone"}
+        if is_timely and len(label) > 1:
             raise invalid(
                 f"{quoted(word)} could belong to the time or to the label",
                 "put the whole time first, and the label in quotes",

@@ -85,16 +85,18 @@ class Session(Generic[Tx]):
         lock = disk.open_lock(paths.lock)
         if lock is None:
             try:
-                if self._mode == "peek" or (
-                    self._mode == "read" and not self._kind.is_needed(self._store)
-                ):
-                    raise FileNotFoundError
-                disk.make_folder(paths.log_folder)
-                lock = disk.open_lock(paths.lock, create=True)
+                lock = self._create_lock()
             except OSError as error:
                 self._unlocked = error  # Reading can go on; a commit will report it.
         if lock is not None:
             self._hold(lock, paths.lock)
+
+    def _create_lock(self) -> Lock | None:
+        store = self._store
+        if self._mode == "peek" or (self._mode == "read" and not self._kind.is_needed(store)):
+            raise FileNotFoundError("looking does not create a store")
+        store.disk.make_folder(store.paths.log_folder)
+        return store.disk.open_lock(store.paths.lock, create=True)
 
     def _hold(self, lock: Lock, path: str) -> None:
         self._locks.append(self._store.hold(lock, path))

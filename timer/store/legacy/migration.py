@@ -10,7 +10,7 @@ import hashlib
 import os
 
 from timer.core import consumers, delivery
-from timer.core.documents import REGISTRY, STATE
+from timer.core.documents import OLD_JOURNAL, REGISTRY, REGISTRY_BACKUP, STATE, STATE_BACKUP
 from timer.core.errors import TimerError
 from timer.core.record_kinds import EVERY_KIND
 from timer.core.schedules import BACKLOG_PAUSE
@@ -29,8 +29,9 @@ if TYPE_CHECKING:
     from timer.store.transaction import Transaction
 
 _KINDS = {kind.field: kind.name for kind in EVERY_KIND}
+_BACKUPS = {STATE.role: STATE_BACKUP.role, REGISTRY.role: REGISTRY_BACKUP.role}
 _FINISHED = ("expired", "cancelled", "completed", "stopped")
-_DELIVERERS = ("daemon-hook:", "wake-dir:")
+_DELIVERERS = (delivery.HOOK, delivery.WAKE_DIR)
 _ID_LISTS = {"acked_event_ids": ("legacy:",), "daemon_delivered_event_ids": _DELIVERERS}
 _SUPERSEDED = (
     "lease",
@@ -102,7 +103,7 @@ def commit_on_trial(tx: Transaction) -> Trial | None:
 
 
 def upgrade(tx: Transaction, role: str, document: Json, raw: bytes) -> Json:
-    tx.files.replace(f"{role}-0.8", raw)
+    tx.files.replace(_BACKUPS[role], raw)
     try:
         return (_upgrade_state if role == "state" else _upgrade_registry)(tx, document)
     except KeyError as error:
@@ -187,7 +188,10 @@ def read_log(tx: Transaction, records: dict[str, Json]) -> dict[str, tuple[int, 
     last_events: dict[str, tuple[int, Event]] = {}
     if not records:
         return last_events
-    backup = formats.parse(tx.files.path("registry-0.8"), tx.files.read("registry-0.8")) or {}
+    backup = (
+        formats.parse(tx.files.path(REGISTRY_BACKUP.role), tx.files.read(REGISTRY_BACKUP.role))
+        or {}
+    )
     acknowledged = set(backup.get("acknowledged_event_ids") or ())
     for offset, _, event in tx.log.scan(0, [b'"expired"', b'"cancelled"', b'"tick"']):
         source, kind = str(event.get("id")), event.get("event")
@@ -216,7 +220,7 @@ def _count_tick(tx: Transaction, schedule: Json, number: int, *, taken: bool) ->
 
 def _taken_since(tx: Transaction, backup: Json, offset: int, tick: Event) -> bool:
     """Whether a consumer took it after another state file had migrated their shared log."""
-    if "registry-0.8" in tx.files.changes:
+    if REGISTRY_BACKUP.role in tx.files.changes:
         return False
     position = tx.document(REGISTRY)["compacted_bytes"] + offset
     for name, consumer in tx.document(REGISTRY)["consumers"].items():
@@ -242,7 +246,7 @@ def _upgrade_registry(tx: Transaction, old: Json) -> Json:
 
 def show_stored_filters(tx: Transaction, views: list[Json]) -> None:
     """A deliverer's filters widen with the first write. Until then, list them as they are."""
-    if "registry-0.8" not in tx.files.changes:
+    if REGISTRY_BACKUP.role not in tx.files.changes:
         return
     for view in views:
         if view["name"].startswith(_DELIVERERS):
@@ -276,7 +280,7 @@ def upgrade_consumer(name: str, old: Json) -> tuple[str, Json]:
 
 def _recover_compaction(tx: Transaction, registry: Json) -> Json:
     """The registry that goes with the log, if 0.8.0 was stopped in the middle of a compaction."""
-    role = "registry-journal-0.8"
+    role = OLD_JOURNAL.role
     journal = formats.parse(tx.files.path(role), tx.files.read(role))
     if journal is None:
         return registry
@@ -292,7 +296,7 @@ def _recover_compaction(tx: Transaction, registry: Json) -> Json:
     if registry.get("generation", 0) >= journal["target_generation"]:
         return registry
     # The backup must fit the log too, as the journal will be gone.
-    tx.files.replace("registry-0.8", lines.encode(journal["consumer_state_after"]))
+    tx.files.replace(REGISTRY_BACKUP.role, lines.encode(journal["consumer_state_after"]))
     return dict(journal["consumer_state_after"])
 
 
