@@ -167,6 +167,17 @@ class Upgrade(TroubleCase):
         (check,) = [check for check in checks if check["name"] == "daemon_version"]
         self.assertEqual((check["status"], "oops" in check["detail"]), ("warn", True))
 
+    def test_it_stays_as_it_is_once_its_flags_would_mean_something_else(self):
+        self.process.terminate()
+        self.process.wait(20)
+        (self.home / "gone").mkdir()
+        argv = [sys.executable, "-S", self.home / "copy/contrib/bin/timer"]
+        process = self.serve([*argv, "daemon", "--hook", "../hook"], cwd=self.home / "gone")
+        (self.home / "gone").rmdir()
+        self.install('"99"')
+        self.assertIn("where it was started", process.stderr.readline())
+        self.assertIsNone(process.poll())
+
 
 class AWrongClock(TroubleCase):
     def test_one_command_ten_years_ahead_does_not_stop_a_cron(self):

@@ -70,7 +70,10 @@ def serve(
 
         _run(engine, post, until=lambda: bool(signals or upgrade.look(on_trouble)))
         _wind_down(engine, post, signals)
-    return None if signals else upgrade.successor
+    if signals:
+        return None
+    say("timer: restarting into the new version")
+    return upgrade.successor
 
 
 def _wind_down(engine: Engine, post: Post, signals: list[int]) -> None:

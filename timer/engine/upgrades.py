@@ -36,6 +36,13 @@ def _stamp(path: str) -> tuple[int, int] | None:
     return found.st_mtime_ns, found.st_ino
 
 
+def _current_folder() -> str | None:
+    try:
+        return os.getcwd()
+    except OSError:
+        return None
+
+
 class UpgradeWatch:
     """`successor` is the argv of this same daemon, once the new version has shown that it runs."""
 
@@ -44,6 +51,7 @@ class UpgradeWatch:
         self.successor: list[str] | None = None
         self._hook = hook
         self._env = env
+        self._folder = _current_folder()
         self._script = os.path.abspath(sys.argv[0])
         self._script_was_at = os.path.realpath(self._script)
         ours = (module for name, module in sys.modules.items() if name.partition(".")[0] == "timer")
@@ -72,7 +80,9 @@ class UpgradeWatch:
         if (obstacle := self._obstacle(argv)) is None:
             self.successor = argv
             return
-        trouble = f"Timer has changed or gone under the daemon, which keeps its version: {obstacle}"
+        trouble = (
+            f"Timer has been replaced or removed, but the daemon keeps its version: {obstacle}"
+        )
         self._failure = self._seen, now, trouble
         if trouble != said:
             on_trouble(trouble)
@@ -87,6 +97,8 @@ class UpgradeWatch:
     def _obstacle(self, argv: list[str]) -> str | None:
         if self._hook and not programs.which({}, self._hook):
             return f"its hook, {self._hook}, is missing"
+        if _current_folder() != self._folder:  # Its flags may be relative to that.
+            return f"{self._folder}, where it was started, has moved or gone"
         # Asking for help loads all that a daemon starts with.
         result = Runner().run([*argv, "--help"], timeout=_PROBE_SECONDS, env=self._env)
         return None if result.ok else inputs.last_line(result.stderr)[-200:] or result.describe()

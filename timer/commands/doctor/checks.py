@@ -145,10 +145,10 @@ def daemon(ctx: Context) -> Diagnosis:
 def daemon_version(ctx: Context) -> Diagnosis:
     with ctx.peek(refresh=None) as tx:
         cards = presence.daemons(tx.store)
-    restart = "run `timer setup` if it is the service; else stop it and start it again"
+    restart = "restart it; for the service, run `timer setup` with the flags that you gave it"
     for card in cards:
         if trouble := card.get("trouble"):
-            return Diagnosis(WARN, trouble, f"install Timer again; then {restart}")
+            return Diagnosis(WARN, trouble, f"mend that, and it tries again; or {restart}")
         if presence.is_outdated(card):
             return Diagnosis(
                 WARN, f"the daemon (pid {card.get('pid')}) is of another release", restart
