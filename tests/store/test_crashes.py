@@ -10,10 +10,15 @@ from pathlib import Path
 
 from support.fake_disk import Crash
 from support.machine import Machine, exited
+from timer.core.documents import FILES, Document, LineFile
 from timer.core.errors import TimerError
 
 FIXTURE = Path(__file__).parents[1] / "fixtures/timer-0.8"
-ROLES = ("state", "log", "registry", "history", "ledger", "dead", "heartbeat", "followups")
+ROLES = [
+    file.role
+    for file in FILES.values()
+    if isinstance(file, Document | LineFile) and "{}" not in file.name
+]
 FAULTS = {
     "kill -9": (Crash, False),
     "power cut": (Crash, False),

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from abc import ABC, abstractmethod
+
 from timer_supervisor.contract import HOST_NOT_RUNNING, HOSTS
 
 TYPE_CHECKING = False
@@ -19,30 +21,30 @@ if TYPE_CHECKING:
     Query = Callable[..., str]
 
 
-class Host:
+class Host(ABC):
     daemon: HostDaemon | None = None
 
     def __init__(self, name: str) -> None:
         self.name = name
         self.facts = HOSTS[name]
 
+    @abstractmethod
     def check(self, query: Query, path: str) -> str:
         """Raise unless it can be asked for a turn. Returns the name of the check."""
-        raise NotImplementedError
 
     def caller(self, meta: Json, env: Mapping[str, str], disk: Disk) -> str | None:
         """The conversation of this host that an MCP request comes from, if it comes from one."""
-        raise NotImplementedError
+        return None
 
+    @abstractmethod
     def registered(self, connection: Connection) -> Json | None:
         """The MCP server that has Timer's name: its `command`, `args` and `env`."""
-        raise NotImplementedError
 
-    def register(self, connection: Connection, server: Json, old: Json | None) -> None:
-        raise NotImplementedError
+    @abstractmethod
+    def register(self, connection: Connection, server: Json, old: Json | None) -> None: ...
 
-    def unregister(self, connection: Connection) -> None:
-        raise NotImplementedError
+    @abstractmethod
+    def unregister(self, connection: Connection) -> None: ...
 
     def adjustments(self, connection: Connection, *, remove: bool) -> list[Adjustment]:
         """What `timer connect` changes besides the MCP server and the skills."""
@@ -52,19 +54,20 @@ class Host:
         """What `timer connect` leaves to the user."""
         return []
 
+    @abstractmethod
     def as_bare_model(self, query: Query, folder: str) -> list[str]:
         """An argv that answers the prompt on stdin, with no tools, hooks or saved conversation.
 
         It will run in `folder`, which is empty. Raises ValueError if it cannot be put together.
         """
-        raise NotImplementedError
 
     def has_written(self, report: Json) -> bool:
         """Whether this is what the host gives to its end-of-turn hook."""
         return False
 
     def read_turn(self, report: Json, read_transcript: Callable[[str], str]) -> Said | None:
-        raise NotImplementedError
+        """The turn of a report that `has_written` knows."""
+        return None
 
     def left_unwoken(self, last_delivery: Json) -> bool:
         """Whether that turn was stored for a closed conversation, with no daemon to load it."""
@@ -72,14 +75,14 @@ class Host:
         return found == (self.name, HOST_NOT_RUNNING)
 
 
-class HostDaemon:
+class HostDaemon(ABC):
     """The host's program that loads closed conversations. `setup --NAME-daemon` keeps it up."""
 
     start_command: str
 
-    def is_running(self, runner: Runner, path: str, env: Mapping[str, str]) -> bool:
-        raise NotImplementedError
+    @abstractmethod
+    def is_running(self, runner: Runner, path: str, env: Mapping[str, str]) -> bool: ...
 
+    @abstractmethod
     def service_argv(self, path: str, detached: list[str]) -> list[str]:
         """What the service runs. `detached` is the prefix that lets a child outlive it."""
-        raise NotImplementedError
