@@ -37,7 +37,10 @@ def check_name(what: str, name: str, most: int = MAX_NAME_CHARACTERS) -> str:
 def check_message(what: str, message: str) -> str:
     size = len(message.encode(errors="replace"))
     if size > MAX_MESSAGE_BYTES:
-        raise invalid(f"{what} has {size} bytes; the limit is 32 KiB", "put long text in a payload")
+        raise invalid(
+            f"{what} has {size} bytes; the limit is 32 KiB",
+            "put long text in a payload or a file",
+        )
     return message
 
 
@@ -136,7 +139,7 @@ def check_size(what: str, text: str) -> None:
     from itertools import islice
 
     plain = text.replace("\\\\", "").replace('\\"', "")  # So that every quote opens or closes.
-    marks = (found for found in re.finditer(r'"[^"]*"|([\[{,])', plain) if found[1])
+    marks = (found for found in re.finditer(r'"[^"]*"|\[]|{}|([\[{,])', plain) if found[1])
     if next(islice(marks, MAX_VALUES, None), None):
         raise invalid(f"{what} has over {MAX_VALUES:,} values", "split it up")
 

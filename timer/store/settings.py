@@ -152,7 +152,8 @@ TABLE: dict[str, tuple[ValueType, Any, str]] = {
 
 
 def unknown_key(key: str) -> TimerError:
-    hint = did_you_mean(key, list(TABLE)) or "`timer config list` shows them all"
+    sections = {known.partition(".")[0] for known in TABLE} - {key}
+    hint = did_you_mean(key, [*TABLE, *sections]) or "`timer config list` shows them all"
     return invalid(f"there is no setting {quoted(key)}", hint)
 
 
