@@ -19,6 +19,7 @@ from timer.core.errors import TimerError
 from timer.engine.engine import Engine
 from timer.store import lines
 from timer.store.clock import Clock
+from timer.store.failures import from_os_error
 from timer.store.paths import Paths
 from timer.store.store import Store
 from timer.system.process import EXITED, STOPPED, UNSTARTABLE, Result, Runner
@@ -199,7 +200,10 @@ class Machine:
 
     def call(self, operation, /, **arguments):
         """Run an operation as a door would. Raises TimerError."""
-        return commands.find(operation).call(self.context(), **arguments)
+        try:
+            return commands.find(operation).call(self.context(), **arguments)
+        except OSError as error:
+            raise from_os_error(error, self.paths.state_folder) from error
 
     def run(self, line, **env):
         """Run a command line. Returns its exit status, stdout and stderr."""
