@@ -1,3 +1,4 @@
+import errno
 import json
 from unittest import mock
 
@@ -73,6 +74,29 @@ class Gates(CheckCase):
         with mock.patch.object(FakeExecutor, "wait", slow):
             self.m.text("wait tea")
         self.assertEqual([run["outcome"] for run in self.m.json("runs")["runs"]], ["skipped"])
+
+    def test_a_wait_ends_though_the_disk_has_no_room_for_its_gates_verdict(self):
+        def fills_the_disk(call):
+            self.disk.refuse_writes(errno.ENOSPC)
+            return exited(0, "NO_REPLY")
+
+        def slow(executor, seconds, real=FakeExecutor.wait):
+            self.clock.advance(seconds)
+            self.assertLess(self.clock.wall, hung_at)
+            return real(executor, seconds)
+
+        for tea in ("60.01s", "63s"):  # It rings while the gate runs, or after that.
+            self.setUp()
+            hung_at = self.clock.wall + 100
+            self.m.programs["gate"] = fills_the_disk
+            self.m.text(self.EVERY)
+            self.m.text(f"{tea} tea")
+            self.clock.advance(60)
+            with mock.patch.object(FakeExecutor, "wait", slow):
+                self.assertEqual(self.m.json("wait tea")["status"], "expired")
+            self.disk.fault = None
+            self.m.json("drain")
+            self.assertEqual([gate["verdict"] for gate in self.gates()], ["failed_open"])
 
     def test_plain_jobs_do_not_starve_an_older_gated_one(self):
         self.answers(exited())

@@ -60,7 +60,7 @@ class Executor(Protocol):
         """The errands that have ended since last asked, each with its result or its exception."""
 
     def wait(self, seconds: float) -> bool:
-        """Sleep until an errand ends or the time is up, and say whether one did."""
+        """Sleep until there is an errand to collect or the time is up, and say which."""
 
     def stop(self) -> None:
         """Kill what is running, and wait for it to end."""
@@ -101,7 +101,7 @@ class Engine:
                 break
             except _PartFailed as failure:
                 failed[failure.part] = failure.error
-        self.running = self._unfinished() | {errand.key: errand for errand in errands}
+        self.running = self.unfinished() | {errand.key: errand for errand in errands}
         self._results = self._postponed(failed)
         for errand in errands:
             self.executor.start(errand)
@@ -122,7 +122,8 @@ class Engine:
             if isinstance(error := failed.get(errand), TimerError) and error.code == "corrupt_state"
         ]
 
-    def _unfinished(self) -> dict[str, Errand]:
+    def unfinished(self) -> dict[str, Errand]:
+        """What is `running`, less the errands whose results only wait for a commit."""
         ended = {errand.key for errand, _ in self._results}
         return {key: errand for key, errand in self.running.items() if key not in ended}
 
@@ -142,7 +143,7 @@ class Engine:
                     part(tx)
         errands: list[Errand] = []
         next_at = NEVER
-        running = {*self._unfinished(), *(errand.key for errand, _ in self._postponed(failed))}
+        running = {*self.unfinished(), *(errand.key for errand, _ in self._postponed(failed))}
         for duty in self.duties:
             if duty not in failed:
                 tx.flush()

@@ -63,15 +63,19 @@ class InlineEngine:
         try:
             # A gate that is cut off fails open and costs a turn, so it is seen to its end.
             self._engine.duties = []
-            while error is None and self._gates.is_running(self._engine.running.keys()):
+            while error is None and self._gates.is_running(self._engine.unfinished().keys()):
                 self._ctx.while_waiting()
                 if self._ctx.is_cancelled():
                     break
                 if self._engine.executor.wait(0.1):
-                    self._engine.step(refreshes=False)
+                    self.step(refreshes=False)
         finally:
             try:
                 self._engine.stop()
+            except TimerError as failure:
+                # The command's own answer stands. An unrecorded gate fails open later.
+                if failure.code not in UNWRITABLE:
+                    raise
             finally:
                 self._gates.close()
                 self._release_signals()
@@ -87,9 +91,9 @@ class InlineEngine:
         self._ours = waiting and not presence.daemons(tx.store, self._namespace or "*")
         return self._ours or bool(self._engine and self._engine.running)
 
-    def step(self) -> float:
+    def step(self, *, refreshes: bool = True) -> float:
         try:
-            return self._started().step()
+            return self._started().step(refreshes=refreshes)
         except TimerError as error:
             if error.code not in UNWRITABLE:
                 raise

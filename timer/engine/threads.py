@@ -62,13 +62,13 @@ class Threads:
         poller = select.poll()
         for fd in (self._wake_reader, *self.also_watch):
             poller.register(fd, select.POLLIN)
-        ready = poller.poll(max(0, seconds) * 1000)
+        ready = poller.poll(0 if self._ended else max(0, seconds) * 1000)
         for fd, _ in ready:
             try:
                 os.read(fd, 64 << 10)
             except BlockingIOError:
                 pass
-        return bool(ready)
+        return bool(ready or self._ended)
 
     def stop(self) -> None:
         self._runner.stop()
