@@ -232,6 +232,14 @@ class Limits(ScheduleCase):
         self.assertEqual([run["tick"] for run in runs], list(range(40, 40 - len(runs), -1)))
         self.assertEqual({run["deliveries"][0]["outcome"] for run in runs}, {"delivered"})
 
+    def test_the_ledger_is_not_trimmed_while_the_config_is_broken(self):
+        self.m.configure({"execution.retained_executions": 2})
+        self.m.text("every 1m --until forever --key k --max-unacked 99")
+        self.m.configure({"execution.retained_executions": 100, "misspelt": True})
+        self.m.daemon().run_for(600)
+        self.m.configure({"execution.retained_executions": 100})
+        self.assertEqual(len(self.m.json("runs")["runs"]), 10)
+
 
 class Declared(ScheduleCase):
     def test_the_config_file_starts_changes_and_ends_them(self):

@@ -1,8 +1,11 @@
-"""A config file that is broken, or halfway through being saved, among real processes."""
+"""A config file that is broken, unreadable, or halfway through being saved."""
 
+import errno
 import json
 import os
+from unittest import mock
 
+from support.machine import MachineCase
 from support.processes import ProcessCase, eventually
 from timer.store.store import Store
 
@@ -53,6 +56,36 @@ class Broken(ConfigCase):
         self.json("start 1h --key k")
         self.break_it()
         self.assertEqual(Store(self.env).config.last_good()["commands.allow"], [])
+
+
+class Unreadable(MachineCase):
+    def setUp(self):
+        super().setUp()
+        self.m.configure({"schedules.jobs": {"nightly": {"cron": "0 2 * * *"}}})
+        self.daemon = self.m.daemon()
+
+    def failing(self, operation, number):
+        real = getattr(self.disk, operation)
+
+        def fail(path, *rest):
+            if "config.json" in path:
+                raise OSError(number, os.strerror(number), path)
+            return real(path, *rest)
+
+        return mock.patch.object(self.disk, operation, fail)
+
+    def test_it_is_read_once_it_can_be_though_it_has_not_changed(self):
+        self.m.configure({"schedules.jobs": {"hourly": {"cron": "@hourly"}}})
+        with self.failing("read", errno.EACCES):
+            self.daemon.step()
+        self.daemon.step()
+        self.assertEqual(self.m.events("started")[-1]["key"], "hourly")
+
+    def test_an_error_of_the_disk_is_not_taken_for_a_deleted_file(self):
+        self.daemon.step()
+        with self.failing("stamp", errno.EIO), self.assertRefused("io_error"):
+            self.m.call("list")
+        self.assertEqual(self.m.events("cancelled"), [])
 
 
 class Deleted(ConfigCase):

@@ -53,7 +53,9 @@ class Config:
     def stamp(self) -> Stamp | None:
         try:
             return self._disk.stamp(self.path) and self._disk.stamp(self._disk.resolve(self.path))
-        except OSError:
+        except OSError as error:
+            if is_passing(error):
+                raise
             return None
 
     def version(self) -> tuple[Stamp | None, bool]:
@@ -111,11 +113,14 @@ class Config:
     def _load(self) -> _Loaded:
         version = self.version()
         if self._loaded is None or self._loaded.version != version:
+            raw = None
             try:
                 raw = self._bytes()
                 self._loaded = _Loaded(version, raw, self._resolve(raw), None)
             except TimerError as problem:
-                self._loaded = _Loaded(version, *self._fallback(), problem)
+                # An unread file is tried again, as `chmod` mends it without changing its stamp.
+                seen = None if raw is None else version
+                self._loaded = _Loaded(seen, *self._fallback(), problem)
         return self._loaded
 
     def _fallback(self) -> tuple[bytes | None, Settings]:

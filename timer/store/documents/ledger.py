@@ -18,7 +18,8 @@ def keep_within_bounds(tx: Transaction, new_rows: list[Json]) -> None:
     max_bytes = tx.settings["execution.max_log_bytes"]
     max_runs = tx.settings["execution.retained_executions"]
     # Trimming with a quarter to spare keeps the cost of an append constant on average.
-    if tx.files.size("ledger") > max_bytes or count > max_runs * 1.25:
+    is_over = tx.files.size("ledger") > max_bytes or count > max_runs * 1.25
+    if is_over and not tx.store.config.problem():  # The real limits may be higher than these.
         count = _trim(tx, max_bytes * 0.75, max_runs)
     state["ledger_runs"] = count
 
