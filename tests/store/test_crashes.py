@@ -166,6 +166,16 @@ class AllOrNothing(unittest.TestCase):
         for where, recovering, _ in each_failure(m, lambda m: succeeds(m, "consumers")):
             self.assertEqual(contents(recovering), expected, where)
 
+    def test_a_compaction_that_cannot_be_finished_lets_reads_work_and_writes_say_why(self):
+        base = Machine()
+        base.text("5m rice")
+        base.json("drain --consumer w")
+        for where, m, _ in each_failure(base, lambda m: succeeds(m, "compact")):
+            m.clock.advance(300)
+            m.disk.refuse_writes()
+            self.assertEqual(m.json("status rice")["status"], "expired", where)
+            self.assertEqual(m.error("1h more"), "read_only", where)
+
 
 class OneEventPerFact(unittest.TestCase):
     def test_whoever_notices_an_expiry_and_however_they_fail(self):

@@ -71,7 +71,9 @@ class Files:
         size = self.size(role)
         gap = b"\n" if size and self.read(role, size - 1, 1) != b"\n" else b""
         change = self.changes.setdefault(role, Change(APPEND, bytearray(), size))
-        assert change.action in (APPEND, REPLACE), "commit a rewritten file before adding to it"
+        if change.action not in (APPEND, REPLACE):
+            self._require_writable()  # It may be an earlier commit's, still to be applied.
+            raise AssertionError("commit a rewritten file before adding to it")
         change.data += gap + lines
         return size + len(gap)
 
