@@ -54,7 +54,7 @@ BY_VALUE_NAME = {
 def record_types() -> dict[str, Any]:
     """The names that the `records` modules of the core define."""
     found = {}
-    for path in sorted(ROOT.glob("timer/core/**/records.py")):
+    for path in sorted(ROOT.glob("timer/core/**/*records.py")):
         module = ".".join(path.relative_to(ROOT).with_suffix("").parts)
         found |= vars(importlib.import_module(module))
     return found

@@ -16,7 +16,7 @@ GROUPS = {
         "wait": "wait watch",
         "stopwatches": "stopwatch",
     },
-    "Schedules": {"schedules": "at every cron runs", "conditions": "when trust"},
+    "Schedules": {"schedules": "at every cron", "runs": "runs", "conditions": "when trust"},
     "Events": {
         "queue": "claim ack nack renew pending drain",
         "consumers": "consumers forget compact dead",

@@ -9,7 +9,8 @@ from timer.store.documents import trust
 
 if TYPE_CHECKING:
     from timer.commands.context import Context
-    from timer.core.records import Json, StoredCommand
+    from timer.core.command_records import StoredCommand
+    from timer.core.records import Json
     from timer.core.stored_commands import OwnedCommand
     from timer.store.world import StoreWorld
 

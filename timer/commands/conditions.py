@@ -22,7 +22,8 @@ if TYPE_CHECKING:
 
     from timer.commands.context import Context
     from timer.commands.operation import Args, Reply
-    from timer.core.records import Condition, Json
+    from timer.core.condition_records import Condition
+    from timer.core.records import Json
 
 
 def _condition(ctx: Context, args: Args) -> Condition:

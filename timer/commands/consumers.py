@@ -12,7 +12,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from timer.commands.context import Context
     from timer.commands.operation import Args, Reply
-    from timer.core.records import DeadLetter, Json
+    from timer.core.queue_records import DeadLetter
+    from timer.core.records import Json
     from timer.store.world import StoreWorld
 
 _CONSUMERS, _DEAD = "timer.consumers.v1", "timer.dead.v1"

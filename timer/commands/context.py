@@ -20,7 +20,8 @@ if TYPE_CHECKING:
     from contextlib import AbstractContextManager
 
     from timer.commands.operation import Args
-    from timer.core.records import Json, StoredCommand
+    from timer.core.command_records import StoredCommand
+    from timer.core.records import Json
     from timer.core.vocabulary import Settings
     from timer.engine.engine import Executor
     from timer.store.session import Mode

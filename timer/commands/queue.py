@@ -16,7 +16,8 @@ if TYPE_CHECKING:
 
     from timer.commands.context import Context
     from timer.commands.operation import Args, Reply
-    from timer.core.records import Consumer, Event, Filters, Json, OpenEvent
+    from timer.core.queue_records import Consumer, Filters, OpenEvent
+    from timer.core.records import Event, Json
     from timer.store.world import StoreWorld
 
 SCHEMA = "timer.claim.v1"

@@ -1,4 +1,4 @@
-"""Timers set by the clock, recurring schedules, and the ledger of their runs."""
+"""Timers set by the clock, and recurring schedules."""
 
 from __future__ import annotations
 
@@ -7,17 +7,14 @@ from timer.commands.operation import POSITIONAL, Arg, Operation, reply
 from timer.core import durations, schedules, timers, value_types
 from timer.core.durations import NEVER, Duration
 from timer.core.errors import invalid
-from timer.core.names import fold, key_of
-from timer.core.schedules import ledger, lifecycle, options, slots
+from timer.core.schedules import lifecycle, options, slots
 from timer.core.wording import quoted
-from timer.store import presence
-from timer.store.documents.ledger import runs as ledger_runs
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from timer.commands.context import Context
     from timer.commands.operation import Args, Reply
-    from timer.core.records import Json, Schedule, ScheduleSpec
+    from timer.core.records import Address, Json, Schedule, ScheduleSpec
     from timer.store.world import StoreWorld
 
 
@@ -26,9 +23,9 @@ def _window(what: str, value: object) -> object:
     return "forever" if forever else value_types.DURATION.convert(what, value)
 
 
-_TZ = Arg("tz", value_types.NAME, "IANA zone; else schedules.default_timezone, else the machine's.")
+TZ = Arg("tz", value_types.NAME, "IANA zone; else schedules.default_timezone, else the machine's.")
 _DRY_RUN = Arg("dry_run", value_types.FLAG, "Show when it would fire, and store nothing.")
-_SCHEDULE = (
+SCHEDULE = (
     common.LABEL,
     Arg(
         "until",
@@ -62,7 +59,7 @@ _SCHEDULE_EVENTS = ("started", "existing", "replaced")
             required=True,
         ),
         Arg("name", value_types.NAME, "Its label.", POSITIONAL),
-        _TZ,
+        TZ,
         _DRY_RUN,
         common.LABEL,
         common.KEY,
@@ -100,7 +97,7 @@ def at(ctx: Context, args: Args) -> Reply:
     [
         Arg("interval", value_types.DURATION, "Time between ticks.", POSITIONAL, required=True),
         Arg("key", value_types.NAME, common.KEY.help, required=True),
-        *_SCHEDULE,
+        *SCHEDULE,
     ],
     example='timer every 2m --until 30m --key deploy-check --message "Read the status" --json',
     events=_SCHEDULE_EVENTS,
@@ -126,11 +123,11 @@ def every(ctx: Context, args: Args) -> Reply:
             required=True,
         ),
         common.KEY,
-        _TZ,
+        TZ,
         _DRY_RUN,
         Arg("from", value_types.NAME, "With --dry-run: preview from this instant."),
         Arg("count", value_types.number(1, 1000, whole=True), "How many fires to show.", default=5),
-        *_SCHEDULE,
+        *SCHEDULE,
     ],
     example="timer cron '0 9 * * mon-fri' --key standup --tz Europe/Berlin",
     events=(*_SCHEDULE_EVENTS, "preview"),
@@ -151,18 +148,18 @@ def cron(ctx: Context, args: Args) -> Reply:
 
     ctx.store.config.checked()
     with ctx.peek() as tx:
-        spec = _spec(ctx, tx, args, {"cron": args.expression})
-        start = tx.now
+        spec = spec_from(ctx, tx, args, {"cron": args.expression})
+        since = tx.now
         if start_text:
             zone = spec["timezone"]
-            start = clock_times.resolve(start_text, tx.now, tx.zone, zone, allow_past=True)
-        end = start + (spec["window_seconds"] or NEVER)
+            since = clock_times.resolve(start_text, tx.now, tx.zone, zone, allow_past=True)
+        end = since + (spec["window_seconds"] or NEVER)
         count = min(args.count, spec.get("times", args.count))
-        outlook = _outlook(tx, spec, slots.after(tx, spec, start), end, count)
+        outlook = _outlook(tx, spec, slots.after(tx, spec, since), end, count)
         return reply("preview", kind="series", **schedules.settings_view(spec), **outlook)
 
 
-def _spec(ctx: Context, tx: StoreWorld, args: Args, timing: Json) -> ScheduleSpec:
+def spec_from(ctx: Context, tx: StoreWorld, args: Args, timing: Json) -> ScheduleSpec:
     given = {**vars(args), **timing, "until": None if args.until == "forever" else args.until}
     gate = args.gate and ctx.stored_command(args.gate)
     spec = options.build(given, tx.default_zone, gate)
@@ -196,75 +193,33 @@ def _outlook(
 
 def _start(ctx: Context, args: Args, **timing: object) -> Json:
     address = common.address(ctx, args)
-    enabled = ctx.settings["schedules.enabled"]
+    ctx.store.config.checked()
     with ctx.write() as tx:
-        spec = _spec(ctx, tx, args, timing)
-        started, happened = lifecycle.start(tx, address, spec, replace=args.replace)
-        notes: Json = {}
-        if "gate" in started:
-            from timer.commands.approval import approve_if_possible
-            from timer.core.stored_commands import gate_of
-
-            notes = approve_if_possible(ctx, tx, gate_of(started), spec["gate"])
-            notes |= common.privacy_warning(ctx, started["gate"]["cwd"])
-        if schedules.is_job(started) and not enabled:
-            notes["warning"] = "schedules.enabled is false, so it will not fire"
-        left = started.get("times", 1000) - started.get("fires", 0)
-        outlook = _outlook(
-            tx,
-            started,
-            started["next_at"],
-            schedules.window_end(started),
-            min(getattr(args, "count", 5), left),
-            started.get("stagger_seconds", 0),
-        )
-        view = {**schedules.view(tx, started, happened), **outlook, **notes}
-        return common.created(tx, view, address["ref"])
+        return start(ctx, tx, args, address, spec_from(ctx, tx, args, timing))[1]
 
 
-def _not_firing(tx: StoreWorld, live: Schedule) -> Json | None:
-    """Why a schedule has slots that have passed and are not in the ledger yet, if it has."""
-    reason = live.get("pause_reason")
-    if reason is None and schedules.due_at(tx, live) <= tx.now:
-        if schedules.is_switched_off(tx, live):
-            reason = "schedules_disabled"
-        elif "gate" in live and not presence.daemons(tx.store, live["namespace"]):
-            reason = "no_daemon"
-    if reason is None:
-        return None
-    return {"key": key_of(live), "reason": reason, "next_at": tx.iso(live["next_at"])}
+def start(
+    ctx: Context, tx: StoreWorld, args: Args, address: Address, spec: ScheduleSpec
+) -> tuple[Schedule, Json]:
+    """The schedule that is now live under this key, and the reply that says so."""
+    started, happened = lifecycle.start(tx, address, spec, replace=args.replace)
+    notes: Json = {}
+    if "gate" in started:
+        from timer.commands.approval import approve_if_possible
+        from timer.core.stored_commands import gate_of
 
-
-@Operation(
-    "runs",
-    "Show what became of each slot of a schedule, newest first.",
-    [
-        Arg("key", value_types.NAME, "Only this schedule's."),
-        Arg("limit", value_types.COUNT, "Only the newest so many."),
-        Arg("stats", value_types.FLAG, "Counts for each job and owner instead."),
-        *common.SCOPE,
-    ],
-    example="timer runs --key nightly",
-    events=("listed", "stats"),
-    reads_only=True,
-    reads_log=True,
-)
-def runs(ctx: Context, args: Args) -> Reply:
-    namespace = ctx.namespace(args)
-    with ctx.read() as tx:
-        found = [run for run in ledger_runs(tx) if run.get("namespace") == namespace]
-        live = {s["key"]: s for s in tx.state["series"] if s["namespace"] == namespace}
-        idle = [view for one in live.values() if (view := _not_firing(tx, one))]
-    if args.key:
-        idle = [view for view in idle if fold(view["key"]) == fold(args.key)]
-        found = [run for run in found if fold(str(run.get("key"))) == fold(args.key)]
-    if not args.stats:
-        return reply("listed", "timer.runs.v1", runs=found[: args.limit], not_firing=idle)
-    jobs = []
-    for key, figures in ledger.figures_by("key", found).items():
-        woke = figures["fires"] or (key in live and live[key].get("gate_wakes"))
-        jobs.append({"key": key, **figures, "never_woke": bool(figures["skipped"] and not woke)})
-    owners = [
-        {"owner": name, **figures} for name, figures in ledger.figures_by("owner", found).items()
-    ]
-    return reply("stats", "timer.runs.v1", jobs=jobs, owners=owners)
+        notes = approve_if_possible(ctx, tx, gate_of(started), spec["gate"])
+        notes |= common.privacy_warning(ctx, started["gate"]["cwd"])
+    if schedules.is_switched_off(tx, started):
+        notes["warning"] = "schedules.enabled is false, so it will not fire"
+    left = started.get("times", 1000) - started.get("fires", 0)
+    outlook = _outlook(
+        tx,
+        started,
+        started["next_at"],
+        schedules.window_end(started),
+        min(getattr(args, "count", 5), left),
+        started.get("stagger_seconds", 0),
+    )
+    view = {**schedules.view(tx, started, happened), **outlook, **notes}
+    return started, common.created(tx, view, address["ref"])

@@ -15,7 +15,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from timer.commands.context import Context
     from timer.commands.operation import Args, Reply
-    from timer.core.records import Filters, Finished, Json, Timer
+    from timer.core.queue_records import Filters
+    from timer.core.records import Finished, Json, Timer
     from timer.store.disk import Lock
     from timer.store.world import StoreWorld
 

@@ -8,7 +8,8 @@ from timer.core.inputs import tail
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from timer.core.records import Condition, Timer
+    from timer.core.condition_records import Condition
+    from timer.core.records import Timer
     from timer.core.world import World
 
 

@@ -20,7 +20,8 @@ if TYPE_CHECKING:
     from collections.abc import Iterator, Mapping
     from typing import TypeGuard
 
-    from timer.core.records import Consumer, Event, Filters, Json, OpenEvent
+    from timer.core.queue_records import Consumer, Filters, OpenEvent
+    from timer.core.records import Event, Json
     from timer.core.world import Log, World
 
 # Enough to answer a repeated ack from any of the workers that share a consumer.

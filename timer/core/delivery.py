@@ -13,7 +13,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
-    from timer.core.records import Consumer, Event, Filters, OpenEvent, Schedule
+    from timer.core.queue_records import Consumer, Filters, OpenEvent
+    from timer.core.records import Event, Schedule
     from timer.core.world import World
 
 SUCCESSES = ("woke", "queued", "delivered")

@@ -13,8 +13,10 @@ if TYPE_CHECKING:
     from typing import Any, Literal
 
     from timer.core.followups.records import FollowupQueue
+    from timer.core.heartbeat_records import Monitor
     from timer.core.pool.records import PoolRecord
-    from timer.core.records import DeadLetters, Monitor, Registry, State
+    from timer.core.queue_records import DeadLetters, Registry
+    from timer.core.records import State
 
     Principal = Literal["state", "log", "registry"]
 

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 from timer.core import delivery
 
 if TYPE_CHECKING:
-    from timer.core.records import Consumer, Json
+    from timer.core.queue_records import Consumer
+    from timer.core.records import Json
     from timer.core.world import World
 
 

@@ -14,7 +14,8 @@ from timer.core.durations import NEVER
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
-    from timer.core.records import CpuTicks, Event, EventDetails, Json, Monitor, Source
+    from timer.core.heartbeat_records import CpuTicks, Monitor, Source
+    from timer.core.records import Event, EventDetails, Json
     from timer.core.vocabulary import EventKind, Settings
     from timer.core.world import World
 

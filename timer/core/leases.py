@@ -9,7 +9,7 @@ from timer.core.durations import is_set_back
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from timer.core.records import Lease
+    from timer.core.queue_records import Lease
 
 
 def grant(lease_id: str, now: float, seconds: float) -> Lease:

@@ -8,6 +8,8 @@ from __future__ import annotations
 
 from typing import Any, Literal, TypedDict
 
+from timer.core.command_records import StoredCommand
+from timer.core.condition_records import Condition
 from timer.core.vocabulary import EventKind
 
 Json = dict[str, Any]
@@ -90,34 +92,6 @@ class Address(TypedDict):
     payload: Json | None
 
 
-class StoredCommand(TypedDict):
-    argv: list[str]
-    cwd: str
-    path: str
-
-
-class Check(TypedDict):
-    at: float
-    exit_status: int | None
-    output: str
-
-
-class _ConditionExtras(TypedDict, total=False):
-    command: StoredCommand
-    file: str
-    within: str  # The workspace of a confined author, which the file must not lead out of.
-    pid: int
-    pid_namespace: str
-    while_exit: int
-    changed: bool
-    baseline: str
-    last_check: Check
-
-
-class Condition(_ConditionExtras):
-    every_seconds: float
-
-
 class _TimerExtras(TypedDict, total=False):
     condition: Condition
     extended_to_seconds: float
@@ -153,6 +127,7 @@ class Run(_RunExtras):
 class _SpecExtras(TypedDict, total=False):
     cron: str
     timezone: str
+    starts_at: float  # No slot comes before this one.
     missed_policy: str
     late_limit_seconds: float
     times: int
@@ -261,138 +236,3 @@ class Finished(_FinishedExtras):
     names: list[str]
     finished_at: float
     record: Any
-
-
-class _LeaseExtras(TypedDict, total=False):
-    holder: str
-
-
-class Lease(_LeaseExtras):
-    lease_id: str
-    lease_started_at: float
-    lease_until: float
-
-
-class _OpenEventExtras(TypedDict, total=False):
-    event: Event
-    lane: str
-    lease: Lease
-    not_before: float
-    failures: int
-    deferrals: int
-    deferred_since: float
-    redelivery: bool
-    held_as: str
-    suppressed: int
-    given_up: str  # Why it is to become a dead letter, once those can be read again.
-
-
-class OpenEvent(_OpenEventExtras):
-    """An event that a consumer has reached and not closed. A retried dead letter has no offset."""
-
-    event_id: str
-    offset: int | None
-    attempts: int
-
-
-class Filters(TypedDict):
-    namespace: str
-    owner: str | None
-    event_type: str | None
-
-
-class _FailureExtras(TypedDict, total=False):
-    event_id: str | None
-
-
-class Failure(_FailureExtras):
-    code: str
-    message: str
-    at: float
-
-
-class _LastDeliveryExtras(TypedDict, total=False):
-    reason: str
-    host: str
-
-
-class LastDelivery(_LastDeliveryExtras):
-    event_id: str
-    outcome: str
-    detail: str | None
-    at: float
-
-
-class _ConsumerExtras(TypedDict, total=False):
-    max_leases: int
-    last_used_at: float
-    last_delivery: LastDelivery
-    health_last_lag_bytes: int
-
-
-class Consumer(_ConsumerExtras):
-    cursor: int
-    scan: int
-    open: list[OpenEvent]
-    filters: Filters
-    recent_acks: list[list[str | None]]  # Pairs of an event id and a lease id.
-    legacy_skip_event_ids: list[str]
-    skipped_events: int
-    consecutive_failures: int
-    last_error: Failure | None
-    last_progress_at: float | None
-
-
-class _RegistryExtras(TypedDict, total=False):
-    version: int
-    links: dict[str, str]  # A deliverer's base name, by the names that its other paths would give.
-    retired_scouts: dict[str, int]  # The position that each had reached, by base name.
-
-
-class Registry(_RegistryExtras):
-    generation: int
-    compacted_bytes: int
-    consumers: dict[str, Consumer]
-    backlog: dict[str, list[int]]
-    legacy_ids: dict[str, list[str]]
-
-
-class DeadLetter(TypedDict):
-    consumer: str
-    event: Event
-    attempts: int
-    error: str
-    at: float
-
-
-class DeadLetters(TypedDict):
-    events: list[DeadLetter]
-
-
-class CpuTicks(TypedDict):
-    busy: int
-    total: int
-
-
-class CpuSample(CpuTicks):
-    at: float
-    boot_id: str
-
-
-class Source(TypedDict):
-    name: str
-    status: str
-    detail: str
-    percent: float | None
-    checked_at: float
-    failures: int  # In a row.
-    is_fresh: bool  # No report has considered this result yet.
-    alerted_at: float | None
-    alerted_as: str | None  # The worst severity told, until the recovery is.
-
-
-class Monitor(TypedDict):
-    sources: list[Source]
-    cycle_at: float | None  # When the daemon's latest cycle began.
-    awaited: list[str]  # The sources which that cycle is still waiting for.
-    cpu: CpuSample | None

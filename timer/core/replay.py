@@ -14,7 +14,8 @@ from timer.core.schedules import MANUAL_PAUSE, runs, slots
 from timer.core.wall_clock import from_iso
 
 if TYPE_CHECKING:
-    from timer.core.records import Event, Json, StoredCommand
+    from timer.core.command_records import StoredCommand
+    from timer.core.records import Event, Json
     from timer.core.world import World
 
 ENDINGS = ("expired", "cancelled", "completed")

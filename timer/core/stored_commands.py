@@ -14,7 +14,8 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
     from typing import Literal
 
-    from timer.core.records import Json, Schedule, StoredCommand, Timer
+    from timer.core.command_records import StoredCommand
+    from timer.core.records import Json, Schedule, Timer
 
 
 class OwnedCommand:

@@ -15,7 +15,8 @@ if TYPE_CHECKING:
 
     from typing_extensions import Unpack
 
-    from timer.core.records import Address, Condition, Event, EventDetails, Json, Schedule, Timer
+    from timer.core.condition_records import Condition
+    from timer.core.records import Address, Event, EventDetails, Json, Schedule, Timer
     from timer.core.vocabulary import EventKind
     from timer.core.world import World
 
@@ -125,7 +126,8 @@ def _watched(condition: Condition | None) -> list[object] | None:
     if condition is None:
         return None
     argv = condition["command"]["argv"] if "command" in condition else None
-    return [argv, *map(condition.get, ("file", "pid", "while_exit", "changed", "every_seconds"))]
+    fields = ("file", "match", "pid", "while_exit", "changed", "every_seconds")
+    return [argv, *map(condition.get, fields)]
 
 
 def _create(

@@ -9,7 +9,8 @@ from typing import Protocol
 from timer.core.documents import Document, LineFile
 from timer.core.generic import T
 from timer.core.names import Names
-from timer.core.records import DeadLetter, Event, Json, Record, Registry, State
+from timer.core.queue_records import DeadLetter, Registry
+from timer.core.records import Event, Json, Record, State
 from timer.core.stored_commands import OwnedCommand
 from timer.core.vocabulary import Settings
 

@@ -10,7 +10,8 @@ from timer.core.timers import schedule_with_key
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from timer.core.records import Address, Json, ScheduleSpec, StoredCommand
+    from timer.core.command_records import StoredCommand
+    from timer.core.records import Address, Json, ScheduleSpec
     from timer.store.world import StoreWorld
 
 

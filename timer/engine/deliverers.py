@@ -17,7 +17,8 @@ from timer.store.disk import Disk
 from timer.system import process
 
 if TYPE_CHECKING:
-    from timer.core.records import Consumer, Event, OpenEvent
+    from timer.core.queue_records import Consumer, OpenEvent
+    from timer.core.records import Event
     from timer.store.world import StoreWorld
 
 

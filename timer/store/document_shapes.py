@@ -26,6 +26,7 @@ CHECK: Shape = {
 CONDITION: Shape = {
     "command": (STORED_COMMAND, ABSENT),
     "file": (str, ABSENT),
+    "match": (str, ABSENT),
     "within": (str, ABSENT),
     "pid": (int, ABSENT),
     "pid_namespace": (str, ABSENT),
@@ -78,6 +79,7 @@ SCHEDULE: Shape = {
     "payload": (dict, NULL),
     "cron": (str, ABSENT),
     "timezone": (str, ABSENT),
+    "starts_at": (float, int, ABSENT),
     "missed_policy": (str, ABSENT),
     "late_limit_seconds": (float, int, ABSENT),
     "times": (int, ABSENT),

@@ -14,7 +14,8 @@ if TYPE_CHECKING:
     from typing import Any
 
     from timer.core.documents import Document
-    from timer.core.records import DeadLetter, Event, Json, Record, Registry
+    from timer.core.queue_records import DeadLetter, Registry
+    from timer.core.records import Event, Json, Record
     from timer.core.stored_commands import OwnedCommand
     from timer.store.store import Store
 

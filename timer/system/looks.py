@@ -13,7 +13,7 @@ from timer.system import macos
 from timer.system.workspace import within
 
 if TYPE_CHECKING:
-    from timer.core.records import Condition
+    from timer.core.condition_records import Condition
     from timer.system.process import Runner
 
 _PS_SECONDS = 10

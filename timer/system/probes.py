@@ -15,7 +15,7 @@ from timer.core.wording import counted, some
 from timer.system import process
 
 if TYPE_CHECKING:
-    from timer.core.records import CpuTicks
+    from timer.core.heartbeat_records import CpuTicks
     from timer.core.vocabulary import Settings
 
 CPU_SAMPLE_SECONDS = 0.5

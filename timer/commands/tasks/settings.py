@@ -16,7 +16,8 @@ if TYPE_CHECKING:
 
     from timer.commands.context import Context
     from timer.commands.operation import Args, Reply
-    from timer.core.records import Json, StoredCommand
+    from timer.core.command_records import StoredCommand
+    from timer.core.records import Json
     from timer.store.world import StoreWorld
 
 

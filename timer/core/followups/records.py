@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Literal, TypedDict
 
-from timer.core.records import Lease
+from timer.core.queue_records import Lease
 
 FollowupState = Literal["pending", "delivering", "delivered", "failed", "expired", "cancelled"]
 

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable
 
     from timer.core.followups.records import FinishedTurn, Origin
-    from timer.core.records import Lease
+    from timer.core.queue_records import Lease
     from timer.core.world import World
 
 

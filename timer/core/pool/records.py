@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import Annotated, Literal, Protocol, TypedDict
 
-from timer.core.records import Lease, StoredCommand
+from timer.core.command_records import StoredCommand
+from timer.core.queue_records import Lease
 
 TaskStatus = Literal["pending", "claimed", "running", "completed", "failed", "blocked", "cancelled"]
 

@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from timer.core.world import World
 
 _CARRIED_OVER = ("id", "created_at", "tick_count", "emitted_events", "last_event_id", "missed")
-_TIMING = ("interval_seconds", "cron", "timezone")
+_TIMING = ("interval_seconds", "cron", "timezone", "starts_at")
 
 
 def start(

@@ -13,7 +13,8 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Mapping
     from typing import Any
 
-    from timer.core.records import Json, ScheduleSpec, StoredCommand
+    from timer.core.command_records import StoredCommand
+    from timer.core.records import Json, ScheduleSpec
 
 DEFAULT_GATE_TIMEOUT_SECONDS = 30.0
 MAX_GATE_TIMEOUT_SECONDS = 300

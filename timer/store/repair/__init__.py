@@ -16,7 +16,7 @@ from timer.store.repair import documents, journals, registry, state
 from timer.store.repair.salvage import Damage, Salvage
 
 if TYPE_CHECKING:
-    from timer.core.records import StoredCommand
+    from timer.core.command_records import StoredCommand
     from timer.store.store import Store
 
 

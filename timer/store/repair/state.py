@@ -21,7 +21,8 @@ from timer.store.legacy import migration
 from timer.store.repair.salvage import Damage, Salvage, fits
 
 if TYPE_CHECKING:
-    from timer.core.records import Event, Json, StoredCommand
+    from timer.core.command_records import StoredCommand
+    from timer.core.records import Event, Json
 
 _FIELDS = {kind.name: kind.field for kind in EVERY_KIND}
 _LIVE = {kind.name: kind.live_statuses for kind in EVERY_KIND}
