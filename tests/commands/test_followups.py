@@ -203,6 +203,19 @@ class ExtractionTest(FollowupCase):
         self.assertEqual(self.listed("ref", "due_at"), [("claude:b", "2026-01-01T01:00:14+00:00")])
         self.assertEqual(self.files_with_conversation(), [])
 
+    def test_the_model_is_told_when_each_turn_ended(self):
+        self.model(says())
+        self.submit("I will check on Monday")
+        self.clock.advance(DAY + 9.5 * HOUR)
+        self.submit("I will check tomorrow")
+        self.clock.advance(HOUR)
+        self.m.json("followup extract")
+        rows = [json.loads(line) for line in self.prompts()[0].split("\n") if line[:3] == '{"i']
+        self.assertEqual(
+            [row["endedAt"] for row in rows],
+            ["Thursday 2026-01-01 00:00+00:00 (UTC)", "Friday 2026-01-02 09:30+00:00 (UTC)"],
+        )
+
     def test_a_full_batch_goes_at_once(self):
         self.configure(batch_max=2)
         self.model(says())

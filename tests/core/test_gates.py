@@ -3,7 +3,7 @@ import random
 import unittest
 
 from timer.core.errors import TimerError
-from timer.core.schedules.gates import read_verdict
+from timer.core.schedules.gates import read_verdict, says_nothing
 from timer.core.stored_commands import to_argv
 
 
@@ -19,12 +19,28 @@ class Verdicts(unittest.TestCase):
             '{"wake": false, "deliver": 3}': ("wake", '{"wake": false, "deliver": 3}', None),
             "heartbeat_ok\r\n": ("skip", None, None),
             "NO_REPLY": ("skip", None, None),
+            "checked\n**HEARTBEAT_OK**\n": ("skip", None, None),
+            "```\nNO_REPLY\n```\n": ("skip", None, None),
+            '{"wakeAgent": false}': ("skip", None, None),
+            '{"wakeAgent": false, "context": {"new": 0}}': ("skip", None, None),
+            '{"wakeAgent": true, "context": "red"}': ("wake", "red", None),
+            '{"wakeAgent": false, "wake": true}': ("wake", None, None),
+            '{"wakeAgent": "false"}': ("wake", '{"wakeAgent": "false"}', None),
             "NO_REPLY yet": ("wake", "NO_REPLY yet", None),
             "[SILENT] all green": ("skip", None, "all green"),
             "x" * 5000: ("wake", "x" * 4000, None),
         }.items():
             verdict = read_verdict(stdout)
             self.assertEqual((verdict.name, verdict.context, verdict.deliver), expected, stdout)
+
+    def test_a_word_says_nothing_only_by_itself(self):
+        for word in ("NO_REPLY", "heartbeat_ok", r"NO\_REPLY"):
+            for form in ("%s", " %s.\n", "**%s**", "__%s__.", "`%s`", "> *%s*", "## %s", '"%s"'):
+                self.assertTrue(says_nothing(form % word), form)
+            self.assertTrue(says_nothing(f"```text\r\n{word}\r\n```"))
+            for form in ("%s?", "not %s", "**%s**, but", "~~%s~~", "red\n%s", "```red\n%s\n```"):
+                self.assertFalse(says_nothing(form % word), form)
+        self.assertFalse(says_nothing(""))
 
     def test_state_that_cannot_be_kept_fails_open(self):
         for state in ('"' + "x" * 70000 + '"', "[" * 100 + "]" * 100):

@@ -44,6 +44,27 @@ class ProbeTest(unittest.TestCase):
             self.programs["df"] = result
             self.assertEqual(self.read("disk")[0], status)
 
+    def test_a_disk_that_is_missing_or_hung_hides_no_other(self):
+        answers = {
+            "/gone": exited(1, "", "df: /gone: No such file or directory"),
+            "/hung": Result(TIMEOUT, seconds=60),
+            "/full": exited(0, DF.format("a", 950, 50)),
+            "/fine": exited(0, DF.format("b", 100, 900)),
+        }
+        self.programs["df"] = lambda call: answers[call["argv"][-1]]
+        for first, second, status, percent in [
+            ("/gone", "/full", "critical", 95),
+            ("/gone", "/fine", "unknown", 10),
+            ("/hung", "/full", "critical", 95),
+            ("/hung", "/fine", "stuck", 10),
+        ]:
+            found = self.read("disk", disk={"paths": [first, second]}, stale_after="2m")
+            self.assertEqual(found[::2], (status, percent))
+            self.assertIn(f"{first}: df", found[1])
+            self.assertIn(f"{second} is {percent}.0% full", found[1])
+            self.assertGreaterEqual(self.calls[-1]["timeout"], 60)
+            self.assertEqual(self.calls[-2]["timeout"], 60)
+
     def test_cpu_is_the_share_since_the_baseline_not_since_boot(self):
         stat = "cpu  800 0 100 999000 100 0 0 0 50 0\ncpu0 1 1 1 1\n"
         self.use(mock.patch.object(probes, "_proc", return_value=stat))

@@ -7,7 +7,7 @@ import os
 from typing import TYPE_CHECKING, Any
 
 from timer.commands.operation import POSITIONAL, Arg, Args, Operation, reply
-from timer.core import inputs, value_types
+from timer.core import inputs, quiet, value_types
 from timer.core.errors import TimerError
 from timer.store import settings, user_files
 from timer.store.failures import from_os_error
@@ -154,6 +154,8 @@ def _changed(ctx: Context, event: str, key: str, value: object) -> Json:
         from timer.commands import followups
 
         result |= followups.switched_off(ctx)
+    elif key.startswith("quiet_hours.") and (warning := quiet.warning(ctx.settings)):
+        result["warning"] = "; ".join(warning)
     elif event == "set" and key != switch and not ctx.settings.get(switch, True):
         result["warning"] = (
             f"{switch} is false, so this has no effect until `timer config set {switch} true`"

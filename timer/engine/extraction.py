@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
+from datetime import datetime
 from typing import TYPE_CHECKING, NamedTuple
 
 from timer.core import inputs, leases
@@ -39,7 +40,9 @@ class Consultation:
         self._turns = turns.take_batch(tx, waiting, leases.grant(self._lease_id, tx.now, seconds))
         self._soonest = min(tx.settings["heartbeat.interval"], lifecycle.HORIZON_SECONDS)
         texts = [(turn["user"], turn["assistant"]) for turn in self._turns]
-        self._prompt = extraction.prompt(texts, tx.new_id()[:13], self._soonest)
+        zone = tx.zone(tx.settings["schedules.default_timezone"])
+        ended_at = [datetime.fromtimestamp(turn["submitted_at"], zone) for turn in self._turns]
+        self._prompt = extraction.prompt(texts, tx.new_id()[:13], self._soonest, ended_at)
         folder = os.path.dirname(tx.store.config.path)
         command = tx.settings["followups.model"]
         assert command, "its callers see to that"

@@ -23,6 +23,8 @@ _MIN_CPU_TICKS = 20  # Fewer are too coarse to judge by.
 _MAX_OUTPUT_BYTES = 4 << 20
 _PLUGIN_STATUSES = {0: OK, 1: WARNING, 2: CRITICAL}
 _MAC_PRESSURES = {2: WARNING, 4: CRITICAL}
+_WORST_FIRST = (CRITICAL, STUCK, UNKNOWN, OK)
+_NO_SIZE = Reading(UNAVAILABLE, "heartbeat.disk.paths names no file system with a size")
 _NO_MANAGER = ("failed to connect", "not been booted", "ignoring")
 
 
@@ -102,31 +104,43 @@ class Probe:
         return Reading(status, detail or result.describe())
 
     def _disk(self) -> Reading:
+        """Each path is judged by itself, so one that is missing or hung hides no other."""
+        paths, seconds = self._settings["heartbeat.disk.paths"], self._seconds_left
+        readings = []
+        for place, path in enumerate(paths):
+            self._seconds_left = share = seconds / (len(paths) - place)
+            try:
+                readings.append(self._file_system(path))
+            except _CutShort as cut:
+                if cut.args[0] is None:
+                    raise
+                readings.append(Reading(cut.args[0].status, f"{path}: {cut.args[0].detail}"))
+            seconds -= min(share, share - self._seconds_left)
+        judged = [reading for reading in readings if reading.status != UNAVAILABLE]
+        if not judged:
+            return readings[0] if readings else _NO_SIZE
+        judged.sort(key=lambda each: (_WORST_FIRST.index(each.status), -(each.percent or 0)))
+        fullest = max((each.percent for each in judged if each.percent is not None), default=None)
+        return Reading(judged[0].status, "; ".join(each.detail for each in judged), fullest)
+
+    def _file_system(self, path: str) -> Reading:
         # A child can be killed when a network file system hangs; a call to statvfs cannot.
         search = f"{self._env.get('PATH', os.defpath)}:/bin"
-        found = []
-        for path in self._settings["heartbeat.disk.paths"]:
-            place = self._env.get("HOME", "~") + path[1:] if path[0] == "~" else path
-            listing = self._query("df", "-Pk", "--", place, PATH=search)
-            if listing is None:
-                return Reading(UNAVAILABLE, "df is not installed")
-            row = re.search(r"\s(\d+)\s+(\d+)\s+(-?\d+)\s+(\d+%|-)\s", listing)
-            if row is None:
-                return Reading(UNKNOWN, f"df gave no sizes for {path}")
-            total, used, free = int(row[1]), int(row[2]), max(0, int(row[3]))
-            if sys.platform == "darwin":  # Volumes share their space, but show only their own use.
-                used = max(0, total - free)
-            if used + free:
-                found.append((round(100 * used / (used + free), 1), path, free))
-        if not found:
-            return Reading(UNAVAILABLE, "heartbeat.disk.paths names no file system with a size")
-        found.sort(reverse=True)
-        parts = [f"{path} is {share}% full, {_size(free)} free" for share, path, free in found]
-        return Reading(
-            _level(found[0][0], self._settings["heartbeat.disk.max_percent"]),
-            "; ".join(parts),
-            found[0][0],
-        )
+        place = self._env.get("HOME", "~") + path[1:] if path[0] == "~" else path
+        listing = self._query("df", "-Pk", "--", place, PATH=search)
+        if listing is None:
+            return Reading(UNAVAILABLE, "df is not installed")
+        row = re.search(r"\s(\d+)\s+(\d+)\s+(-?\d+)\s+(\d+%|-)\s", listing)
+        if row is None:
+            return Reading(UNKNOWN, f"df gave no sizes for {path}")
+        total, used, free = int(row[1]), int(row[2]), max(0, int(row[3]))
+        if sys.platform == "darwin":  # Volumes share their space, but show only their own use.
+            used = max(0, total - free)
+        if not used + free:
+            return _NO_SIZE
+        percent = round(100 * used / (used + free), 1)
+        status = _level(percent, self._settings["heartbeat.disk.max_percent"])
+        return Reading(status, f"{path} is {percent}% full, {_size(free)} free", percent)
 
     def _cpu(self) -> Reading:
         before, now, span = self._baseline, cpu_ticks(), "since the last cycle"

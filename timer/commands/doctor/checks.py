@@ -10,7 +10,7 @@ from timer.commands import find
 from timer.commands.common import command_line
 from timer.commands.service import LONGEST_LEASE_SECONDS, healths, planning
 from timer.commands.service.planning import Flags
-from timer.core import audience
+from timer.core import audience, quiet
 from timer.core.delivery import EVERY_NAMESPACE, is_deliverer
 from timer.core.documents import every_document
 from timer.core.errors import TimerError
@@ -87,6 +87,8 @@ def config(ctx: Context) -> Diagnosis:
     file = ctx.store.config
     if problem := file.problem():
         return Diagnosis(FAIL, problem.message, problem.hint or "correct the file")
+    if warning := quiet.warning(file.checked()):
+        return Diagnosis(WARN, *warning)
     return Diagnosis(OK, file.path if file.stamp() else "no file, so the defaults")
 
 

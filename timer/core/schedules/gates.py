@@ -19,6 +19,7 @@ MAX_OUTPUT_BYTES = 4 << 20
 MAX_STATE_CHARACTERS = 64 << 10
 _SKIP_WORDS = ("HEARTBEAT_OK", "NO_REPLY")
 _SILENT = "[SILENT]"
+_WRAPPING = " \t\r\n*_`\"'"
 
 
 class Verdict:
@@ -37,13 +38,25 @@ def failed_open(error: str) -> Verdict:
     return Verdict("failed_open", error=error)
 
 
+def says_nothing(text: str) -> bool:
+    """Whether all of `text` is NO_REPLY or HEARTBEAT_OK, in any case and any Markdown wrapping."""
+    opening, _, rest = text.strip().partition("\n")
+    is_fenced = opening.rstrip() in ("```text", "```txt", "```plaintext", "```markdown", "```md")
+    word = (rest if is_fenced else text).lstrip(_WRAPPING + "#>").rstrip(_WRAPPING + ".!")
+    return word.upper().replace("\\_", "_") in _SKIP_WORDS
+
+
 def read_verdict(stdout: str) -> Verdict:
     """The verdict of a gate that exited 0."""
     line = inputs.last_line(stdout)
     answer = inputs.last_json_object(line)
+    if answer is not None and "wakeAgent" in answer:  # As gates written for Hermes say it.
+        answer.setdefault("wake", answer["wakeAgent"])
+        if answer["wake"] is False and not isinstance(answer.get("context"), str):
+            answer.pop("context", None)  # Theirs may be an object, which a skip has no use for.
     if answer is not None and _is_verdict(answer):
         return _from_json(answer)
-    if line.upper() in _SKIP_WORDS:
+    if says_nothing(line) or says_nothing(stdout):
         return Verdict("skip")
     if line.startswith(_SILENT):
         return Verdict("skip", deliver=line[len(_SILENT) :])
