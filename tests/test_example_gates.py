@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 
 from support.processes import ROOT, ProcessCase
@@ -19,6 +20,22 @@ class ExampleGates(ProcessCase):
         self.assertEqual(self.ask("folder-has-files", self.home).name, "skip")
         (self.home / "NO_REPLY").touch()
         self.assertIn("NO_REPLY\n1 in", self.ask("folder-has-files", self.home).context)
+
+    def test_the_one_liners_of_the_manual(self):
+        manual = (ROOT / "docs/schedules.md").read_text()
+
+        def ask(key):
+            line = re.search(f"--key {key} --gate '(.*)'", manual)[1]
+            options = {"env": self.env, "cwd": self.home, "text": True}
+            return read_verdict(subprocess.check_output(["sh", "-c", line], **options))
+
+        (self.home / "uploads").mkdir()
+        self.script("health-check", "echo fine")
+        self.assertEqual([ask("uploads").name, ask("health").name], ["skip", "skip"])
+        (self.home / "uploads/a.txt").touch()
+        self.script("health-check", "echo down >&2; exit 1")
+        self.assertEqual(ask("uploads").context, "a.txt")
+        self.assertEqual(ask("health").context, "down\nIt failed.")
 
     def test_command_fails(self):
         self.assertEqual(self.ask("command-fails", "true").deliver, "true is fine")

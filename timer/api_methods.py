@@ -186,15 +186,15 @@ class Methods:
         return self._call("runs", locals())
 
     def when(
-        self, command: Command | None = None, *, key: str, every: Duration | None = None,
-        timeout: Duration = "1h", while_exit: int | None = None, changed: bool = False,
-        file: Path | None = None, pid: int | None = None, label: str | None = None,
-        restart: bool = False, message: str | None = None, ref: str | None = None,
-        payload: Reply | None = None, payload_file: Path | None = None,
-        namespace: str | None = None, owner: str | None = None,
+        self, command: Command | None = None, name: str | None = None, *, key: str | None = None,
+        every: Duration | None = None, timeout: Duration = "1h", while_exit: int | None = None,
+        changed: bool = False, file: Path | None = None, match: str | None = None,
+        pid: int | None = None, label: str | None = None, restart: bool = False,
+        message: str | None = None, ref: str | None = None, payload: Reply | None = None,
+        payload_file: Path | None = None, namespace: str | None = None, owner: str | None = None,
     ) -> Reply:
-        """Start a timer that expires as soon as a command succeeds, a file appears or a process
-        ends."""
+        """Start a timer that expires as soon as a command succeeds, a file appears or gains a
+        matching line, or a process ends."""
         return self._call("when", locals())
 
     def claim(

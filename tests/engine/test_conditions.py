@@ -26,6 +26,19 @@ class When(CheckCase):
         found = self.outcome("--changed", exited(0, "a"), exited(0, "a"), exited(0, "b"))
         self.assertEqual(found, ("condition", "b", "01:00"))
 
+    def test_a_failed_check_is_neither_a_change_nor_the_baseline(self):
+        down, a = exited(6, "", "no network"), exited(0, "a")
+        found = self.outcome("--changed", down, a, down, exited(1), a, exited(0, "b"))
+        self.assertEqual(found, ("condition", "b", "02:30"))
+
+    def test_a_label_stands_for_the_key(self):
+        self.assertHas(self.m.json("when db -- check"), event="started", key="db", label="db")
+        self.assertHas(self.m.json("when --label db -- check"), event="existing")
+        self.assertHas(self.m.json("when db --restart -- other"), event="restarted")
+        self.assertHas(self.m.json("when 'my site' --key k -- check"), key="k", label="my site")
+        for line in ("when -- check", "when a --label b -- check", "when test -f x", "when true"):
+            self.assertEqual(self.m.error(line), "invalid", line)
+
     def test_timeout(self):
         self.assertEqual(self.outcome("", exited(1, "still no")), ("timeout", "still no", "05:00"))
 

@@ -12,6 +12,7 @@ from timer.core.errors import TimerError, invalid
 from timer.core.events import present
 from timer.core.names import fold
 from timer.core.stored_commands import check_of
+from timer.core.wording import quoted
 from timer.store import presence
 from timer.store.documents import trust
 from timer.store.failures import from_os_error
@@ -26,7 +27,41 @@ if TYPE_CHECKING:
     from timer.core.records import Json
 
 
+_MAX_PATTERN_CHARACTERS = 1000
+
+
+def _check_pattern(pattern: str) -> None:
+    import re
+    import warnings
+
+    if named := re.search(r"\[:[a-z]+:\]", pattern):  # Python would read it as a set of letters.
+        raise invalid(
+            f"--match takes Python's regular expressions, which have no {named[0]}",
+            r"write \d, \s, \w or a range such as [a-z]",
+        )
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            re.compile(pattern)
+    except (re.error, OverflowError, RecursionError, ValueError) as error:
+        raise invalid(
+            f"--match {quoted(pattern)} is not a regular expression: {error}",
+            "put a backslash before each of ( ) [ ] { } * + ? that stands for itself",
+        ) from None
+
+
+def _pattern(what: str, pattern: str) -> str:
+    if len(pattern) > _MAX_PATTERN_CHARACTERS:
+        raise invalid(f"{what} has {len(pattern)} characters; the limit is 1000")
+    return pattern
+
+
 def _condition(ctx: Context, args: Args) -> Condition:
+    if args.match is not None and (args.file is None or args.changed):
+        raise invalid(
+            "--match needs --file, and does not go with --changed",
+            "for example: timer when errors --file app.log --match ERROR",
+        )
     if [args.command, args.file, args.pid].count(None) != 2:
         raise invalid("when needs one of: a command after --, --file PATH, --pid PID")
     if args.changed and (args.pid or args.while_exit is not None):
@@ -39,6 +74,7 @@ def _condition(ctx: Context, args: Args) -> Condition:
     fields: Any = present(
         command=argv and ctx.stored_command(argv),
         file=args.file and ctx.path(args.file),
+        match=args.match,
         pid=args.pid,
         while_exit=args.while_exit,
         changed=args.changed or None,
@@ -67,32 +103,73 @@ def _note_starting_point(ctx: Context, condition: Condition) -> None:
         condition["within"] = os.path.realpath(ctx.path("."))
     if condition.get("changed") and (fingerprint := looks.at_file(condition).fingerprint):
         condition["baseline"] = fingerprint
+    if "match" in condition:
+        _note_end_of_log(ctx, condition)
+
+
+def _note_end_of_log(ctx: Context, condition: Condition) -> None:
+    from timer.system import log_files, looks
+
+    path = condition["file"]
+    if ctx.holds_lock:
+        raise invalid("match reads a file, which a batch cannot do", "call it outside the batch")
+    if not condition["match"]:
+        raise invalid("--match is empty", "is a shell variable unset? For any line, use --match ^")
+    _check_pattern(condition["match"])
+    # A file's times come from a coarser clock than ours.
+    condition["since"] = max(0, ctx.store.clock.now() - 0.05)
+    try:
+        reader = looks.log_reader(condition)
+        reader.skip_to_end()
+    except log_files.OutsideWorkspace:
+        raise invalid(f"{quoted(path)} is outside the workspace", "name a path inside it") from None
+    except OSError as error:
+        raise invalid(
+            f"cannot read {path}: {error.strerror}",
+            "--match needs a file, in a folder, that you may read; it need not exist yet",
+        ) from None
+    condition["bookmarks"] = reader.bookmarks
 
 
 @Operation(
     "when",
-    "Start a timer that expires as soon as a command succeeds, a file appears or a process ends.",
+    "Start a timer that expires as soon as a command succeeds, a file appears or gains a matching"
+    " line, or a process ends.",
     [
         Arg("command", value_types.COMMAND, "The check to repeat.", TRAILING),
-        Arg("key", value_types.NAME, common.KEY.help, required=True),
+        Arg("name", value_types.NAME, "Its label, and its key if it has no --key.", POSITIONAL),
+        common.KEY,
         Arg("every", value_types.DURATION, "Time between checks (30s; 1s for --file and --pid)."),
         Arg("timeout", value_types.DURATION, "Expire anyway after this long.", default="1h"),
         Arg("while_exit", value_types.number(0, 255, whole=True), "Wait while it exits with this."),
         Arg("changed", value_types.FLAG, "Wait until its output, or the file, changes."),
         Arg("file", value_types.PATH, "Wait for this file to exist."),
+        Arg(
+            "match",
+            value_types.text("REGEX", _pattern),
+            "Wait for a new line of the file that matches this regular expression.",
+        ),
         Arg("pid", value_types.number(1, 2**31 - 1, whole=True), "Wait for this process to exit."),
         common.LABEL,
         common.RESTART,
         *common.CARGO,
         *common.SCOPE,
     ],
-    example="timer when --key ci --ref auto --while-exit 8 -- gh pr checks 42",
+    example="timer when errors --ref auto --file app.log --match 'ERROR|FATAL'",
     events=("started", "existing", "restarted"),
     errors=("conflict", "owner_mismatch"),
     starts_timer=True,
 )
 def when(ctx: Context, args: Args) -> Reply:
-    address, condition = common.address(ctx, args), _condition(ctx, args)
+    if args.name and args.label:
+        raise invalid(
+            f"{quoted(args.name)} and --label {quoted(args.label)} are two labels",
+            "give one, and put a command after --",
+        )
+    if not (args.name or args.label or args.key):
+        raise invalid("when needs a label or --key", "for example: timer when built --file app.tar")
+    address, condition = common.address(ctx, args, args.name), _condition(ctx, args)
+    address["key"] = args.key or address["label"]
     with ctx.write() as tx:
         if args.pid:
             daemons = presence.daemons(tx.store, address["namespace"])

@@ -25,6 +25,7 @@ def view(world: World, timer: Timer) -> Json:
         condition=present(
             argv=command["argv"] if command else None,
             file=condition.get("file"),
+            match=condition.get("match"),
             pid=condition.get("pid"),
             while_exit=condition.get("while_exit"),
             changed=condition.get("changed"),

@@ -6,7 +6,7 @@ import hashlib
 import os
 from collections.abc import Callable, Iterable, Mapping, Set
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from timer.core import checks
 from timer.core.checks import Finding
@@ -17,11 +17,20 @@ from timer.engine.engine import Errand
 from timer.system import launch, looks, process
 
 if TYPE_CHECKING:
+    from timer.core.condition_records import Bookmark, Condition
     from timer.core.records import Timer
     from timer.store.world import StoreWorld
 
 CHECK_TIMEOUT_SECONDS = 60
 _MOST_COMMANDS = 128
+
+
+class _Look(NamedTuple):
+    """The last look at a file or a process. One that finds nothing new is not worth a write."""
+
+    at: float
+    events: dict[str, str]  # The timer's at the time. They change if it is restarted.
+    bookmarks: list[Bookmark] | None
 
 
 class Conditions:
@@ -30,11 +39,25 @@ class Conditions:
     def __init__(self, env: Mapping[str, str], wanted: Callable[[Timer], bool]) -> None:
         self._env = env
         self._wanted = wanted
-        # A look at a file or a process that finds nothing new is not worth a write.
-        self._looked_at: dict[str, float] = {}
+        self._looks: dict[str, _Look] = {}
+
+    def _last_look(self, timer: Timer) -> _Look | None:
+        look = self._looks.get(timer["id"])
+        return look if look and look.events == timer["emitted_events"] else None
 
     def _next_check_at(self, tx: StoreWorld, timer: Timer) -> float:
-        return checks.next_check_at(timer, tx.now, self._looked_at.get(timer["id"]))
+        look = self._last_look(timer)
+        return checks.next_check_at(timer, tx.now, look.at if look else None)
+
+    def _turn(self, timer: Timer) -> float:
+        look = self._last_look(timer)
+        return look.at if look else checks.last_checked_at(timer)
+
+    def _as_last_seen(self, timer: Timer) -> Condition:
+        condition, look = timer["condition"].copy(), self._last_look(timer)
+        if look and look.bookmarks:
+            condition["bookmarks"] = look.bookmarks
+        return condition
 
     def _mine(self, tx: StoreWorld) -> list[Timer]:
         waiting = (t for t in tx.state["timers"] if "condition" in t and t["status"] == "active")
@@ -42,23 +65,26 @@ class Conditions:
 
     def plan(self, tx: StoreWorld, running: Set[str]) -> Iterable[Errand]:
         mine = {timer["id"]: timer for timer in self._mine(tx)}
-        self._looked_at = {id_: at for id_, at in self._looked_at.items() if id_ in mine}
+        self._looks = {id_: look for id_, look in self._looks.items() if id_ in mine}
         room = _most_commands() - sum(
-            "command" in mine[key]["condition"] for key in mine.keys() & running
+            _starts_child(mine[key]["condition"]) for key in mine.keys() & running
         )
         idle = (timer for timer in mine.values() if timer["id"] not in running)
         due = [timer for timer in idle if self._next_check_at(tx, timer) <= tx.now]
         errands = []
-        for timer in sorted(due, key=checks.last_checked_at):  # They take turns.
+        for timer in sorted(due, key=self._turn):  # They take turns.
             condition = timer["condition"]
             work: Callable[[process.Runner], Finding | None]
+            if room <= 0 and _starts_child(condition):
+                continue  # The end of another check makes room, and the daemon notices that.
             if "command" not in condition:
-                work = partial(looks.look, condition.copy())
-            elif room > 0 and (command := launch.prepare(tx, self._env, check_of(timer))):
+                work = partial(looks.look, self._as_last_seen(timer))
+            elif command := launch.prepare(tx, self._env, check_of(timer)):
                 timeout = max(CHECK_TIMEOUT_SECONDS, condition["every_seconds"])
-                work, room = partial(_run_check, command, timeout), room - 1
+                work = partial(_run_check, command, timeout)
             else:
-                continue  # It waits for room or for approval, both of which the daemon notices.
+                continue  # It waits for approval, which the daemon notices too.
+            room -= _starts_child(condition)
             finish = partial(self._finish, timer["id"], dict(timer["emitted_events"]))
             errands.append(Errand(timer["id"], work, finish))
         return errands
@@ -74,9 +100,14 @@ class Conditions:
             same = timer["id"] == timer_id and timer["emitted_events"] == events_then
             if same and finding and "condition" in timer:
                 if "command" not in timer["condition"]:
-                    self._looked_at[timer_id] = tx.now
+                    bookmarks = finding.bookmarks or self._as_last_seen(timer).get("bookmarks")
+                    self._looks[timer_id] = _Look(tx.now, events_then, bookmarks)
                 checks.record(tx, timer, finding)
                 return
+
+
+def _starts_child(condition: Condition) -> bool:
+    return "command" in condition or "match" in condition
 
 
 def _most_commands() -> int:

@@ -18,6 +18,15 @@ STORED_COMMAND: Shape = {
     "cwd": (str,),
     "path": (str,),
 }
+BOOKMARK: Shape = {
+    "old_text": (str, ABSENT),
+    "cut_off": (str, ABSENT),
+    "inode": (str,),
+    "stamp": (str,),
+    "offset": (int,),
+    "head": (str,),
+    "tail": (str,),
+}
 CHECK: Shape = {
     "at": (float, int),
     "exit_status": (int, NULL),
@@ -27,6 +36,8 @@ CONDITION: Shape = {
     "command": (STORED_COMMAND, ABSENT),
     "file": (str, ABSENT),
     "match": (str, ABSENT),
+    "since": (float, int, ABSENT),
+    "bookmarks": ([(BOOKMARK,)], ABSENT),
     "within": (str, ABSENT),
     "pid": (int, ABSENT),
     "pid_namespace": (str, ABSENT),

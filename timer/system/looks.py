@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import os
 import sys
+from contextlib import closing
 from typing import TYPE_CHECKING
 
 from timer.core.checks import Finding
 from timer.store import presence
 from timer.store.failures import is_passing
-from timer.system import macos
+from timer.system import log_files, macos, matching
 from timer.system.workspace import within
 
 if TYPE_CHECKING:
@@ -20,6 +21,8 @@ _PS_SECONDS = 10
 
 
 def look(condition: Condition, runner: Runner) -> Finding:
+    if "file" in condition and "match" in condition:
+        return _at_log(condition, runner)
     return at_file(condition) if "file" in condition else _at_process(condition, runner)
 
 
@@ -28,16 +31,46 @@ def at_file(condition: Condition) -> Finding:
     try:
         real = os.path.realpath(path)
         if "within" in condition and within(condition["within"], real) is None:
-            return Finding(None, f"{path} now leads outside the workspace", unstartable=True)
+            return _outside(path)
         found = os.lstat(real) if "within" in condition else os.stat(path)
     except (FileNotFoundError, NotADirectoryError, ValueError):
         return Finding(1, f"{path} does not exist", "absent")
     except OSError as error:
-        advice = macos.privacy_advice(path) if isinstance(error, PermissionError) else None
-        return Finding(
-            None, "; ".join(filter(None, (f"cannot look at {path}: {error.strerror}", advice)))
-        )
+        return _unreadable(path, error)
     return Finding(0, f"{path} exists", f"{found.st_size} {found.st_mtime_ns} {found.st_ino}")
+
+
+def log_reader(condition: Condition) -> log_files.LogReader:
+    since, bookmarks = condition.get("since", 0), condition.get("bookmarks", [])
+    return log_files.LogReader(condition["file"], condition.get("within"), since, bookmarks)
+
+
+def _at_log(condition: Condition, runner: Runner) -> Finding:
+    path = condition["file"]
+    try:
+        reader = log_reader(condition)
+        with closing(reader.new_lines()) as batches:
+            for lines in batches:
+                if finding := matching.first_match(condition["match"], lines, runner):
+                    return finding
+    except log_files.OutsideWorkspace:
+        return _outside(path)
+    except ValueError:
+        return Finding(1, f"{path} does not exist")
+    except OSError as error:
+        return _unreadable(path, error)
+    seen = f"no new line of {path} matches" if reader.exists else f"{path} does not exist"
+    return Finding(1, seen, bookmarks=reader.bookmarks)
+
+
+def _outside(path: str) -> Finding:
+    return Finding(None, f"{path} now leads outside the workspace", unstartable=True)
+
+
+def _unreadable(path: str, error: OSError) -> Finding:
+    advice = macos.privacy_advice(path) if isinstance(error, PermissionError) else None
+    problem = f"cannot look at {path}: {error.strerror}"
+    return Finding(None, f"{problem}; {advice}" if advice else problem)
 
 
 def _at_process(condition: Condition, runner: Runner) -> Finding:

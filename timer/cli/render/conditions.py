@@ -17,6 +17,9 @@ def _when(timer: Json, args: Args) -> list[str]:
     condition = timer["condition"]
     if "argv" in condition:
         subject = shlex.join(condition["argv"])
+    elif "match" in condition:
+        pattern = shlex.quote(condition["match"])
+        subject = f"a new line of {condition['file']} that matches {pattern}"
     else:
         subject = condition.get("file") or f"process {condition['pid']}"
     left = show(timer["remaining_seconds"], round_up=True)
