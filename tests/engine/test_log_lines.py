@@ -235,6 +235,14 @@ class Rotation(LogCase):
         append(self.log, "\0" * len(OLD) + "ERROR now\n")
         self.assertFires("ERROR now")
 
+    def test_a_copy_that_is_seen_while_still_empty(self):
+        self.watch()
+        for suffix, contents in ((".1", OLD.encode()), (".2.gz", gzip.compress(OLD.encode()))):
+            self.beside(suffix).touch()
+            self.assertIsNone(self.fired())
+            append(self.beside(suffix), contents)
+            self.assertIsNone(self.fired())
+
     def test_partial_copies_and_other_logs_are_not_news(self):
         self.watch()
         self.beside(".1").write_text(OLD[:-5])

@@ -123,9 +123,9 @@ class LogReader:
     def _start_of(self, file: BinaryIO, name: str) -> Bookmark | None:
         """Where the new lines of a rotated file begin. None if it has none."""
         inode, head = _identity(file)[0], _head(file)
-        kin = [
-            m for m in self.bookmarks if (m["head"] == head if m["head"] else m["inode"] == inode)
-        ]
+        kin = [mark for mark in self.bookmarks if head and mark["head"] == head]
+        # Contents come first: a copy that was empty when last seen now has old lines.
+        kin = kin or [m for m in self.bookmarks if (m["inode"], m["head"]) == (inode, "")]
         for mark in sorted(kin, key=lambda m: (m["inode"] != inode, -m["offset"])):
             if _continues(file, mark):
                 return mark
