@@ -26,8 +26,9 @@ _AREAS = (
     "africa|america|antarctica|arctic|asia|atlantic|australia|brazil|canada|chile|etc|europe"
     "|indian|mexico|pacific|us"
 )
-# Known only to be refused: as a label, "PST" would leave the timer hours out without a word.
-_ABBREVIATIONS = "[ecmp][sd]?t|[cew]es?t|a[cew][sd]t|ak[sd]t|nz[sd]t|[bhijk]st|msk|sgt|hkt"
+_ABBREVIATIONS = (
+    "[ecmp][sd]?t|[cew]es?t|a[cew][sd]t|ak[sd]t|nz[sd]t|[an][sd]t|[bhijk]st|msk|sgt|hkt|sast|brt"
+)
 _SPOKEN_ZONE = "(?:eastern|central|mountain|pacific)(?: standard| daylight)?(?: time)?"
 
 # The first pattern that fits wins. They are compiled when first tried, the commonest first.
@@ -82,9 +83,6 @@ def read(typed: str) -> Phrase:
         raise refusal(typed, *_diagnosis(rest))
     if "year" in phrase and "date" not in phrase:
         raise refusal(typed, *_diagnosis(phrase["year"][0]))
-    if "abbreviation" in phrase:
-        cause = f"{quoted(phrase['abbreviation'][0])} can stand for several zones or offsets"
-        raise refusal(typed, cause, "use a name like America/New_York, or an offset like UTC-5")
     if "numeric date" in phrase:
         cause = f"{quoted(phrase['numeric date'][0])} could have the day or the month first"
         raise refusal(typed, cause, "write the date like 2027-03-04 or 'Mar 4'")

@@ -46,6 +46,8 @@ def resolve(
     else:
         phrase = clock_phrases.read(text)
         zone = _zone(text, phrase, zone_of, zone_name)
+        if "abbreviation" in phrase:
+            _check_abbreviation(text, phrase["abbreviation"][0].strip("()"), zone, now)
         today = datetime.fromtimestamp(now, zone).date()
         time = _time_of_day(text, phrase, allow_past)
         days = _days(text, phrase, today)
@@ -97,6 +99,14 @@ def _zone(text: str, phrase: Phrase, zone_of: ZoneOf, default: str | None) -> tz
         raise refusal(text, f"no zone has the offset {offset[0]}", "use -12:00 to +14:00")
     size = timedelta(hours=hours, minutes=minutes)
     return timezone(-size if offset["sign"] == "-" else size)
+
+
+def _check_abbreviation(text: str, short: str, zone: tzinfo, now: float) -> None:
+    """Short names are not unique, so only those of the zone that is in use can be read."""
+    seasons = (datetime.fromtimestamp(now + days * 86400, zone) for days in (0, 122, 244))
+    if short.upper() not in {season.tzname() for season in seasons}:
+        cause = f"{quoted(short)} can stand for several zones or offsets"
+        raise refusal(text, cause, "use a name like America/New_York, or an offset like UTC-5")
 
 
 def _time_of_day(text: str, phrase: Phrase, allow_past: bool) -> timedelta:

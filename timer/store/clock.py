@@ -61,6 +61,10 @@ class Clock:
         try:
             return zoneinfo.ZoneInfo(name)
         except (zoneinfo.ZoneInfoNotFoundError, ValueError, OSError):
+            from timer.core.zone_names import RENAMED
+
+            if name in RENAMED:
+                return self.zone(RENAMED[name])
             known = sorted(zoneinfo.available_timezones())
             hint = did_you_mean(name, known) if known else "this machine has none: install tzdata"
             raise invalid(
