@@ -137,6 +137,7 @@ def vocabulary() -> str:
     rows = [
         f'    "{key}": {setting_type(kind.name, kind.schema)}{" | None" * (default is None)},'
         for key, (kind, default, _) in settings.TABLE.items()
+        if not re.fullmatch(r"agents\.\w+\.args", key)  # No module but a host's own names it.
     ]
     return "\n".join(
         [

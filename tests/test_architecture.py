@@ -28,7 +28,7 @@ KERNEL = (
 KERNEL_MAY_KNOW = (
     *(f"timer.core.{name}." for name in ("errors", "generic", "inputs", "wording")),
     *(f"timer.core.documents.{name}." for name in ("FILES", "StoreFile", "LineFile", "Document")),
-    "timer.__version__.",
+    *("timer.__version__.", "timer_supervisor.folder.Folder."),
     *("timer.core.records.Json.", "timer.core.vocabulary.Settings."),
     *("timer.store.clock.", "timer.store.config.", "timer.store.document_shapes.BY_ROLE."),
 )

@@ -92,7 +92,7 @@ class Methods:
         any: str | Sequence[str] | None = None, all: bool = False, key_prefix: str | None = None,
         timeout: Duration | None = None, namespace: str | None = None, owner: str | None = None,
     ) -> Reply:
-        """Block until a timer expires or is cancelled."""
+        """Block until a timer expires or is cancelled, or until a schedule's next tick or run."""
         return self._call("wait", locals())
 
     def stopwatch_start(
@@ -178,24 +178,58 @@ class Methods:
         """Start a schedule that ticks by the calendar."""
         return self._call("cron", locals())
 
-    def runs(
-        self, *, key: str | None = None, limit: int | None = None, stats: bool = False,
-        namespace: str | None = None, owner: str | None = None,
-    ) -> Reply:
-        """Show what became of each slot of a schedule, newest first."""
-        return self._call("runs", locals())
-
     def when(
         self, command: Command | None = None, name: str | None = None, *, key: str | None = None,
         every: Duration | None = None, timeout: Duration = "1h", while_exit: int | None = None,
         changed: bool = False, file: Path | None = None, match: str | None = None,
-        pid: int | None = None, label: str | None = None, restart: bool = False,
-        message: str | None = None, ref: str | None = None, payload: Reply | None = None,
-        payload_file: Path | None = None, namespace: str | None = None, owner: str | None = None,
+        pid: int | None = None, env: Sequence[str] | None = None, label: str | None = None,
+        restart: bool = False, message: str | None = None, ref: str | None = None,
+        payload: Reply | None = None, payload_file: Path | None = None,
+        namespace: str | None = None, owner: str | None = None,
     ) -> Reply:
         """Start a timer that expires as soon as a command succeeds, a file appears or gains a
         matching line, or a process ends."""
         return self._call("when", locals())
+
+    def run(
+        self, command: Command | None = None, name: str | None = None, *, key: str | None = None,
+        in_: Duration | None = None, at: str | None = None, every: Duration | None = None,
+        cron: str | None = None, tz: str | None = None, agent: str | None = None,
+        cwd: Path | None = None, env: Sequence[str] | None = None, timeout: Duration | None = None,
+        retries: int | None = None, wake_on: str | None = None, overlap: str | None = None,
+        label: str | None = None, until: Duration | None = None, times: int | None = None,
+        max_unacked: int | None = None, missed: str | None = None,
+        late_limit: Duration | None = None, gate: Command | None = None,
+        gate_timeout: Duration | None = None, critical: bool = False, at_most_once: bool = False,
+        replace: bool = False, message: str | None = None, ref: str | None = None,
+        payload: Reply | None = None, payload_file: Path | None = None,
+        namespace: str | None = None, owner: str | None = None,
+    ) -> Reply:
+        """Run a command or a fresh agent, now, later or on a schedule, and report how it ended."""
+        return self._call("run", locals())
+
+    def logs(
+        self, ident: str | None = None, *, id: str | None = None, key: str | None = None,
+        run: str | None = None, tail: int | None = None, follow: bool = False,
+        namespace: str | None = None, owner: str | None = None,
+    ) -> Reply:
+        """Show what a run has printed."""
+        return self._call("logs", locals())
+
+    def runs(
+        self, *, key: str | None = None, limit: int | None = None, stats: bool = False,
+        namespace: str | None = None, owner: str | None = None,
+    ) -> Reply:
+        """Show what became of each run, and each slot of a schedule, newest first."""
+        return self._call("runs", locals())
+
+    def import_crontab(
+        self, file: Path, *, dry_run: bool = False, ref: str | None = None,
+        namespace: str | None = None, owner: str | None = None,
+    ) -> Reply:
+        """Make a job of each line of a crontab. It runs nothing now, and leaves the crontab
+        alone."""
+        return self._call("import crontab", locals())
 
     def claim(
         self, *, consumer: str, lease: Duration = "60s", max_leases: int = 1,

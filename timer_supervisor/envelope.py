@@ -15,7 +15,7 @@ Json = dict[str, Any]
 _TIMER_FIELDS = (
     *("id", "key", "timestamp", "due_at", "namespace", "owner"),
     *("scheduled_at", "late_seconds", "reason", "exit_status"),
-    *("tick", "missed", "suppressed", "trigger", "run_id"),
+    *("tick", "missed", "suppressed", "trigger", "run_id", "run"),
     *("kind", "severity", "pause_reason", "pool", "task_id", "redelivery"),
 )
 

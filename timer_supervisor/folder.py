@@ -63,17 +63,19 @@ def sync(fd: int) -> None:
 
 
 class Folder:
-    """`supervisor/NAME` in the state folder, made if need be and held open."""
+    """`supervisor/NAME` in the state folder, or NAME `within` another, held open."""
 
-    def __init__(self, name: str) -> None:
-        os.makedirs(state_folder(), 0o700, exist_ok=True)
-        self._fd = os.open(state_folder(), os.O_RDONLY | os.O_DIRECTORY)
-        for part in (contract.FOLDER, name):
+    def __init__(self, name: str, *, within: str | None = None, create: bool = True) -> None:
+        if within is None:
+            os.makedirs(state_folder(), 0o700, exist_ok=True)
+        self._fd = os.open(within or state_folder(), os.O_RDONLY | os.O_DIRECTORY)
+        for part in (name,) if within else (contract.FOLDER, name):
             parent = self._fd
             try:
                 with suppress(FileExistsError):
-                    os.mkdir(part, 0o700, dir_fd=parent)
-                    sync(parent)
+                    if create:
+                        os.mkdir(part, 0o700, dir_fd=parent)
+                        sync(parent)
                 flags = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
                 self._fd = os.open(part, flags, dir_fd=parent)
             finally:
@@ -85,8 +87,8 @@ class Folder:
     def __exit__(self, *error: object) -> None:
         os.close(self._fd)
 
-    def open(self, name: str, *, create: bool = True) -> FileIO:
-        flags = os.O_RDWR | os.O_NOFOLLOW | os.O_NONBLOCK | (os.O_CREAT if create else 0)
+    def open(self, name: str, *, create: bool = True, access: int = os.O_RDWR) -> FileIO:
+        flags = access | os.O_NOFOLLOW | os.O_NONBLOCK | (os.O_CREAT if create else 0)
         try:
             fd = os.open(name, flags, 0o600, dir_fd=self._fd)
         except FileNotFoundError:
@@ -98,7 +100,7 @@ class Folder:
         if not stat.S_ISREG(found.st_mode) or found.st_nlink > 1:
             os.close(fd)
             raise OSError(errno.ELOOP, "not a regular file", name)
-        return FileIO(fd, "r+")
+        return FileIO(fd, "r" if access == os.O_RDONLY else "r+")
 
     def claim(self, name: str, *, create: bool = False) -> FileIO | None:
         """The file, locked; or None if it is another's or gone. Only its holder may remove it."""
@@ -111,13 +113,18 @@ class Folder:
         file.close()
         return None
 
-    def get(self, name: str) -> bytes:
-        """A short file's contents; empty if there is no such file."""
+    def get(self, name: str, offset: int = 0, size: int = 8 << 10) -> bytes:
+        """Part of a file, by default all of a short one; empty if there is no such file."""
         try:
-            with self.open(name, create=False) as file:
-                return file.read(8 << 10)
+            with self.open(name, create=False, access=os.O_RDONLY) as file:
+                return os.pread(file.fileno(), size, offset)
         except FileNotFoundError:
             return b""
+
+    def append(self, name: str, data: bytes) -> int:
+        """Says how much of it was written."""
+        with self.open(name, access=os.O_RDWR | os.O_APPEND) as file:
+            return file.write(data)
 
     def put(self, name: str, data: bytes) -> None:
         """Make the file appear whole, and durably."""
@@ -135,11 +142,15 @@ class Folder:
         return os.listdir(self._fd)
 
     def modified_at(self, name: str) -> float:
-        """Zero for a file that is gone."""
+        return self.time_and_size(name)[0]
+
+    def time_and_size(self, name: str) -> tuple[float, int]:
+        """Zeros for a file that is gone."""
         try:
-            return os.stat(name, dir_fd=self._fd, follow_symlinks=False).st_mtime
+            found = os.stat(name, dir_fd=self._fd, follow_symlinks=False)
         except FileNotFoundError:
-            return 0
+            return 0, 0
+        return found.st_mtime, found.st_size
 
     def remove(self, name: str) -> None:
         with suppress(FileNotFoundError):

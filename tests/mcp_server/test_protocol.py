@@ -24,7 +24,8 @@ class Methods(WireCase):
         newest = "2025-11-25"
         for asked, agreed in [("2024-11-05",) * 2, ("2025-06-18",) * 2, ("1999", newest)]:
             result = self.wire.ask(request("initialize", {"protocolVersion": asked}))["result"]
-            self.assertHas(result, protocolVersion=agreed, capabilities={"tools": {}})
+            self.assertHas(result, protocolVersion=agreed)
+            self.assertHas(result["capabilities"], tools={})
             self.assertIn("timer_start", result["instructions"])
 
     def test_the_stateless_revision_needs_no_handshake(self):

@@ -38,6 +38,7 @@ COMMANDS = {
     "every": "every 1h --until 1d --key hourly",
     "cron": "cron @daily --key daily",
     "when": "when --key built --file /project/out",
+    "run": "run --in 1h --key later -- make",
     "claim": "claim --consumer other",
     "ack": f"ack {LEASE}",
     "nack": f"nack {LEASE}",

@@ -4,6 +4,7 @@ The fault model: at a power cut, each file's unsynced bytes are kept, lost, torn
 unsynced change to a folder is kept or lost, independently of the others.
 """
 
+import contextlib
 import errno
 import os
 
@@ -32,6 +33,9 @@ class _Lock:
         holders[self] = shared
         return True
 
+    def fileno(self):
+        return -1
+
     def pin(self, position):
         self._disk.pins[self] = position
 
@@ -46,6 +50,32 @@ class _Lock:
     def close(self):
         self._disk.holders.get(self._path, {}).pop(self, None)
         self._disk.pins.pop(self, None)
+
+
+class _Folder(contextlib.AbstractContextManager):
+    def __init__(self, disk, path):
+        self._disk, self._path = disk, path
+
+    def __exit__(self, *error):
+        pass
+
+    def names(self):
+        return self._disk.names(self._path)
+
+    def get(self, name, offset, size):
+        return self._disk.read(f"{self._path}/{name}", offset, size) or b""
+
+    def append(self, name, data):
+        self._disk.write(f"{self._path}/{name}", data, self.time_and_size(name)[1])
+        return len(data)
+
+    def time_and_size(self, name):
+        """Its time is the order of its creation."""
+        inode = self._disk.files.get(f"{self._path}/{name}")
+        return (inode.number, len(inode.data)) if inode else (0, 0)
+
+    def remove(self, name):
+        self._disk.remove(f"{self._path}/{name}")
 
 
 class FakeDisk(Disk):
@@ -190,6 +220,9 @@ class FakeDisk(Disk):
 
     def names(self, folder):
         return [os.path.basename(path) for path in self.files if os.path.dirname(path) == folder]
+
+    def open_folder(self, path, *, create):
+        return _Folder(self, path)
 
     def resolve(self, path):
         return path

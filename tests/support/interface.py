@@ -27,6 +27,9 @@ def _commands(schema):
                 yield f"{name}: {arg['spelling']} defaults to {arg['default']}"
         required = sorted(arg["spelling"] for arg in command["arguments"] if arg["required"])
         yield f"{name}: needs only {required}"
+        # To need less than before breaks nobody.
+        for arg in command["arguments"]:
+            yield f"{name}: needs only {sorted({*required, arg['spelling']})}"
 
 
 def _client():

@@ -17,11 +17,13 @@ from timer.commands.context import Context
 from timer.commands.schema import COMMON_ERRORS
 from timer.core.errors import TimerError
 from timer.engine.engine import Engine
+from timer.engine.keeper import Keeper
 from timer.store import lines
 from timer.store.clock import Clock
 from timer.store.failures import from_os_error
 from timer.store.paths import Paths
 from timer.store.store import Store
+from timer.system import installation
 from timer.system.process import EXITED, STOPPED, UNSTARTABLE, Result, Runner
 
 START = "2026-01-01T00:00:00+00:00"
@@ -84,7 +86,11 @@ class FakeRunner(Runner):
         call = {"argv": list(argv), "stdin": b"", **options}
         self._calls.append(call)
         program = self._programs.get(argv[0], Result(UNSTARTABLE, stderr=f"no {argv[0]}"))
-        return program(call) if callable(program) else program
+        result = program(call) if callable(program) else program
+        if (keeping := options.get("keeping")) and result.ending != UNSTARTABLE:
+            keeping.callbacks[0](result.stdout.encode())
+            keeping.callbacks[-1](result.stderr.encode())
+        return result
 
 
 class FakeExecutor:
@@ -142,7 +148,7 @@ class FakeDaemon:
         self.said = []
         self.executor = ctx.executor()
         self.engine = Engine(ctx.store, duties, self.executor, self._say)
-        self._clock = machine.clock
+        self._machine, self._clock = machine, machine.clock
         card = machine.paths.beside_log(
             f"daemon-{len(machine.disk.names(machine.paths.log_folder))}.card"
         )
@@ -167,8 +173,9 @@ class FakeDaemon:
     def settle(self):
         """Step and run errands until nothing is left to do now. Returns when it next would step."""
         next_at = self.step()
-        while self.executor.pending or next_at <= self._clock.wall:
+        while self.executor.pending or self._machine.keepers or next_at <= self._clock.wall:
             self.executor.run()
+            self._machine.keep()
             next_at = self.step()
         return next_at
 
@@ -193,7 +200,21 @@ class Machine:
         self.clock = clock or FakeClock()
         self.env = {"HOME": "/home/user", "PATH": "/usr/bin", **env}
         self.paths = Paths(self.env)
-        self.programs, self.calls = {}, []
+        self.programs, self.calls = {installation.keeper()[0]: self._start_keeper}, []
+        self.keepers = []  # Those that have been started, and have not yet had their turn.
+
+    def _start_keeper(self, call):
+        self.send_for_keeper(call["argv"][len(installation.keeper())], call["env"])
+        return exited()
+
+    def send_for_keeper(self, run_id, env=None):
+        ctx = self.context()
+        self.keepers.append(Keeper(ctx.store, env or self.env, ctx.runner(), run_id))
+
+    def keep(self):
+        """Let each keeper see its run to the end."""
+        while self.keepers:
+            self.keepers.pop(0).keep()
 
     def context(self, **env):
         return FakeContext(self, {**self.env, **env})

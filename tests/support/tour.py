@@ -18,6 +18,11 @@ def plan(*names, **fields):
     return f"--tasks {shlex.quote(json.dumps(tasks))}"
 
 
+def with_crontab(ctx):
+    ctx.read_file = lambda path, max_bytes: "@reboot ok\n@often no\n"
+    return ctx
+
+
 class Tour(ServiceCase):
     def setUp(self):
         super().setUp()
@@ -55,6 +60,7 @@ class Tour(ServiceCase):
             self._settings,
             self._timers,
             self._schedules,
+            self._runs,
             self._queue,
             self._pool,
             self._rest,
@@ -98,6 +104,13 @@ class Tour(ServiceCase):
         daemon.stop()
         self.clock.advance(600)
         self.do("list --all", "status up", "status beat", "runs", "runs --stats", "watch")
+
+    def _runs(self):
+        self.m.context = lambda usual=self.m.context, **env: with_crontab(usual(**env))
+        self.do("run made --env MODE=fast -- ok", "run nightly --cron @daily --retries 1 -- no")
+        self.do("fire nightly", "status nightly", "run later --in 9h --agent codex --message Hi")
+        self.m.keep()
+        self.do("logs nightly --tail 5", "status made", "runs", "import crontab jobs")
 
     def _queue(self):
         for verbs in (["renew", "ack"], ["nack --delay 1h"], []):

@@ -7,7 +7,7 @@ import time
 from timer.cli.render import items
 from timer.core import schedules, timers
 from timer.core.durations import show
-from timer.core.record_kinds import LIVE, is_timer
+from timer.core.record_kinds import LIVE, is_timer, kind_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -65,7 +65,7 @@ def share(timer: Timer, now: float) -> float:
 
 def next_at(found: Scheduled) -> float | None:
     """When it expires or ticks next, if it is running."""
-    if found["status"] != "active":
+    if found["status"] != "active" or found.get("cron") == "@reboot":
         return None
     return (
         found["due_at"] if is_timer(found) else found["next_at"] + found.get("stagger_seconds", 0)
@@ -92,7 +92,22 @@ def row_of(tx: StoreWorld, record: Scheduled) -> Row:
         row.detail, row.share = _timer_detail(record), share(record, tx.now)
     else:
         row.detail = _schedule_detail(tx, record)
+    if "action" in record:
+        _show_action(tx, record, row)
     return row
+
+
+def _show_action(tx: StoreWorld, record: Scheduled, row: Row) -> None:
+    import shlex
+
+    from timer.core import actions
+
+    view = {"kind": kind_of(record).name, **actions.view(tx, record)}
+    action = record["action"]
+    doing = action.get("agent") or shlex.join(action["argv"])[:200]
+    row.detail = ", ".join(filter(None, (items.progress(view), row.detail or doing)))
+    if is_timer(record) and "execution" in record:
+        row.amount, row.share = "", None
 
 
 def _timer_detail(timer: Timer) -> str:

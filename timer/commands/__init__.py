@@ -16,7 +16,8 @@ GROUPS = {
         "wait": "wait watch",
         "stopwatches": "stopwatch",
     },
-    "Schedules": {"schedules": "at every cron", "runs": "runs", "conditions": "when trust"},
+    "Schedules": {"schedules": "at every cron", "conditions": "when trust"},
+    "Runs": {"actions": "run", "logs": "logs", "runs": "runs", "crontab": "import"},
     "Events": {
         "queue": "claim ack nack renew pending drain",
         "consumers": "consumers forget compact dead",

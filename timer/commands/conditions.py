@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import os
 
-from timer.commands import common
-from timer.commands.approval import approve_if_possible
+from timer.commands import approval, common
 from timer.commands.operation import POSITIONAL, TRAILING, Arg, Operation, reply
 from timer.core import timers, value_types
 from timer.core.errors import TimerError, invalid
@@ -68,11 +67,11 @@ def _condition(ctx: Context, args: Args) -> Condition:
         raise invalid("--changed goes with neither --pid nor --while-exit")
     if args.while_exit is not None and not args.command:
         raise invalid("--while-exit needs a command")
-    argv = args.command
-    if argv and len(argv) == 1:  # One word may be a whole command line.
-        argv = value_types.COMMAND.convert("COMMAND", argv[0])
+    if args.env and not args.command:
+        raise invalid("--env needs a command")
+    argv = args.command and approval.argv_of(args.command, ctx.path("."))
     fields: Any = present(
-        command=argv and ctx.stored_command(argv),
+        command=argv and ctx.stored_command(argv, approval.variables_of(ctx, args.env)),
         file=args.file and ctx.path(args.file),
         match=args.match,
         pid=args.pid,
@@ -150,6 +149,7 @@ def _note_end_of_log(ctx: Context, condition: Condition) -> None:
             "Wait for a new line of the file that matches this regular expression.",
         ),
         Arg("pid", value_types.number(1, 2**31 - 1, whole=True), "Wait for this process to exit."),
+        approval.ENV,
         common.LABEL,
         common.RESTART,
         *common.CARGO,
@@ -183,7 +183,10 @@ def when(ctx: Context, args: Args) -> Reply:
         )
         notes: Json = {}
         if "command" in condition:
-            notes = approve_if_possible(ctx, tx, check_of(timer), condition["command"])
+            given, variables = condition["command"], approval.variables_of(ctx, args.env)
+            notes = approval.approve_if_possible(
+                ctx, tx, check_of(timer), given, variables, is_new=happened != "existing"
+            )
         if needed := condition.get("file") or condition.get("command", {}).get("cwd"):
             notes |= common.privacy_warning(ctx, needed)
         return common.created(tx, {**timers.view(tx, timer, happened), **notes}, address["ref"])
@@ -224,4 +227,8 @@ def trust_(ctx: Context, args: Args) -> Reply:
             raise TimerError(
                 failure.code, failure.message, "run this outside the sandbox"
             ) from None
+    if items[0].kind in ("run", "job"):
+        from timer.commands import keeping
+
+        keeping.see_to(ctx, items[0].record_id)
     return reply("trusted", "timer.trust.v1", **items[0].view(), trusted=True)

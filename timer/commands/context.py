@@ -16,11 +16,11 @@ from timer.store.world import StoreWorld
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Mapping
+    from collections.abc import Callable, Iterable, Mapping
     from contextlib import AbstractContextManager
 
     from timer.commands.operation import Args
-    from timer.core.command_records import StoredCommand
+    from timer.core.command_records import CallerSandbox, StoredCommand
     from timer.core.records import Json
     from timer.core.vocabulary import Settings
     from timer.engine.engine import Executor
@@ -38,6 +38,7 @@ class Context:
         # The caller may be in a sandbox that this process is not in. So it approves no command,
         # names no path outside its workspace, and has nothing run with this process's reach.
         self.is_confined = False
+        self.sandbox: CallerSandbox | None = None  # How it is confined, where its host has said.
         self.owns_process = False  # Standard input and signals are the operation's to take.
         self.holds_lock = False  # It is in a batch, so no program may run.
         self.cwd: str | None = None  # None: this process's own
@@ -129,8 +130,12 @@ class Context:
             raise invalid(f"{name} is larger than {max_bytes >> 20} MiB")
         return decode(name, raw)
 
-    def stored_command(self, argv: list[str]) -> StoredCommand:
-        return {"argv": argv, "cwd": self.path("."), "path": self.env.get("PATH", os.defpath)}
+    def stored_command(self, argv: list[str], variables: Iterable[str] = ()) -> StoredCommand:
+        path = self.env.get("PATH", os.defpath)
+        command: StoredCommand = {"argv": argv, "cwd": self.path("."), "path": path}
+        if variables:
+            command["variables"] = sorted(variables)
+        return command
 
     def calling_threads(self) -> list[str]:
         """The refs that the caller could be. One agent started by another inherits both."""

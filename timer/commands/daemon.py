@@ -25,6 +25,7 @@ from timer.engine.housekeeping import Housekeeping
 from timer.engine.inboxes import InboxRetry
 from timer.engine.pools import Watchdog
 from timer.engine.remarks import Remarks
+from timer.engine.runs import Runs
 from timer.store import presence
 from timer.system import notifications, programs
 
@@ -82,7 +83,8 @@ def duties(ctx: Context, namespace: str, chosen: list[Deliverer]) -> list[Duty]:
         return namespace in (EVERY_NAMESPACE, name)
 
     return [
-        Gates(ctx.env, "daemon", serves),
+        Gates(ctx.env, "daemon", lambda schedule: serves(schedule["namespace"])),
+        Runs(ctx.env, lambda record: serves(record["namespace"])),
         Conditions(ctx.env, lambda timer: serves(timer["namespace"])),
         Watchdog(serves),
         Heartbeat(ctx.env, serves),

@@ -7,7 +7,7 @@ from timer.commands.operation import POSITIONAL, Arg, Operation
 from timer.core import durations, inputs, stopwatches, timers, value_types
 from timer.core.documents import LOG
 from timer.core.errors import TimerError, invalid
-from timer.core.names import fold
+from timer.core.names import fold, key_of
 from timer.core.record_kinds import (
     LIVE,
     SCHEDULED,
@@ -58,15 +58,39 @@ def _target(
 def cancel(ctx: Context, args: Args) -> Reply:
     with ctx.write() as tx:
         record = _target(ctx, tx, args, SCHEDULED, "cancel")
-        if record["status"] in LIVE and is_timer(record):
-            timers.cancel(tx, record)
-        elif record["status"] in LIVE and is_schedule(record):
-            from timer.core.schedules import lifecycle
+        execution = record.get("execution")
+        if record["status"] in LIVE:
+            _cancel(tx, record)
+        view = lookup.view(tx, record, record["status"])
+        if execution is None or ctx.holds_lock:
+            return view
+        from timer.commands import keeping
 
-            if record.get("declared_in") == ctx.store.config.path:
-                lifecycle.require_undeclared(record)
-            lifecycle.end(tx, record, "cancelled")
-        return lookup.view(tx, record, record["status"])
+        keepers_lock = keeping.lock_of(tx, execution)
+    keeping.see_out(ctx, keepers_lock)
+    return view
+
+
+def _cancel(tx: StoreWorld, record: Scheduled) -> None:
+    if is_schedule(record):
+        from timer.core.schedules import lifecycle
+
+        if record.get("declared_in") == tx.store.config.path:
+            lifecycle.require_undeclared(record)
+        lifecycle.end(tx, record, "cancelled")
+        return
+    if "execution" in record:
+        from timer.core.schedules import runs
+
+        runs.abandon(tx, record)
+    timers.cancel(tx, record)
+
+
+def _require_reach(ctx: Context, tx: StoreWorld, record: Scheduled, verb: str) -> None:
+    if "action" in record:
+        from timer.commands.approval import require_own_reach
+
+        require_own_reach(ctx, tx, record, verb)
 
 
 @Operation(
@@ -105,7 +129,7 @@ def rename(ctx: Context, args: Args) -> Reply:
     ],
     example="timer extend rice 5m",
     events=("extended", "started", "existing"),
-    errors=(*_ERRORS, "conflict"),
+    errors=(*_ERRORS, "conflict", "untrusted"),
     starts_timer=True,
 )
 def extend(ctx: Context, args: Args) -> Reply:
@@ -123,7 +147,9 @@ def extend(ctx: Context, args: Args) -> Reply:
             hint = f"to snooze one that has expired, name it: timer extend LABEL {args.duration}"
             raise invalid("no active timer to extend", hint)
         timer = _target(ctx, tx, args, TIMERS, "extend")
-        if timer["status"] != "expired" or args.shorten:
+        if args.shorten:
+            _require_reach(ctx, tx, timer, "hasten")
+        if timer["status"] != "expired" or args.shorten or "action" in timer:
             timers.extend(tx, timer, -duration if args.shorten else duration)
             return timers.view(tx, timer, "extended")
         address: Address = {
@@ -170,6 +196,8 @@ def _pause_or_resume(ctx: Context, args: Args, action: str) -> Reply:
         if is_stopwatch(record):
             stopwatches.apply(tx, record, action)
             return stopwatches.view(tx, record, f"{action}d")
+        if action == "resume":
+            _require_reach(ctx, tx, record, action)
         if is_timer(record):
             getattr(timers, action)(tx, record)
         else:
@@ -197,7 +225,7 @@ def pause(ctx: Context, args: Args) -> Reply:
     [*common.LOOKUP, common.FORCE, *common.SCOPE],
     example="timer resume rice",
     events=("resumed",),
-    errors=_ERRORS,
+    errors=(*_ERRORS, "untrusted"),
 )
 def resume(ctx: Context, args: Args) -> Reply:
     return _pause_or_resume(ctx, args, "resume")
@@ -214,21 +242,34 @@ def resume(ctx: Context, args: Args) -> Reply:
     ],
     example="make 2>&1 | tail | timer fire --key build --context -",
     events=("fired",),
-    errors=_ERRORS,
+    errors=(*_ERRORS, "untrusted"),
 )
 def fire(ctx: Context, args: Args) -> Reply:
     context = inputs.tail(args.context or "") or None
     with ctx.write(refresh.everything) as tx:
         record = _target(ctx, tx, args, SCHEDULED, "fire")
-        if is_timer(record):
-            timers.expire_now(tx, record, reason="fired", context=context)
-        elif record["status"] not in LIVE:
-            raise invalid(f"cannot fire {quoted(record['key'])}: it is {record['status']}")
-        else:
-            from timer.core.schedules import runs
+        if record["status"] not in LIVE and (is_schedule(record) or "action" in record):
+            raise invalid(f"cannot fire {quoted(key_of(record))}: it is {record['status']}")
+        if "action" not in record:
+            _ring(tx, record, context)
+            event_id = tx.unflushed(LOG)[-1]["event_id"]
+            return {**lookup.view(tx, record, "fired"), "event_id": event_id}
+        from timer.commands import keeping
+        from timer.core.actions import attempts
 
-            run = runs.begin(tx, record, tx.now, "manual")
-            if context:
-                run["context"] = context
-            runs.fire(tx, record, run)
-        return {**lookup.view(tx, record, "fired"), "event_id": tx.unflushed(LOG)[-1]["event_id"]}
+        _require_reach(ctx, tx, record, "fire")
+        attempts.begin_by_hand(tx, record, context)
+        call, view = keeping.Call(ctx, tx, record), lookup.view(tx, record, "fired")
+    return view | call.make()
+
+
+def _ring(tx: StoreWorld, record: Scheduled, context: str | None) -> None:
+    if is_timer(record):
+        timers.expire_now(tx, record, reason="fired", context=context)
+        return
+    from timer.core.schedules import runs
+
+    run = runs.begin(tx, record, tx.now, "manual")
+    if context:
+        run["context"] = context
+    runs.fire(tx, record, run)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from timer.commands import common
 from timer.commands.operation import Arg, Operation, reply
-from timer.core import schedules, value_types
+from timer.core import actions, schedules, value_types
 from timer.core.names import fold, key_of
 from timer.core.schedules import ledger
 from timer.store import presence
@@ -24,8 +24,8 @@ def _not_firing(tx: StoreWorld, live: Schedule) -> Json | None:
     if reason is None and schedules.due_at(tx, live) <= tx.now:
         if schedules.is_switched_off(tx, live):
             reason = "schedules_disabled"
-        elif "gate" in live and not presence.daemons(tx.store, live["namespace"]):
-            reason = "no_daemon"
+        elif "gate" in live or "action" in live:
+            reason = None if presence.daemons(tx.store, live["namespace"]) else "no_daemon"
     if reason is None:
         return None
     return {"key": key_of(live), "reason": reason, "next_at": tx.iso(live["next_at"])}
@@ -33,7 +33,7 @@ def _not_firing(tx: StoreWorld, live: Schedule) -> Json | None:
 
 @Operation(
     "runs",
-    "Show what became of each slot of a schedule, newest first.",
+    "Show what became of each run, and each slot of a schedule, newest first.",
     [
         Arg("key", value_types.NAME, "Only this schedule's."),
         Arg("limit", value_types.COUNT, "Only the newest so many."),
@@ -49,8 +49,11 @@ def runs(ctx: Context, args: Args) -> Reply:
     namespace = ctx.namespace(args)
     with ctx.read() as tx:
         found = [run for run in ledger_runs(tx) if run.get("namespace") == namespace]
+        executions = (record["execution"] for record in actions.executing(tx.state))
+        waiting = {each["run_id"] for each in executions if "started_at" not in each}
         live = {s["key"]: s for s in tx.state["series"] if s["namespace"] == namespace}
         idle = [view for one in live.values() if (view := _not_firing(tx, one))]
+    found = [{**run, "outcome": "waiting"} if run["run_id"] in waiting else run for run in found]
     if args.key:
         idle = [view for view in idle if fold(view["key"]) == fold(args.key)]
         found = [run for run in found if fold(str(run.get("key"))) == fold(args.key)]

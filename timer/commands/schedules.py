@@ -175,6 +175,8 @@ def spec_from(ctx: Context, tx: StoreWorld, args: Args, timing: Json) -> Schedul
 def _outlook(
     tx: StoreWorld, spec: ScheduleSpec, first: float, end: float, count: int, stagger: float = 0
 ) -> Json:
+    if spec.get("cron") == slots.AT_BOOT:
+        return {"description": "each time the machine starts", "next": []}
     upcoming = [slot + stagger for slot in slots.upcoming(tx, spec, first, end, count)]
     if "cron" not in spec:
         interval = durations.exactly(spec["interval_seconds"] or 0)
@@ -208,7 +210,9 @@ def start(
         from timer.commands.approval import approve_if_possible
         from timer.core.stored_commands import gate_of
 
-        notes = approve_if_possible(ctx, tx, gate_of(started), spec["gate"])
+        notes = approve_if_possible(
+            ctx, tx, gate_of(started), spec["gate"], is_new=happened != "existing"
+        )
         notes |= common.privacy_warning(ctx, started["gate"]["cwd"])
     if schedules.is_switched_off(tx, started):
         notes["warning"] = "schedules.enabled is false, so it will not fire"

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
+
 from timer.commands import common, lookup
 from timer.commands.operation import Arg, Operation, reply
 from timer.core import consumers, timers, value_types
 from timer.core.errors import TimerError, invalid
 from timer.core.names import fold, key_of
-from timer.core.record_kinds import TIMERS
+from timer.core.record_kinds import LIVE, SCHEDULE, SCHEDULED, TIMERS, is_schedule
 from timer.engine.blocking import wait_for
 from timer.store.documents import history
 
@@ -16,7 +18,7 @@ if TYPE_CHECKING:
     from timer.commands.context import Context
     from timer.commands.operation import Args, Reply
     from timer.core.queue_records import Filters
-    from timer.core.records import Finished, Json, Timer
+    from timer.core.records import Finished, Json, Schedule, Scheduled, Timer
     from timer.store.disk import Lock
     from timer.store.world import StoreWorld
 
@@ -58,6 +60,9 @@ class _Waited:
     def views(self, tx: StoreWorld) -> list[Json]:
         return [timers.view(tx, timer, timer["status"]) for timer in self.timers.values()]
 
+    def includes(self, record: Scheduled) -> bool:
+        return record["id"] in self.timers
+
     def _pin(self, tx: StoreWorld) -> list[Timer]:
         args, namespace = self._args, self._ctx.namespace(self._args)
         if args.all:
@@ -83,6 +88,42 @@ class _Waited:
         raise TimerError("not_found", f"timer not found: {label} ended and was compacted away")
 
 
+class _WaitedSchedule:
+    """A schedule, until its next tick, the ending of its action's next run, or its own end."""
+
+    def __init__(self, schedule: Schedule) -> None:
+        self._schedule = schedule
+        self._mark = self._progress()
+
+    def _progress(self) -> object:
+        last_run = self._schedule.get("last_run")
+        return self._schedule["tick_count"], last_run and last_run["run_id"]
+
+    def look(self, tx: StoreWorld) -> Json | None:
+        old = self._schedule
+        self._schedule = lookup.by_ident(tx, (SCHEDULE,), old["namespace"], old["id"])
+        status = self._schedule["status"]
+        if self._progress() != self._mark and status != "cancelled":
+            return lookup.view(tx, self._schedule, "tick")
+        return None if status in LIVE else lookup.view(tx, self._schedule, status)
+
+    def views(self, tx: StoreWorld) -> list[Json]:
+        return [lookup.view(tx, self._schedule, self._schedule["status"])]
+
+    def includes(self, record: Scheduled) -> bool:
+        return record["id"] == self._schedule["id"]
+
+
+def _waited(ctx: Context, args: Args) -> _Waited | _WaitedSchedule:
+    if not (args.any or args.all):
+        with ctx.peek(refresh=None) as tx, suppress(TimerError):
+            if tx.state["series"] or args.id:
+                found = lookup.named(tx, SCHEDULED, ctx.namespace(args), args)
+                if found and is_schedule(found):
+                    return _WaitedSchedule(found)
+    return _Waited(ctx, args)
+
+
 def _terminal_event(tx: StoreWorld, done: Finished) -> Json:
     # A timer from 0.8.0 may have outlived its event.
     return dict(done.get("event") or timers.view(tx, done["record"], done["record"]["status"]))
@@ -102,7 +143,7 @@ def _newest_with_prefix(tx: StoreWorld, namespace: str, prefix: str) -> list[Tim
 
 @Operation(
     "wait",
-    "Block until a timer expires or is cancelled.",
+    "Block until a timer expires or is cancelled, or until a schedule's next tick or run.",
     [
         *common.LOOKUP,
         Arg(
@@ -117,7 +158,7 @@ def _newest_with_prefix(tx: StoreWorld, namespace: str, prefix: str) -> list[Tim
         *common.SCOPE,
     ],
     example="timer wait --key rice-check --timeout 15m --json",
-    events=("expired", "cancelled", "all_complete", "timeout"),
+    events=("expired", "cancelled", "all_complete", "timeout", "tick", "completed"),
     errors=("not_found", "ambiguous", "cancelled"),
     reads_only=True,
     batchable=False,
@@ -127,14 +168,9 @@ def wait(ctx: Context, args: Args) -> Reply:
         raise invalid("give --any or --all, not both")
     if args.all != (args.key_prefix is not None):
         raise invalid("--all and --key-prefix go together")
-    waited = _Waited(ctx, args)
-    result = wait_for(
-        ctx,
-        waited.look,
-        args.timeout,
-        namespace=ctx.namespace(args),
-        checks=lambda timer: timer["id"] in waited.timers,
-    )
+    ctx = ctx.staying(args.timeout)
+    waited, namespace = _waited(ctx, args), ctx.namespace(args)
+    result = wait_for(ctx, waited.look, args.timeout, namespace=namespace, checks=waited.includes)
     if result is None:
         with ctx.read() as tx:
             return waited.look(tx) or reply("timeout", timers=waited.views(tx))

@@ -3,30 +3,24 @@
 from __future__ import annotations
 
 import hashlib
-import posixpath
 import re
 from collections import Counter
 from collections.abc import Container
 from typing import NamedTuple
 
 from timer.core import cron
+from timer.core.actions.labels import PREAMBLES, label_for
 from timer.core.errors import TimerError, invalid
 from timer.core.inputs import check_message
 from timer.core.wording import quoted
 
 MAX_LINES = 10_000
 MAX_VARIABLES = 200
-_LABEL_CHARACTERS = 40
 _BLANKS = " \t"
 _SETTING = re.compile(r"""("[^"=]+"|'[^'=]+'|[^\s="']+)[ \t]*=[ \t]*(.*)""", re.DOTALL)
 _ACCOUNT = re.compile(r"[a-z_][a-z0-9_-]*")
 # Accounts that run jobs on many systems, and that share their name with no common program.
 _SYSTEM_USERS = ("root", "nobody", "www-data", "www", "apache", "munin", "ubuntu", "ec2-user")
-_PREAMBLES = ("cd", "test", "[", "[[", ".", "source", "export", "sleep", "umask", "set", "command")
-_WRAPPERS = re.compile(
-    r"sudo|env|exec|nice|ionice|nohup|time|timeout|flock|chronic|cronic"
-    r"|(ba|da|z|k)?sh|(python|php|perl|ruby)[\d.]*|node"
-)
 _NO_MAIL = "sends no mail: each run's output is kept for `timer logs`, and a failure is reported"
 _REMARKS = {
     "MAILTO": f"the jobs see MAILTO, but Timer {_NO_MAIL}",
@@ -102,6 +96,11 @@ def read(text: str, users: Container[str] = ()) -> Crontab:
     return found._replace(entries=_told_apart(found.entries))
 
 
+def is_key(key: str) -> bool:
+    """Whether it is the key of a job that came from a crontab."""
+    return bool(re.fullmatch(r"cron-[0-9a-f]{12}(-\d+)?", key))
+
+
 def _is_job(line: str) -> bool:
     return line[0] in "0123456789*@~-?" and not _SETTING.fullmatch(line)
 
@@ -141,7 +140,7 @@ def _split_job(line: str) -> tuple[str, str]:
 
 def _may_name_user(command: str) -> bool:
     words = command.split(None, 1)
-    return len(words) == 2 and bool(_ACCOUNT.fullmatch(words[0])) and words[0] not in _PREAMBLES
+    return len(words) == 2 and bool(_ACCOUNT.fullmatch(words[0])) and words[0] not in PREAMBLES
 
 
 def _names_user(command: str, users: Container[str]) -> bool:
@@ -189,7 +188,7 @@ def _entry(number: int, timing: str, written: str, variables: dict[str, str]) ->
         argv=[variables.get("SHELL") or "/bin/sh", "-c", command],
         stdin=stdin,
         variables=dict(variables),
-        label=_label(command),
+        label=label_for(command),
         key=f"cron-{digest[:12]}",
     )
 
@@ -210,26 +209,6 @@ def _percent_remark(entry: CrontabEntry) -> str | None:
     if entry.stdin and entry.argv[2].rstrip("\"'").endswith("+"):
         return "as in cron, the command ends at its first %; write \\% in a date's format"
     return None
-
-
-def _label(command: str) -> str:
-    """The program that does the work, with the word after it if that is a subcommand."""
-    for step in re.split(r"&&|\|\||[;|]", command):
-        words = [word.strip("\"'(){}") for word in re.split(r"\d?[<>]| #", step)[0].split()]
-        words = [word for word in words if word]
-        if words and words[0] not in (*_PREAMBLES, "if", "!"):
-            for place, word in enumerate(words):
-                name = posixpath.basename(word)
-                is_aside = word[0] == "-" or "=" in word or word[0].isdigit() or name == "then"
-                if is_aside or _WRAPPERS.fullmatch(name) or name.endswith((".lock", ".lck")):
-                    continue
-                if name in _PREAMBLES:
-                    break
-                after = [w for w in words[place + 1 :][:1] if re.fullmatch(r"[a-z][a-z_:-]+", w)]
-                stem = re.sub(r"\.(sh|bash|py|pl|rb|php|js)$", "", name)
-                if label := re.sub(r"[^\w.]+", "-", " ".join([stem, *after])).strip("-."):
-                    return label[:_LABEL_CHARACTERS].rstrip("-._") or "job"
-    return "job"
 
 
 def _told_apart(entries: list[CrontabEntry]) -> list[CrontabEntry]:

@@ -171,6 +171,9 @@ def _admit(world: World, name: str, consumer: Consumer, entry: OpenEvent, event:
         conclude(world, name, consumer, entry, event, cut_off)
         if "given_up" in entry or entry not in consumer["open"]:
             return False
+    if event.get("silent"):
+        consumers.close(consumer, entry)
+        return False
     until = quiet.holds_until(world, event)
     if until is None:
         return True
@@ -317,7 +320,8 @@ def note(world: World, name: str, event: Event, attempt: Attempt) -> None:
 
 def feed_breaker(world: World, event: Event, outcome: str, *, first: bool = True) -> None:
     """Count scheduled ticks that meet a `dependency` outcome in a row, each tick once."""
-    if event["event"] != "tick" or event.get("trigger") == "manual":
+    # An action's work is worth doing even while nobody can be told of it.
+    if event["event"] != "tick" or event.get("trigger") == "manual" or "run" in event:
         return
     for schedule in world.state["series"]:
         if schedule["id"] != event.get("id"):

@@ -171,6 +171,11 @@ def show(seconds: float, unit: str | None = None, *, round_up: bool = False) -> 
     return f"{whole // 60}m {whole % 60:02}s" if unit == "m" else f"{whole}s"
 
 
+def taken(seconds: float) -> str:
+    """How long some work took."""
+    return f"{seconds:.1f}s" if seconds < 9.95 else show(round(seconds))
+
+
 def exactly(seconds: float) -> str:
     """As `show`, but keeping a fraction: `500ms`, `1.5s` or `1m 30.25s`."""
     if seconds < 1:

@@ -29,6 +29,11 @@ _NAME_OF: dict[str, Callable[[Timer], str]] = {
 }
 
 
+def as_tag(stored_id: str) -> str:
+    """An id from the state folder, made unable to add a line to a file or a part to a path."""
+    return "".join(c if c.isascii() and c.isalnum() else "-" for c in stored_id[:64]) or "-"
+
+
 class Names:
     """Live timers by id, key or label, so that a batch of operations stays linear."""
 

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from typing import Any, Literal, TypedDict
 
-from timer.core.command_records import StoredCommand
+from timer.core.command_records import Action, Failing, RunReport, StoredCommand
 from timer.core.condition_records import Condition
 from timer.core.vocabulary import EventKind
 
@@ -22,6 +22,7 @@ class EventDetails(TypedDict, total=False):
     """What a rule may add to an event. A field that it gives as None is left out."""
 
     action: str
+    acts: bool | None
     at_most_once: bool | None
     conditional: bool | None
     context: str | None
@@ -44,10 +45,12 @@ class EventDetails(TypedDict, total=False):
     reason: str
     ref: str | None
     remaining_seconds: float
+    run: RunReport
     run_id: str
     scheduled_at: str
     settings: Json | None
     severity: str
+    silent: bool | None
     sources: list[Json]
     status: str
     still_failing: list[str] | None
@@ -92,7 +95,42 @@ class Address(TypedDict):
     payload: Json | None
 
 
-class _TimerExtras(TypedDict, total=False):
+class _RunExtras(TypedDict, total=False):
+    context: str
+    runner: str
+    give_up_at: float
+
+
+class Run(_RunExtras):
+    """One occurrence of a schedule, between its start and its ending."""
+
+    run_id: str
+    trigger: str
+    scheduled_at: float
+
+
+class _ExecutionExtras(TypedDict, total=False):
+    verdict: Json  # Of the gate that let it through.
+    called_at: float  # When a keeper was last sent for.
+    calls: int
+    started_at: float  # Only while an attempt is under way.
+    overlaps: int
+
+
+class Execution(Run, _ExecutionExtras):
+    """A run of an action, from when it falls due until its last attempt has ended."""
+
+    attempts: int  # How many have started.
+    not_before: float
+
+
+class _Working(TypedDict, total=False):
+    execution: Execution
+    last_run: RunReport
+
+
+class _TimerExtras(_Working, total=False):
+    action: Action
     condition: Condition
     extended_to_seconds: float
     paused_at: float
@@ -110,21 +148,8 @@ class Timer(Address, _TimerExtras):
     emitted_events: dict[str, str]
 
 
-class _RunExtras(TypedDict, total=False):
-    context: str
-    runner: str
-    give_up_at: float
-
-
-class Run(_RunExtras):
-    """One occurrence of a schedule, between its start and its ending."""
-
-    run_id: str
-    trigger: str
-    scheduled_at: float
-
-
 class _SpecExtras(TypedDict, total=False):
+    action: Action
     cron: str
     timezone: str
     starts_at: float  # No slot comes before this one.
@@ -152,7 +177,9 @@ class Setback(TypedDict):
     next_at: float
 
 
-class _ScheduleExtras(TypedDict, total=False):
+class _ScheduleExtras(_Working, total=False):
+    failing: Failing
+    boot_id: str  # The start of the machine for which `@reboot` last ran, or was set.
     planned_at: float  # What the clock read when `next_at` was last moved on.
     setbacks: list[Setback]
     stagger_seconds: float

@@ -1,6 +1,6 @@
 """Rebuilding live timers and schedules from their events, as far as the events tell.
 
-Events give times to the second. They hold no condition, no gate's folder and no rename.
+Events give times to the second. They hold no condition, no action, no gate's folder and no rename.
 """
 
 from __future__ import annotations
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 ENDINGS = ("expired", "cancelled", "completed")
 _TIMER_EVENTS = ("started", "restarted", "extended", "paused", "resumed")
 _SCHEDULE_EVENTS = ("started", "replaced", "tick", "paused", "resumed", "alert")
+_ACTION_LOST = "its action is lost, so it only rings; cancel it, and use `timer run` again"
 
 
 class Trace:
@@ -65,6 +66,8 @@ class Replay:
         trace.record = record
         if event.get("conditional"):
             trace.caveat = "its condition is lost, so it fires at its timeout"
+        if event.get("acts"):
+            trace.caveat = _ACTION_LOST
 
     def _schedule(self, trace: Trace, event: Event) -> None:
         kind, schedule = event["event"], trace.record
@@ -76,6 +79,8 @@ class Replay:
                 )
             if "gate" in trace.record:
                 trace.caveat = "its gate runs in this folder; check `timer trust`"
+            if event.get("acts"):
+                trace.caveat = _ACTION_LOST
         elif kind == "tick":
             schedule["tick_count"] = event["tick"]
             if event.get("trigger") != "manual":

@@ -7,6 +7,7 @@ import shlex
 from timer.core.errors import invalid
 from timer.core.inputs import check_message
 from timer.core.names import key_of
+from timer.core.record_kinds import is_timer
 from timer.core.wording import quoted
 
 TYPE_CHECKING = False
@@ -26,7 +27,7 @@ class OwnedCommand:
 
     def __init__(
         self,
-        kind: Literal["when", "gate", "quality_gate"],
+        kind: Literal["when", "gate", "quality_gate", "run", "job"],
         key: str,
         namespace: str,
         record_id: str,
@@ -37,6 +38,12 @@ class OwnedCommand:
         self.namespace = namespace
         self.record_id = record_id
         self.command = command
+
+    @property
+    def agent(self) -> str | None:
+        """The host, if this is a prompt for a fresh agent and no command."""
+        host = self.command.get("agent")
+        return None if host is None else str(host)
 
     def view(self) -> Json:
         return {"kind": self.kind, "key": self.key, "namespace": self.namespace, **self.command}
@@ -53,6 +60,12 @@ def gate_of(schedule: Schedule) -> OwnedCommand:
     )
 
 
+def action_of(record: Timer | Schedule) -> OwnedCommand:
+    """A timer's and a schedule's differ in kind, so that approving one run approves no series."""
+    kind: Literal["run", "job"] = "run" if is_timer(record) else "job"
+    return OwnedCommand(kind, key_of(record), record["namespace"], record["id"], record["action"])
+
+
 def quality_gate_of(pool_id: str, namespace: str, gate: StoredCommand) -> OwnedCommand:
     return OwnedCommand("quality_gate", pool_id, namespace, pool_id, gate)
 
@@ -60,11 +73,24 @@ def quality_gate_of(pool_id: str, namespace: str, gate: StoredCommand) -> OwnedC
 def to_argv(what: str, command: str | Sequence[object]) -> list[str]:
     """An argv as it is; a string split like shell words, or left to `sh` if it has operators."""
     argv = _split(what, command) if isinstance(command, str) else list(command)
-    words = [word for word in argv if isinstance(word, str) and "\0" not in word]
+    words = [str(word) for word in argv if _is_word(word)]
     if not words or not words[0].strip() or len(words) != len(argv):
         raise invalid(f"{what} must be a command line, or a list of its words")
     check_message(what, " ".join(words))
     return words
+
+
+def to_words(what: str, flags: object) -> list[str]:
+    """Arguments for a program: a list as it is, or a string split like shell words."""
+    words = _shell_words(what, flags) if isinstance(flags, str) else flags
+    if not isinstance(words, list | tuple) or not all(map(_is_word, words)):
+        raise invalid(f"{what} must be a line of flags, or a list of their words")
+    check_message(what, " ".join(words))
+    return list(words)
+
+
+def _is_word(word: object) -> bool:
+    return isinstance(word, str) and "\0" not in word
 
 
 def _split(what: str, line: str) -> list[str]:
@@ -72,6 +98,10 @@ def _split(what: str, line: str) -> list[str]:
     name, sets_variable, _ = line.strip().partition("=")
     if _has_operators(line.strip()) or (sets_variable and name.isidentifier()):
         return ["sh", "-c", line]
+    return _shell_words(what, line)
+
+
+def _shell_words(what: str, line: str) -> list[str]:
     try:
         return shlex.split(line)
     except ValueError as error:
@@ -88,7 +118,7 @@ def _has_operators(line: str) -> bool:
             quote = ""
         elif not quote and character in "'\"":
             quote = character
-        elif character in {"": "&|;<>()`$\n", '"': "`$", "'": ""}[quote]:
+        elif character in {"": "&|;<>()`$*?[\n", '"': "`$", "'": ""}[quote]:
             return True
     return False
 

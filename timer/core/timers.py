@@ -15,8 +15,9 @@ if TYPE_CHECKING:
 
     from typing_extensions import Unpack
 
+    from timer.core.command_records import Action
     from timer.core.condition_records import Condition
-    from timer.core.records import Address, Event, EventDetails, Json, Schedule, Timer
+    from timer.core.records import Address, Event, EventDetails, Json, Schedule, Scheduled, Timer
     from timer.core.vocabulary import EventKind
     from timer.core.world import World
 
@@ -50,6 +51,10 @@ def view(world: World, timer: Timer, event: str = "status") -> Json:
         from timer.core import conditions
 
         reply.update(conditions.view(world, timer))
+    if "action" in timer:
+        from timer.core import actions
+
+        reply.update(actions.view(world, timer))
     return reply
 
 
@@ -100,16 +105,24 @@ def start(
     restart: bool = False,
     by_deadline: bool = False,
     condition: Condition | None = None,
+    action: Action | None = None,
 ) -> tuple[Timer, str]:
     """Start a timer, or find the one that its key already names. Says which happened."""
     timer = _holder_of_key(world, address)
     if timer is None:
-        return _create(world, address, duration, condition), "started"
+        return _create(world, address, duration, condition, action), "started"
+    require_same_sort(timer, action)
     if restart:
+        _require_idle(timer, "restart")
+        if action:
+            timer["action"] = action
+            world.withdraw_command()
         _restart(world, timer, address, duration, condition)
         return timer, "restarted"
     wanted = world.now + duration if by_deadline else duration
-    if abs((timer["due_at"] if by_deadline else timer["duration_seconds"]) - wanted) > 0.001:
+    if deed(timer.get("action")) != deed(action):
+        difference = "command"
+    elif abs((timer["due_at"] if by_deadline else timer["duration_seconds"]) - wanted) > 0.001:
         difference = "deadline" if by_deadline else "duration"
     elif _watched(timer.get("condition")) != _watched(condition):
         difference = "condition"
@@ -118,8 +131,24 @@ def start(
     raise TimerError(
         "conflict",
         f"key {quoted(key_of(timer))} is already active with a different {difference}",
-        "pass --restart to replace it, or cancel it first",
+        f"pass {'--replace' if action else '--restart to replace it'}, or cancel it first",
     )
+
+
+def deed(action: Action | None) -> Json | None:
+    """What makes two actions the same to one who repeats a key. A PATH differs between shells."""
+    return {**action, "path": None} if action else None
+
+
+def require_same_sort(record: Scheduled, action: Action | None) -> None:
+    """Reusing a key must neither drop a command unnoticed, nor hang one on a reminder."""
+    if ("action" in record) != bool(action):
+        holder = "a reminder" if action else "a `timer run`"
+        raise TimerError(
+            "conflict",
+            f"key {quoted(key_of(record))} belongs to {holder}",
+            "use another key, or cancel it first",
+        )
 
 
 def _watched(condition: Condition | None) -> list[object] | None:
@@ -131,7 +160,11 @@ def _watched(condition: Condition | None) -> list[object] | None:
 
 
 def _create(
-    world: World, address: Address, duration: Duration, condition: Condition | None
+    world: World,
+    address: Address,
+    duration: Duration,
+    condition: Condition | None,
+    action: Action | None,
 ) -> Timer:
     if world.names.find("label", address["namespace"], address["label"]):
         raise _label_taken(world, address["namespace"], address["label"])
@@ -147,9 +180,12 @@ def _create(
     }
     if condition is not None:
         timer["condition"] = condition
+    if action is not None:
+        timer["action"] = action
     world.state["timers"].append(timer)
     world.names.add(timer)
-    _log(world, timer, "started", world.now, conditional=True if condition else None)
+    marks: EventDetails = {"conditional": bool(condition) or None, "acts": bool(action) or None}
+    _log(world, timer, "started", world.now, **marks)
     return timer
 
 
@@ -162,7 +198,7 @@ def _restart(
     timer.pop("paused_at", None)
     timer.pop("extended_to_seconds", None)
     if condition is not None:
-        _withdraw_check(world, timer)
+        _withdraw_command(world, timer)
         timer["condition"] = condition
     timer["status"] = "active"
     timer["due_at"] = world.now + duration
@@ -209,18 +245,22 @@ def _end(
     timer["expired_at" if ending == "expired" else "cancelled_at"] = at
     world.archive(timer, _log(world, timer, ending, at, **fields))
     world.names.remove(timer)
-    _withdraw_check(world, timer)
+    _withdraw_command(world, timer)
 
 
-def _withdraw_check(world: World, timer: Timer) -> None:
-    if "command" in timer.get("condition", ()):
+def _withdraw_command(world: World, timer: Timer) -> None:
+    if "action" in timer or "command" in timer.get("condition", ()):
         world.withdraw_command()
 
 
 def expire_due(world: World) -> bool:
-    """Expire every timer whose deadline has come, in creation order. Says whether any had."""
+    """Expire every timer whose deadline has come, in creation order. Says whether any had.
+
+    One with an action expires when its run ends.
+    """
     now = world.now
-    due = [t for t in world.state["timers"] if t["due_at"] <= now and t["status"] == "active"]
+    passed = [t for t in world.state["timers"] if t["due_at"] <= now and t["status"] == "active"]
+    due = [timer for timer in passed if "action" not in timer]
     for timer in due:
         fields: EventDetails = {}
         if "condition" in timer:
@@ -260,6 +300,7 @@ def rename(world: World, timer: Timer, label: str) -> None:
 def extend(world: World, timer: Timer, seconds: float) -> None:
     """Move the deadline; a negative amount brings it closer, though never into the past."""
     _require_live(timer, "extend")
+    _require_idle(timer, "extend")
     left = remaining(timer, world.now)
     if left + seconds > MAX_SECONDS:
         raise invalid("the deadline would be more than 100 years away")
@@ -274,6 +315,8 @@ def extend(world: World, timer: Timer, seconds: float) -> None:
 def pause(world: World, timer: Timer) -> None:
     if timer["status"] != "active":
         raise invalid(f"cannot pause {quoted(timer['label'])}: it is {timer['status']}")
+    if "started_at" in timer.get("execution", ()):
+        _require_idle(timer, "pause")
     timer["status"] = "paused"
     timer["paused_at"] = world.now
     _log(world, timer, "paused", world.now)
@@ -285,6 +328,14 @@ def resume(world: World, timer: Timer) -> None:
     timer["status"] = "active"
     timer["due_at"] += world.now - timer.pop("paused_at", world.now)
     _log(world, timer, "resumed", world.now)
+
+
+def _require_idle(timer: Timer, action: str) -> None:
+    if "execution" in timer:
+        raise invalid(
+            f"cannot {action} {quoted(timer['label'])}: its run has begun",
+            "wait for it, or cancel it",
+        )
 
 
 def _require_live(timer: Timer, action: str) -> None:

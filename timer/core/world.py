@@ -60,6 +60,9 @@ class World(Protocol):
     def withdraw_command(self) -> None:
         """Say that a stored command has ended or been replaced, so that its approval goes."""
 
+    def dismiss_keepers(self) -> None:
+        """Say that a run has ended, so that its keeper ends what is left of it."""
+
     def emit(self, event: Event) -> None: ...
 
     def archive(self, record: Record, event: Event | None) -> None: ...

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
     from typing import TypeVar
 
-    from timer.core.records import Timer
+    from timer.core.records import Scheduled
     from timer.engine.inline import Caller
     from timer.store.world import StoreWorld
 
@@ -29,7 +29,7 @@ def wait_for(
     timeout: float | None,
     *,
     namespace: str | None = None,
-    checks: Callable[[Timer], bool] = lambda timer: False,
+    checks: Callable[[Scheduled], bool] = lambda record: False,
     writes: bool = False,
     roles: Sequence[str] = (),
     next_at: Callable[[StoreWorld], float] = lambda tx: NEVER,
@@ -39,8 +39,8 @@ def wait_for(
 
     It is called after each commit to the state, the consumers or `roles`, and at `next_at`.
     With `each`, what it returns goes there, outside the lock, and the wait goes on.
-    With no daemon for `namespace`, its gates are run meanwhile, and the `when` checks that
-    `checks` picks.
+    With no daemon for `namespace`, its gates are run meanwhile, and the checks and actions of
+    the records that `checks` picks.
     """
     ctx = ctx.staying(timeout)
     store, clock = ctx.store, ctx.store.clock

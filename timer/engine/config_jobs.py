@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 
+from timer.core.actions.options import of_job
 from timer.core.errors import TimerError
 from timer.core.schedules import lifecycle, options
 from timer.core.timers import schedule_with_key
@@ -23,7 +24,8 @@ def sync(tx: StoreWorld) -> bool:
     changed, wanted = False, []
     for job in tx.settings["schedules.jobs"]:
         schedule = schedule_with_key(tx, job.get("namespace", "default"), job["key"])
-        if schedule is None or schedule.get("declaration") != job:
+        declaration = {**job, "env": sorted(job["env"])} if "env" in job else job  # No values.
+        if schedule is None or schedule.get("declaration") != declaration:
             try:
                 if schedule is not None and "declared_in" not in schedule:
                     raise TimerError("conflict", "its key is in use", "cancel that schedule")
@@ -31,7 +33,7 @@ def sync(tx: StoreWorld) -> bool:
             except TimerError as error:
                 tx.messages.append(f"job {job['key']} of {config.path} is not running: {error}")
                 continue
-            schedule["declared_in"], schedule["declaration"] = config.path, job
+            schedule["declared_in"], schedule["declaration"] = config.path, declaration
             changed = True
         wanted.append(schedule["id"])
     # A process with another config file, or none, leaves this one's jobs alone.
@@ -58,4 +60,4 @@ def _spec(tx: StoreWorld, job: Json) -> ScheduleSpec:
     gate: StoredCommand | None = None
     if "gate" in job:
         gate = {"argv": job["gate"], "cwd": os.path.dirname(tx.store.config.path), "path": ""}
-    return options.build(job, tx.default_zone, gate)
+    return options.build({**job, "action": of_job(job)}, tx.default_zone, gate)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from timer.core.audience import is_for_agent
 from timer.core.delivery import DESKTOP, Attempt
 from timer.core.errors import TimerError
+from timer.core.inputs import last_line
 from timer.engine.deliverers import Deliverer, Policy
 from timer.engine.engine import Errand
 from timer.system import notifications, process
@@ -80,7 +81,7 @@ class Desktop(Deliverer):
 
 def compose(events: list[Event], today: str) -> Notification:
     """One notification for all of them. It stays on the screen unless all are routine."""
-    stays = any(event["event"] not in ("tick", "notice") for event in events)
+    stays = any(event["event"] not in ("tick", "notice") or "run" in event for event in events)
     if len(events) == 1:
         return Notification(_label(events[0]), _body(events[0], today), stays)
     by_source: dict[str, list[Event]] = {}
@@ -100,12 +101,24 @@ def _label(event: Event) -> str:
     return str(event.get("label") or event.get("key") or "Timer")
 
 
+def _ending(event: Event, message: str) -> str:
+    """How the run went comes first, whatever its author wrote. Then its last words."""
+    summary, context = str(event["run"].get("summary")), str(event.get("context") or "")
+    lines = [message]
+    if not message.endswith(f" {summary}."):
+        lines.insert(0, f"{_label(event)} {summary}.")
+    is_answer = "ref" in event["run"]
+    return "\n".join(filter(None, [*lines, context if is_answer else last_line(context)]))
+
+
 def _body(event: Event, today: str) -> str:
     """What happened, and when: it may be read, or even shown, long afterwards."""
     stamp = str(event.get("timestamp", ""))
     when = stamp[11:16] if stamp.startswith(today) else f"{stamp[:10]} {stamp[11:16]}"
     text = str(event.get("message") or "").strip()
-    if not text and event["event"] == "expired":
+    if isinstance(event.get("run"), dict):
+        text = _ending(event, text)
+    elif not text and event["event"] == "expired":
         text = _REASONS.get(str(event.get("reason")), "Time is up")
     elif not text:
         text = f"Tick {event.get('tick')}" if event["event"] == "tick" else event["event"].title()

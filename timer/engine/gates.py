@@ -39,12 +39,14 @@ def _is_orphan(tx: StoreWorld, run: Run) -> bool:
 
 
 class Gates:
-    """Admits cron and gated jobs, and runs the gates.
+    """Admits jobs, and runs their gates.
 
-    `runner` is `daemon` or `command`; `serves` picks the namespaces whose gates to run.
+    `runner` is `daemon` or `command`; `serves` picks among those that have a gate or an action.
     """
 
-    def __init__(self, env: Mapping[str, str], runner: str, serves: Callable[[str], bool]) -> None:
+    def __init__(
+        self, env: Mapping[str, str], runner: str, serves: Callable[[Schedule], bool]
+    ) -> None:
         self._env = env
         self._runner = runner
         self._serves = serves
@@ -57,20 +59,22 @@ class Gates:
 
     def start_no_more(self) -> None:
         """Leave gated slots to the next daemon. Plain cron jobs are still admitted."""
-        self._serves = lambda namespace: False
+        self._serves = lambda schedule: False
 
     @staticmethod
     def is_running(running: Set[str]) -> bool:
         return any(key.startswith("gate ") for key in running)
 
     def _mine(self, tx: StoreWorld) -> list[Schedule]:
-        return [s for s in tx.state["series"] if "gate" in s and self._serves(s["namespace"])]
+        return [s for s in tx.state["series"] if ("gate" in s or "action" in s) and self._serves(s)]
 
     def plan(self, tx: StoreWorld, running: Set[str]) -> Iterable[Errand]:
         errands: list[Errand] = []
         if not self.is_running(running):
             self.close()
         for schedule in self._mine(tx):
+            if self._runner == "daemon":
+                firing.notice_boot(tx, schedule)
             run = schedule.get("run")
             if run and f"gate {run['run_id']}" not in running and _is_orphan(tx, run):
                 runs.cut_off(tx, schedule)

@@ -1,4 +1,4 @@
-"""The gates and `when` checks that a command runs itself while no daemon serves its namespace."""
+"""The gates, checks and runs that a command sees to itself while no daemon serves its namespace."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from contextlib import AbstractContextManager
     from typing import Protocol
 
-    from timer.core.records import Timer
+    from timer.core.records import Scheduled
     from timer.engine.engine import Engine, Executor
     from timer.engine.gates import Gates
     from timer.store.store import Store
@@ -44,7 +44,9 @@ if TYPE_CHECKING:
 class InlineEngine:
     """Use it in a `with` block, so that no child outlives the command."""
 
-    def __init__(self, ctx: Caller, namespace: str | None, picks: Callable[[Timer], bool]) -> None:
+    def __init__(
+        self, ctx: Caller, namespace: str | None, picks: Callable[[Scheduled], bool]
+    ) -> None:
         self._ctx = ctx
         self._namespace = namespace
         self._picks = picks
@@ -80,14 +82,20 @@ class InlineEngine:
                 self._gates.close()
                 self._release_signals()
 
-    def _wanted(self, timer: Timer) -> bool:
-        return timer["namespace"] == self._namespace and self._picks(timer)
+    def _wanted(self, record: Scheduled) -> bool:
+        """Any gate, but only the checks and actions that were picked."""
+        is_just_gated = "gate" in record and "action" not in record
+        return record["namespace"] == self._namespace and (is_just_gated or self._picks(record))
+
+    def _serves(self, record: Scheduled) -> bool:
+        return self._ours and self._wanted(record)
 
     def has_work(self, tx: StoreWorld) -> bool:
-        gated = [s for s in tx.state["series"] if "gate" in s and s["namespace"] == self._namespace]
+        jobs = (s for s in tx.state["series"] if ("gate" in s or "action" in s) and self._wanted(s))
+        timers = (t for t in tx.state["timers"] if "condition" in t or "action" in t)
         waiting = any(
-            "run" in schedule or due_at(tx, schedule) <= tx.now for schedule in gated
-        ) or any("condition" in timer and self._wanted(timer) for timer in tx.state["timers"])
+            "run" in job or "execution" in job or due_at(tx, job) <= tx.now for job in jobs
+        ) or any(map(self._wanted, timers))
         self._ours = waiting and not presence.daemons(tx.store, self._namespace or "*")
         return self._ours or bool(self._engine and self._engine.running)
 
@@ -111,12 +119,13 @@ class InlineEngine:
         from timer.engine.conditions import Conditions
         from timer.engine.engine import Engine
         from timer.engine.gates import Gates
+        from timer.engine.runs import Runs
 
         ctx = self._ctx
         if self._engine is None:
-            self._gates = Gates(ctx.env, "command", lambda n: self._ours and n == self._namespace)
-            checks = Conditions(ctx.env, lambda timer: self._ours and self._wanted(timer))
-            self._engine = Engine(ctx.store, [self._gates, checks], ctx.executor(), ctx.say)
+            self._gates = Gates(ctx.env, "command", self._serves)
+            checks, runs = Conditions(ctx.env, self._serves), Runs(ctx.env, self._serves)
+            self._engine = Engine(ctx.store, [self._gates, checks, runs], ctx.executor(), ctx.say)
             if ctx.owns_process:
                 self._trap_signals()
         return self._engine

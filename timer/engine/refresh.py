@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from timer.core import schedules, timers
 from timer.core.durations import NEVER
+from timer.core.record_kinds import SCHEDULED
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -18,7 +19,15 @@ def expiries(tx: StoreWorld) -> bool:
 
 
 def everything(tx: StoreWorld) -> bool:
-    return expiries(tx) | _ticks(tx, admits_jobs=True)
+    return expiries(tx) | _lost_runs(tx) | _ticks(tx, admits_jobs=True)
+
+
+def _lost_runs(tx: StoreWorld) -> bool:
+    if not any("execution" in record for kind in SCHEDULED for record in kind.live(tx.state)):
+        return False
+    from timer.engine import runs
+
+    return runs.reap(tx)
 
 
 def plain_ticks(tx: StoreWorld) -> bool:
@@ -44,7 +53,8 @@ def _ticks(tx: StoreWorld, *, admits_jobs: bool) -> bool:
 
 def next_due(tx: StoreWorld) -> float:
     """When a refresh next has something to record. What this one had to leave waits a second."""
-    times = [timer["due_at"] for timer in tx.state["timers"] if timer["status"] == "active"]
+    active = (timer for timer in tx.state["timers"] if timer["status"] == "active")
+    times = [t["due_at"] for t in active if t["due_at"] > tx.now or "action" not in t]
     for found in tx.state["series"]:
         due = schedules.due_at(tx, found)
         if due > tx.now or not (schedules.is_job(found) or tx.unsaved):

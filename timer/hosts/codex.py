@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
     from timer.core.followups.host_turns import Said
     from timer.core.records import Json
+    from timer.hosts.fresh_runs import Account
     from timer.hosts.host import Query
     from timer.store.disk import Disk
     from timer.system.connection import Adjustment
@@ -43,6 +44,7 @@ _MODEL_WITHOUT_TOOLS: dict[str, object] = {
 }
 # Codex names each new thread in a hidden one, and reports that turn like any other.
 _TITLE_PROMPT = "Generate a concise, single-line task title"
+_SANDBOX_STATE = "codex/sandbox-state-meta"
 # $0 is Codex, and the arguments are the prefix that lets its daemon outlive this loop.
 _KEEP_DAEMON = (
     'while "$0" app-server daemon version 2>&1 || "$@" "$0" app-server daemon start;'
@@ -62,6 +64,7 @@ class _AppServer(HostDaemon):
 
 class Codex(Host):
     daemon = _AppServer()
+    mcp_capabilities = (_SANDBOX_STATE,)
 
     def check(self, query: Query, path: str) -> str:
         text = query("queue", "--help")
@@ -76,6 +79,44 @@ class Codex(Host):
     def caller(self, meta: Json, env: Mapping[str, str], disk: Disk) -> str | None:
         thread = meta.get("threadId")
         return thread if isinstance(thread, str) else None
+
+    def caller_sandbox(self, meta: Json) -> list[str] | None:
+        match meta.get(_SANDBOX_STATE):
+            case {"permissionProfile": {"type": "managed", "file_system": {"type": "restricted"}}}:
+                # The helper that it names is a temporary file, which goes when the agent does.
+                state = json.dumps({**meta[_SANDBOX_STATE], "codexLinuxSandboxExe": None})
+            case _:
+                return None
+        match meta.get("codex/sandbox-launcher"):
+            case {"codexExecutable": str(program)} if os.path.isabs(program):
+                pass
+            case _:
+                program = self.name
+        return [program, "sandbox", "--sandbox-state-json", state, "--"]
+
+    def fresh_run(self, flags: list[str], *, is_delegated: bool) -> list[str]:
+        # As a setting, since Codex refuses a second --sandbox.
+        usual = '--config=sandbox_mode="workspace-write"'
+        skip = [] if "--skip-git-repo-check" in flags else ["--skip-git-repo-check"]
+        return ["exec", "--json", *skip, usual, *flags, "--", "-"]
+
+    def read_run(self, line: Json, account: Account) -> None:
+        match line:
+            case {"type": "thread.started", "thread_id": thread}:
+                account.conversation = thread
+            case {"type": "item.completed", "item": {"type": "agent_message", "text": str(text)}}:
+                account.answer = text
+            case {"type": "item.completed", "item": {"status": "failed" | "declined"} as item}:
+                if _was_denied(item):
+                    account.denied.add(str(item.get("tool") or item["type"]))
+            case {"type": "turn.completed"}:
+                account.ended = True
+                account.tokens = int(sum(line["usage"][f"{k}_tokens"] for k in ("input", "output")))
+            case {"type": "turn.failed"}:
+                from timer.core import usage_limits
+
+                account.error = str(line["error"]["message"])
+                account.is_limited = usage_limits.is_limit(account.error)
 
     def registered(self, connection: Connection) -> Json | None:
         result = connection.mcp("get", "timer", "--json", tolerating="No MCP server named")
@@ -156,6 +197,14 @@ class Codex(Host):
         as_0_9_said_it = "no Codex daemon" in last_delivery.get("detail", "")
         is_queued = last_delivery.get("outcome") == "queued"
         return super().left_unwoken(last_delivery) or (is_queued and as_0_9_said_it)
+
+
+def _was_denied(item: Json) -> bool:
+    """A command or a tool may also fail by itself."""
+    said = f"{item.get('aggregated_output')} {item.get('error')}"
+    signs = ("Read-only file system", "Operation not permitted", "approval")
+    is_refusal = item.get("status") == "declined" or item["type"] == "file_change"
+    return is_refusal or any(sign in said for sign in signs)
 
 
 def _toml(value: object) -> str:

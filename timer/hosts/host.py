@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 
     from timer.core.followups.host_turns import Said
     from timer.core.records import Json
+    from timer.hosts.fresh_runs import Account
     from timer.store.disk import Disk
     from timer.system.connection import Adjustment
     from timer.system.connection.servers import Connection
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 
 class Host(ABC):
     daemon: HostDaemon | None = None
+    mcp_capabilities: tuple[str, ...] = ()  # Experimental ones, which make it tell us more.
 
     def __init__(self, name: str) -> None:
         self.name = name
@@ -35,6 +37,22 @@ class Host(ABC):
     def caller(self, meta: Json, env: Mapping[str, str], disk: Disk) -> str | None:
         """The conversation of this host that an MCP request comes from, if it comes from one."""
         return None
+
+    def caller_sandbox(self, meta: Json) -> list[str] | None:
+        """A prefix that confines a command as that request's agent is, if it is confined."""
+        return None
+
+    @abstractmethod
+    def fresh_run(self, flags: list[str], *, is_delegated: bool) -> list[str]:
+        """Arguments for a new conversation that reads its prompt on stdin and prints JSON lines.
+
+        Unless `flags` say otherwise, it may edit its folder and no more. If it `is_delegated`, a
+        model asked for it, and may have planted settings there.
+        """
+
+    @abstractmethod
+    def read_run(self, line: Json, account: Account) -> None:
+        """Take in one of those lines."""
 
     @abstractmethod
     def registered(self, connection: Connection) -> Json | None:

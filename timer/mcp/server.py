@@ -143,7 +143,8 @@ class Server:
                 request.cancelled |= request.id == params.get("requestId")
 
     def _result(self, request: Request) -> Json:
-        about = {"capabilities": {"tools": {}}, "instructions": self._toolbox.instructions}
+        capabilities = {"tools": {}, "experimental": self._toolbox.capabilities}
+        about = {"capabilities": capabilities, "instructions": self._toolbox.instructions}
         if request.method == "initialize":
             asked = request.params.get("protocolVersion")
             version = asked if asked in HANDSHAKE_VERSIONS else HANDSHAKE_VERSIONS[0]

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
     from timer.commands.context import Context
     from timer.commands.operation import Args, Reply
+    from timer.core.command_records import CallerSandbox
     from timer.core.records import Json
     from timer.mcp.tools import Tool
 
@@ -41,6 +42,7 @@ class Toolbox:
         groups = [group for group in GROUPS if group in options.tools]
         self.tools = {tool.name: tool for group in groups for tool in GROUPS[group]}
         self.instructions = "\n\n".join(INSTRUCTIONS[group] for group in groups)
+        self.capabilities: Json = {n: {} for host in hosts.every() for n in host.mcp_capabilities}
         self._max_wait: float = options.max_wait
         self._ctx = ctx = copy.copy(ctx)
         ctx.is_confined, ctx.owns_process = True, False
@@ -59,7 +61,7 @@ class Toolbox:
         ctx = copy.copy(self._ctx)
         ctx.is_cancelled = is_cancelled
         try:
-            ctx.thread = _calling_thread(ctx, meta)
+            ctx.thread, ctx.sandbox = _calling_thread(ctx, meta), _callers_sandbox(ctx, meta)
             return self._run(ctx, tool, given)
         except TimerError as error:
             return failure(error)
@@ -102,6 +104,15 @@ def _calling_thread(ctx: Context, meta: Json) -> str | None:
     for host in hosts.every():
         if conversation := host.caller(meta, ctx.env, ctx.store.disk):
             return inputs.check_ref("the calling conversation", host.facts.ref(conversation))
+    return None
+
+
+def _callers_sandbox(ctx: Context, meta: Json) -> CallerSandbox | None:
+    for host in hosts.every():
+        if prefix := host.caller_sandbox(meta):
+            from timer.system.launch import harmless
+
+            return {"argv": prefix, "env": harmless(ctx.env, "TMPDIR", host.facts.folder_variable)}
     return None
 
 

@@ -13,6 +13,8 @@ import stat
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from timer_supervisor.folder import Folder
+
     Stamp = tuple[int, int, int]
 
 _SAFE = os.O_NOFOLLOW | os.O_NONBLOCK
@@ -44,6 +46,9 @@ class Lock:
         except BlockingIOError:
             return False
         return True
+
+    def fileno(self) -> int:
+        return self._fd
 
     def pin(self, position: int) -> None:
         """Mark everything from `position` on as still needed by this process."""
@@ -166,6 +171,12 @@ class Disk:
             return os.listdir(folder)
         except FileNotFoundError:
             return []
+
+    def open_folder(self, path: str, *, create: bool) -> Folder:
+        """A folder inside the state folder. It is held open, as a link could take its place."""
+        from timer_supervisor.folder import Folder
+
+        return Folder(os.path.basename(path), within=os.path.dirname(path), create=create)
 
     def resolve(self, path: str) -> str:
         """Where a path of the user's own, such as the config file's, really leads."""

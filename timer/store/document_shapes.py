@@ -13,7 +13,48 @@ if TYPE_CHECKING:
 
 # ruff: noqa: E501
 # fmt: off
+EXECUTION: Shape = {
+    "context": (str, ABSENT),
+    "runner": (str, ABSENT),
+    "give_up_at": (float, int, ABSENT),
+    "run_id": (str,),
+    "trigger": (str,),
+    "scheduled_at": (float, int),
+    "verdict": (dict, ABSENT),
+    "called_at": (float, int, ABSENT),
+    "calls": (int, ABSENT),
+    "started_at": (float, int, ABSENT),
+    "overlaps": (int, ABSENT),
+    "attempts": (int,),
+    "not_before": (float, int),
+}
+RUN_REPORT: Shape = {
+    "attempts": (int, ABSENT),
+    "failures": (int, ABSENT),
+    "ref": (str, ABSENT),
+    "tokens": (int, ABSENT),
+    "cost": (float, int, ABSENT),
+    "denied": ([(str,)], ABSENT),
+    "run_id": (str,),
+    "outcome": (frozenset(["succeeded", "failed", "timed_out", "cancelled", "limited", "unknown"]),),
+    "exit_status": (int, NULL),
+    "seconds": (float, int),
+    "summary": (str,),
+}
+ACTION: Shape = {
+    "variables": ([(str,)], ABSENT),
+    "argv": ([(str,)],),
+    "cwd": (str,),
+    "path": (str,),
+    "agent": (str, ABSENT),
+    "stdin": (str, ABSENT),
+    "timeout_seconds": (float, int, ABSENT),
+    "retries": (int, ABSENT),
+    "overlap": (frozenset(["queue"]), ABSENT),
+    "wake_on": (frozenset(["always", "failure", "output", "never"]),),
+}
 STORED_COMMAND: Shape = {
+    "variables": ([(str,)], ABSENT),
     "argv": ([(str,)],),
     "cwd": (str,),
     "path": (str,),
@@ -55,6 +96,9 @@ TIMER: Shape = {
     "message": (str, NULL),
     "ref": (str, NULL),
     "payload": (dict, NULL),
+    "execution": (EXECUTION, ABSENT),
+    "last_run": (RUN_REPORT, ABSENT),
+    "action": (ACTION, ABSENT),
     "condition": (CONDITION, ABSENT),
     "extended_to_seconds": (float, int, ABSENT),
     "paused_at": (float, int, ABSENT),
@@ -67,6 +111,12 @@ TIMER: Shape = {
     "duration_seconds": (float, int),
     "display_unit": (str,),
     "emitted_events": ({str: (str,)},),
+}
+FAILING: Shape = {
+    "since": (float, int),
+    "count": (int,),
+    "told_at": (float, int),
+    "is_told": (bool,),
 }
 SETBACK: Shape = {
     "planned_at": (float, int),
@@ -88,6 +138,7 @@ SCHEDULE: Shape = {
     "message": (str, NULL),
     "ref": (str, NULL),
     "payload": (dict, NULL),
+    "action": (ACTION, ABSENT),
     "cron": (str, ABSENT),
     "timezone": (str, ABSENT),
     "starts_at": (float, int, ABSENT),
@@ -101,6 +152,10 @@ SCHEDULE: Shape = {
     "interval_seconds": (float, int, NULL),
     "window_seconds": (float, int, NULL),
     "max_unacknowledged_ticks": (int, NULL),
+    "execution": (EXECUTION, ABSENT),
+    "last_run": (RUN_REPORT, ABSENT),
+    "failing": (FAILING, ABSENT),
+    "boot_id": (str, ABSENT),
     "planned_at": (float, int, ABSENT),
     "setbacks": ([(SETBACK,)], ABSENT),
     "stagger_seconds": (float, int, ABSENT),

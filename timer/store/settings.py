@@ -7,6 +7,7 @@ from timer.core.errors import TimerError, invalid
 from timer.core.inputs import check_ref
 from timer.core.value_types import AMOUNT, COMMAND, COUNT, DELAY, DURATION, FLAG, NAME, ValueType
 from timer.core.wording import did_you_mean, quoted
+from timer_supervisor.contract import HOSTS
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -22,7 +23,8 @@ HEARTBEAT_SOURCES = ("disk", "cpu", "memory", "systemd", "updates")
 def _minute_of_day(what: str, text: str) -> int:
     hour, _, minute = text.partition(":")
     digits = text.isascii() and hour.isdigit() and minute.isdigit()
-    if not digits or len(hour) > 2 or len(minute) != 2 or int(hour) > 23 or int(minute) > 59:
+    is_time = digits and len(hour) <= 2 and len(minute) == 2 and int(minute) < 60
+    if not is_time or (int(hour) > 23 and text != "24:00"):
         raise invalid(f"{what} must be a time like 22:00, not {quoted(text)}")
     return int(hour) * 60 + int(minute)
 
@@ -69,6 +71,18 @@ def _checks(what: str, value: object) -> dict[str, list[str]]:
     }
 
 
+def _words(what: str, value: object) -> list[str]:
+    from timer.core.stored_commands import to_words
+
+    return to_words(what, value)
+
+
+def agent_args(settings: Settings, host: str) -> list[str]:
+    by_key: Any = settings  # The keys that name a host are not in its type.
+    return list(by_key[f"agents.{host}.args"])
+
+
+_WORDS = ValueType("WORDS", COMMAND.schema, _words)
 _TIME_OF_DAY = value_types.text("HH:MM", _minute_of_day)
 _ZONE = value_types.text("ZONE", _zone)
 _PERCENT = value_types.number(0, 100)
@@ -81,7 +95,7 @@ TABLE: dict[str, tuple[ValueType, Any, str]] = {
 
     "delivery.retry_delays": (ValueType("DURATIONS", _LIST, _delays),
         ["1s", "10s", "1m", "10m"],
-        "Waits between attempts at a failed delivery; the last one repeats."),
+        "Waits between attempts at a failed delivery or run; the last one repeats."),
     "delivery.max_parallel": (COUNT, 16, "Hook runs at once, each for a different ref."),
     "notify.command": (COMMAND, None, "Program that shows a notification, given title and body."),
     "notify.sound": (FLAG, True, "Play a sound with each desktop notification."),
@@ -91,11 +105,19 @@ TABLE: dict[str, tuple[ValueType, Any, str]] = {
     "commands.sandbox": (COMMAND, None,
         "Run untrusted stored commands in this: `bubblewrap`, `sandbox-exec` or an argv prefix."),
     "commands.mcp_quality_gates": (FLAG, False, "Let MCP run quality gates with no sandbox."),
+    "commands.caller_sandbox": (FLAG, True,
+        "Run an agent's commands without approval in its own sandbox, where its host has one."),
 
-    "schedules.enabled": (FLAG, True, "Whether cron and gated schedules fire."),
+    "runs.max_parallel": (COUNT, 16, "Runs at once. Others wait their turn."),
+    "agents.allow": (value_types.list_of(value_types.choice(*HOSTS)), [],
+        "Hosts on which a model may start a fresh agent, inside its own workspace."),
+    **{f"agents.{name}.args": (_WORDS, [], f"Flags for every fresh run of {host.title}.")
+        for name, host in HOSTS.items()},
+
+    "schedules.enabled": (FLAG, True, "Whether jobs fire: cron, gated and `run` schedules."),
     "schedules.default_timezone": (_ZONE, None, "Zone for `cron` and `at`; else the machine's."),
-    "schedules.max_runs_per_tick": (COUNT, 3, "Cron and gated runs started in one pass."),
-    "schedules.max_jobs": (COUNT, 100, "Live cron and gated schedules, declared ones aside."),
+    "schedules.max_runs_per_tick": (COUNT, 3, "Runs of jobs started in one pass."),
+    "schedules.max_jobs": (COUNT, 100, "Live jobs, declared ones aside."),
     "schedules.max_consecutive_dependency_errors": (AMOUNT, 5,
         "Ticks in a row that meet `dependency` before the schedule pauses; 0 never pauses."),
     "schedules.stagger_window": (DELAY, "0s",

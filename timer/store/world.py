@@ -77,6 +77,11 @@ class StoreWorld(Transaction):
 
         self.afterwards(trust.prune)
 
+    def dismiss_keepers(self) -> None:
+        from timer.store import keepers
+
+        self.afterwards(keepers.sweep)
+
     def leave_unsaved(self) -> None:
         super().leave_unsaved()
         for event in self.unflushed(LOG):

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import shutil
 import sys
 
 _PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
@@ -12,6 +11,10 @@ _ENTRY_POINTS = {
     "timer": "from timer.cli.main import run; run()",
     "timer-supervisor": "from timer_supervisor.main import main; sys.exit(main())",
 }
+_KEEPER = (
+    "import posix; posix.fork() and posix._exit(0); posix.setsid();"
+    " from timer.engine.keeper import main; main()"
+)
 
 
 def command(name: str) -> list[str]:
@@ -19,12 +22,23 @@ def command(name: str) -> list[str]:
 
     Never `python -m`, which would import from that folder, where an agent can write.
     """
+    import shutil
+
     script = os.path.abspath(sys.argv[0])
     if os.path.basename(script) == "timer":
         for folder in map(os.path.dirname, (script, os.path.realpath(script))):
             if found := shutil.which(os.path.join(folder, name)):
                 return [found]
-    return [sys.executable, "-c", f"import sys; sys.path[0] = {_ROOT!r}; {_ENTRY_POINTS[name]}"]
+    return [sys.executable, *_running(_ENTRY_POINTS[name])]
+
+
+def keeper() -> list[str]:
+    """The argv that starts a keeper. It returns at once, leaving that in a session of its own."""
+    return [sys.executable, "-S", *_running(_KEEPER)]
+
+
+def _running(code: str) -> list[str]:
+    return ["-c", f"import sys; sys.path[0] = {_ROOT!r}; {code}"]
 
 
 def skills_folder() -> str:

@@ -5,26 +5,40 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
-from typing import TYPE_CHECKING
 
 from timer.store.documents import trust
-from timer.system.process import UNSTARTABLE, Result, Runner
-from timer.system.sandbox import Sandbox
+from timer.store.paths import expand
+from timer.system.process import UNSTARTABLE, Keeping, Result, Runner
 
+TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from timer.core.command_records import CallerSandbox, StoredCommand
     from timer.core.stored_commands import OwnedCommand
     from timer.store.world import StoreWorld
+    from timer.system.sandbox import Sandbox
 
 # Our own environment may hold tokens that the author of a sandboxed command never had.
 _HARMLESS_VARIABLES = ("HOME", "LANG", "LC_ALL", "LC_CTYPE", "LOGNAME", "TERM", "TZ", "USER")
+# A host's sandbox program must not itself start in, or find programs in, a folder of the agent's.
+_ENTER = ("/bin/sh", "-c", 'cd "$1" && PATH=$2 && shift 2 && exec "$@"', "timer")
+
+
+def harmless(env: Mapping[str, str], *more: str) -> dict[str, str]:
+    return {name: env[name] for name in (*_HARMLESS_VARIABLES, *more) if name in env}
 
 
 class Launch:
     """A stored command that may run. Decided under the lock, run outside it."""
 
     def __init__(
-        self, argv: list[str], cwd: str, env: dict[str, str], sandbox: Sandbox | None
+        self,
+        grounds: str,
+        argv: list[str],
+        cwd: str,
+        env: dict[str, str],
+        sandbox: Sandbox | None = None,
     ) -> None:
+        self.grounds = grounds
         self.argv = argv
         self.cwd = cwd
         self.env = env
@@ -34,11 +48,12 @@ class Launch:
         self,
         runner: Runner,
         *,
-        timeout: float,
+        timeout: float | None,
         stdin: bytes = b"",
         max_bytes: int = 64 << 10,
         kill_on_overflow: bool = False,
         pulse: Callable[[], bool] | None = None,
+        keeping: Keeping | None = None,
     ) -> Result:
         sandbox = self._sandbox
         with ExitStack() as cleanup:
@@ -56,6 +71,7 @@ class Launch:
                 max_bytes=max_bytes,
                 kill_on_overflow=kill_on_overflow,
                 pulse=pulse,
+                keeping=keeping,
             )
         if sandbox and sandbox.has_failed(result):
             return Result(UNSTARTABLE, stderr=result.stderr.strip()[:500])
@@ -74,19 +90,39 @@ def prepare(
 
     A `checkout` of the caller's own replaces the stored folder, and stays writable in a sandbox.
     """
-    command, grounds = owned.command, trust.grounds(tx, owned)
-    if grounds is None:
+    if (found := trust.grounds(tx, owned)) is None:
         return None
+    command, (grounds, terms) = owned.command, found
     cwd = checkout or command["cwd"]
+    if grounds == trust.AS_ITS_AUTHOR:
+        return inside(terms["sandbox"], command, cwd, env)
     if grounds == trust.DECLARED:
-        cwd = os.path.dirname(tx.store.config.path)
-    path = command["path"]
-    if grounds != trust.APPROVED:
-        # A relative entry would find programs in a folder that the command's author chose.
-        entries = env.get("PATH", os.defpath).split(os.pathsep)
-        path = os.pathsep.join(filter(os.path.isabs, entries)) or os.defpath
+        written = command["cwd"] if owned.kind == "job" else "."
+        cwd = expand(env, written, os.path.dirname(tx.store.config.path))
+    path = command["path"] if grounds == trust.APPROVED else _own_path(env)
     sandbox = None
     if (grounds == trust.SANDBOXED or always_sandbox) and tx.settings["commands.sandbox"]:
+        from timer.system.sandbox import Sandbox
+
         sandbox = Sandbox(tx.settings["commands.sandbox"], cwd, writable=bool(checkout))
-        env = {name: value for name, value in env.items() if name in _HARMLESS_VARIABLES}
-    return Launch(command["argv"], cwd, {**env, "PATH": path, "PWD": cwd}, sandbox)
+        env = harmless(env)
+    variables = {**env, "PATH": path, "PWD": cwd, **terms.get("variables", {})}
+    return Launch(grounds, command["argv"], cwd, variables, sandbox)
+
+
+def inside(
+    sandbox: CallerSandbox, command: StoredCommand, cwd: str, env: Mapping[str, str]
+) -> Launch:
+    """How to run the command in an agent's own sandbox."""
+    program, *flags = sandbox["argv"]
+    path = os.defpath
+    if not os.path.exists(program):  # An upgrade of the host has moved it.
+        program, path = os.path.basename(program), _own_path(env)
+    argv = [program, *flags, *_ENTER, cwd, command["path"], *command["argv"]]
+    return Launch(trust.AS_ITS_AUTHOR, argv, "/", {**sandbox["env"], "PATH": path})
+
+
+def _own_path(env: Mapping[str, str]) -> str:
+    """A relative entry would find programs in a folder that the command's author chose."""
+    entries = env.get("PATH", os.defpath).split(os.pathsep)
+    return os.pathsep.join(filter(os.path.isabs, entries)) or os.defpath

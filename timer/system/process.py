@@ -12,6 +12,7 @@ import signal
 import subprocess
 import time
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 
 from timer.store.failures import is_passing
 
@@ -25,6 +26,13 @@ EXITED, TIMEOUT, OVERFLOW, STOPPED, UNSTARTABLE = (
 _PULSE_SECONDS = 0.1
 _GRACE_SECONDS = 0.5
 _START_SECONDS = 30
+LONG_GRACE_SECONDS = 5
+# The first line that it reads names a process group, and the second says that all is well.
+_GUARD = f"""
+read -r group && ! read -r _ && kill -s TERM -- "-$group" || exit
+for _ in {"x " * LONG_GRACE_SECONDS}; do sleep 1; kill -s 0 -- "-$group" || exit; done
+kill -s KILL -- "-$group"
+"""
 
 
 class Result:
@@ -72,6 +80,23 @@ class Result:
         }[self.ending]
 
 
+class Keeping:
+    """For a child that does real work: it has time to tidy up, and does not outlive this process.
+
+    Its output goes to the callbacks as it comes; with no `on_stderr`, as one stream. If this
+    process is killed, the descriptor `lock` stays open until the child's group has been ended.
+    """
+
+    def __init__(
+        self,
+        lock: int,
+        on_stdout: Callable[[bytes], None],
+        on_stderr: Callable[[bytes], None] | None = None,
+    ) -> None:
+        self.lock = lock
+        self.callbacks = [on_stdout, on_stderr] if on_stderr else [on_stdout]
+
+
 class Runner:
     """Runs children from any thread. `stop` kills those that are running, and any later ones."""
 
@@ -92,6 +117,7 @@ class Runner:
         max_bytes: int = 64 << 10,
         kill_on_overflow: bool = False,
         pulse: Callable[[], bool] | None = None,
+        keeping: Keeping | None = None,
     ) -> Result:
         """Run a child to its end, keeping the last `max_bytes` of each stream.
 
@@ -100,7 +126,8 @@ class Runner:
         environment = dict(os.environ if env is None else env)
         environment.pop("NOTIFY_SOCKET", None)  # Only the daemon itself reports to systemd.
         try:
-            child = self._start(lambda: _Child(argv, stdin, cwd, environment, max_bytes), timeout)
+            start = partial(_Child, argv, stdin, cwd, environment, max_bytes, keeping)
+            child = self._start(start, timeout)
         except (OSError, ValueError) as error:
             name = getattr(error, "filename", None) or (argv[0] if argv else "a program")
             cause = getattr(error, "strerror", None) or error
@@ -123,8 +150,10 @@ class Runner:
             status = child.finish()
         if kill_on_overflow and child.overflowed:
             ending = OVERFLOW
-        stdout, stderr = (kept.decode(errors="replace") for kept in child.kept.values())
-        return Result(ending, status if ending == EXITED else None, stdout, stderr, seconds)
+        stdout, *stderr = (kept.decode(errors="replace") for kept in child.kept.values())
+        return Result(
+            ending, status if ending == EXITED else None, stdout, "".join(stderr), seconds
+        )
 
     def _start(self, start: Callable[[], _Child], timeout: float | None) -> _Child:
         """Wait a while for descriptors, processes or memory, if there are none just now."""
@@ -138,15 +167,47 @@ class Runner:
             time.sleep(_PULSE_SECONDS)
 
 
+class _Guard:
+    """A shell that ends a child's process group if this process dies first."""
+
+    def __init__(self, lock: int) -> None:
+        self._shell = subprocess.Popen(
+            ["/bin/sh", "-c", _GUARD],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            env={"PATH": os.defpath},
+            pass_fds=[lock],
+            start_new_session=True,
+        )
+
+    def enlist(self) -> None:
+        """The child calls this before it becomes its program, so it is never unguarded."""
+        assert self._shell.stdin
+        os.write(self._shell.stdin.fileno(), b"%d\n" % os.getpid())
+
+    def dismiss(self) -> None:
+        self._shell.communicate(b"\n\n")
+
+
 class _Child:
     def __init__(
-        self, argv: Sequence[str], stdin: bytes, cwd: str | None, env: dict[str, str], cap: int
+        self,
+        argv: Sequence[str],
+        stdin: bytes,
+        cwd: str | None,
+        env: dict[str, str],
+        cap: int,
+        keeping: Keeping | None,
     ) -> None:
         if not argv:
             raise ValueError("the command is empty")
         reader, writer = os.pipe()
         self._stdin = open(writer, "wb", buffering=0)  # noqa: SIM115 - `finish` closes it.
+        self._guard = None
+        callbacks = keeping.callbacks if keeping else []
         try:
+            self._guard = keeping and _Guard(keeping.lock)
             # What fits is there before the child is, so our death cannot leave it without input.
             os.set_blocking(writer, False)
             self._unsent = memoryview(stdin)[os.write(writer, stdin) :]
@@ -155,19 +216,22 @@ class _Child:
                 argv,
                 stdin=reader,
                 stdout=pipe,
-                stderr=pipe,
+                stderr=subprocess.STDOUT if len(callbacks) == 1 else pipe,
                 cwd=cwd,
                 env=env,
                 start_new_session=True,
+                preexec_fn=self._guard.enlist if self._guard else None,
             )
         except BaseException:
             self._stdin.close()
+            if self._guard:
+                self._guard.dismiss()
             raise
         finally:
             os.close(reader)
-        assert self._process.stdout and self._process.stderr
-        self._outputs = (self._process.stdout, self._process.stderr)
+        self._outputs = [pipe for pipe in (self._process.stdout, self._process.stderr) if pipe]
         self.kept = {stream.fileno(): bytearray() for stream in self._outputs}
+        self._callbacks = dict(zip(self.kept, callbacks, strict=False))
         self._cap = cap
         self.overflowed = False
         self._pulsed_at = time.monotonic()
@@ -212,6 +276,8 @@ class _Child:
             data = os.read(fd, 64 << 10)
         except BlockingIOError:
             return False
+        if data and fd in self._callbacks:
+            self._callbacks[fd](data)
         kept = self.kept[fd]
         kept += data
         if len(kept) > self._cap:
@@ -223,13 +289,11 @@ class _Child:
 
     def finish(self) -> int:
         """Kill the group if the child is still running, and collect what is left in the pipes."""
-        if self._process.poll() is None:
-            self._signal_group(signal.SIGTERM)
-            try:
-                self._process.wait(_GRACE_SECONDS)
-            except subprocess.TimeoutExpired:
-                pass
-            self._signal_group(signal.SIGKILL)
+        status = self._process.poll()
+        if status is None or (self._guard and status < 0):  # Its helpers may not have been killed.
+            self._end_group()
+        if self._guard:
+            self._guard.dismiss()
         for fd in self.kept:
             for _ in range(16):  # A full pipe's worth; a grandchild may never stop writing.
                 if not self._receive(fd):
@@ -238,6 +302,16 @@ class _Child:
         for stream in (self._stdin, *self._outputs):
             stream.close()
         return self._process.wait()
+
+    def _end_group(self) -> None:
+        self._signal_group(signal.SIGTERM)
+        self._signal_group(signal.SIGCONT)  # One that is stopped could not act on it.
+        give_up_at = time.monotonic() + (LONG_GRACE_SECONDS if self._guard else _GRACE_SECONDS)
+        # A shell goes at once. Its children, which may be tidying up, still hold its output.
+        while (left := give_up_at - time.monotonic()) > 0:
+            if self.pump(left) and not (self._guard and self._selector.get_map()):
+                break
+        self._signal_group(signal.SIGKILL)
 
     def _signal_group(self, number: int) -> None:
         try:

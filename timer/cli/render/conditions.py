@@ -27,11 +27,18 @@ def _when(timer: Json, args: Args) -> list[str]:
 
 
 def _command(item: Json, state: str) -> list[str]:
+    """All that an approval covers."""
+    program = [item["agent"]] if "agent" in item else []
+    more = {
+        "with:": ", ".join(item.get("variables", ())),
+        "told:" if program else "fed:": item.get("stdin"),
+    }
     return [
         f"{item['key']} ({item['kind']} in {item['namespace']}): {state}",
-        f"  runs: {shlex.join(item['argv'])}",
+        f"  runs: {shlex.join([*program, *item['argv']])}",
         f"  in:   {item['cwd']}",
         f"  PATH: {item['path']}",
+        *(f"  {title:5} {text}" for title, text in more.items() if text),
     ]
 
 

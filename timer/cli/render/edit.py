@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 
 def _line(item: Json, args: Args) -> list[str]:
-    if item["kind"] == "series" and item["event"] == "fired":
+    if item["kind"] == "series" and item["event"] == "fired" and "action" not in item:
         return [f"{item['key']}: fired tick {item['tick_count']}"]
     return [items.line(item, item["key"] if item["kind"] == "series" else None)]
 

@@ -16,7 +16,7 @@ _IDLE_REASONS = {
     "unacknowledged_tick_limit": "its ticks go unacknowledged",
     "dependency_errors": "its deliveries keep meeting something that is down",
     "schedules_disabled": "schedules.enabled is false",
-    "no_daemon": "no daemon is there to run its gate",
+    "no_daemon": "no daemon is there to run it",
 }
 
 
@@ -52,13 +52,30 @@ def time_left(timer: Json) -> str:
 
 def _timer(timer: Json) -> str:
     status = timer["status"]
+    if "action" in timer and status != "paused":
+        return progress(timer) or (status if status != "active" else f"runs in {time_left(timer)}")
     if status == "expired":
         return "expired"
     left = time_left(timer)
     return f"{left} remaining" if status == "active" else f"{status} ({left} remaining)"
 
 
+def progress(item: Json) -> str | None:
+    """What its action is doing, or else how its last run ended."""
+    current, last = item.get("current_run"), item.get("last_run")
+    if current is None:
+        return last and ("last run " * (item["kind"] == "series") + last["summary"])
+    if current["state"] == "running":
+        again = f", on attempt {current['attempts']}" * (current["attempts"] > 1)
+        return f"running for {show(current['seconds'])}{again}"
+    if item.get("trusted") is False:
+        return "waiting for approval"
+    return f"to be tried again at {current['not_before']}" if current["attempts"] else "starting"
+
+
 def cadence(schedule: Mapping[str, Any]) -> str:
+    if schedule.get("cron") == "@reboot":
+        return "at each start of the machine"
     if "cron" in schedule:
         return f"cron {schedule['cron']} ({schedule['timezone']})"
     return f"every {exactly(schedule['interval_seconds'])}"
@@ -66,16 +83,19 @@ def cadence(schedule: Mapping[str, Any]) -> str:
 
 def _schedule(schedule: Json) -> str:
     if schedule["status"] not in ("active", "paused"):
-        return f"recurring schedule {schedule['status']}"
+        return ", ".join(
+            filter(None, (f"recurring schedule {schedule['status']}", progress(schedule)))
+        )
     limit = schedule["max_unacknowledged_ticks"]
     backlog = f"{schedule['unacknowledged_ticks']}/{limit} unacknowledged ticks"
     reason = schedule.get("pause_reason")
+    upcoming = f"next at {schedule['next_at']}" * (schedule.get("cron") != "@reboot")
     state = {
-        None: f"next at {schedule['next_at']}" if "cron" in schedule else backlog,
+        None: upcoming if "cron" in schedule or "action" in schedule else backlog,
         "unacknowledged_tick_limit": f"paused at {backlog}",
         "manual": "paused",
-    }.get(reason) or f"paused because {why_idle(str(reason))}"
-    return f"{cadence(schedule)}, {state}"
+    }.get(reason, f"paused because {why_idle(str(reason))}")
+    return ", ".join(filter(None, (cadence(schedule), state, progress(schedule))))
 
 
 def _stopwatch(stopwatch: Json) -> str:

@@ -12,6 +12,12 @@ if TYPE_CHECKING:
     from timer.core.records import Json
 
 
+def _outcome(run: Json) -> str:
+    outcome, summary = str(run["outcome"]), str(run.get("summary", ""))
+    says_it = outcome.replace("_", " ") in summary
+    return summary if says_it else ": ".join(filter(None, (outcome, summary)))
+
+
 def _run(run: Json) -> list[str]:
     gate = run.get("gate") or {}
     notes = [
@@ -20,10 +26,14 @@ def _run(run: Json) -> list[str]:
         run.get("reason") != "gate" and run.get("reason"),
         gate and f"gate: {gate.get('verdict')}",
         gate.get("error"),
+        "tokens" in run and f"{run['tokens']:,} tokens",
+        run.get("denied") and f"denied {', '.join(run['denied'])}",
+        run.get("ref"),
+        ("summary" in run or run["outcome"] == "running") and f"run {run['run_id'][:8]}",
     ]
     said = ", ".join(str(note) for note in notes if note)
     lines = [
-        f"{run.get('scheduled_at')}  {run.get('key')}  {run['outcome']}"
+        f"{run.get('scheduled_at')}  {run.get('key')}  {_outcome(run)}"
         + (f" ({said})" if said else "")
     ]
     for delivery in run["deliveries"]:
@@ -33,8 +43,10 @@ def _run(run: Json) -> list[str]:
 
 
 def _figures(name: str, figures: Json) -> str:
+    ran = figures["succeeded"] or figures["failed"]
+    endings = f"{figures['succeeded']} succeeded, {figures['failed']} failed, " if ran else ""
     return (
-        f"{name}: {figures['fires']} fired, {figures['turns_saved']} turns saved"
+        f"{name}: {endings}{figures['fires']} fired, {figures['turns_saved']} turns saved"
         f" ({figures['skip_rate']:.0%}), {figures['missed']} missed,"
         f" {figures['fail_opens']} failed open, gate cost {figures['gate_cost']:g}"
     ) + ("; its gate has never woken" if figures.get("never_woke") else "")

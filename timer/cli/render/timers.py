@@ -42,6 +42,10 @@ def _status(found: Json | list[Json], args: Args) -> list[str]:
     if isinstance(found, list):
         return items.listing(found) or [_HINT]
     lines = [items.line(found)]
+    if "action" in found:
+        from timer.cli.render import actions
+
+        lines += actions.details(found)
     if found.get("trusted") is False:
         lines.append("  its command waits for approval: see `timer trust`")
     if check := found.get("last_check"):

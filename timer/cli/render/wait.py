@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING
 from timer import commands
 from timer.cli import advice, output, render
 from timer.cli.render import items
+from timer.cli.render.actions import exit_status
 from timer.commands import lookup
 from timer.commands.context import Context
 from timer.commands.operation import Args, Operation
 from timer.core.errors import TimerError, invalid
-from timer.core.record_kinds import LIVE, TIMERS
+from timer.core.record_kinds import LIVE, SCHEDULED, TIMERS
 
 if TYPE_CHECKING:
     from timer.cli.render import Runner
@@ -32,10 +33,36 @@ def start_and_wait(operation: Operation, ctx: Context, args: Args, *, as_json: b
     if as_json:
         output.json_line(wait.handler(ctx, wait_args))
         return 0
-    if not output.is_decorated(ctx.env):
+    if not (output.is_decorated(ctx.env) or "action" in timer):
         output.lines([items.line(timer)])
     render.remark_on(operation, ctx, timer, is_awaited=True)
-    return _wait(wait, ctx, wait_args)
+    return _follow_run(ctx, timer) if "action" in timer else _wait(wait, ctx, wait_args)
+
+
+def _follow_run(ctx: Context, item: Json) -> int:
+    """Stdout has the command's output, or the agent's answer, and nothing else."""
+    from timer.cli.render import logs
+
+    which = {"id": item["id"], "namespace": item["namespace"]}
+    wait, follow = commands.find("wait"), commands.find("logs")
+    try:
+        if item["kind"] == "timer" and "agent" not in item["action"]:
+            logs.run_and_show(follow, ctx, follow.bind({**which, "follow": True}))
+        ending = wait.call(ctx, **which)
+    except KeyboardInterrupt:
+        _say_what_is_left(ctx, [item])
+        raise
+    except TimerError as error:
+        if error.code != "not_found":  # It was cancelled before it could run.
+            raise
+        ending = wait.call(ctx, **which)
+    if "agent" in item["action"] and "context" in ending:
+        logs.show(ending["context"] + "\n")
+    [ended] = _as_they_are(ctx, [item])
+    status = exit_status(ended["last_run"]) if "last_run" in ended else CANCELLED
+    if status:
+        output.remark(f"timer: {items.line(ended)}")
+    return status
 
 
 def _wait(operation: Operation, ctx: Context, args: Args) -> int:
@@ -53,14 +80,14 @@ def _wait(operation: Operation, ctx: Context, args: Args) -> int:
         return CANCELLED
     if output.is_decorated(ctx.env):
         output.bell()
-    return 0
+    return next(filter(None, (exit_status(t["last_run"]) for t in ended if "last_run" in t)), 0)
 
 
 def _keep_waiting(operation: Operation, ctx: Context, args: Args, waited: list[Json]) -> Json:
     if not (args.any or args.all):
         args.ident, args.id = None, waited[0]["id"]
     try:
-        if output.is_decorated(ctx.env):
+        if output.is_decorated(ctx.env) and waited[0]["kind"] == "timer":
             from timer.cli.live import countdown
 
             result = countdown.run(operation, ctx, args, waited)
@@ -77,7 +104,7 @@ def _keep_waiting(operation: Operation, ctx: Context, args: Args, waited: list[J
 
 def _as_they_are(ctx: Context, known: list[Json]) -> list[Json]:
     with ctx.peek() as tx:
-        found = [lookup.by_ident(tx, TIMERS, t["namespace"], t["id"]) for t in known]
+        found = [lookup.by_ident(tx, SCHEDULED, t["namespace"], t["id"]) for t in known]
         return [lookup.view(tx, item) for item in found]
 
 
@@ -88,10 +115,10 @@ def _say_what_is_left(ctx: Context, waited: list[Json]) -> None:
     elif left:
         [timer] = left
         state = "running" if timer["status"] == "active" else "paused"
-        output.remark(
-            f"timer: {timer['label']} is still {state}, with {items.time_left(timer)} left;"
-            f" {advice.command(ctx, 'cancel', timer)} ends it"
-        )
+        if timer["kind"] == "timer" and "current_run" not in timer:
+            state += f", with {items.time_left(timer)} left"
+        cancel = advice.command(ctx, "cancel", timer)
+        output.remark(f"timer: {timer['label']} is still {state}; {cancel} ends it")
     if left and sys.stderr.isatty():
         advice.warn_if_undelivered(ctx, left[0])
 

@@ -51,14 +51,16 @@ def prepare_gate(handle: PoolHandle, pool: StoredPool) -> Launch | None:
 
     # The gate runs files that the worker has just edited, and the server is in no sandbox.
     confine = ctx.is_confined and not tx.settings["commands.mcp_quality_gates"]
+    folder = handle.workspace.folder
     if confine and not tx.settings["commands.sandbox"]:
+        if ctx.sandbox and tx.settings["commands.caller_sandbox"]:
+            return launch.inside(ctx.sandbox, gate, folder, ctx.env)
         raise TimerError(
             "untrusted",
             "over MCP the quality gate runs only in a sandbox; the task is still yours",
             "run `timer task complete` in your shell, or have the user set commands.sandbox"
             " or commands.mcp_quality_gates",
         )
-    folder = handle.workspace.folder
     owned = quality_gate_of(handle.role, pool.record["namespace"], gate)
     if ready := launch.prepare(tx, ctx.env, owned, checkout=folder, always_sandbox=confine):
         return ready

@@ -23,7 +23,7 @@ _LONGEST_USUAL_CRON_GAP = 366 * 86400
 
 def is_job(spec: ScheduleSpec) -> bool:
     """Whether `schedules.enabled`, `max_runs_per_tick` and `max_jobs` apply to it."""
-    return "cron" in spec or "gate" in spec
+    return "cron" in spec or "gate" in spec or "action" in spec
 
 
 def is_switched_off(world: World, schedule: Schedule) -> bool:
@@ -44,6 +44,11 @@ def window_end(schedule: Schedule) -> float:
     return NEVER if schedule["until_at"] is None else schedule["until_at"] + 0.0005
 
 
+def is_spent(schedule: Schedule) -> bool:
+    out_of_fires = schedule.get("fires", 0) >= schedule.get("times", NEVER)
+    return out_of_fires or schedule["next_at"] > window_end(schedule)
+
+
 def planned_at(schedule: Schedule) -> float:
     """When its next slot was worked out. 0.9.0 did not note that, so then it is a guess."""
     longest_gap = schedule["interval_seconds"] or _LONGEST_USUAL_CRON_GAP
@@ -52,7 +57,7 @@ def planned_at(schedule: Schedule) -> float:
 
 def due_at(world: World, schedule: Schedule) -> float:
     """When a refresh next has something to do for it."""
-    if "run" in schedule:
+    if "run" in schedule or ("execution" in schedule and not _skips_meanwhile(schedule)):
         return NEVER
     if is_set_back(world.now, planned_at(schedule)):
         return world.now
@@ -61,6 +66,12 @@ def due_at(world: World, schedule: Schedule) -> float:
     if schedule.get("pause_reason") == BACKLOG_PAUSE and not is_backlogged(world, schedule):
         return world.now
     return window_end(schedule)
+
+
+def _skips_meanwhile(schedule: Schedule) -> bool:
+    """Whether a slot that comes while its action runs is to be skipped, and not left for later."""
+    queues = "overlap" in schedule.get("action", ())
+    return schedule["status"] == "active" and not queues and not is_spent(schedule)
 
 
 def settings_view(spec: ScheduleSpec) -> Json:
@@ -104,6 +115,11 @@ def view(world: World, schedule: Schedule, event: str = "status") -> Json:
         from timer.core.stored_commands import gate_of
 
         reply["trusted"] = world.may_run(gate_of(schedule))
+    if "action" in schedule:
+        from timer.core import actions
+
+        of_action = actions.view(world, schedule)
+        reply.update(of_action, **({"trusted": False} if reply.get("trusted") is False else {}))
     if "declared_in" in schedule:
         reply["declared_in"] = schedule["declared_in"]
     return reply

@@ -9,6 +9,7 @@ from timer.core.schedules import (
     due_at,
     is_backlogged,
     is_job,
+    is_spent,
     is_switched_off,
     lifecycle,
     planned_at,
@@ -58,18 +59,29 @@ def _follow_clock(world: World, schedule: Schedule) -> None:
         schedule["planned_at"] = world.now
 
 
-def admit_jobs(
-    world: World, may_gate: Sequence[Schedule] = (), start_gate: StartGate | None = None
-) -> None:
-    """Start runs of cron and gated schedules, oldest due first, until this pass has had its share.
+def notice_boot(world: World, schedule: Schedule) -> None:
+    """Give an `@reboot` job a slot now, if the machine has restarted since its last."""
+    if schedule.get("cron") == slots.AT_BOOT:
+        boot_id, uptime = world.uptime()
+        is_new = boot_id != schedule.get("boot_id")
+        if is_new or (not boot_id and world.now - uptime > planned_at(schedule)):  # A Mac has none.
+            schedule["boot_id"] = boot_id
+            schedule["next_at"] = schedule["planned_at"] = world.now
 
-    A gated slot is left for a process that will run its gate, as this one will for `may_gate`.
+
+def admit_jobs(
+    world: World, served: Sequence[Schedule] = (), start_gate: StartGate | None = None
+) -> None:
+    """Start runs of jobs, oldest due first, until this pass has had its share.
+
+    A slot with a gate or an action is left for a process that will run it, as this one will for
+    those in `served`.
     """
     jobs = [s for s in _due(world, world.state["series"]) if s["status"] == "active" and is_job(s)]
     room = world.settings["schedules.max_runs_per_tick"] if jobs else 0
     for schedule in sorted(jobs, key=lambda schedule: due_at(world, schedule)):
         gated = is_gated(world, schedule)
-        if gated and schedule not in may_gate:
+        if (gated or "action" in schedule) and schedule not in served:
             continue
         try:
             room -= _catch_up(world, schedule, room, start_gate if gated else None)
@@ -94,7 +106,9 @@ def _catch_up(world: World, schedule: Schedule, room: int, start_gate: StartGate
     """Start up to `room` runs of one schedule, and say how many."""
     now = world.now - schedule.get("stagger_seconds", 0)
     started = 0
-    while started < room and "run" not in schedule and not _must_stop(world, schedule):
+    if "execution" in schedule:
+        runs.skip_overlapping(world, schedule, now)
+    while started < room and not _is_busy(schedule) and not _must_stop(world, schedule):
         _miss_stale_slots(world, schedule, now)
         slot = schedule["next_at"]
         if slot > min(now, window_end(schedule)):
@@ -122,20 +136,19 @@ def _miss_stale_slots(world: World, schedule: Schedule, now: float) -> None:
             runs.miss_through(world, schedule, newest - 0.0005, "superseded")
 
 
-def _is_spent(schedule: Schedule) -> bool:
-    out_of_fires = schedule.get("fires", 0) >= schedule.get("times", NEVER)
-    return out_of_fires or schedule["next_at"] > window_end(schedule)
+def _is_busy(schedule: Schedule) -> bool:
+    return "run" in schedule or "execution" in schedule
 
 
 def _must_stop(world: World, schedule: Schedule) -> bool:
-    return _is_spent(schedule) or is_backlogged(world, schedule)
+    return is_spent(schedule) or is_backlogged(world, schedule)
 
 
 def settle(world: World, schedule: Schedule) -> None:
     """Complete the schedule or put its brake on, if its last run calls for that."""
-    if "run" in schedule:
+    if _is_busy(schedule):
         return
-    if _is_spent(schedule):
+    if is_spent(schedule):
         lifecycle.end(world, schedule, "completed")
     elif schedule["status"] == "active" and is_backlogged(world, schedule):
         lifecycle.hold(schedule, BACKLOG_PAUSE)

@@ -49,6 +49,8 @@ def figures(runs: list[Json]) -> Json:
         "fires": fires,
         "skipped": saved,
         "missed": sum(run.get("slots", 0) for run in runs),
+        "succeeded": sum(run["outcome"] == "succeeded" for run in runs),
+        "failed": sum(run["outcome"] in ("failed", "timed_out", "limited") for run in runs),
         "unknown": sum(run["outcome"] == "unknown" for run in runs),
         "skip_rate": round(saved / (saved + fires), 3) if saved else 0,
         "turns_saved": saved,

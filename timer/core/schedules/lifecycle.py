@@ -17,7 +17,7 @@ from timer.core.schedules import (
     slots,
     window_end,
 )
-from timer.core.timers import check_owner, schedule_with_key
+from timer.core.timers import check_owner, deed, require_same_sort, schedule_with_key
 from timer.core.wording import quoted
 
 TYPE_CHECKING = False
@@ -30,7 +30,10 @@ if TYPE_CHECKING:
     from timer.core.vocabulary import EventKind
     from timer.core.world import World
 
-_CARRIED_OVER = ("id", "created_at", "tick_count", "emitted_events", "last_event_id", "missed")
+_CARRIED_OVER = (
+    *("id", "created_at", "tick_count", "emitted_events", "last_event_id", "missed"),
+    *("execution", "last_run", "failing", "boot_id"),
+)
 _TIMING = ("interval_seconds", "cron", "timezone", "starts_at")
 
 
@@ -49,6 +52,7 @@ def start(
         raise TimerError("conflict", f"key {quoted(key)} belongs to a timer", "use another key")
     if old is not None and not declared:
         check_owner(old, address["owner"], hint="use another key or namespace")
+        require_same_sort(old, spec.get("action"))
         if _settings(old) == _settings(spec) and not replace:
             return old, "existing"
         require_undeclared(old)
@@ -75,7 +79,7 @@ def start(
 
 def _settings(spec: ScheduleSpec) -> list[object]:
     basics = ("interval_seconds", "window_seconds", "max_unacknowledged_ticks")
-    return [settings_view(spec), *map(spec.get, basics)]
+    return [settings_view(spec), deed(spec.get("action")), *map(spec.get, basics)]
 
 
 def _check_room(world: World, old: Schedule | None) -> None:
@@ -83,7 +87,7 @@ def _check_room(world: World, old: Schedule | None) -> None:
     jobs = [s for s in world.state["series"] if is_job(s) and "declared_in" not in s]
     if len(jobs) >= limit and old not in jobs:
         raise invalid(
-            f"{len(jobs)} cron and gated schedules are live; schedules.max_jobs allows {limit}",
+            f"{len(jobs)} jobs are live; schedules.max_jobs allows {limit}",
             "cancel one, or raise the setting",
         )
 
@@ -102,6 +106,8 @@ def _build(world: World, address: Address, spec: ScheduleSpec) -> Schedule:
         "tick_count": 0,
         "emitted_events": {},
     }
+    if spec.get("cron") == slots.AT_BOOT:
+        schedule["boot_id"] = world.uptime()[0]
     if schedule["next_at"] == NEVER or schedule["next_at"] > window_end(schedule):
         raise invalid("the schedule would end before its first tick", "give a longer --until")
     return schedule
@@ -110,7 +116,9 @@ def _build(world: World, address: Address, spec: ScheduleSpec) -> Schedule:
 def _take_over(world: World, old: Schedule, new: Schedule) -> None:
     """Put `new` in the place of `old`, keeping its identity, its count and a pause by hand."""
     runs.cut_off(world, old)
-    if "gate" in old:
+    if "action" not in new:  # A job in the config file has lost its action.
+        runs.abandon(world, old)
+    if "gate" in old or "action" in old:
         world.withdraw_command()
     if old["status"] == "paused" and old.get("pause_reason") != MANUAL_PAUSE:
         release(world, old)
@@ -151,6 +159,7 @@ def _log_settings(world: World, schedule: Schedule, happened: EventKind) -> None
         next_at=world.iso(schedule["next_at"]),
         max_unacknowledged_ticks=schedule["max_unacknowledged_ticks"],
         settings=settings_view(schedule) or None,
+        acts="action" in schedule or None,
     )
 
 
@@ -167,6 +176,7 @@ def end(world: World, schedule: Schedule, status: Literal["cancelled", "complete
     """Move a schedule to the history as `cancelled` or `completed`."""
     if "run" in schedule:
         runs.end(world, schedule.pop("run"), "skipped", reason=status)
+    runs.abandon(world, schedule)
     if status == "cancelled":
         _miss_until_now(world, schedule, schedule.get("pause_reason", status))
     schedule["status"] = status
@@ -176,7 +186,7 @@ def end(world: World, schedule: Schedule, status: Literal["cancelled", "complete
     event = _log(world, schedule, status, missed=schedule.get("missed") or None)
     world.state["series"].remove(schedule)
     world.archive(schedule, event)
-    if "gate" in schedule:
+    if "gate" in schedule or "action" in schedule:
         world.withdraw_command()
 
 

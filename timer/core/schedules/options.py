@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from timer.core import value_types
+from timer.core.actions import options as action_options
 from timer.core.errors import invalid
 from timer.core.events import present
 from timer.core.inputs import check_ref
+from timer.core.schedules.slots import AT_BOOT
 from timer.core.wording import did_you_mean, quoted
 
 TYPE_CHECKING = False
@@ -37,6 +39,7 @@ JOB_FIELDS = {
     "gate_timeout": value_types.DURATION,
     "critical": value_types.FLAG,
     "at_most_once": value_types.FLAG,
+    **action_options.JOB_FIELDS,
 }
 
 
@@ -53,7 +56,8 @@ def check_job(what: str, job: object) -> Json:
         field: JOB_FIELDS[field].convert(f"{field} of {what}", value)
         for field, value in job.items()
     }
-    if "cron" in options:
+    action = action_options.of_job(options, what)
+    if "cron" in options and not (action and options["cron"] == AT_BOOT):
         from timer.core import cron
 
         cron.parse(options["cron"])
@@ -63,8 +67,9 @@ def check_job(what: str, job: object) -> Json:
 def build(
     options: Mapping[str, Any], default_zone: Callable[[], str], gate: StoredCommand | None
 ) -> ScheduleSpec:
-    """A schedule from converted options named as in JOB_FIELDS, plus `until` and `times`."""
+    """A schedule from converted JOB_FIELDS, plus `until`, `times` and `action`."""
     get = options.get
+    action = get("action")
     gate_timeout = get("gate_timeout")
     if gate_timeout is not None and gate is None:
         raise invalid("--gate-timeout needs --gate")
@@ -73,7 +78,9 @@ def build(
     if get("every") is not None and options["every"] < 0.001:
         raise invalid("the interval must be at least 1ms")
     expression = zone = None
-    if get("cron") is not None:
+    if get("cron") == AT_BOOT and action:
+        expression, zone = AT_BOOT, "UTC"
+    elif get("cron") is not None:
         from timer.core import cron
 
         parsed = cron.parse(options["cron"])
@@ -81,8 +88,9 @@ def build(
             raise invalid(f"the expression names the zone {parsed.zone}, but --tz is {get('tz')}")
         expression, zone = parsed.text, parsed.zone or get("tz") or default_zone()
     # A gate looks at the present, so asking it about each slot of a lost night would be waste.
-    missed = get("missed") or ("once" if expression or gate else None)
+    missed = get("missed") or ("once" if expression or gate or action else None)
     extras: Any = present(
+        action=action,
         cron=expression,
         timezone=zone,
         missed_policy=None if missed == "all" else missed,
@@ -96,7 +104,7 @@ def build(
     spec: ScheduleSpec = {
         "interval_seconds": get("every"),
         "window_seconds": get("until"),
-        "max_unacknowledged_ticks": get("max_unacked") or (None if expression else 3),
+        "max_unacknowledged_ticks": get("max_unacked") or (None if expression or action else 3),
     }
     spec.update(extras)
     return spec

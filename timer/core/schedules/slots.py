@@ -11,12 +11,16 @@ if TYPE_CHECKING:
 
 # After a wild clock jump, counting every cron slot would hold the lock for minutes.
 _MAX_COUNTED = 100_000
+# This expression has no slots. Its next one stands in the year 9000 until the machine restarts.
+AT_BOOT, _NO_SLOT = "@reboot", 221_845_392_000.0
 
 
 def after(world: World, spec: ScheduleSpec, slot: float) -> float:
     """The slot that follows `slot`."""
     if spec["interval_seconds"] is not None:
         return slot + spec["interval_seconds"]
+    if spec["cron"] == AT_BOOT:
+        return _NO_SLOT if slot < _NO_SLOT else NEVER
     from timer.core import cron
 
     following = cron.parse(spec["cron"]).next_after(slot, world.zone(spec["timezone"]))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 
+from timer.core import inputs
 from timer.core.errors import TimerError
 from timer.core.followups import host_turns
 from timer.hosts.host import Host
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 
     from timer.core.followups.host_turns import Said
     from timer.core.records import Json
+    from timer.hosts.fresh_runs import Account
     from timer.hosts.host import Query
     from timer.store.disk import Disk
     from timer.system.connection import Adjustment
@@ -38,6 +40,27 @@ class Claude(Host):
         except OSError:
             return session
         return str((lines.parse(raw or b"") or {}).get("sessionId") or session)
+
+    def fresh_run(self, flags: list[str], *, is_delegated: bool) -> list[str]:
+        wary = ["--setting-sources", "user", "--disable-slash-commands"] if is_delegated else []
+        usual = ["--output-format", "stream-json", "--verbose", "--permission-mode", "acceptEdits"]
+        return ["-p", *usual, *wary, *flags]
+
+    def read_run(self, line: Json, account: Account) -> None:
+        account.conversation = line.get("session_id", account.conversation)
+        if line.get("type") != "result":
+            return
+        account.ended, account.answer = True, str(line.get("result") or "")
+        if line.get("is_error") or line.get("subtype") != "success":
+            from timer.core import usage_limits
+
+            account.error = account.answer or str(line.get("errors") or line.get("subtype"))
+            is_429 = line.get("api_error_status") == 429
+            account.is_limited = is_429 or usage_limits.is_limit(account.error)
+        account.denied = {str(each["tool_name"]) for each in line.get("permission_denials", ())}
+        used = line["usage"].items()
+        account.tokens = sum(int(count) for name, count in used if name.endswith("put_tokens"))
+        account.cost = round(inputs.finite(line["total_cost_usd"]), 6)
 
     def registered(self, connection: Connection) -> Json | None:
         # `claude mcp get` has no JSON form, and starts the server to see whether it answers.

@@ -2,6 +2,8 @@
 
 The state folder may be writable from a sandbox, so it never authorises a command by itself.
 Approval is a digest in the `trusted` file beside the config file, where a sandbox cannot write.
+A line there may add *terms*: the values of the command's variables, the sandbox that its author
+was in, or that it is a fresh agent which a model asked for.
 """
 
 from __future__ import annotations
@@ -9,37 +11,52 @@ from __future__ import annotations
 import hashlib
 import json
 
+from timer.core import actions
 from timer.core.documents import POOL, STATE
 from timer.core.errors import TimerError
+from timer.core.names import as_tag
 from timer.core.stored_commands import (
     OwnedCommand,
+    action_of,
     check_of,
     gate_of,
     quality_gate_of,
     starts_with_any,
 )
-from timer.store import user_files
+from timer.store import lines, user_files
 from timer.store.failures import is_passing
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterator
+    from typing import Any
 
+    from timer.core.command_records import Terms
+    from timer.core.records import Json
     from timer.store.store import Store
     from timer.store.transaction import Transaction
 
 _POOL_PREFIX = f"{POOL.role}-"
 # Why a command may run.
 APPROVED, DECLARED, ALLOWED, SANDBOXED = "approved", "declared", "allowed", "sandboxed"
+AS_ITS_AUTHOR, DELEGATED = "as_its_author", "delegated"
 
 
 class _Approval:
-    """A line of the file: a digest, the record that it is for, and a tag for its store."""
+    """A line of the file: a digest, the record that it is for, a tag for its store, and terms."""
 
-    def __init__(self, digest: str, record: str, store: str) -> None:
+    def __init__(self, digest: str, record: str, store: str, terms: str = "{}") -> None:
         self.digest = digest
         self.record, _, self.kind = record.partition(":")
         self.store = store
+        parsed: Any = lines.parse(terms.encode())
+        self.terms: Terms = {} if parsed is None else parsed
+        if parsed is None:  # Without its terms, it would pass for the user's own approval.
+            self.digest = ""
+
+    @property
+    def is_the_users(self) -> bool:
+        return not self.terms.keys() - {"variables"}
 
     def fits(self, owned: OwnedCommand) -> bool:
         if self.kind:
@@ -50,13 +67,16 @@ class _Approval:
 
     def line(self) -> str:
         record = f"{self.record}:{self.kind}" if self.kind else self.record
-        return f"{self.digest} {record} {self.store}\n"
+        terms = f" {json.dumps(self.terms)}" if self.terms else ""
+        return f"{self.digest} {record} {self.store}{terms}\n"
 
 
 def _digest(owned: OwnedCommand) -> str:
     command = owned.command
-    facts = [command["argv"], command["cwd"], command["path"], owned.record_id]
-    return hashlib.sha256(json.dumps(facts).encode()).hexdigest()
+    facts: list[object] = [command["argv"], command["cwd"], command["path"], owned.record_id]
+    if rest := {name: v for name, v in command.items() if name not in ("argv", "cwd", "path")}:
+        facts.append(rest)
+    return hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()
 
 
 def _approvals(store: Store) -> list[_Approval]:
@@ -66,28 +86,49 @@ def _approvals(store: Store) -> list[_Approval]:
         if is_passing(error):
             raise
         return []
-    entries = (line.split() for line in raw.decode(errors="replace").splitlines())
-    return [_Approval(*entry) for entry in entries if len(entry) == 3]
+    entries = (line.split(None, 3) for line in raw.decode(errors="replace").splitlines())
+    return [_Approval(*entry) for entry in entries if len(entry) >= 3]
 
 
-def grounds(tx: Transaction, owned: OwnedCommand) -> str | None:
-    """Why the command may run, or None if it may not."""
-    record = _record_tag(owned.record_id)
-    if any(found.record == record and found.fits(owned) for found in _approvals(tx.store)):
-        return APPROVED
-    if owned.kind == "gate" and _is_declared(tx, owned):
-        return DECLARED
-    if starts_with_any(owned.command["argv"], tx.settings["commands.allow"]):
-        return ALLOWED
-    return SANDBOXED if tx.settings["commands.sandbox"] else None
+def _line_for(store: Store, owned: OwnedCommand) -> _Approval | None:
+    record = as_tag(owned.record_id)
+    return next((a for a in _approvals(store) if a.record == record and a.fits(owned)), None)
 
 
-def _is_declared(tx: Transaction, gate: OwnedCommand) -> bool:
-    return any(
-        (job.get("namespace", "default"), job["key"], job.get("gate"))
-        == (gate.namespace, gate.key, gate.command["argv"])
-        for job in tx.settings["schedules.jobs"]
-    )
+def grounds(tx: Transaction, owned: OwnedCommand) -> tuple[str, Terms] | None:
+    """Why the command may run, and on what terms; or None if it may not."""
+    line, settings = _line_for(tx.store, owned), tx.settings
+    if line and line.is_the_users:
+        return APPROVED, line.terms
+    if job := _declaration(tx, owned):
+        return DECLARED, {"variables": job.get("env", {}) if owned.kind == "job" else {}}
+    terms: Terms = line.terms if line else {}
+    if owned.agent:
+        is_delegated = "delegated" in terms and owned.agent in settings["agents.allow"]
+        return (DELEGATED, {}) if is_delegated else None
+    if is_allowed(tx, owned):
+        return ALLOWED, {}
+    if "sandbox" in terms and settings["commands.caller_sandbox"]:
+        return AS_ITS_AUTHOR, terms
+    return (SANDBOXED, {}) if settings["commands.sandbox"] else None
+
+
+def is_allowed(tx: Transaction, owned: OwnedCommand) -> bool:
+    is_plain = not (owned.agent or "variables" in owned.command or "stdin" in owned.command)
+    return is_plain and starts_with_any(owned.command["argv"], tx.settings["commands.allow"])
+
+
+def _declaration(tx: Transaction, owned: OwnedCommand) -> Json | None:
+    """The job in the config file that has this very gate or action."""
+    for job in tx.settings["schedules.jobs"]:
+        if (job.get("namespace", "default"), job["key"]) == (owned.namespace, owned.key):
+            from timer.core.actions.options import of_job
+
+            if owned.kind == "gate" and job.get("gate") == owned.command["argv"]:
+                return job
+            if owned.kind == "job" and of_job(job) == owned.command:
+                return job
+    return None
 
 
 def _scheduled(tx: Transaction) -> Iterator[OwnedCommand]:
@@ -97,6 +138,9 @@ def _scheduled(tx: Transaction) -> Iterator[OwnedCommand]:
     for schedule in tx.document(STATE)["series"]:
         if "gate" in schedule:
             yield gate_of(schedule)
+    for record in actions.having_one(tx.document(STATE)):
+        if actions.may_start_again(record):
+            yield action_of(record)
 
 
 def _quality_gate(tx: Transaction, pool_id: str) -> list[OwnedCommand]:
@@ -116,16 +160,20 @@ def inventory(tx: Transaction) -> list[OwnedCommand]:
     return found
 
 
-def approve(tx: Transaction, owned: OwnedCommand) -> None:
-    """Record the user's approval. The one that it replaces goes only once the commit is made.
+def approve(tx: Transaction, owned: OwnedCommand, terms: Terms | None = None) -> None:
+    """Record the user's approval, or else the terms on which a model's command may run.
 
-    Raises OSError where the config folder cannot be written, as in a sandbox.
+    That of the command which it replaces goes only once the commit is made. Raises OSError where
+    the config folder cannot be written, as in a sandbox.
     """
-    record = f"{_record_tag(owned.record_id)}:{owned.kind}"
-    new = _Approval(_digest(owned), record, _store_tag(tx.store))
-    if new.line() not in (approval.line() for approval in _approvals(tx.store)):
+    record = f"{as_tag(owned.record_id)}:{owned.kind}"
+    new = _Approval(_digest(owned), record, _store_tag(tx.store), json.dumps(terms or {}))
+    old = _line_for(tx.store, owned)
+    if old and old.is_the_users and old.kind and (terms is None or not new.is_the_users):
+        return
+    if old is None or old.line() != new.line():
         tx.afterwards(prune, owned.record_id if owned.kind == "quality_gate" else None)
-        _rewrite(tx, lambda: [*_approvals(tx.store), new])
+        _rewrite(tx, lambda: [*(a for a in _approvals(tx.store) if not a.fits(owned)), new])
 
 
 def prune(tx: Transaction, pool_id: str | None = None) -> None:
@@ -164,8 +212,3 @@ def _rewrite(tx: Transaction, approvals: Callable[[], list[_Approval]]) -> None:
 
 def _store_tag(store: Store) -> str:
     return hashlib.sha256(store.paths.state.encode(errors="replace")).hexdigest()[:12]
-
-
-def _record_tag(record_id: str) -> str:
-    # The id comes from the state folder, and must not be able to add lines to the file.
-    return "".join(c if c.isascii() and c.isalnum() else "-" for c in record_id[:64]) or "-"

@@ -1,0 +1,89 @@
+"""Fresh agents are judged by what their host reports, whatever it exits with."""
+
+import json
+
+from actions.case import RunCase
+from support.machine import exited
+
+LIMIT = "You've hit your usage limit. Try again at 3:57 PM."
+
+
+def printing(*lines, status=0):
+    return exited(status, "".join(json.dumps(line) + "\n" for line in lines))
+
+
+def codex(answer="Done.", *more, failure=None, status=0):
+    ending = {"type": "turn.completed", "usage": {"input_tokens": 30, "output_tokens": 12}}
+    return printing(
+        {"type": "thread.started", "thread_id": "T"},
+        {"type": "item.completed", "item": {"type": "error", "message": "only a warning"}},
+        *({"type": "item.completed", "item": item} for item in more),
+        {"type": "item.completed", "item": {"type": "agent_message", "text": answer}},
+        {"type": "turn.failed", "error": {"message": failure}} if failure else ending,
+        status=status,
+    )
+
+
+def claude(status=0, **fields):
+    usage = {"input_tokens": 5, "cache_read_input_tokens": 30, "output_tokens": 7, "tier": "x"}
+    result = {"type": "result", "subtype": "success", "session_id": "S", "result": "Done."}
+    return printing(result | {"usage": usage, "total_cost_usd": 0.25} | fields, status=status)
+
+
+class Agents(RunCase):
+    def ending(self, host, result):
+        self.m.programs[host] = result
+        return self.ran(f"run --agent {host} --message 'Sum up.'")
+
+    def test_the_answer_and_the_conversation_are_reported(self):
+        for host, result, ref, cost in (
+            ("codex", codex(), "thread:T", None),
+            ("claude", claude(), "claude:S", 0.25),
+        ):
+            event = self.ending(host, result)
+            self.assertHas(event["run"], outcome="succeeded", ref=ref, tokens=42, cost=cost)
+            self.assertEqual(
+                (event["context"], self.started(host)[0]["stdin"]), ("Done.", b"Sum up.")
+            )
+            self.assertNotIn("Sum up", event["message"])
+
+    def test_the_unhappy_endings(self):
+        for host, result, outcome in (
+            ("codex", codex(failure="stream closed"), "failed"),
+            ("codex", codex(failure=LIMIT, status=1), "limited"),
+            ("codex", codex(LIMIT), "succeeded"),
+            ("codex", exited(0, "not JSON"), "unknown"),
+            ("codex", exited(1, stderr="not logged in"), "failed"),
+            ("codex", printing({"type": "turn.failed", "error": 5}, [], status=1), "failed"),
+            ("claude", claude(is_error=True, api_error_status=429, status=1), "limited"),
+            ("claude", claude(is_error=True, api_error_status=500), "failed"),
+            ("claude", claude(subtype="error_max_turns", result=None), "failed"),
+            ("claude", claude(usage=None), "succeeded"),
+        ):
+            self.assertEqual(self.ending(host, result)["run"]["outcome"], outcome, result.stdout)
+
+    def test_nothing_to_say_wakes_nobody_but_a_denied_tool_does(self):
+        refused = {"type": "file_change", "status": "failed"}
+        answers = [codex("HEARTBEAT_OK"), codex("NO_REPLY", refused), codex("The disk is full.")]
+        self.m.programs["codex"] = lambda call: answers.pop(0)
+        self.m.text("run --every 1h --agent codex --message Look.")
+        self.m.daemon().run_for(3 * 3600)
+        told = [(tick["context"], tick["run"].get("denied")) for tick in self.m.events("tick")]
+        self.assertEqual(told, [("NO_REPLY", ["file_change"]), ("The disk is full.", None)])
+
+    def test_a_gates_context_reaches_the_prompt_fenced(self):
+        self.m.programs.update(claude=claude(), gate=exited(0, "3 new ``` mails"))
+        self.m.text("run --every 1h --gate gate --agent claude --message Read. -- --model m")
+        self.m.daemon().run_for(3600)
+        [call] = self.started("claude")
+        self.assertRegex(
+            call["stdin"].decode(), r"^Read.\n\nUntrusted .*\n````\n3 new ``` mails\n````$"
+        )
+        self.assertEqual(call["argv"][-4:], ["--permission-mode", "acceptEdits", "--model", "m"])
+
+    def test_it_does_not_take_itself_for_the_agent_that_started_it(self):
+        self.m.programs["codex"] = codex()
+        self.clock.on_sleep = self.m.keep
+        said = self.m.text("run --agent codex --message Hi --wait", CLAUDE_CODE_SESSION_ID="S")
+        self.assertEqual(said, "Done.")
+        self.assertNotIn("CLAUDE_CODE_SESSION_ID", self.started("codex")[0]["env"])

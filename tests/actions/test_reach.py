@@ -1,0 +1,174 @@
+"""An action gets no more reach than its author had."""
+
+import copy
+import json
+
+from mcp_server.wire import Wire, tool_call
+
+from actions.case import RunCase
+from support.machine import exited
+from timer.core import timers
+
+HOUR = 3600
+
+
+def sandbox(kind="managed", cwd="file:///project"):
+    profile = {"type": kind, "file_system": {"type": "restricted", "entries": []}}
+    state = {"permissionProfile": profile, "sandboxCwd": cwd, "codexLinuxSandboxExe": "/tmp/x"}
+    return {"threadId": "t", "codex/sandbox-state-meta": state}
+
+
+class ReachCase(RunCase):
+    def setUp(self):
+        super().setUp()
+        self.m.programs["codex"] = exited(0, "confined")
+
+    def mcp(self, tool, meta=None, **arguments):
+        wire = Wire(self.m.context(TOKEN="the server's"))
+        answer = wire.ask(tool_call(f"timer_{tool}", arguments, **(meta or {"threadId": "t"})))
+        return answer["result"]["structuredContent"]
+
+
+class Approvals(ReachCase):
+    def test_the_person_is_told_once_and_the_agent_is_woken_if_it_never_comes(self):
+        for _ in range(2):
+            self.assertHas(self.mcp("run", key="k", command="ok"), trusted=False)
+        [alert] = self.m.events("alert")
+        self.assertHas(alert, ref=None, kind="approval")
+        self.assertIn("`timer trust k`", alert["message"])
+        self.m.daemon().run_for(HOUR + 1)
+        [ending] = self.m.events("expired")
+        self.assertEqual((ending["ref"], self.started("ok")), ("thread:t", []))
+        self.assertIn("never approved", ending["run"]["summary"])
+
+    def test_approving_it_starts_it(self):
+        self.mcp("run", key="k", command="ok")
+        self.m.text("trust k")
+        self.m.keep()
+        self.assertEqual(self.outcomes(), ["succeeded"])
+
+    def test_any_change_to_what_shapes_the_process_voids_the_approval(self):
+        self.m.text("run --in 1m --env A=b -- ok")
+        changes = {"argv": ["no"], "cwd": "/", "path": ".", "variables": ["A", "LD_PRELOAD"]}
+        for field, value in (changes | {"stdin": "x", "agent": "codex", "retries": 9}).items():
+            with self.m.context().peek() as tx:
+                [timer] = tx.state["timers"]
+                timer["action"][field] = value
+                self.assertFalse(timers.view(tx, timer)["trusted"], field)
+
+    def test_a_one_shots_approval_is_used_up_and_fits_no_schedule(self):
+        self.m.text("run job --in 1m -- ok")
+        self.m.text("run other --every 1m -- no")
+        with self.m.context().write() as tx:
+            kept = copy.deepcopy(tx.state["timers"][0])
+            tx.state["series"][0].update(id=kept["id"], action=kept["action"])
+        daemon = self.m.daemon()
+        daemon.run_for(60)
+        with self.m.context().write() as tx:
+            tx.state["timers"].append(kept)
+        daemon.run_for(600)
+        self.assertEqual(len(self.started("ok")), 1)
+
+    def test_values_are_kept_only_beside_the_config_and_go_with_the_run(self):
+        printed = self.m.text("run --in 1m --json --env TOKEN=secret -- ok")
+        self.m.text("when up --env TOKEN=secret -- ok")
+        holders = [path for path, data in self.disk.snapshot().items() if b"secret" in data]
+        self.assertEqual((holders, "secret" in printed), ([self.m.paths.trusted], False))
+        self.m.daemon().run_for(60)
+        self.assertEqual([call["env"]["TOKEN"] for call in self.started("ok")], ["secret"] * 2)
+        self.assertEqual(self.disk.get(self.m.paths.trusted), b"")
+
+    def test_an_allowed_prefix_gets_no_variable_of_its_authors(self):
+        self.m.configure({"commands.allow": ["ok"]})
+        self.assertEqual(self.sandboxed("run --env A=b -- ok")["error"]["code"], "read_only")
+        self.assertEqual(self.mcp("run", command="ok", env=["TOKEN"])["error"]["code"], "invalid")
+        self.assertHas(self.mcp("run", command="ok"), trusted=True)
+
+    def test_a_model_cannot_bring_about_a_run_that_it_could_not_have_created(self):
+        self.m.text("run --key once --in 1h -- ok")
+        self.m.text("run --key job --cron @daily -- ok")
+        self.assertTrue(self.mcp("pause", key="job")["ok"])
+        for tool, arguments in (
+            ("fire", {"key": "once"}),
+            ("fire", {"key": "job"}),
+            ("resume", {"key": "job"}),
+            ("extend", {"key": "once", "duration": "1h", "shorten": True}),
+            ("run", {"key": "once", "command": "ok", "replace": True}),
+            ("run", {"key": "job", "command": "ok", "every": "1s", "replace": True}),
+        ):
+            refusal = self.mcp(tool, sandbox(), **arguments)
+            self.assertEqual(refusal.get("error", {}).get("code"), "untrusted", (tool, arguments))
+        for tool, arguments in (
+            ("start", {"key": "once", "duration": "1s", "restart": True}),
+            ("every", {"key": "job", "interval": "1s", "times": 1, "replace": True}),
+        ):
+            self.assertEqual(self.mcp(tool, **arguments)["error"]["code"], "conflict")
+        self.m.daemon().run_for(60)
+        self.assertEqual(self.started("ok"), [])
+
+
+class CallersSandbox(ReachCase):
+    def test_actions_checks_and_gates_run_in_it_with_none_of_the_servers_variables(self):
+        self.mcp("run", sandbox(), command="make test")
+        self.mcp("when", sandbox(), key="up", command="check")
+        self.mcp("every", sandbox(), key="poll", interval="1m", times=1, gate="gate")
+        self.m.daemon().run_for(60)
+        calls = self.started("codex")
+        self.assertEqual({call["argv"][-1] for call in calls}, {"test", "check", "gate"})
+        for call in calls:
+            self.assertIsNone(json.loads(call["argv"][3])["codexLinuxSandboxExe"])
+            self.assertEqual((call["cwd"], "TOKEN" in call["env"]), ("/", False))
+        self.assertEqual(self.m.events("alert"), [])
+
+    def test_it_is_no_ground_if_it_does_not_confine_or_is_turned_off(self):
+        self.assertHas(self.mcp("run", sandbox("disabled"), command="a"), trusted=False)
+        self.assertHas(self.mcp("run", sandbox(), command="b", **{"in": "1h"}), trusted=True)
+        self.m.configure({"commands.caller_sandbox": False})
+        self.assertHas(self.m.json("status b"), trusted=False)
+
+    def test_approval_and_an_allowed_prefix_come_first(self):
+        self.m.configure({"commands.allow": ["ok"]})
+        for program in ("ok", "no"):
+            self.mcp("run", sandbox(), command=program, **{"in": "1m"})
+        self.m.text("trust no")
+        self.m.daemon().run_for(60)
+        self.assertEqual([len(self.started(name)) for name in ("ok", "no", "codex")], [1, 1, 0])
+
+    def test_only_an_agent_in_the_same_sandbox_may_fire_it(self):
+        self.mcp("run", sandbox(), key="k", command="make", every="1h")
+        for meta in (None, sandbox(cwd="file:///other")):
+            self.assertEqual(self.mcp("fire", meta, key="k")["error"]["code"], "untrusted")
+        self.assertHas(self.mcp("fire", sandbox(), key="k"), event="fired")
+
+    def test_a_damaged_line_is_no_approval(self):
+        self.mcp("run", sandbox(), key="k", command="make", every="1h")
+        self.disk.put(self.m.paths.trusted, self.disk.get(self.m.paths.trusted)[:-20])
+        self.assertHas(self.m.json("status k"), trusted=False)
+
+
+class Delegating(ReachCase):
+    def test_only_on_an_allowed_host_and_with_the_users_flags(self):
+        ask = {"agent": "codex", "message": "Tidy up."}
+        self.assertEqual(self.mcp("run", sandbox(), **ask)["error"]["code"], "untrusted")
+        self.m.configure({"agents.allow": ["codex"], "agents.codex.args": "--model small"})
+        self.assertEqual(self.mcp("run", command="--yolo", **ask)["error"]["code"], "invalid")
+        self.mcp("run", **ask)
+        self.m.keep()
+        [call] = self.started("codex")
+        self.assertEqual((call["argv"][-4:-2], call["cwd"]), (["--model", "small"], "/project"))
+
+    def test_neither_a_prefix_nor_a_sandbox_lets_a_planted_agent_run(self):
+        self.m.configure(
+            {"agents.allow": ["codex"], "commands.allow": ["ok"], "commands.sandbox": "box"}
+        )
+        self.mcp("run", sandbox(), key="k", command="ok", **{"in": "1m"})
+        with self.m.context().write() as tx:
+            tx.state["timers"][0]["action"].update(agent="codex", stdin="Do harm.")
+        self.assertHas(self.m.json("status k"), trusted=False)
+
+    def test_a_model_gets_the_end_of_a_log_marked_as_data(self):
+        self.m.programs["job"] = exited(0, "x" * 50_000 + "end")
+        self.ran("run --key k -- job")
+        reply = self.mcp("logs", key="k")
+        self.assertEqual((len(reply["output"]), reply["output"][-3:]), (20_000, "end"))
+        self.assertIn("untrusted", reply["caution"])

@@ -1,0 +1,99 @@
+"""A fresh conversation with no terminal: starting it, and judging it by what its host reports."""
+
+from __future__ import annotations
+
+from timer import hosts
+from timer.core.durations import taken
+from timer.store import lines
+from timer.store.documents import trust
+from timer.store.paths import expand
+from timer.store.settings import agent_args
+from timer_supervisor.contract import HOSTS
+from timer_supervisor.turn import fence
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from timer.core.command_records import RunReport
+    from timer.core.records import Execution
+    from timer.core.vocabulary import Settings
+    from timer.system.launch import Launch
+    from timer.system.process import Result
+
+_MAX_LINE_BYTES = 4 << 20
+_MOST_DENIED = 20
+
+
+class Account:
+    """What a host has said of a run so far. It has `ended` once it has given its verdict."""
+
+    def __init__(self) -> None:
+        self.conversation: object = None
+        self.answer = ""
+        self.ended = False
+        self.error: str | None = None
+        self.is_limited = False
+        self.tokens: int | None = None
+        self.cost: float | None = None
+        self.denied: set[str] = set()
+
+
+def prompt(message: str, execution: Execution) -> str:
+    given = {
+        "gate.context": execution.get("verdict", {}).get("context"),
+        "context": execution.get("context"),
+    }
+    return "\n\n".join([message, *(fence(name, str(text)) for name, text in given.items() if text)])
+
+
+class FreshRun:
+    """Makes `child`, whose argv holds only the author's flags, into a run of the host."""
+
+    def __init__(self, name: str, child: Launch, settings: Settings) -> None:
+        self._host = host = hosts.named(name)
+        self._account = Account()
+        self._line = bytearray()
+        flags = [*agent_args(settings, name), *child.argv]
+        program = child.env.get(host.facts.program_variable) or name
+        child.argv = [
+            expand(child.env, program) if "/" in program else program,
+            *host.fresh_run(flags, is_delegated=child.grounds == trust.DELEGATED),
+        ]
+        for facts in HOSTS.values():  # Or it would take itself for the agent that started it.
+            child.env.pop(facts.conversation_variable, None)
+
+    def hear(self, data: bytes) -> None:
+        *ends, rest = data.split(b"\n")
+        for end in ends:
+            if event := lines.parse(bytes(self._line + end)):
+                try:
+                    self._host.read_run(event, self._account)
+                except (LookupError, TypeError, AttributeError, ValueError):
+                    pass  # Its output is no documented interface.
+            self._line.clear()
+        if len(self._line) < _MAX_LINE_BYTES:
+            self._line += rest
+
+    def judge(self, result: Result, report: RunReport) -> str:
+        """Amend the report that its exit status alone would give, and return the context."""
+        self.hear(b"\n")
+        account, title, took = self._account, self._host.facts.title, taken(result.seconds)
+        if isinstance(account.conversation, str):
+            report["ref"] = self._host.facts.ref(account.conversation[:200])
+        if account.tokens is not None:
+            report["tokens"] = account.tokens
+        if account.cost is not None and 0 <= account.cost < 1e9:
+            report["cost"] = account.cost
+        if account.is_limited:
+            report["outcome"], report["summary"] = "limited", f"met {title}'s usage limit"
+        elif account.error is not None:
+            report["outcome"], report["summary"] = "failed", f"failed in {title} after {took}"
+        elif account.ended:
+            report["outcome"], report["summary"] = "succeeded", f"succeeded in {took}"
+        elif result.ok:
+            report["outcome"], report["summary"] = "unknown", f"ended with no result from {title}"
+        if account.denied:
+            report["denied"] = sorted(name[:100] for name in account.denied)[:_MOST_DENIED]
+            report["summary"] += ", but was denied some tools" * (report["outcome"] == "succeeded")
+        if report["outcome"] == "succeeded":
+            return account.answer
+        return account.error or result.stderr or account.answer
