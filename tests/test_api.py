@@ -46,7 +46,7 @@ class Surface(ClientCase):
         for operation in GENERATOR["operations"]():
             method = getattr(self.client, operation.name.replace(" ", "_").replace("-", "_"))
             with self.subTest(operation.name), mock.patch.object(type(operation), "bind") as bind:
-                with mock.patch.object(operation, "handler"):
+                with mock.patch.object(operation, "handler", return_value={}):
                     method(**dict.fromkeys(inspect.signature(method).parameters, 1))
                 offered = {arg.name for arg in operation.args if not arg.hidden}
                 self.assertEqual(bind.call_args.args[0].keys(), offered)

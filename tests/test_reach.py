@@ -30,7 +30,7 @@ class HardLinks(ProcessCase):
         copy = self.home / "copy"
         shutil.copytree(self.data, copy, copy_function=os.link)
         before = {path.name: path.read_bytes() for path in copy.iterdir()}
-        self.assertLessEqual({"events.jsonl", "events.jsonl.journal", "history.jsonl"}, {*before})
+        self.assertLessEqual({"events.jsonl", "events.jsonl.redo", "history.jsonl"}, {*before})
         self.json("start 1ms --key second")
         self.assertEqual(self.timer("daemon --once --wake-dir wake").stderr, "")
         self.assertEqual(len(list(self.home.glob("wake/*"))), 2)

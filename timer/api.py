@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 import threading
 from contextlib import contextmanager, suppress
@@ -15,6 +16,7 @@ from timer.batch import Batch, refusal
 from timer.commands.context import Context
 from timer.core import value_types
 from timer.core.errors import TimerError
+from timer.store import lines
 from timer.store.failures import from_os_error
 
 if TYPE_CHECKING:
@@ -67,7 +69,8 @@ class Client(Methods):
         try:
             if (batch := self._batches.get(_caller())) is not None:
                 return batch.call(operation, given)
-            return operation.handler(self._ctx, operation.bind(given))
+            # A copy, as the reply shares parts with the records that later calls will use.
+            return json.loads(lines.encode(operation.handler(self._ctx, operation.bind(given))))
         except OSError as error:
             raise from_os_error(error, self._ctx.store.paths.state_folder) from error
 

@@ -116,7 +116,7 @@ class State(RepairCase):
         self.assertEqual(sum(".damaged-" in path for path in self.disk.files), 2)
 
     def test_a_later_releases_file_is_not_damage(self):
-        self.disk.put(self.paths.state, '{"format_version":2}')
+        self.disk.put(self.paths.state, '{"format_version":3}')
         self.assertEqual(self.m.error("repair"), "newer_format")
 
     def test_a_file_that_0_8_0_cut_short(self):
@@ -268,6 +268,8 @@ class OldCompaction(RepairCase):
 class Journal(RepairCase):
     def test_a_commit_whose_log_was_cut_is_finished_once(self):
         self.m.json("1s rice")
+        self.disk.cut_power(random.Random(0))
+        self.m.json("list")  # Empties the journal, which could otherwise bring back what is cut.
         self.clock.advance(2)
 
         def crash_after_the_commit_point(operation, path):
@@ -293,7 +295,9 @@ class Journal(RepairCase):
     def test_one_that_names_no_store_file_is_not_applied(self):
         self.m.json("5m rice")
         changes = {role: journal.Change("replace", b"{") for role in ("state", "../elsewhere")}
-        self.disk.put(self.paths.journal, journal.encode(self.paths.state_tag, changes))
+        self.disk.put(
+            self.paths.journal, journal.encode([journal.Commit(self.paths.state_tag, changes)])
+        )
         self.assertEqual([item["kind"] for item in self.repair()["lost"]], ["commit"])
         self.assertEqual(len(self.m.json("list")), 1)
 

@@ -25,9 +25,9 @@ class ItCanFail(unittest.TestCase):
                 Simulation(seed).run()
 
     def test_without_an_fsync(self):
-        for name in ("events.jsonl", "events.jsonl.journal", "timers.json.tmp"):
+        for name in ("events.jsonl", "events.jsonl.redo", "timers.json"):
 
-            def sync(disk, path, name=name, real=FakeDisk.sync):
+            def sync(disk, path, name=name, real=FakeDisk.sync, flush=True):
                 return path.endswith(name) or real(disk, path)
 
             with self.subTest(name):
@@ -46,5 +46,5 @@ class ItCanFail(unittest.TestCase):
 
     def test_without_the_journal_replay(self):
         self.assertCaught(
-            mock.patch("timer.store.files.Files._finish"), "lost|disagree|two holders"
+            mock.patch("timer.store.files.Files._replay"), "lost|disagree|two holders"
         )

@@ -26,7 +26,7 @@ class Damage(MachineCase):
 
     def test_a_newer_format_is_refused_untouched(self):
         for path in (self.m.paths.registry, self.m.paths.state):
-            self.disk.put(path, '{"format_version": 2, "timers": "anything"}')
+            self.disk.put(path, '{"format_version": 3, "timers": "anything"}')
             self.assertEqual(self.m.error("claim --consumer w"), "newer_format")
             self.assertIn(b"anything", self.disk.get(path))
 
@@ -159,7 +159,9 @@ class Locking(MachineCase):
 
     def test_a_reader_that_found_no_lock_leaves_a_writers_journal_alone(self):
         changes = {"log": Change("append", b"{}\n")}
-        self.disk.put(self.m.paths.journal, journal.encode(self.m.paths.state_tag, changes))
+        self.disk.put(
+            self.m.paths.journal, journal.encode([journal.Commit(self.m.paths.state_tag, changes)])
+        )
         self.m.text("watch --once")
         self.assertEqual(self.disk.writes, 0)
 
@@ -169,7 +171,10 @@ class Confinement(MachineCase):
         self.m.text("10m rice")
         for role in ("/etc/passwd", "../x", "pool-../../../../abcd"):
             changes = {"state": Change("replace", b"{}"), role: Change("replace", b"x")}
-            self.disk.put(self.m.paths.journal, journal.encode(self.m.paths.state_tag, changes))
+            self.disk.put(
+                self.m.paths.journal,
+                journal.encode([journal.Commit(self.m.paths.state_tag, changes)]),
+            )
             before = self.disk.snapshot()
             self.assertEqual(self.m.error("list"), "corrupt_state")
             self.assertEqual(self.disk.snapshot(), before)
@@ -186,7 +191,7 @@ class RealFiles(ProcessCase):
     def test_links_and_special_files_are_not_followed(self):
         self.json("start 10m --key rice")
         victim = self.home / "victim"
-        for name in ("events.jsonl", "history.jsonl", "events.jsonl.journal", "timers.json"):
+        for name in ("events.jsonl", "history.jsonl", "events.jsonl.redo", "timers.json"):
             victim.write_text("")
             path, aside = self.data / name, self.data / "aside"
             path.touch()

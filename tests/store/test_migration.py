@@ -76,7 +76,7 @@ class Fixture(OldFolder):
         self.m.json("drain")
         for path in (self.paths.state, self.paths.registry):
             self.assertEqual(self.disk.get(path + ".0.8-backup"), before[path])
-            self.assertEqual(json.loads(self.disk.get(path))["format_version"], 1)
+            self.assertEqual(json.loads(self.disk.get(path))["format_version"], 2)
         self.assertTrue(self.disk.get(self.paths.log).startswith(LOG))
 
     def test_a_lease_and_the_last_ack_carry_over(self):

@@ -58,7 +58,7 @@ class FakeDisk(Disk):
         self.fault = None  # Called with (operation, path) at each step; may raise.
         self._durable = {}
         self._unsynced = []  # (source, target, inode): a creation, a rename or a removal.
-        self._inodes = 0
+        self._inodes = self._boots = 0
 
     def fail_at(self, step, error, *, lasting=False):
         """Raise `error` (an errno, or Crash) at the step-th call from now."""
@@ -83,6 +83,7 @@ class FakeDisk(Disk):
 
     def cut_power(self, rng):
         self.kill()
+        self._boots += 1
         for change in self._unsynced:
             if rng.random() < 0.5:
                 self._make_durable(*change)
@@ -98,6 +99,7 @@ class FakeDisk(Disk):
 
     def copy(self):
         twin = type(self)()
+        twin._boots = self._boots
         for path, inode in self.files.items():
             twin.put(path, inode.data)
         return twin
@@ -163,7 +165,10 @@ class FakeDisk(Disk):
         inode.data = head + data
         inode.version += 1
 
-    def sync(self, path):
+    def boot(self):
+        return f"boot-{self._boots}"
+
+    def sync(self, path, *, flush=True):
         self._step("sync", path)
         if path in self.files:
             self.files[path].synced = self.files[path].data

@@ -17,7 +17,7 @@ from timer.commands.context import Context
 from timer.commands.schema import COMMON_ERRORS
 from timer.core.errors import TimerError
 from timer.engine.engine import Engine
-from timer.store import lines
+from timer.store import formats, lines
 from timer.store.clock import Clock
 from timer.store.failures import from_os_error
 from timer.store.paths import Paths
@@ -147,7 +147,7 @@ class FakeDaemon:
             f"daemon-{len(machine.disk.names(machine.paths.log_folder))}.card"
         )
         fields = {name: getattr(args, name, None) for name in ("hook", "wake_dir", "notify")}
-        fields["version"] = __version__
+        fields.update(version=__version__, format_version=formats.VERSION)
         machine.disk.put(
             card,
             lines.encode(

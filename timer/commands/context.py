@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from timer.core.records import Json
     from timer.core.vocabulary import Settings
     from timer.engine.engine import Executor
+    from timer.store.presence import Card
     from timer.store.session import Mode
     from timer.store.world import Refresh
     from timer.system.process import Runner
@@ -35,6 +36,7 @@ class Context:
     def __init__(self, env: Mapping[str, str], store: Store | None = None) -> None:
         self.env = env
         self.store = store or Store(env)
+        self.store.is_restarted_as_ours = self._is_our_service
         # The caller may be in a sandbox that this process is not in. So it approves no command,
         # names no path outside its workspace, and has nothing run with this process's reach.
         self.is_confined = False
@@ -47,6 +49,11 @@ class Context:
         self.is_cancelled: Callable[[], bool] = lambda: False
         self.while_waiting: Callable[[], None] = lambda: None  # Called often, outside the lock.
         self._stays_until = 0.0
+
+    def _is_our_service(self, card: Card) -> bool:
+        from timer.commands.service import planning
+
+        return planning.runs_this_copy(self, card)
 
     def with_patience(self, patience: Patience) -> Context:
         import copy

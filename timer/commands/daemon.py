@@ -25,7 +25,7 @@ from timer.engine.housekeeping import Housekeeping
 from timer.engine.inboxes import InboxRetry
 from timer.engine.pools import Watchdog
 from timer.engine.remarks import Remarks
-from timer.store import presence
+from timer.store import formats, presence
 from timer.system import notifications, programs
 
 if TYPE_CHECKING:
@@ -138,6 +138,7 @@ def _serve(ctx: Context, args: Args) -> list[str] | None:
         "wake_dir": args.wake_dir and ctx.path(args.wake_dir),
         "notify": args.notify and _can_notify(ctx, args),
         "version": __version__,
+        "format_version": formats.VERSION,
         "trouble": None,
     }
     work = duties(ctx, namespace, chosen)

@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     Principal = Literal["state", "log", "registry"]
 
 FILES: dict[str, StoreFile] = {}
+SMALL_BYTES = 64 << 10
+FEW_RECORDS, FEW_RECORDS_BYTES = 100, 256 << 10
 
 
 class StoreFile:
@@ -43,7 +45,11 @@ class LineFile(StoreFile):
 
 
 class Document(StoreFile, Generic[T]):
-    """One JSON object. `check` raises ValueError for damage that its shape does not show."""
+    """One JSON object. `check` raises ValueError for damage that its shape does not show.
+
+    Up to `small_bytes` its file is rewritten for each change; a larger one takes patches. One that
+    `is_private` leaves no earlier version behind, in patches or in the journal.
+    """
 
     def __init__(
         self,
@@ -52,10 +58,15 @@ class Document(StoreFile, Generic[T]):
         name: str,
         new: Callable[[], T],
         check: Callable[[T], None] = lambda document: None,
+        *,
+        small_bytes: Callable[[T], float] = lambda document: SMALL_BYTES,
+        is_private: bool = False,
     ) -> None:
         super().__init__(role, beside, name)
         self.new = new
         self.check = check
+        self.small_bytes = (lambda document: float("inf")) if is_private else small_bytes
+        self.is_private = is_private
 
 
 def every_document() -> list[Document[Any]]:
@@ -69,6 +80,12 @@ def _check_state(state: State) -> None:
     statuses = {record["status"] for record in state["timers"] + state["series"]}
     if not statuses <= {"active", "paused"}:
         raise ValueError("it lists a finished record as live")
+
+
+def _small_state_bytes(state: State) -> int:
+    """People and their scripts read the state file, so with few records it is always current."""
+    count = len(state["timers"]) + len(state["series"]) + len(state["stopwatches"])
+    return FEW_RECORDS_BYTES if count <= FEW_RECORDS else SMALL_BYTES
 
 
 def _new_registry() -> Registry:
@@ -106,7 +123,12 @@ HISTORY = LineFile("history", "state", "history.jsonl")
 LEDGER = LineFile("ledger", "state", "runs.jsonl")
 
 STATE: Document[State] = Document(
-    "state", "state", "", lambda: {"timers": [], "series": [], "stopwatches": []}, _check_state
+    "state",
+    "state",
+    "",
+    lambda: {"timers": [], "series": [], "stopwatches": []},
+    _check_state,
+    small_bytes=_small_state_bytes,
 )
 REGISTRY: Document[Registry] = Document("registry", "registry", "", _new_registry, _check_registry)
 DEAD_LETTERS: Document[DeadLetters] = Document(
@@ -123,9 +145,11 @@ FOLLOWUPS: Document[FollowupQueue] = Document(
     "state",
     "followups.json",
     lambda: {"turns": [], "items": [], "last_extraction": None},
+    is_private=True,  # It holds what was said in conversations.
 )
 POOL: Document[PoolRecord] = Document("pool", "state", "pool-{}.json", _new_pool, _check_pool)
 
+PAYLOAD = StoreFile("payload", "state", "payload-{}.json")
 ARCHIVED_POOL = StoreFile("archive", "state", "archive-{}.json")  # Nothing reads it again.
 STATE_BACKUP = StoreFile("state-0.8", "state", ".0.8-backup")
 REGISTRY_BACKUP = StoreFile("registry-0.8", "registry", ".0.8-backup")

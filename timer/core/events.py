@@ -64,7 +64,7 @@ def emit(
         owner=source.get("owner", "local"),
         message=source.get("message"),
         ref=source.get("ref"),
-        payload=source.get("payload"),
+        payload=world.payload(source),
     )
     event.update(present(**fields))
     if happened in WAKE_KINDS:

@@ -89,7 +89,7 @@ class Address(TypedDict):
     owner: str
     message: str | None
     ref: str | None
-    payload: Json | None
+    payload: Json | str | None  # Or the tag of its file: read it with `World.payload`.
 
 
 class _TimerExtras(TypedDict, total=False):
@@ -213,6 +213,7 @@ Record = Timer | Schedule | Stopwatch
 
 class _StateExtras(TypedDict, total=False):
     ledger_runs: int
+    payload_files: list[str]
     tidy_at: float
 
 

@@ -45,7 +45,7 @@ def view(world: World, timer: Timer, event: str = "status") -> Json:
         "namespace": timer["namespace"],
         "owner": timer["owner"],
     }
-    add_cargo(reply, timer)
+    add_cargo(world, reply, timer)
     if "condition" in timer:
         from timer.core import conditions
 
@@ -53,10 +53,10 @@ def view(world: World, timer: Timer, event: str = "status") -> Json:
     return reply
 
 
-def add_cargo(reply: Json, record: Address) -> None:
+def add_cargo(world: World, reply: Json, record: Address) -> None:
     for field in ("message", "ref", "payload"):
         if record[field] is not None:
-            reply[field] = record[field]
+            reply[field] = world.payload(record) if field == "payload" else record[field]
 
 
 def check_owner(record: Address, owner: str, *, force: bool = False, hint: str = "") -> None:
@@ -229,7 +229,7 @@ def expire_due(world: World) -> bool:
             fields = conditions.timeout_fields(world, timer)
         _end(world, timer, "expired", timer["due_at"], **fields)
     if due:
-        world.state["timers"] = [t for t in world.state["timers"] if t["status"] in LIVE]
+        world.state["timers"][:] = [t for t in world.state["timers"] if t["status"] in LIVE]
     return bool(due)
 
 

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import tzinfo
-from typing import Protocol
+from typing import Any, Protocol
 
 from timer.core.documents import Document, LineFile
 from timer.core.generic import T
@@ -19,8 +19,10 @@ class Log(Protocol):
     @property
     def size(self) -> int: ...
 
-    def scan(self, offset: int, needles: Sequence[bytes] = ()) -> Iterator[tuple[int, int, Json]]:
-        """Each entry from `offset` on that holds one of the needles, with its start and end."""
+    def scan(
+        self, offset: int, needles: Sequence[bytes] = (), end: int | None = None
+    ) -> Iterator[tuple[int, int, Json]]:
+        """Each entry from `offset` to `end` that holds a needle, with its own start and end."""
 
     def at(self, offset: int) -> Json | None: ...
 
@@ -46,6 +48,9 @@ class World(Protocol):
     def settings(self) -> Settings: ...
 
     def document(self, document: Document[T]) -> T: ...
+
+    def payload(self, record: Mapping[str, Any]) -> Json | None:
+        """A record's payload, if it has one. A large one is kept apart from it."""
 
     def new_id(self) -> str: ...
 

@@ -37,7 +37,7 @@ class Watchdog:
         return ()
 
     def _look(self, tx: StoreWorld, role: str) -> _Seen:
-        stamp, origin = tx.store.disk.stamp(tx.files.path(role)), pools.clock_origin(tx.store.clock)
+        stamp, origin = tx.files.stamps(role), pools.clock_origin(tx.store.clock)
         seen = self._seen.get(role)
         is_known = seen and seen.stamp == stamp and tx.now < seen.next_at
         if seen and is_known and not watchdog.clock_has_jumped(origin, seen.clock_origin):

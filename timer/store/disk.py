@@ -10,9 +10,12 @@ import errno
 import fcntl
 import os
 import stat
+import time
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from io import FileIO
+
     Stamp = tuple[int, int, int]
 
 _SAFE = os.O_NOFOLLOW | os.O_NONBLOCK
@@ -28,6 +31,12 @@ def _open(path: str, flags: int) -> int:
         os.close(fd)
         raise OSError(errno.EMLINK, "it is a hard link", path)
     return fd
+
+
+def _rest(file: FileIO, offset: int) -> bytes:
+    if offset:
+        file.seek(offset)
+    return file.readall()
 
 
 class Lock:
@@ -76,6 +85,21 @@ class Lock:
 
 
 class Disk:
+    _boot = ""
+
+    def boot(self) -> str:
+        """Differs after a reboot, which is when writes that were not synced may have been lost."""
+        if not self._boot:
+            try:
+                self._boot = (self.read("/proc/sys/kernel/random/boot_id") or b"").decode().strip()
+            except OSError:
+                pass
+            # On macOS this difference is the time of the boot. A false alarm only costs a replay.
+            self._boot = (
+                self._boot or f"{time.time() - time.clock_gettime(time.CLOCK_MONOTONIC):.0f}"
+            )
+        return self._boot
+
     def read(self, path: str, offset: int = 0, size: int = -1) -> bytes | None:
         """The file's bytes, or None if it does not exist."""
         try:
@@ -83,7 +107,7 @@ class Disk:
         except FileNotFoundError:
             return None
         with open(fd, "rb", buffering=0) as file:
-            return file.readall() if size < 0 and not offset else os.pread(fd, size, offset)
+            return os.pread(fd, size, offset) if size >= 0 else _rest(file, offset)
 
     def stamp(self, path: str) -> Stamp | None:
         """Size, modification time and inode: enough to tell that a file has changed."""
@@ -127,11 +151,14 @@ class Disk:
         self.rename(staged, path)
         self.sync(os.path.dirname(path))
 
-    def sync(self, path: str) -> None:
-        """Make a file's bytes, or a folder's names, survive a power cut."""
+    def sync(self, path: str, *, flush: bool = True) -> None:
+        """Make a file's bytes, or a folder's names, survive a power cut.
+
+        With no `flush`, that is sure only after a later sync on the same drive.
+        """
         fd = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
         try:
-            if hasattr(fcntl, "F_FULLFSYNC"):  # macOS's fsync stops at the drive's cache.
+            if flush and hasattr(fcntl, "F_FULLFSYNC"):  # macOS's fsync stops at the drive's cache.
                 try:
                     fcntl.fcntl(fd, fcntl.F_FULLFSYNC)
                     return
@@ -196,10 +223,11 @@ class Disk:
             os.close(fd)
 
 
-def replace(disk: Disk, path: str, data: bytes | bytearray) -> None:
+def replace(disk: Disk, path: str, data: bytes | bytearray, *, sync: bool = True) -> None:
     """Swap in a file's new contents whole. Syncing the folder is left to the caller."""
     staged = path + ".tmp"
     disk.remove(staged)  # Whatever was left there, or planted.
     disk.write(staged, data)
-    disk.sync(staged)
+    if sync:
+        disk.sync(staged)
     disk.rename(staged, path)

@@ -54,7 +54,7 @@ TIMER: Shape = {
     "owner": (str,),
     "message": (str, NULL),
     "ref": (str, NULL),
-    "payload": (dict, NULL),
+    "payload": (dict, str, NULL),
     "condition": (CONDITION, ABSENT),
     "extended_to_seconds": (float, int, ABSENT),
     "paused_at": (float, int, ABSENT),
@@ -87,7 +87,7 @@ SCHEDULE: Shape = {
     "owner": (str,),
     "message": (str, NULL),
     "ref": (str, NULL),
-    "payload": (dict, NULL),
+    "payload": (dict, str, NULL),
     "cron": (str, ABSENT),
     "timezone": (str, ABSENT),
     "starts_at": (float, int, ABSENT),
@@ -144,6 +144,7 @@ STOPWATCH: Shape = {
 }
 STATE: Shape = {
     "ledger_runs": (int, ABSENT),
+    "payload_files": ([(str,)], ABSENT),
     "tidy_at": (float, int, ABSENT),
     "timers": ([(TIMER,)],),
     "series": ([(SCHEDULE,)],),

@@ -1,8 +1,9 @@
 """The store's files as a transaction sees them, and the one routine that commits changes.
 
-Changes gather in memory, and reads see them. Syncing the journal is the commit point. Applying
-it can be repeated safely, so whoever next finds it pending finishes the job, and a reader who
-cannot write takes it as changes in memory.
+Changes gather in memory, and reads see them. A commit adds them to the journal and syncs that,
+which is the commit point. The other files are then written with no sync, and are synced together
+at a checkpoint, which empties the journal. After a reboot or an interrupted commit the next
+holder of the lock replays it, and a reader who cannot write takes it as changes in memory.
 """
 
 from __future__ import annotations
@@ -10,18 +11,20 @@ from __future__ import annotations
 import errno
 import os
 
+from timer.core.errors import TimerError
 from timer.store import journal
 from timer.store.disk import replace
-from timer.store.failures import damaged
-from timer.store.journal import ADOPT, APPEND, REMOVE, REPLACE, Change
-from timer.store.paths import is_shared
+from timer.store.journal import ADOPT, APPEND, REMOVE, REPLACE, Change, Commit, JournalFile
+from timer.store.paths import PATCHES, is_document
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
 
-    from timer.store.disk import Disk
+    from timer.store.disk import Disk, Stamp
     from timer.store.paths import Paths
+
+CHECKPOINT_COMMITS, CHECKPOINT_BYTES = 256, 4 << 20
 
 
 class Files:
@@ -33,7 +36,8 @@ class Files:
         self._paths = paths
         self.changes: dict[str, Change] = {}
         self.blocked: OSError | None = None  # Why a committed change could not be applied.
-        self._journal_is_idle = False
+        self.wants_checkpoint = False  # The next commit is to leave nothing in the journal.
+        self._journal_bytes = self._journal_commits = 0  # With no bytes, it is yet to be made.
 
     def path(self, role: str) -> str:
         return self._paths.of(role)
@@ -44,10 +48,14 @@ class Files:
         adopting = change and change.action == ADOPT and self._disk.stamp(path + ".new")
         return path + ".new" if adopting else path
 
+    def stamps(self, role: str) -> list[Stamp | None]:
+        """Those of a document's file and of its patches."""
+        return [self._disk.stamp(self.path(each)) for each in (role, role + PATCHES)]
+
     def size(self, role: str) -> int:
         change = self.changes.get(role)
         if change and change.action != ADOPT:
-            return change.offset + len(change.data)
+            return change.end
         stamp = self._disk.stamp(self._source(role))
         return stamp[0] if stamp else 0
 
@@ -72,17 +80,16 @@ class Files:
         gap = b"\n" if size and self.read(role, size - 1, 1) != b"\n" else b""
         change = self.changes.setdefault(role, Change(APPEND, bytearray(), size))
         if change.action not in (APPEND, REPLACE):
-            self._require_writable()  # It may be an earlier commit's, still to be applied.
+            self.require_writable()  # It may be an earlier commit's, still to be applied.
             raise AssertionError("commit a rewritten file before adding to it")
         change.data += gap + lines
         return size + len(gap)
 
     def rewrite(self, role: str, chunks: Iterable[bytes]) -> None:
         """Replace a file that is too large to hold in memory."""
+        self.require_writable()
         assert role not in self.changes, "commit a file's changes before rewriting it"
-        self._prepare()
-        # A journal that a power cut brought back would adopt this file before its time.
-        self._disk.sync(self._paths.journal)
+        self._checkpoint()  # What the journal holds is for the file as it is now.
         staged, offset = self.path(role) + ".new", 0
         try:
             self._disk.remove(staged)
@@ -96,89 +103,135 @@ class Files:
             self._disk.remove(staged)
             raise
         self.changes[role] = Change(ADOPT)
+        self.wants_checkpoint = True
 
     def commit(self) -> None:
         """Make the changes durable, all or none. Raises only if they were not committed."""
         self._prepare()
+        path, start = self._paths.journal, self._journal_bytes
+        entry = journal.entry(Commit(self._paths.state_tag, self.changes))
+        try:
+            self._write(path, entry, start)
+            self._disk.sync(path)
+        except OSError:
+            self._write(path, b"", start)
+            self._disk.sync(path)
+            raise
+        self._journal_bytes += len(entry)
+        self._journal_commits += 1
+        try:
+            self._apply(self.changes)
+            self.changes = {}
+            self._conclude()
+        except OSError as error:
+            self.blocked = error
+
+    def _prepare(self) -> None:
+        self.require_writable()
+        if not self._journal_bytes:
+            self._empty(self._paths.journal)
         for folder in self._folders(self.changes):
             self._disk.make_folder(folder)
         for role, change in self.changes.items():
             if change.action == APPEND:  # Find out now if it is a link, or not ours to write.
                 self._write(self.path(role), b"", change.offset)
-        path = self._paths.journal
-        try:
-            self._write(path, journal.encode(self._paths.state_tag, self.changes))
-            self._disk.sync(path)
-        except OSError:
-            self._clear_journal()
-            self._disk.sync(path)
-            raise
-        try:
-            self._apply(self.changes)
-            self._clear_journal()
-        except OSError as error:
-            self.blocked = error
+            elif change.action == REPLACE and is_document(role):
+                change.displaces = [journal.fingerprint(self._disk.read(self.path(role)) or b"")]
+
+    def _conclude(self) -> None:
+        is_full = (
+            self._journal_commits >= CHECKPOINT_COMMITS or self._journal_bytes > CHECKPOINT_BYTES
+        )
+        if is_full or self.wants_checkpoint:
+            self._checkpoint()
+            self.wants_checkpoint = False
         else:
-            self.changes = {}
+            mark = journal.mark(self._disk.boot(), self._journal_commits)
+            self._write(self._paths.journal, mark, self._journal_bytes)
+            self._journal_bytes += len(mark)
 
-    def recover(self) -> None:
-        """Finish a commit that was interrupted, or failing that, read through it."""
-        parked = self._parked(self._paths.state_tag)
-        for path in (parked, self._paths.journal):
-            raw = self._disk.read(path)
-            if raw == journal.IDLE:
-                self._journal_is_idle = True
-            elif raw and (found := self._decode(path, raw)):
-                self._finish(path, *found)
-
-    def _decode(self, path: str, raw: bytes) -> tuple[str, dict[str, Change]] | None:
+    def _checkpoint(self) -> None:
+        file = JournalFile(self._paths.journal)
         try:
-            return journal.decode(raw)
-        except ValueError as error:
-            raise damaged(path, error) from None
+            commits = file.decode(self._disk.read(file.path) or b"")
+            self._retire(file, commits)
+        except (ValueError, TimerError) as error:
+            # With no mark at its end, the next reader goes through it and reports the damage.
+            self._write(file.path, b"?", self._journal_bytes)
+            raise OSError(errno.EIO, str(error), file.path) from None
 
-    def _parked(self, state_tag: str) -> str:
-        return f"{self._paths.journal}-{state_tag}"
+    def recover(self, journals: Iterable[JournalFile] = ()) -> None:
+        """Replay what the files may lack, or failing that, read through it."""
+        for file in journals or journal.files(self._paths):
+            if self._needs_replay(file.path):
+                self._replay(file)
 
-    def _finish(self, path: str, state_tag: str, changes: dict[str, Change]) -> None:
-        # Another state file's commit: do its part on the shared files, and park the rest for it.
-        theirs = {}
-        if state_tag != self._paths.state_tag:
-            theirs = {r: changes.pop(r) for r in list(changes) if not is_shared(r)}
-        for role, change in changes.items():
-            if change.action == APPEND and self.size(role) < change.offset:
-                raise damaged(path, f"it adds to {self.path(role)} beyond that file's end")
-        self._folders(changes)  # Refuses a role that is not the store's before anything is done.
+    def _needs_replay(self, path: str) -> bool:
+        stamp = self._disk.stamp(path)
+        size = stamp[0] if stamp else 0
+        if path != self._paths.journal or not size:
+            return size > len(journal.IDLE)
+        tail = self._disk.read(path, max(0, size - journal.TAIL_BYTES), journal.TAIL_BYTES)
+        count = journal.commits_applied(tail or b"", self._disk.boot())
+        if count is not None:
+            self._journal_bytes, self._journal_commits = size, count
+        return count is None
+
+    def _replay(self, file: JournalFile) -> None:
+        from timer.store.recovery import Owed
+
+        owed = Owed(self._disk, self._paths, file, self.changes)
         try:
-            self._require_writable()
-            self._disk.sync(path)  # Its writer may have been killed before it got this far.
-            self._apply(changes)
-            if theirs:
-                replace(self._disk, self._parked(state_tag), journal.encode(state_tag, theirs))
-            if path != self._paths.journal:
-                self._disk.remove(path)
-            self._disk.sync(self._paths.log_folder)
-            if path == self._paths.journal:
-                self._clear_journal()
+            self.require_writable()
+            self._disk.sync(file.path)  # Its writer may have been killed before it got this far.
+            for path, data in owed.to_set_aside.items():
+                replace(self._disk, path, data)
+            self._apply(owed.changes)
+            self._retire(file, owed.commits)
         except OSError as error:
-            self.blocked = error
-            self.changes.update(changes)
+            self.blocked, self.changes = error, owed.changes
 
-    def _require_writable(self) -> None:
+    def _retire(self, file: JournalFile, commits: list[Commit]) -> None:
+        """Sync what the commits wrote, and then let go of them.
+
+        The paths of another state file are not known here, so its part is parked for it.
+        """
+        disk = self._disk
+        roles: set[str] = set()
+        theirs: dict[str, list[Commit]] = {}
+        for commit in commits:
+            ours, rest = commit.split(self._paths.state_tag)
+            roles.update(ours.changes)
+            if rest.changes:
+                theirs.setdefault(commit.home, []).append(rest)
+        for path in map(self.path, sorted(roles)):
+            if disk.stamp(path):
+                disk.sync(path, flush=False)
+        for home, parked in theirs.items():
+            replace(disk, f"{file.main}-{home}", file.encode(parked))
+        for folder in sorted(
+            {*self._folders(roles), *([self._paths.log_folder] if theirs else [])}
+        ):
+            disk.sync(folder)
+        if file.path == file.main:
+            self._empty(file.path)
+        else:
+            disk.remove(file.path)
+            disk.sync(self._paths.log_folder)
+
+    def _empty(self, path: str) -> None:
+        """A journal reads as idle only once its name, and that it is empty, are durable."""
+        self._write(path, b"")
+        self._disk.sync(path)
+        if not self._journal_bytes:
+            self._disk.sync(self._paths.log_folder)
+        self._write(path, journal.IDLE)
+        if path == self._paths.journal:
+            self._journal_bytes, self._journal_commits = len(journal.IDLE), 0
+
+    def require_writable(self) -> None:
         if obstacle := self.blocked or self._unlocked:
             raise obstacle
-
-    def _prepare(self) -> None:
-        self._require_writable()
-        if not self._journal_is_idle:
-            # Only a journal whose name is durable may read as idle.
-            self._write(self._paths.journal, b"")
-            self._disk.sync(self._paths.log_folder)
-            self._clear_journal()
-
-    def _clear_journal(self) -> None:
-        self._write(self._paths.journal, journal.IDLE)
-        self._journal_is_idle = True
 
     def _write(self, path: str, data: bytes | bytearray, offset: int = 0) -> None:
         try:
@@ -189,8 +242,8 @@ class Files:
             self._disk.unshare(path)  # It was planted, or the folder was copied with `cp -al`.
             self._disk.write(path, data, offset)
 
-    def _folders(self, changes: dict[str, Change]) -> list[str]:
-        return sorted({os.path.dirname(self.path(role)) for role in changes})
+    def _folders(self, roles: Iterable[str]) -> list[str]:
+        return sorted({os.path.dirname(self.path(role)) for role in roles})
 
     def _apply(self, changes: dict[str, Change]) -> None:
         disk = self._disk
@@ -198,12 +251,9 @@ class Files:
             path = self.path(role)
             if change.action == APPEND:
                 self._write(path, change.data, change.offset)
-                disk.sync(path)
             elif change.action == REPLACE:
-                replace(disk, path, change.data)
+                replace(disk, path, change.data, sync=False)
             elif change.action == REMOVE:
                 disk.remove(path)
             elif disk.stamp(path + ".new"):
                 disk.rename(path + ".new", path)
-        for folder in self._folders(changes):
-            disk.sync(folder)

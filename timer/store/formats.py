@@ -1,4 +1,4 @@
-"""Format version 1 of the store's JSON documents: reading them, and checking them."""
+"""The store's JSON documents: reading them, and checking them. Format 1's have the same shapes."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from timer.core.documents import Document
     from timer.core.records import Json
 
-VERSION = 1
+VERSION = 2
 
 
 def new(document: Document[Any]) -> Json:
@@ -25,7 +25,7 @@ def new(document: Document[Any]) -> Json:
 
 
 def parse(path: str, raw: bytes) -> Json | None:
-    """A document in this format or 0.8.0's, which has no version. None for an empty file."""
+    """A document of any format up to this one; 0.8.0's has no version. None for an empty file."""
     if not raw or raw.isspace():
         return None
     try:
@@ -51,7 +51,12 @@ def parse(path: str, raw: bytes) -> Json | None:
 
 def require(path: str, document: Document[Any], value: Json) -> None:
     try:
-        shapes.check([value], BY_ROLE[document.role], "the file")
-        document.check(value)
+        check_part(document, value, value)
     except ValueError as error:
         raise damaged(path, error) from None
+
+
+def check_part(document: Document[Any], value: Json, part: Json) -> None:
+    """Raise ValueError for damage. `part` has all of `value` whose shape is in doubt."""
+    shapes.check([part], BY_ROLE[document.role], "the file")
+    document.check(value)

@@ -10,9 +10,15 @@ import json
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator, Sequence
+    from typing import Protocol
 
     from timer.core.records import Json
-    from timer.store.files import Files
+
+    class Readable(Protocol):
+        def size(self, role: str) -> int: ...
+
+        def read(self, role: str, offset: int = 0, size: int = -1) -> bytes: ...
+
 
 _FIRST_BYTES = 8 << 10
 _MOST_BYTES = 1 << 20
@@ -40,7 +46,7 @@ def _holds(data: bytes, needles: Sequence[bytes]) -> bool:
 
 
 class Lines:
-    def __init__(self, files: Files, role: str) -> None:
+    def __init__(self, files: Readable, role: str) -> None:
         self._files = files
         self._role = role
 
@@ -64,16 +70,18 @@ class Lines:
             offset += len(block)
             want = min(want * 4, _MOST_BYTES) if block else want * 2
 
-    def scan(self, offset: int, needles: Sequence[bytes] = ()) -> Iterator[tuple[int, int, Json]]:
-        for start, block in self.blocks(offset):
+    def scan(
+        self, offset: int, needles: Sequence[bytes] = (), end: int | None = None
+    ) -> Iterator[tuple[int, int, Json]]:
+        for start, block in self.blocks(offset, end):
             if not _holds(block, needles):
                 continue
             block_end = start + len(block)
             for line in block.split(b"\n"):
-                end = start + len(line) + 1
+                after = start + len(line) + 1
                 if line and _holds(line, needles) and (entry := parse(line)) is not None:
-                    yield start, min(end, block_end), entry
-                start = end
+                    yield start, min(after, block_end), entry
+                start = after
 
     def at(self, offset: int) -> Json | None:
         for _, block in self.blocks(offset):

@@ -8,7 +8,7 @@ from __future__ import annotations
 import binascii
 import os
 
-from timer.core.documents import FILES
+from timer.core.documents import FILES, Document
 from timer.core.errors import TimerError
 from timer.core.wording import quoted
 
@@ -18,14 +18,22 @@ if TYPE_CHECKING:
 
     from timer.core.documents import StoreFile
 
+PATCHES = ".patches"  # Added to a document's role, or to its path, it gives that of its patches.
 
-def _is_tag(text: str) -> bool:
+
+def is_tag(text: str) -> bool:
     return len(text) == 16 and not text.strip("0123456789abcdef")
 
 
 def is_shared(role: str) -> bool:
     """Several state files may share one log, and with it the files that lie beside it."""
+    role = role.removesuffix(PATCHES)
     return role in FILES and FILES[role].beside != "state"
+
+
+def is_document(role: str) -> bool:
+    stem, _, tag = role.partition("-")
+    return isinstance(FILES.get(stem if is_tag(tag) else role), Document)
 
 
 def expand(env: Mapping[str, str], path: str, cwd: str | None = None) -> str:
@@ -61,7 +69,9 @@ class Paths:
         self.trusted = os.path.join(os.path.dirname(self.config), "trusted")
         self.lock = _with_suffix(self.log, ".lock")
         self.registry_lock = _with_suffix(self.registry, ".lock")
-        self.journal = self.log + ".journal"
+        self.journal = self.log + ".redo"
+        self.journal_1 = self.log + ".journal"  # 0.9.0 would empty one that it cannot read.
+        self.home = expand(env, "~")
         # Tells apart the state files that share a log, and survives moving the whole folder.
         state_tag = os.path.basename(self.state)
         if self.state_folder != self.log_folder:
@@ -91,8 +101,10 @@ class Paths:
         return self._roles[role]
 
     def _locate(self, role: str) -> str:
+        if role.endswith(PATCHES) and is_document(role.removesuffix(PATCHES)):
+            return self.of(role.removesuffix(PATCHES)) + PATCHES
         stem, _, tag = role.partition("-")
-        file, tag = (FILES.get(stem), tag) if _is_tag(tag) else (FILES.get(role), "")
+        file, tag = (FILES.get(stem), tag) if is_tag(tag) else (FILES.get(role), "")
         if file is None or ("{}" in file.name) != bool(tag):
             raise TimerError(
                 "corrupt_state",
@@ -116,4 +128,4 @@ class Paths:
         head, _, tail = pattern.partition("\0")
         names = (name for name in names_in(folder) if name.startswith(head) and name.endswith(tail))
         tags = sorted(name.removeprefix(head).removesuffix(tail) for name in names)
-        return [f"{file.role}-{tag}" for tag in tags if _is_tag(tag)]
+        return [f"{file.role}-{tag}" for tag in tags if is_tag(tag)]

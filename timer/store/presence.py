@@ -26,7 +26,8 @@ if TYPE_CHECKING:
         hook: str | None
         wake_dir: str | None
         notify: bool
-        version: str  # 0.9.0 gives neither this nor `trouble`.
+        version: str  # 0.9.0 gives neither this nor what follows.
+        format_version: int
         trouble: str | None  # Why it cannot follow an upgrade.
 
 
@@ -66,9 +67,13 @@ def cards(store: Store) -> list[Card]:
 
     Call it inside a transaction: two probes at once would take each other for a daemon.
     """
+    return list(cards_by_path(store).values())
+
+
+def cards_by_path(store: Store) -> dict[str, Card]:
     held = (path for path in listed(store, ".card") if is_held(store, path))
-    found: list[Any] = [lines.parse(store.disk.read(path) or b"") for path in held]
-    return [card for card in found if card]
+    found: dict[str, Any] = {path: lines.parse(store.disk.read(path) or b"") for path in held}
+    return {path: card for path, card in found.items() if card}
 
 
 def daemons(store: Store, namespace: str = "*") -> list[Card]:

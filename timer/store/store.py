@@ -10,10 +10,12 @@ from timer.store.paths import Paths
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Mapping
+    from collections.abc import Callable, Mapping
+    from typing import Any
 
     from timer.core.documents import StoreFile
     from timer.store.disk import Lock, Stamp
+    from timer.store.open_documents import OpenDocument
 
 
 class Store:
@@ -26,13 +28,14 @@ class Store:
         self.disk = disk or Disk()
         self.clock = clock or Clock()
         self.config = Config(self.disk, self.clock, self.paths.config)
-        # Bytes whose shape needs no second check, which spares a process that stays.
-        self.known_good: dict[str, bytes] = {}
+        self.kept: dict[str, OpenDocument] = {}  # By role, for this process's next transaction.
+        # Whether a service manager would start this release in the place of a daemon that exits.
+        self.is_restarted_as_ours: Callable[[Any], bool] = lambda card: False
         self.patience = Patience()
         self.own_fifo: str | None = None  # A daemon does not nudge itself.
 
     def stamps(self, *roles: str) -> list[Stamp | None]:
-        """A cheap value that differs after any commit to the state, the consumers or `roles`."""
+        """A cheap value that differs after any commit, or an edit of a main file or of `roles`."""
         paths = [self.paths.of(role) for role in ("state", "log", "registry", *roles)]
         return [self.disk.stamp(path) for path in (*paths, self.paths.journal)]
 

@@ -7,6 +7,8 @@ import json
 from timer.store import formats, lines
 from timer.store.files import Files
 from timer.store.lines import Lines
+from timer.store.open_documents import OpenDocument
+from timer.store.paths import PATCHES
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -36,8 +38,8 @@ class Transaction:
         self.unsaved = False  # What it noticed could not be written, and shows in memory only.
         self.sequels: dict[tuple[Callable[..., None], tuple[object, ...]], None] = {}
         self._rows: dict[str, list[Any]] = {}
-        self._documents: dict[str, tuple[Document[Any], Any]] = {}
-        self._stored: dict[str, bytes] = {}
+        self._documents: dict[str, OpenDocument] = {}
+        self._is_locked = unlocked is None
         self._dirty = False
         self._settings: Settings | None = None
 
@@ -60,22 +62,41 @@ class Transaction:
     def new_id(self) -> str:
         return self.store.clock.new_id()
 
+    def new_tag(self) -> str:
+        """For one of many files."""
+        return self.new_id().replace("-", "")[:16]
+
     def document(
         self, document: Document[T], role: str | None = None, if_new: Json | None = None
     ) -> T:
         """One of the store's JSON files, read on first use.
 
         `role` picks one of many, and `if_new` has the fields with which that one would begin.
+        A later transaction of this process may get the same records, and change them: copy what
+        is to be read after this one.
         """
         role = role or document.role
         if role not in self._documents:
             self._load(document, role, if_new or {})
-        found: T = self._documents[role][1]
+        found: T = self._documents[role].value  # type: ignore[assignment]
         return found
 
     def _load(self, document: Document[Any], role: str, if_new: Json) -> None:
+        opened = self.store.kept.pop(role, None) if self._may_keep(role) else None
+        if not (opened and opened.catch_up(self.files)):
+            opened = self._read(document, role, if_new)
+        self._documents[role] = opened
+        if opened.version and self._may_keep(role):
+            self.store.kept[role] = opened
+
+    def _may_keep(self, role: str) -> bool:
+        """Only the holder of the lock may, and only what the files themselves show."""
+        return self._is_locked and self.files.changes.keys().isdisjoint((role, role + PATCHES))
+
+    def _read(self, document: Document[Any], role: str, if_new: Json) -> OpenDocument:
         path, raw = self.files.path(role), self.files.read(role)
         value = formats.parse(path, raw)
+        version = value.get("format_version", 0) if value else 0
         if value is None:
             value = formats.new(document) | if_new
             raw = lines.encode(value)
@@ -83,28 +104,38 @@ class Transaction:
             value, raw = upgraded, lines.encode(upgraded)
             self.files.replace(role, raw)
             self.migrating = True
-        if raw != self.store.known_good.get(role):
-            formats.require(path, document, value)
-            self.store.known_good[role] = raw
-        self._documents[role], self._stored[role] = (document, value), raw
+        opened = OpenDocument(document, role, value, raw, version)
+        opened.read_patches(self.files)
+        opened.note_stamps(self.files)
+        formats.require(path, document, opened.value)
+        return opened
 
     def _upgraded(self, role: str, value: Json, raw: bytes) -> Json | None:
-        """The document in today's format, if it is in an earlier one."""
+        """The document in today's format, if it is in one from before there were versions."""
         return None
 
-    def stage(self, role: str) -> bool:
+    def snapshot(self, document: Document[T], role: str) -> T:
+        """A document as it is now, to be read after the transaction but never changed."""
+        self.document(document, role)
+        found: T = self._documents[role].snapshot()  # type: ignore[assignment]
+        return found
+
+    def stage(self, role: str, *, whole: bool = False) -> bool:
         """Add a document's changes so far to what a commit will write, and say if it had any.
 
         This alone causes no commit, which is what a migration needs.
         """
-        document, value = self._documents[role]
-        raw = lines.encode(value)
-        if raw == self._stored[role]:
+        opened = self._documents[role]
+        kept = self.store.kept.pop(role, None)  # Until the commit, it may be ahead of the store.
+        if not opened.stage(self.files, whole=whole):
+            if kept:
+                self.store.kept[role] = kept
             return False
         if self.store.checks_writes:
-            formats.require(f"the new {role}", document, json.loads(raw))
-        self.files.replace(role, raw)
-        self._stored[role] = raw
+            formats.require(
+                f"the new {role}", opened.document, json.loads(lines.encode(opened.value))
+            )
+        self.files.wants_checkpoint |= opened.document.is_private
         return True
 
     def lines(self, role: str) -> Lines:
@@ -151,10 +182,21 @@ class Transaction:
             self._dirty |= self.stage(role)
         if not self._dirty and not (force and self.files.changes):
             return False
+        written = [found for role, found in self._documents.items() if not self._may_keep(role)]
         self._write()
-        self.store.known_good.update(self._stored)
         self._dirty = self.migrating = False
+        for opened in written:
+            self._keep(opened)
         return True
+
+    def _keep(self, opened: OpenDocument) -> None:
+        opened.version = formats.VERSION
+        try:
+            opened.note_stamps(self.files)
+        except OSError:  # The commit stands all the same.
+            return
+        if self._may_keep(opened.role):
+            self.store.kept[opened.role] = opened
 
     def _write(self) -> None:
         self.files.commit()

@@ -2,14 +2,23 @@
 
 from __future__ import annotations
 
-from timer.core.documents import DEAD_LETTERS, HISTORY, LEDGER, LOG, REGISTRY, STATE
+from timer.core.documents import (
+    DEAD_LETTERS,
+    FEW_RECORDS_BYTES,
+    HISTORY,
+    LEDGER,
+    LOG,
+    REGISTRY,
+    STATE,
+)
 from timer.core.errors import TimerError
 from timer.core.names import Names
+from timer.store import formats
 from timer.store.transaction import Transaction
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Mapping
     from datetime import tzinfo
     from typing import Any
 
@@ -47,6 +56,14 @@ class StoreWorld(Transaction):
     def dead_letters(self) -> list[DeadLetter]:
         return self.document(DEAD_LETTERS)["events"]
 
+    def payload(self, record: Mapping[str, Any]) -> Json | None:
+        found: Json | str | None = record.get("payload")
+        if not isinstance(found, str):
+            return found
+        from timer.store.documents import payloads
+
+        return payloads.read(self, found)
+
     def iso(self, instant: float) -> str:
         return self.store.clock.iso(instant)
 
@@ -70,6 +87,9 @@ class StoreWorld(Transaction):
     def archive(self, record: Record, event: Event | None) -> None:
         from timer.store.documents import history
 
+        whole: Any = record
+        if isinstance(whole.get("payload"), str):
+            whole["payload"] = self.payload(record)
         self.append(HISTORY, history.entry(record, event, self.now))
 
     def withdraw_command(self) -> None:
@@ -84,6 +104,7 @@ class StoreWorld(Transaction):
 
     def flush(self) -> None:
         if self.unflushed(LOG):
+            self._settle_payloads()
             self._flush_events()
         new_runs = self.unflushed(LEDGER)
         super().flush()
@@ -91,6 +112,19 @@ class StoreWorld(Transaction):
             from timer.store.documents import ledger
 
             ledger.keep_within_bounds(self, new_runs)
+
+    def _settle_payloads(self) -> None:
+        """A record gets its payload, or loses it, with an event."""
+        carriers = {event.get("id") for event in self.unflushed(LOG) if "payload" in event}
+        opened = self._documents[STATE.role]
+        is_inherited = opened.size > FEW_RECORDS_BYTES and not opened.has_patches
+        if carriers or is_inherited or "payload_files" in self.state:
+            from timer.store.documents import payloads
+
+            live = payloads.live(self)
+            payloads.settle(
+                self, live if is_inherited else (r for r in live if r["id"] in carriers)
+            )
 
     def _flush_events(self) -> None:
         endings = {id(done["event"]): done for done in self.unflushed(HISTORY) if "event" in done}
@@ -147,6 +181,11 @@ class StoreWorld(Transaction):
             from timer.store.legacy import migration
 
             migration.refuse_if_old_daemon_runs(self.store)
+            self.files.wants_checkpoint = True  # So that the way back needs no journal.
+        if self._documents[STATE.role].version != formats.VERSION:
+            from timer.store.legacy import format_1
+
+            format_1.leave(self.store)
         super()._write()
         if self._is_time_to_tidy:
             from timer.store import compaction

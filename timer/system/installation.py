@@ -27,6 +27,17 @@ def command(name: str) -> list[str]:
     return [sys.executable, "-c", f"import sys; sys.path[0] = {_ROOT!r}; {_ENTRY_POINTS[name]}"]
 
 
+def is_this_copy(argv: list[str]) -> bool:
+    """Whether that is a way to run this copy's `timer`, as its Python client may ask too."""
+    beside_python = [os.path.join(os.path.dirname(sys.executable), "timer")]
+    is_installed = _ROOT.startswith(sys.prefix + os.sep)
+    known = (command("timer"), *([beside_python] if is_installed else []))
+    return any(
+        argv[1:] == ours[1:] and [*map(os.path.realpath, argv[:1])] == [os.path.realpath(ours[0])]
+        for ours in known
+    )
+
+
 def skills_folder() -> str:
     packaged = os.path.join(_PACKAGE, "skills")
     return packaged if os.path.isdir(packaged) else os.path.join(_ROOT, "contrib", "skills")

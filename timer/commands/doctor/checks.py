@@ -21,7 +21,7 @@ from timer.hosts import inboxes, named, preflight
 from timer.store import presence
 from timer.store.documents import trust
 from timer.store.documents.ledger import runs as ledger_runs
-from timer.store.legacy import migration
+from timer.store.legacy import format_1, migration
 from timer.store.world import LARGE_LOG_BYTES
 from timer.system import notifications, programs
 from timer_supervisor.contract import HOSTS
@@ -67,6 +67,9 @@ def store(ctx: Context) -> Diagnosis:
         consumers = tx.registry["consumers"]
         if tx.migrating:
             migration.refuse_if_old_daemon_runs(ctx.store)
+        format_1.old_daemons(ctx.store)
+        for record in _scheduled(tx):
+            tx.payload(record)
         if tx.files.blocked:
             raise tx.files.blocked
         is_blank = tx.log.size and not ctx.store.disk.read(paths.state, 0, 1)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, NamedTuple
 
 from timer import __version__
@@ -122,6 +122,21 @@ def other_state(ctx: Context, service: Service | None) -> str | None:
     theirs = service.env.get("TIMER_STATE") if service else None
     same = not theirs or os.path.realpath(theirs) == os.path.realpath(ctx.store.paths.state)
     return None if same else theirs
+
+
+def runs_this_copy(ctx: Context, card: Card) -> bool:
+    """Whether the daemon is the service's, and a restart would have it run this copy of Timer."""
+    try:
+        service = manager(ctx).installed()
+    except (TimerError, OSError):
+        return False
+    flags = Flags.of(service)
+    if not (service and flags) or card.get("home") != ctx.store.paths.state_tag:
+        return False
+    is_its_daemon = not other_state(ctx, service) and replace(flags, others=[]) == Flags.of_card(
+        card
+    )
+    return is_its_daemon and installation.is_this_copy(service.argv[: service.argv.index("daemon")])
 
 
 def make(ctx: Context, args: Args, installed: Service | None) -> ServicePlan:

@@ -8,6 +8,7 @@ from timer.core.errors import TimerError
 from timer.core.pool import attempts, views, watchdog
 from timer.core.pool.admission import PASSING, Admission, commits_made_elsewhere
 from timer.core.pool.pool import STUCK, WAIT
+from timer.store.documents import pools
 from timer.system.workspace import Unhashed
 
 TYPE_CHECKING = False
@@ -85,7 +86,7 @@ class ClaimRequest:
         try:
             self._outcome = outcome = self._try(pool)
         except Unhashed:
-            self._unread = pool
+            self._unread = pools.snapshot(pool)
             return True
         self._unread, self._readings = None, 0
         pool.review()

@@ -98,7 +98,7 @@ def view(world: World, schedule: Schedule, event: str = "status") -> Json:
         "namespace": schedule["namespace"],
         "owner": schedule["owner"],
     }
-    add_cargo(reply, schedule)
+    add_cargo(world, reply, schedule)
     reply.update(present(pause_reason=schedule.get("pause_reason")), **settings_view(schedule))
     if "gate" in schedule and schedule["status"] in LIVE:
         from timer.core.stored_commands import gate_of

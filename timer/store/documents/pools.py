@@ -37,9 +37,14 @@ def load(tx: StoreWorld, role: str, root: str = "") -> StoredPool:
     return StoredPool(tx, role, record, clock_origin(tx.store.clock))
 
 
+def snapshot(pool: StoredPool) -> Pool:
+    """For looking at outside the lock, where another thread may change the pool itself."""
+    return Pool(pool.world, pool.id, pool.world.snapshot(POOL, pool.id), pool.clock_origin)
+
+
 def put_away(tx: StoreWorld, record: PoolRecord) -> str:
     """Copy a pool to a file that nothing loads again, and say where that is."""
-    role = f"{ARCHIVED_POOL.role}-{tx.new_id().replace('-', '')[:16]}"
+    role = f"{ARCHIVED_POOL.role}-{tx.new_tag()}"
     copy = {"format_version": formats.VERSION, **record, "archived_at": tx.now}
     tx.files.replace(role, lines.encode(copy))
     return tx.files.path(role)

@@ -6,6 +6,7 @@ Any document gets back the whole entries of its lists. Some can do better, or sa
 from __future__ import annotations
 
 from collections.abc import Callable
+from operator import itemgetter
 from typing import TYPE_CHECKING, Any
 
 from timer.core import documents
@@ -51,7 +52,9 @@ def _rebuild_lists(tx: Salvage, document: Document[Any], role: str, damage: Dama
 
 
 def _rebuild_dead_letters(tx: Salvage, document: Document[Any], role: str, damage: Damage) -> None:
-    for letter in _recover_lists(tx, document, role, damage)["events"]:
+    letters = _recover_lists(tx, document, role, damage)["events"]
+    letters[:] = {(each["consumer"], each["event"]["event_id"]): each for each in letters}.values()
+    for letter in letters:
         damage.got("dead letter", letter["event"]["event_id"], key=letter["event"].get("key"))
 
 
@@ -90,7 +93,10 @@ def _rebuild_pool(tx: Salvage, document: Document[Any], role: str, damage: Damag
         record.update(found := damage.field(field, document_shapes.POOL_RECORD))
         if not found and field in ("ref", "settings"):
             damage.missed("pool", root, f"its {field} went back to the default")
-    record["root"], record["workers"] = root, damage.records(document_shapes.WORKER)
+    record["root"], record["workers"] = (
+        root,
+        damage.records(document_shapes.WORKER, itemgetter("worker")),
+    )
     whole = {task["task_id"]: task for task in damage.records(document_shapes.TASK)}
     kept = dict(whole)
     for task in whole.values():

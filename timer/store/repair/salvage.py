@@ -12,9 +12,11 @@ from typing import TYPE_CHECKING, Any
 from timer.core import documents
 from timer.core.errors import TimerError
 from timer.core.events import present
-from timer.store import formats, lines, shapes
+from timer.store import formats, lines, patches, shapes
 from timer.store.disk import replace
 from timer.store.legacy import migration
+from timer.store.open_documents import patches_header
+from timer.store.paths import PATCHES, is_document
 from timer.store.world import StoreWorld
 
 if TYPE_CHECKING:
@@ -39,13 +41,27 @@ def fits(record: object, shape: Shape) -> bool:
     return True
 
 
+def _patched(raw: bytes, found: bytes) -> bytes:
+    """A document with as many of its patches as fit it, and then the text of the others."""
+    header, *rest = found.splitlines(keepends=True) or [b""]
+    document = lines.parse(raw)
+    if document is None or header != patches_header(raw):
+        return b"\n".join([raw, *rest]) if rest else raw
+    for count, line in enumerate(rest):
+        try:
+            document = patches.applied(document, patches.decode(line))
+        except ValueError:
+            return b"".join([lines.encode(document), *rest[count:]])
+    return lines.encode(document)
+
+
 class Damage:
     """One damaged file: what is left of it, and the report of what came back."""
 
-    def __init__(self, path: str, raw: bytes, problem: str) -> None:
+    def __init__(self, path: str, raw: bytes, problem: str, patched: bytes = b"") -> None:
         self.path = path
-        self.raw = raw
-        self.text = raw.decode(errors="replace")
+        self.raw = raw + patched
+        self.text = _patched(raw, patched).decode(errors="replace")
         self.problem = problem.removeprefix(f"{path} is damaged: ")
         self.recovered: list[Json] = []
         self.lost: list[Json] = []
@@ -82,8 +98,10 @@ class Damage:
                 position = end
                 yield taken
 
-    def records(self, shape: Shape) -> list[Any]:
-        return list(self.objects(lambda value, _: fits(value, shape) and value))
+    def records(self, shape: Shape, name: Callable[[Json], object] = id) -> list[Any]:
+        """Of those with one `name` the last counts, as it comes from a later patch."""
+        found = list(self.objects(lambda value, _: fits(value, shape) and value))
+        return list({name(record): record for record in found}.values())
 
     def field(self, name: str, shape: Shape) -> Json:
         """The first field of that name, as a dictionary; empty unless it fits the shape."""
@@ -110,6 +128,7 @@ class Salvage(StoreWorld):
     def __init__(self, store: Store) -> None:
         self.damage: dict[str, Damage] = {}  # By role.
         self.notes: list[str] = []  # On what is left as it is.
+        store.kept.clear()  # What is on the disk is in question.
         super().__init__(store)
 
     def document(
@@ -123,13 +142,21 @@ class Salvage(StoreWorld):
             self.condemn(role or document.role, error.message)
         return super().document(document, role, if_new)
 
+    def as_damaged(self, role: str, problem: str) -> Damage:
+        """A document as it is on the disk, though it could be read."""
+        path, disk = self.files.path(role), self.store.disk
+        return Damage(path, disk.read(path) or b"", problem, disk.read(path + PATCHES) or b"")
+
     def condemn(self, role: str, problem: str) -> Damage:
         """Note a file as damaged. From now on it reads as empty."""
         # Migrating it may have got part of the way.
         for changed in (role, f"{role}-0.8", *(["history"] if role == "state" else [])):
             self.files.changes.pop(changed, None)
-        damage = self.damage[role] = Damage(self.files.path(role), self.files.read(role), problem)
-        self.files.remove(role)
+        patched = self.files.read(role + PATCHES) if is_document(role) else b""
+        damage = Damage(self.files.path(role), self.files.read(role), problem, patched)
+        self.damage[role] = damage
+        for removed in (role, role + PATCHES) if patched else (role,):
+            self.files.remove(removed)
         self._documents.pop(role, None)
         if role == "registry" and self.store.disk.stamp(self.files.path(OLD_JOURNAL)):
             self.condemn(OLD_JOURNAL, "its compaction cannot be finished")
@@ -137,10 +164,10 @@ class Salvage(StoreWorld):
 
     def commit_repairs(self) -> None:
         migration.refuse_if_old_daemon_runs(self.store)
-        for role, (document, value) in self._documents.items():
-            formats.require(self.files.path(role), document, value)
+        for role, opened in self._documents.items():
+            formats.require(self.files.path(role), opened.document, opened.value)
         for role, damage in self.damage.items():
             damage.set_aside(self.store)
             if role in self._documents:
-                self.files.replace(role, lines.encode(self._documents[role][1]))
+                self.stage(role, whole=True)
         self.commit(force=True)

@@ -10,15 +10,18 @@ from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from timer.core import consumers, replay
+from timer.core.documents import PAYLOAD
+from timer.core.errors import TimerError
 from timer.core.events import present
 from timer.core.record_kinds import EVERY_KIND, kind_of
 from timer.core.replay import Replay, Trace
 from timer.core.wording import some
 from timer.store import lines
 from timer.store.document_shapes import BY_KIND
-from timer.store.documents import history
+from timer.store.documents import history, payloads
 from timer.store.legacy import migration
-from timer.store.repair.salvage import Damage, Salvage, fits
+from timer.store.paths import PATCHES, is_tag
+from timer.store.repair.salvage import CURABLE, Damage, Salvage, fits
 
 if TYPE_CHECKING:
     from timer.core.command_records import StoredCommand
@@ -42,16 +45,48 @@ def rebuild(tx: Salvage, stored: Callable[[list[str]], StoredCommand], *, adopt:
     }
     finished, log = set(archived), Replay(tx, stored)
     log.run((event for _, _, event in tx.log.scan(0) if consumers.is_event(event)), finished)
-    damage = tx.damage.get("state") or _unnoticed(tx, log, finished, adopt=adopt)
-    if damage is None:
-        return
+    if damage := tx.damage.get("state") or _unnoticed(tx, log, finished, adopt=adopt):
+        _rebuild_records(tx, damage, log, finished, archived, adopt=adopt)
+    _rebuild_payloads(tx, log)
+
+
+def _rebuild_payloads(tx: Salvage, log: Replay) -> None:
+    """A payload whose file is damaged is in its record's events too."""
+    for record in payloads.live(tx):
+        try:
+            tx.payload(record)
+        except TimerError as error:
+            if error.code not in CURABLE:
+                raise
+            tag, trace = str(record["payload"]), log.live.get(record["id"])
+            damage = (
+                tx.condemn(payloads.role_of(tag), error.message)
+                if is_tag(tag)
+                else tx.damage.setdefault("state", tx.as_damaged("state", error.message))
+            )
+            record["payload"] = trace.event.get("payload") if trace else None
+            if isinstance(record["payload"], dict):
+                damage.got("payload", record["label"], "log", **_whose(record))
+            else:
+                record["payload"] = None
+                damage.missed("payload", record["label"], "the log does not hold it")
+    if tx.damage:
+        tx.state["payload_files"] = [role.partition("-")[2] for role in tx.store.roles(PAYLOAD)]
+        payloads.settle(tx, payloads.live(tx))
+
+
+def _rebuild_records(
+    tx: Salvage, damage: Damage, log: Replay, finished: set[str], archived: set[str], *, adopt: bool
+) -> None:
     state: Any = tx.state
     ended: dict[str, Any] = {}
-    for kind, record in damage.objects(lambda value, _: _as_record(value)):
+    # A record that is there twice was changed by a patch, which comes later.
+    whole = {found[1]["id"]: found for found in damage.objects(lambda value, _: _as_record(value))}
+    for kind, record in whole.values():
         if record["id"] in finished or record["status"] not in _LIVE[kind]:
             finished.add(record["id"])
             ended[record["id"]] = record
-        elif all(other["id"] != record["id"] for other in state[_FIELDS[kind]]):
+        else:
             state[_FIELDS[kind]].append(record)
             damage.got(kind, record["label"], **_whose(record))
     if '"unacknowledged_ticks"' in damage.text:  # Only 0.8.0 kept the backlog in this file.
@@ -87,8 +122,7 @@ def _unnoticed(tx: Salvage, log: Replay, finished: set[str], *, adopt: bool) -> 
             " unless they are another state file's, `timer repair --adopt` brings them back"
         )
         return None
-    path = tx.files.path("state")
-    damage = tx.damage["state"] = Damage(path, tx.store.disk.read(path) or b"", problem)
+    damage = tx.damage["state"] = tx.as_damaged("state", problem)
     for field in _FIELDS.values():
         state[field] = []
     return damage
@@ -130,7 +164,8 @@ def _other_states(tx: Salvage) -> bytes:
                     raw = tx.store.disk.read(path) or b""
                 except OSError:
                     continue
-                found += [raw] if b'"timers":' in raw or b'"series":' in raw else []
+                if b'"timers":' in raw or b'"series":' in raw:
+                    found += [raw, tx.store.disk.read(path + PATCHES) or b""]
     return b"\n".join(found)
 
 
