@@ -182,7 +182,8 @@ class Model:
             position, event = self.events[event_id]
             if (
                 event_id in still_open
-                or position >= base + consumer["scan"]
+                or position
+                >= base + consumer.get("lanes", {}).get(event.get("ref", ""), consumer["scan"])
                 or event_id in dead_letters
             ):
                 continue

@@ -5,7 +5,9 @@ from __future__ import annotations
 from timer.commands.operation import POSITIONAL, Arg, Operation, reply
 from timer.commands.queue import CONSUMER_NAME
 from timer.core import closed_events, consumers, inputs, value_types
+from timer.core.documents import DEAD_LETTERS
 from timer.core.errors import TimerError, invalid
+from timer.core.events import present
 from timer.core.wording import quoted
 
 TYPE_CHECKING = False
@@ -124,7 +126,8 @@ def _take_letters(tx: StoreWorld, args: Args) -> list[DeadLetter]:
 def dead_list(ctx: Context, args: Args) -> Reply:
     with ctx.read(refresh=None) as tx:
         views = [_letter_view(tx, letter) for letter in _letters(tx, args.consumer)]
-    return reply("listed", _DEAD, events=views)
+        discarded = tx.document(DEAD_LETTERS).get("discarded")
+    return reply("listed", _DEAD, events=views, **present(discarded=discarded))
 
 
 @Operation(

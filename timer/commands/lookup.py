@@ -78,7 +78,7 @@ def _first(
 
 
 def by_key(tx: StoreWorld, kinds: Kinds[R], namespace: str, key: str) -> R:
-    name, needles = fold(key), [history.named(key)]
+    name, needles = fold(key), history.named(key)
     # A schedule comes first: 0.9.0 let a timer with no key of its own take one's key as its label.
     others = live(tx, [kind for kind in kinds if kind is not TIMER], namespace)
     found = (
@@ -105,7 +105,7 @@ def by_ident(
 
     id_needle = history.id_starting(ident)
     whole_id = len(ident) == 36 or ident.strip("0123456789abcdef-")
-    needles = [history.named(ident), id_needle if whole_id else id_needle + b'"']
+    needles = [*history.named(ident), id_needle if whole_id else id_needle + b'"']
     if found := _first(tx, kinds, namespace, needles, is_named):
         return found
     running = live(tx, kinds, namespace)

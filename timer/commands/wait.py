@@ -90,7 +90,7 @@ def _terminal_event(tx: StoreWorld, done: Finished) -> Json:
 
 def _newest_with_prefix(tx: StoreWorld, namespace: str, prefix: str) -> list[Timer]:
     newest: dict[str, Timer] = {}
-    needles = [history.named(prefix)[:-1]] if prefix.isascii() else []
+    needles = history.named(prefix, or_longer=True) if prefix.isascii() else []
     ended = lookup.finished(tx, TIMERS, namespace, needles)
     for timer in (*lookup.live(tx, TIMERS, namespace), *ended):
         if key_of(timer).startswith(prefix):

@@ -3,6 +3,10 @@
 A consumer is a scan position in the log plus its open events. An event is opened when the scan
 reaches it, may be leased and put off any number of times, and is closed exactly once. `cursor`
 is the lowest offset that the consumer still needs, and so the limit for compaction.
+
+Two things keep a deliverer's cost from growing with its backlog. The scan passes the events of a
+busy lane without opening them, and `lanes` says where they begin. And a consumer for which its
+scout has seen nothing new is idle: it is not written, and counts as being where the scout is.
 """
 
 from __future__ import annotations
@@ -20,10 +24,11 @@ if TYPE_CHECKING:
     from collections.abc import Iterator, Mapping
     from typing import TypeGuard
 
-    from timer.core.queue_records import Consumer, Filters, OpenEvent
+    from timer.core.queue_records import Consumer, Filters, OpenEvent, Registry
     from timer.core.records import Event, Json
     from timer.core.world import Log, World
 
+EVERY_NAMESPACE = "*"
 # Enough to answer a repeated ack from any of the workers that share a consumer.
 _ACKS_KEPT_PER_EXTRA_WORKER, _MOST_ACKS_KEPT = 16, 256
 
@@ -75,33 +80,49 @@ def is_event(entry: Mapping[str, object]) -> TypeGuard[Event]:
     return isinstance(entry.get("event_id"), str) and isinstance(entry.get("event"), str)
 
 
-def matching(log: Log, filters: Filters, offset: int) -> Iterator[tuple[int, int, Event]]:
+def matching(
+    log: Log, filters: Filters, offset: int, until: int | None = None
+) -> Iterator[tuple[int, int, Event]]:
     """The logged events from `offset` on that pass the filters, with their start and end."""
     namespace, owner = filters["namespace"], filters["owner"]
     kinds = filters["event_type"].split(",") if filters["event_type"] else []
-    words = kinds if namespace in ("default", "*") else [namespace]
-    for start, end, event in log.scan(offset, [json.dumps(w).encode() for w in words]):
+    words = kinds if namespace in ("default", EVERY_NAMESPACE) else [namespace]
+    for start, end, event in log.scan(offset, [json.dumps(w).encode() for w in words], until):
         if (
             is_event(event)
             and (not kinds or event["event"] in kinds)
-            and namespace in ("*", event.get("namespace", "default"))
+            and namespace in (EVERY_NAMESPACE, event.get("namespace", "default"))
             and owner in (None, event.get("owner", "local"))
         ):
             yield start, end, event
 
 
-def unread(world: World, consumer: Consumer) -> Iterator[tuple[int, int, Event]]:
+def unread(
+    world: World, consumer: Consumer, offset: int | None = None, until: int | None = None
+) -> Iterator[tuple[int, int, Event]]:
+    """Its events from `offset` on, or else from its scan."""
     skip = set(consumer["legacy_skip_event_ids"])
-    for found in matching(world.log, consumer["filters"], consumer["scan"]):
+    offset = consumer["scan"] if offset is None else offset
+    for found in matching(world.log, consumer["filters"], offset, until):
         if found[2]["event_id"] not in skip:
             yield found
+
+
+def open_event(consumer: Consumer, offset: int, event: Event) -> OpenEvent:
+    """Its caller moves the scan."""
+    entry: OpenEvent = {"event_id": event["event_id"], "offset": offset, "attempts": 0}
+    entries, place = consumer["open"], len(consumer["open"])
+    if offset < consumer["scan"]:
+        later = (at for at, other in enumerate(entries) if (other["offset"] or 0) > offset)
+        place = next(later, place)
+    entries.insert(place, entry)
+    return entry
 
 
 def open_more(world: World, consumer: Consumer) -> Iterator[tuple[OpenEvent, Event]]:
     """Scan on, opening one event at a time for as long as the caller asks for more."""
     for start, end, event in unread(world, consumer):
-        entry: OpenEvent = {"event_id": event["event_id"], "offset": start, "attempts": 0}
-        consumer["open"].append(entry)
+        entry = open_event(consumer, start, event)
         move_scan(consumer, end)
         yield entry, event
     move_scan(consumer, world.log.size)
@@ -117,7 +138,53 @@ def reopen(consumer: Consumer, event: Event) -> None:
 def move_scan(consumer: Consumer, offset: int) -> None:
     consumer["scan"] = offset
     offsets = (entry["offset"] for entry in consumer["open"])  # These ascend.
-    consumer["cursor"] = next((found for found in offsets if found is not None), offset)
+    oldest = next((found for found in offsets if found is not None), offset)
+    consumer["cursor"] = min([oldest, *consumer.get("lanes", {}).values()])
+
+
+def start_over(consumer: Consumer, offset: int) -> None:
+    """For a consumer whose offsets no longer fit the log."""
+    consumer["open"] = [entry for entry in consumer["open"] if entry["offset"] is None]
+    consumer.pop("lanes", None)
+    move_scan(consumer, offset)
+
+
+def shift(consumer: Consumer, removed: int) -> None:
+    """So many bytes, all of them before its cursor, have been cut off the start of the log."""
+    for entry in consumer["open"]:
+        if entry["offset"] is not None:
+            entry["offset"] -= removed
+    if "lanes" in consumer:
+        consumer["lanes"] = {lane: offset - removed for lane, offset in consumer["lanes"].items()}
+    if "clear_from" in consumer:
+        consumer["clear_from"] = max(0, consumer["clear_from"] - removed)
+    move_scan(consumer, consumer["scan"] - removed)
+
+
+def is_idle(consumer: Consumer) -> bool:
+    has_work = consumer["open"] or "lanes" in consumer
+    return not has_work and consumer["scan"] >= consumer.get("clear_from", NEVER)
+
+
+def cursor_of(registry: Registry, name: str) -> int:
+    """Its cursor, or its scout's if it is idle."""
+    consumer = registry["consumers"][name]
+    namespace = consumer["filters"]["namespace"]
+    base = name if namespace == "default" else name.removesuffix(f"@{namespace}")
+    scout = registry["consumers"].get(f"{base}@{EVERY_NAMESPACE}")
+    return max(consumer["cursor"], scout["scan"] if scout and is_idle(consumer) else 0)
+
+
+def move_up_idle(registry: Registry) -> None:
+    for name, consumer in registry["consumers"].items():
+        if is_idle(consumer):
+            move_scan(consumer, cursor_of(registry, name))
+
+
+def distrust_scouts(registry: Registry) -> None:
+    """A scout is new, or has moved without reading. Each consumer looks for itself, once."""
+    for consumer in registry["consumers"].values():
+        consumer.pop("clear_from", None)
 
 
 def event_of(world: World, entry: OpenEvent) -> Event | None:
@@ -211,17 +278,17 @@ def next_change_at(consumer: Consumer, now: float) -> float:
         entry["lease"]["lease_until"] if "lease" in entry else entry.get("not_before", now)
         for entry in consumer["open"]
     ]
-    return min((time for time in times if time > now), default=NEVER)
+    return min([time for time in times if time > now], default=NEVER)
 
 
 def view(world: World, name: str, consumer: Consumer) -> Json:
-    now = world.now
+    now, cursor = world.now, cursor_of(world.registry, name)
     held = [entry for entry in consumer["open"] if "lease" in entry]
     live = under_lease(consumer, now)
     item: Json = {
         "name": name,
-        "cursor": consumer["cursor"],
-        "lag_bytes": max(0, world.log.size - consumer["cursor"]),
+        "cursor": cursor,
+        "lag_bytes": max(0, world.log.size - cursor),
         "filters": consumer["filters"],
         "lease": "active" if live else "expired" if held else "none",
         "consecutive_failures": consumer["consecutive_failures"],

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import json
+from itertools import chain
+
 from timer.core import audience, closed_events, consumers, quiet
 from timer.core.documents import DEAD_LETTERS, LEDGER
-from timer.core.durations import is_set_back
+from timer.core.durations import NEVER, is_set_back
 from timer.core.errors import TimerError
 from timer.core.events import WAKE_KINDS, present
 from timer.core.schedules import BREAKER_PAUSE, MANUAL_PAUSE, lifecycle
@@ -19,13 +22,12 @@ if TYPE_CHECKING:
 
 SUCCESSES = ("woke", "queued", "delivered")
 STATED_OUTCOMES = ("woke", "queued", "skipped", "dependency", "permanent")
-EVERY_NAMESPACE = "*"
+EVERY_NAMESPACE = consumers.EVERY_NAMESPACE
 # How the names of the deliverers' consumers begin. A real path follows the first two.
 HOOK, WAKE_DIR, DESKTOP = "daemon-hook:", "wake-dir:", "desktop"
 DEPENDENCY_PATIENCE_SECONDS = 86400
 _BURIAL_RETRY_SECONDS = 60
-# How far the scan runs ahead of a busy lane in search of events for the others.
-MAX_WAITING_IN_LANES = 1000
+MOST_DEAD_LETTERS, MOST_DEAD_LETTER_BYTES = 10_000, 64 << 20
 
 
 class Attempt:
@@ -55,7 +57,7 @@ def base_name(world: World, kind: str, path: str, real_path: str) -> str:
     """A deliverer is named by its real path, and keeps the name if a link is pointed elsewhere."""
     links = world.registry.get("links", {})
     for known in (links.get(kind + path), kind + path, links.get(kind + real_path)):
-        if known and consumers_of(world, known):
+        if known and has_consumers(world, known):
             return known
     return kind + real_path
 
@@ -70,7 +72,7 @@ def is_deliverer(consumer: Consumer) -> bool:
 
 
 def register(world: World, base: str, namespace: str, offset: int = 0) -> dict[str, Consumer]:
-    """The consumers of one deliverer, by name: one for each namespace that it serves.
+    """The consumers of one deliverer, by name: one for each namespace that it serves, if not idle.
 
     To serve every namespace, a scout (`BASE@*`) reads ahead and starts a consumer at the first
     wake event of each new one. So the same cursors hold whichever way the daemon is run.
@@ -80,21 +82,35 @@ def register(world: World, base: str, namespace: str, offset: int = 0) -> dict[s
     if namespace == EVERY_NAMESPACE and base in registry.get("retired_scouts", ()):
         reached = registry["retired_scouts"].pop(base) - registry["compacted_bytes"]
         offset = reached if 0 <= reached <= world.log.size else 0
+    if namespace == EVERY_NAMESPACE and name not in registry["consumers"]:
+        consumers.distrust_scouts(registry)
     consumer = consumers.register(world, name, wake_filters(namespace), offset)
     if namespace != EVERY_NAMESPACE:
         return {name: consumer}
-    for start, _, event in consumers.unread(world, consumer):
-        found = str(event.get("namespace", "default"))
-        consumers.register(world, consumer_name(base, found), wake_filters(found), start)
-    consumers.move_scan(consumer, world.log.size)
+    _scout(world, base, consumer)
     return {
-        name: found for name, found in consumers_of(world, base).items() if found is not consumer
+        name: found
+        for name, found in registry["consumers"].items()
+        if not consumers.is_idle(found) and found is not consumer and _is_of(base, name, found)
     }
+
+
+def _scout(world: World, base: str, scout: Consumer) -> None:
+    for start, end, event in consumers.unread(world, scout):
+        namespace = str(event.get("namespace", "default"))
+        name = consumer_name(base, namespace)
+        consumer = consumers.register(world, name, wake_filters(namespace), start)
+        if consumers.is_idle(consumer) and consumer["scan"] < start:
+            consumers.move_scan(consumer, start)
+        if consumer is not scout:
+            consumer["clear_from"] = end
+    consumers.move_scan(scout, world.log.size)
 
 
 def retire_scout(world: World, base: str) -> None:
     """Its deliverer now serves one namespace. Left where it is, it would pin the log for ever."""
     registry = world.registry
+    consumers.move_up_idle(registry)
     scout = registry["consumers"].pop(consumer_name(base, EVERY_NAMESPACE))
     registry.setdefault("retired_scouts", {})[base] = registry["compacted_bytes"] + scout["scan"]
 
@@ -105,13 +121,18 @@ def keep_up(world: World, consumer: Consumer) -> None:
     consumers.move_scan(consumer, first[0] if first else world.log.size)
 
 
+def _is_of(base: str, name: str, consumer: Consumer) -> bool:
+    return name == consumer_name(base, consumer["filters"]["namespace"]) and is_deliverer(consumer)
+
+
 def consumers_of(world: World, base: str) -> dict[str, Consumer]:
     """Every registered consumer of one deliverer, its scout included."""
-    return {
-        name: consumer
-        for name, consumer in world.registry["consumers"].items()
-        if name == consumer_name(base, consumer["filters"]["namespace"]) and is_deliverer(consumer)
-    }
+    registered = world.registry["consumers"].items()
+    return {name: consumer for name, consumer in registered if _is_of(base, name, consumer)}
+
+
+def has_consumers(world: World, base: str) -> bool:
+    return any(_is_of(base, *found) for found in world.registry["consumers"].items())
 
 
 def lane_of(event: Event) -> str:
@@ -119,46 +140,96 @@ def lane_of(event: Event) -> str:
     return str(audience.route(event) or event.get("ref", ""))[:256]
 
 
+def waits_for_lanes(consumer: Consumer, busy_lanes: set[str]) -> bool:
+    """Whether all that a scout has found for it is in busy lanes, so that nothing can be due."""
+    has_news = consumer["open"] or consumer["scan"] < consumer.get("clear_from", NEVER)
+    return not has_news and busy_lanes.issuperset(consumer.get("lanes", ()))
+
+
 def due(
-    world: World, name: str, consumer: Consumer, busy_lanes: set[str], *, ignore_delays: bool
+    world: World,
+    name: str,
+    consumer: Consumer,
+    busy_lanes: set[str],
+    *,
+    ignore_delays: bool,
+    is_scouted: bool = False,
 ) -> Iterator[tuple[OpenEvent, Event]]:
-    """The events to deliver now, oldest first, except those in `busy_lanes`.
+    """The events to deliver now, each lane's oldest first, except those in `busy_lanes`.
 
-    The caller may add to `busy_lanes` as it goes.
+    The caller may add to `busy_lanes` as it goes. `is_scouted` says that the consumer's scout has
+    just read to the end of the log.
     """
-    waiting = 0
+    for entry, event in chain(
+        _already_open(world, consumer, busy_lanes, ignore_delays),
+        _left_behind(world, consumer, busy_lanes),
+        _not_yet_scanned(world, consumer, busy_lanes, is_scouted),
+    ):
+        entry["lane"] = lane_of(event)
+        if _admit(world, name, consumer, entry, event) and entry["lane"] not in busy_lanes:
+            yield entry, event
 
-    def ready() -> Iterator[tuple[OpenEvent, Event]]:
-        nonlocal waiting
-        for entry in [e for e in consumer["open"] if _is_ready(world, e, ignore_delays)]:
-            if entry.get("lane") in busy_lanes:
-                waiting += 1
-            elif (event := consumers.event_of(world, entry)) is None:
+
+def _already_open(
+    world: World, consumer: Consumer, busy_lanes: set[str], ignore_delays: bool
+) -> Iterator[tuple[OpenEvent, Event]]:
+    now = world.now
+    longest = max(_BURIAL_RETRY_SECONDS, *world.settings["delivery.retry_delays"])
+    latest = now if ignore_delays else now + longest
+    # A backlog is mostly entries that wait for their lane or their time, so those go first.
+    for entry in [
+        entry
+        for entry in consumer["open"]
+        if entry.get("lane") not in busy_lanes
+        and "held_as" not in entry
+        and not now < entry.get("not_before", now) <= latest
+    ]:
+        if not ignore_delays and is_set_back(now, entry.get("not_before", 0) - longest):
+            del entry["not_before"]
+        if entry.get("lane") in busy_lanes or consumers.is_leased(entry, now):
+            continue
+        if ignore_delays or consumers.is_eligible(entry, now):
+            if (event := consumers.event_of(world, entry)) is None:
                 consumers.close(consumer, entry)
             else:
                 yield entry, event
-        if waiting < MAX_WAITING_IN_LANES:
-            yield from consumers.open_more(world, consumer)
 
-    for entry, event in ready():
-        entry["lane"] = lane_of(event)
-        if not _admit(world, name, consumer, entry, event):
+
+def _left_behind(
+    world: World, consumer: Consumer, busy_lanes: set[str]
+) -> Iterator[tuple[OpenEvent, Event]]:
+    lanes = consumer.get("lanes", {})
+    for lane in sorted(lanes.keys() - busy_lanes, key=lanes.__getitem__):
+        passed = consumers.unread(world, consumer, lanes[lane], consumer["scan"])
+        ours = ((start, event) for start, _, event in passed if lane_of(event) == lane)
+        found = next(ours, None)
+        while lane in lanes and lane not in busy_lanes:
+            opened = found and (consumers.open_event(consumer, *found), found[1])
+            if found := next(ours, None):
+                lanes[lane] = found[0]
+            else:
+                del lanes[lane]
+            if not lanes:
+                del consumer["lanes"]
+            consumers.move_scan(consumer, consumer["scan"])
+            if opened:
+                yield opened
+
+
+def _not_yet_scanned(
+    world: World, consumer: Consumer, busy_lanes: set[str], is_scouted: bool
+) -> Iterator[tuple[OpenEvent, Event]]:
+    until = consumer.get("clear_from", world.log.size) if is_scouted else world.log.size
+    for start, end, event in consumers.unread(world, consumer, until=until):
+        if (lane := lane_of(event)) in busy_lanes:
+            consumer.setdefault("lanes", {}).setdefault(lane, start)
             continue
-        if entry["lane"] not in busy_lanes:
-            yield entry, event
-        elif (waiting := waiting + 1) >= MAX_WAITING_IN_LANES:
-            return
-
-
-def _is_ready(world: World, entry: OpenEvent, ignore_delays: bool) -> bool:
-    if "held_as" in entry:
-        return False
-    if ignore_delays:
-        return not consumers.is_leased(entry, world.now)
-    longest = max(_BURIAL_RETRY_SECONDS, *world.settings["delivery.retry_delays"])
-    if is_set_back(world.now, entry.get("not_before", 0) - longest):
-        del entry["not_before"]
-    return consumers.is_eligible(entry, world.now)
+        entry = consumers.open_event(consumer, start, event)
+        consumers.move_scan(consumer, end)
+        yield entry, event
+    consumers.move_scan(consumer, max(until, consumer["scan"]))
+    if is_scouted:
+        consumer["clear_from"] = until
 
 
 def _admit(world: World, name: str, consumer: Consumer, entry: OpenEvent, event: Event) -> bool:
@@ -181,7 +252,7 @@ def _admit(world: World, name: str, consumer: Consumer, entry: OpenEvent, event:
     repeats = event["event"] == "tick" or event.get("kind") == "heartbeat"
     group = str(event.get("id")) if repeats else entry["event_id"]
     entry["held_as"], entry["not_before"] = group, until
-    held = [other for other in consumer["open"] if other.get("held_as") == group]
+    held = [e for e in consumer["open"] if e.get("held_as") == group] if repeats else [entry]
     *older, newest = sorted(held, key=lambda other: other["offset"] or 0)
     for other in older:
         newest["suppressed"] = newest.get("suppressed", 0) + other.get("suppressed", 0) + 1
@@ -206,7 +277,7 @@ def release_held(world: World, consumer: Consumer) -> None:
         if until is None:
             del entry["held_as"]
             entry.pop("not_before", None)
-        else:
+        elif entry.get("not_before") != until:
             entry["not_before"] = until
 
 
@@ -297,12 +368,28 @@ def bury(
             "attempts": entry["attempts"],
             "error": error,
             "at": world.now,
+            "size": len(json.dumps(event)),
         }
     )
+    _discard_excess_letters(world)
     consumers.close(consumer, entry)
     consumer["skipped_events"] += 1
     note(world, name, event, Attempt("dead_letter"))
     closed_events.react(world, event, "dead", error)
+
+
+def _discard_excess_letters(world: World) -> None:
+    document = world.document(DEAD_LETTERS)
+    letters = document["events"]
+    size = sum([letter.get("size", 0) for letter in letters])
+    while len(letters) > MOST_DEAD_LETTERS or size > MOST_DEAD_LETTER_BYTES:
+        oldest = letters.pop(0)
+        size -= oldest.get("size", 0)
+        document["discarded"] = document.get("discarded", 0) + 1
+        closed_events.react(world, oldest["event"], "dropped")
+        world.messages.append(
+            f"discarded the dead letter {oldest['event']['event_id']}: there is no room for more"
+        )
 
 
 def note(world: World, name: str, event: Event, attempt: Attempt) -> None:

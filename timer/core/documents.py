@@ -102,7 +102,8 @@ def _new_registry() -> Registry:
 def _check_registry(registry: Registry) -> None:
     for consumer in registry["consumers"].values():
         offsets = [entry["offset"] or 0 for entry in consumer["open"]]
-        if min(consumer["cursor"], consumer["scan"], *offsets) < 0:
+        offsets += consumer.get("lanes", {}).values()
+        if min(consumer["cursor"], consumer["scan"], consumer.get("clear_from", 0), *offsets) < 0:
             raise ValueError("a consumer has a negative offset")
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from timer.core import delivery
+from timer.core import consumers, delivery
 
 if TYPE_CHECKING:
     from timer.core.queue_records import Consumer
@@ -25,6 +25,7 @@ def bases(world: World) -> list[str]:
 def inherit(world: World, base: str, predecessors: list[str]) -> dict[str, str]:
     """Give `base` each consumer that it lacks and a predecessor has. Maps new names to old."""
     moved = {}
+    consumers.move_up_idle(world.registry)
     for predecessor in predecessors:
         for old, consumer in delivery.consumers_of(world, predecessor).items():
             new = delivery.consumer_name(base, consumer["filters"]["namespace"])
@@ -60,6 +61,7 @@ def clear_failures(consumer: Consumer) -> Json:
 def rename(world: World, old: str, new: str) -> None:
     registered = world.registry["consumers"]
     registered[new] = registered.pop(old)
+    consumers.distrust_scouts(world.registry)
     for letter in world.dead_letters:
         if letter["consumer"] == old:
             letter["consumer"] = new

@@ -67,6 +67,8 @@ def _has_work_waiting(world: World, consumer: Consumer) -> bool:
     """Lag is no trouble if it is only other events, quiet hours or deliveries under way."""
     if consumers.under_lease(consumer, world.now):
         return False
-    return any("held_as" not in entry for entry in consumer["open"]) or any(
-        consumers.unread(world, consumer)
+    return (
+        "lanes" in consumer
+        or any("held_as" not in entry for entry in consumer["open"])
+        or any(consumers.unread(world, consumer))
     )

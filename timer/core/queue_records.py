@@ -68,6 +68,8 @@ class LastDelivery(_LastDeliveryExtras):
 
 
 class _ConsumerExtras(TypedDict, total=False):
+    lanes: dict[str, int]  # The first event of each lane that the scan passed while it was busy.
+    clear_from: int  # From here up to its scout's scan, the log has nothing for it.
     max_leases: int
     last_used_at: float
     last_delivery: LastDelivery
@@ -101,7 +103,11 @@ class Registry(_RegistryExtras):
     legacy_ids: dict[str, list[str]]
 
 
-class DeadLetter(TypedDict):
+class _DeadLetterExtras(TypedDict, total=False):
+    size: int  # Of the event, in bytes.
+
+
+class DeadLetter(_DeadLetterExtras):
     consumer: str
     event: Event
     attempts: int
@@ -109,5 +115,9 @@ class DeadLetter(TypedDict):
     at: float
 
 
-class DeadLetters(TypedDict):
+class _DeadLettersExtras(TypedDict, total=False):
+    discarded: int  # To keep the file within its bounds.
+
+
+class DeadLetters(_DeadLettersExtras):
     events: list[DeadLetter]

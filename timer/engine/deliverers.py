@@ -56,6 +56,7 @@ class Deliverer:
         self.real_path = path and os.path.realpath(path)
         self.policy = policy
         self._halted = False
+        self._with_open_events: list[Consumer] = []  # As `plan` left them, for `next_at`.
 
     def send(self, runner: process.Runner, events: list[Event]) -> list[Attempt]:
         raise NotImplementedError
@@ -78,7 +79,7 @@ class Deliverer:
     def _note_link(self, tx: StoreWorld) -> None:
         """Have the link, and the file that it leads to now, stand for the same consumers."""
         base = self._base_name(tx)
-        if not delivery.consumers_of(tx, base):
+        if not delivery.has_consumers(tx, base):
             base = self._former_name(tx) or base
         links = tx.registry.setdefault("links", {})
         if self._kind + self.real_path not in links and os.path.exists(self.real_path):
@@ -120,25 +121,37 @@ class Deliverer:
         served = self.consumers(tx)
         busy_lanes: set[str] = set()
         in_flight = set()
-        for consumer in served.values():
+        for consumer in [found for found in served.values() if found["open"]]:
             delivery.release_held(tx, consumer)
-            for entry in consumer["open"]:
+            for entry in [entry for entry in consumer["open"] if "lease" in entry]:
                 if errand_key := self._watch_lease(tx, entry, running):
                     in_flight.add(errand_key)
                     busy_lanes.add(entry.get("lane", ""))
         room = 0 if self._halted else self.max_errands(tx) - len(in_flight)
+        errands = self._errands(tx, served, busy_lanes, room) if room > 0 else []
+        self._with_open_events = [found for found in served.values() if found["open"]]
+        return errands
+
+    def _errands(
+        self, tx: StoreWorld, served: dict[str, Consumer], busy_lanes: set[str], room: int
+    ) -> list[Errand]:
         errands: list[Errand] = []
+        is_scouted, once = self.policy.namespace == delivery.EVERY_NAMESPACE, self.policy.once
         for name, consumer in sorted(served.items(), key=lambda item: item[1]["cursor"]):
-            due = delivery.due(tx, name, consumer, busy_lanes, ignore_delays=self.policy.once)
-            while len(errands) < room and (batch := list(islice(due, self.batch_size))):
+            if is_scouted and delivery.waits_for_lanes(consumer, busy_lanes):
+                continue
+            due = delivery.due(
+                tx, name, consumer, busy_lanes, ignore_delays=once, is_scouted=is_scouted
+            )
+            while batch := list(islice(due, self.batch_size)):
                 errands.append(self._errand(tx, name, batch, busy_lanes))
+                if len(errands) == room:
+                    return errands
         return errands
 
     def _watch_lease(self, tx: StoreWorld, entry: OpenEvent, running: Set[str]) -> str | None:
         """Keep a lease alive while its errand runs, and say which errand that is."""
-        lease = entry.get("lease")
-        if lease is None:
-            return None
+        lease = entry["lease"]
         state_tag, _, errand_key = lease.get("holder", tx.store.paths.state_tag).partition(" ")
         if errand_key in running:
             if lease["lease_until"] - tx.now < self.policy.lease_seconds / 2:
@@ -187,8 +200,8 @@ class Deliverer:
 
     def next_at(self, tx: StoreWorld) -> float:
         # Waking when a running errand's lease lapses is in time: `plan` renews it before it claims.
-        served_now = delivery.consumers_of(tx, self._base_name(tx)).values()
-        return min((consumers.next_change_at(found, tx.now) for found in served_now), default=NEVER)
+        times = (consumers.next_change_at(found, tx.now) for found in self._with_open_events)
+        return min(times, default=NEVER)
 
 
 class Hook(Deliverer):

@@ -34,6 +34,7 @@ def followers_path(store: Store) -> str:
 
 def compact(tx: Transaction) -> Json:
     """Remove what every consumer has passed."""
+    consumers.move_up_idle(tx.document(REGISTRY))
     cursors = {name: found["cursor"] for name, found in tx.document(REGISTRY)["consumers"].items()}
     report: Json = {"bytes_removed": 0, "events_removed": 0, "consumers": len(cursors)}
     boundary = min(cursors.values(), default=0)
@@ -53,6 +54,7 @@ def tidy(tx: Transaction) -> None:
     if tx.store.config.problem():  # The real retention may be longer than the one in use.
         return
     cutoff = tx.now - tx.settings["retention"]
+    consumers.move_up_idle(tx.document(REGISTRY))
     registered = tx.document(REGISTRY)["consumers"]
     for name, consumer in list(registered.items()):
         if name.startswith("legacy:") and consumer.setdefault("last_used_at", tx.now) < cutoff:
@@ -116,10 +118,7 @@ def _cut(tx: Transaction, boundary: int, finished_before: float) -> Json:
     registry["compacted_bytes"] += boundary
     registry["legacy_ids"] = {}
     for consumer in registry["consumers"].values():
-        for entry in consumer["open"]:
-            if entry["offset"] is not None:
-                entry["offset"] -= boundary
-        consumers.move_scan(consumer, consumer["scan"] - boundary)
+        consumers.shift(consumer, boundary)
     tx.files.rewrite("log", (block for _, block in tx.log.blocks(boundary)))
     if tx.files.size("history"):
         tx.files.rewrite("history", _pruned_history(tx, finished_before, counts))

@@ -192,6 +192,8 @@ FAILURE: Shape = {
     "at": (float, int),
 }
 CONSUMER: Shape = {
+    "lanes": ({str: (int,)}, ABSENT),
+    "clear_from": (int, ABSENT),
     "max_leases": (int, ABSENT),
     "last_used_at": (float, int, ABSENT),
     "last_delivery": (LAST_DELIVERY, ABSENT),
@@ -218,6 +220,7 @@ REGISTRY: Shape = {
     "legacy_ids": ({str: ([(str,)],)},),
 }
 DEAD_LETTER: Shape = {
+    "size": (int, ABSENT),
     "consumer": (str,),
     "event": ({"event_id": (str,), "event": (str,)},),
     "attempts": (int,),
@@ -225,6 +228,7 @@ DEAD_LETTER: Shape = {
     "at": (float, int),
 }
 DEAD_LETTERS: Shape = {
+    "discarded": (int, ABSENT),
     "events": ([(DEAD_LETTER,)],),
 }
 SOURCE: Shape = {

@@ -158,10 +158,14 @@ class StoreWorld(Transaction):
     def _rewind_if_log_shrank(self) -> None:
         # The log was deleted or cut by hand. Repeating events is better than missing new ones.
         size = self.log.size
-        for consumer in self.registry["consumers"].values():
-            if consumer["scan"] > size:
-                consumer["cursor"] = consumer["scan"] = 0
-                consumer["open"] = [e for e in consumer["open"] if e["offset"] is None]
+        if beyond := [
+            found for found in self.registry["consumers"].values() if found["scan"] > size
+        ]:
+            from timer.core import consumers
+
+            consumers.distrust_scouts(self.registry)
+            for consumer in beyond:
+                consumers.start_over(consumer, 0)
 
     def _upgraded(self, role: str, value: Json, raw: bytes) -> Json | None:
         if "format_version" in value or role not in (STATE.role, REGISTRY.role):

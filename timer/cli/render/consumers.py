@@ -50,7 +50,10 @@ def _dead_list(result: Json, args: Args) -> list[str]:
         lines.append(
             f"  for {letter['consumer']}, after attempt {letter['attempts']}: {letter['error']}"
         )
-    return lines or ["No dead letters."]
+    lines = lines or ["No dead letters."]
+    if count := result.get("discarded"):
+        lines.append(f"Older ones discarded for lack of room: {count}")
+    return lines
 
 
 def _dead_change(result: Json, args: Args) -> list[str]:

@@ -11,6 +11,7 @@ from timer.commands.common import command_line
 from timer.commands.service import LONGEST_LEASE_SECONDS, healths, planning
 from timer.commands.service.planning import Flags
 from timer.core import audience, quiet
+from timer.core.consumers import cursor_of
 from timer.core.delivery import EVERY_NAMESPACE, is_deliverer
 from timer.core.documents import every_document
 from timer.core.errors import TimerError
@@ -240,7 +241,7 @@ def notifier(ctx: Context) -> Diagnosis:
 def pinned_log(ctx: Context) -> Diagnosis:
     with ctx.peek(refresh=None) as tx:
         size = tx.log.size
-        cursors = {name: found["cursor"] for name, found in tx.registry["consumers"].items()}
+        cursors = {name: cursor_of(tx.registry, name) for name in tx.registry["consumers"]}
     behind = sorted(
         (n for n in cursors if size - cursors[n] > LARGE_LOG_BYTES), key=cursors.__getitem__
     )

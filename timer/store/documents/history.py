@@ -35,8 +35,12 @@ def entry(record: Record, event: Event | None, now: float) -> Finished:
     return finished
 
 
-def named(name: str) -> bytes:
-    return json.dumps(fold(name)).encode()
+def named(name: str, *, or_longer: bool = False) -> list[bytes]:
+    """Needles for the first and the second of `names`. The bare name may be in every line."""
+    text = json.dumps(fold(name)).encode()
+    if or_longer:
+        return [text[:-1]]
+    return [b"[" + text, b"," + text + b"]"]
 
 
 def id_starting(prefix: str) -> bytes:

@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from timer.store.clock import Clock
     from timer.store.world import StoreWorld
 
+MOST_ARCHIVES = 100
+
 
 class StoredPool(Pool):
     world: StoreWorld
@@ -46,5 +48,17 @@ def put_away(tx: StoreWorld, record: PoolRecord) -> str:
     """Copy a pool to a file that nothing loads again, and say where that is."""
     role = f"{ARCHIVED_POOL.role}-{tx.new_tag()}"
     copy = {"format_version": formats.VERSION, **record, "archived_at": tx.now}
+    earlier = tx.store.roles(ARCHIVED_POOL)
+    if len(earlier) >= MOST_ARCHIVES:
+        earlier.sort(key=lambda found: _archived_at(tx, found), reverse=True)
+        for oldest in earlier[MOST_ARCHIVES - 1 :]:
+            tx.files.remove(oldest)
     tx.files.replace(role, lines.encode(copy))
     return tx.files.path(role)
+
+
+def _archived_at(tx: StoreWorld, role: str) -> float:
+    """It is the file's last field. One that has been edited counts as new."""
+    tail = tx.files.read(role, max(0, tx.files.size(role) - 64))
+    found = lines.parse(b"{" + tail.rpartition(b",")[2]) or {}
+    return at if isinstance(at := found.get("archived_at"), float | int) else tx.now

@@ -39,11 +39,11 @@ def rebuild(tx: Salvage, deliverers: Deliverers, replay_seconds: float | None) -
     for name, consumer in damage.objects(lambda value, at: _as_consumer(damage, value, at)):
         registry["consumers"][name] = consumer
         if OLD_JOURNAL in tx.damage or not _fits_the_log(tx, consumer):
-            consumer["open"] = []
-            consumers.move_scan(consumer, offset)
+            consumers.start_over(consumer, offset)
             damage.missed("cursor", name, "it does not fit the log")
         else:
             damage.got("consumer", name)
+    consumers.distrust_scouts(registry)
     kept = set(registry["consumers"])
     for base, namespace in deliverers(tx):
         delivery.register(tx, base, namespace, offset)
@@ -71,6 +71,7 @@ def _as_consumer(damage: Damage, value: Json, at: int) -> tuple[str, Json] | Non
 
 def _fits_the_log(tx: Salvage, consumer: Json) -> bool:
     offsets = [consumer["cursor"], consumer["scan"], *(e["offset"] or 0 for e in consumer["open"])]
+    offsets += consumer.get("lanes", {}).values()
     return all(
         offset in (0, tx.log.size) or (offset > 0 and tx.files.read("log", offset - 1, 1) == b"\n")
         for offset in offsets
