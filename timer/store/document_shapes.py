@@ -95,7 +95,7 @@ TIMER: Shape = {
     "owner": (str,),
     "message": (str, NULL),
     "ref": (str, NULL),
-    "payload": (dict, NULL),
+    "payload": (dict, str, NULL),
     "execution": (EXECUTION, ABSENT),
     "last_run": (RUN_REPORT, ABSENT),
     "action": (ACTION, ABSENT),
@@ -137,7 +137,7 @@ SCHEDULE: Shape = {
     "owner": (str,),
     "message": (str, NULL),
     "ref": (str, NULL),
-    "payload": (dict, NULL),
+    "payload": (dict, str, NULL),
     "action": (ACTION, ABSENT),
     "cron": (str, ABSENT),
     "timezone": (str, ABSENT),
@@ -199,6 +199,7 @@ STOPWATCH: Shape = {
 }
 STATE: Shape = {
     "ledger_runs": (int, ABSENT),
+    "payload_files": ([(str,)], ABSENT),
     "tidy_at": (float, int, ABSENT),
     "timers": ([(TIMER,)],),
     "series": ([(SCHEDULE,)],),
@@ -246,6 +247,8 @@ FAILURE: Shape = {
     "at": (float, int),
 }
 CONSUMER: Shape = {
+    "lanes": ({str: (int,)}, ABSENT),
+    "clear_from": (int, ABSENT),
     "max_leases": (int, ABSENT),
     "last_used_at": (float, int, ABSENT),
     "last_delivery": (LAST_DELIVERY, ABSENT),
@@ -272,6 +275,7 @@ REGISTRY: Shape = {
     "legacy_ids": ({str: ([(str,)],)},),
 }
 DEAD_LETTER: Shape = {
+    "size": (int, ABSENT),
     "consumer": (str,),
     "event": ({"event_id": (str,), "event": (str,)},),
     "attempts": (int,),
@@ -279,6 +283,7 @@ DEAD_LETTER: Shape = {
     "at": (float, int),
 }
 DEAD_LETTERS: Shape = {
+    "discarded": (int, ABSENT),
     "events": ([(DEAD_LETTER,)],),
 }
 SOURCE: Shape = {
