@@ -24,15 +24,15 @@ The model says "ok", unless it is told otherwise. A prompt can ask it for one to
     codex.closed(codex.mcp("timer_start", duration="1s", key="k").prompt())
     self.model.wait_for_result("started")            # what the tool gave back
 
-Or set `self.model.answer` to a function from a `Request` to text, a `Call`, or None for the
-above. It runs on the server's thread, and may block to keep a turn going.
+Or set `self.model.answer` to a function from a `Request` to text, a `Call`, a `Refusal`, or None
+for the above. It runs on the server's thread, and may block to keep a turn going.
 
 `self.command(argv)` runs any program in `self.work`. `self.env` is what every program gets.
 """
 
 from rig.case import HostCase
 from rig.hosts import Claude, Codex
-from rig.model import Call, Model, Request
+from rig.model import Call, Model, Refusal, Request
 from rig.terminal import Terminal
 
-__all__ = ["Call", "Claude", "Codex", "HostCase", "Model", "Request", "Terminal"]
+__all__ = ["Call", "Claude", "Codex", "HostCase", "Model", "Refusal", "Request", "Terminal"]

@@ -23,11 +23,39 @@ class Call:
 
 
 @dataclass
+class Refusal:
+    """An error in the place of an answer, in a form that both hosts take as final."""
+
+    status: int
+    headers: dict
+    openai: dict
+    anthropic: dict
+
+    @classmethod
+    def limit(cls, reset_at):
+        reset = int(reset_at)
+        headers = {
+            "x-codex-primary-used-percent": "100.0",
+            "x-codex-primary-window-minutes": 300,
+            "x-codex-primary-reset-at": reset,
+            "anthropic-ratelimit-unified-status": "rejected",
+            "anthropic-ratelimit-unified-reset": reset,
+        }
+        openai = {"type": "usage_limit_reached", "plan_type": "plus", "resets_at": reset}
+        return cls(429, headers, openai, {"type": "rate_limit_error"})
+
+    @classmethod
+    def error(cls, status=400):
+        return cls(status, {}, *[{"type": "invalid_request_error"}] * 2)
+
+
+@dataclass
 class Request:
     text: str  # What the user's side has said since the model last spoke.
     result: str | None  # What a tool has given back since then.
     thread: str | None
     body: dict
+    was_refused: bool = False
 
     @property
     def is_turn(self):
@@ -111,12 +139,24 @@ class _Handler(BaseHTTPRequestHandler):
             self.send_error(404)
             return
         answer = self.server.model.respond(_read(json.loads(raw), self.headers))
+        if isinstance(answer, Refusal):
+            self._refuse(answer, answer.openai if stream is _openai_stream else answer.anthropic)
+            return
         self.send_response(200)
         self.send_header("Content-Type", "text/event-stream")
         self.end_headers()
         for kind, fields in stream(answer, uuid.uuid4().hex):
             data = json.dumps({"type": kind, **fields})
             self.wfile.write(f"event: {kind}\ndata: {data}\n\n".encode())
+
+    def _refuse(self, refusal, error):
+        body = json.dumps({"type": "error", "error": {**error, "message": "The mock refuses."}})
+        self.send_response(refusal.status)
+        usual = {"Content-Type": "application/json", "Content-Length": len(body)}
+        for name, value in {**usual, "x-should-retry": "false", **refusal.headers}.items():
+            self.send_header(name, str(value))
+        self.end_headers()
+        self.wfile.write(body.encode())
 
     def do_GET(self):
         self.send_error(404)
@@ -150,6 +190,7 @@ class Model:
             self.requests.append(request)
             self._arrival.notify_all()
         answer = self.answer(request)
+        request.was_refused = isinstance(answer, Refusal)
         return _obey(request) if answer is None else answer
 
     def turns(self, words=""):
