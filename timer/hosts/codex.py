@@ -8,6 +8,7 @@ import os
 from timer.core.errors import TimerError
 from timer.core.followups import host_turns
 from timer.hosts.host import Host, HostDaemon
+from timer.store.paths import expand
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -94,11 +95,12 @@ class Codex(Host):
                 program = self.name
         return [program, "sandbox", "--sandbox-state-json", state, "--"]
 
-    def fresh_run(self, flags: list[str], *, is_delegated: bool) -> list[str]:
+    def fresh_run(self, flags: list[str], folder: str, *, is_delegated: bool) -> list[str]:
         # As a setting, since Codex refuses a second --sandbox.
         usual = '--config=sandbox_mode="workspace-write"'
         skip = [] if "--skip-git-repo-check" in flags else ["--skip-git-repo-check"]
-        return ["exec", "--json", *skip, usual, *flags, "--", "-"]
+        wary = _distrusting(folder) if is_delegated else []
+        return ["exec", "--json", *skip, usual, *wary, *flags, "--", "-"]
 
     def read_run(self, line: Json, account: Account) -> None:
         match line:
@@ -109,6 +111,10 @@ class Codex(Host):
             case {"type": "item.completed", "item": {"status": "failed" | "declined"} as item}:
                 if _was_denied(item):
                     account.denied.add(str(item.get("tool") or item["type"]))
+            case {"payload": {"type": "function_call_output", "output": str(output)}}:
+                status = output.partition("Process exited with code ")[2][:1]
+                if status not in ("", "0") and _is_from_sandbox(output):
+                    account.denied.add("command_execution")
             case {"type": "turn.completed"}:
                 account.ended = True
                 account.tokens = int(sum(line["usage"][f"{k}_tokens"] for k in ("input", "output")))
@@ -117,6 +123,13 @@ class Codex(Host):
 
                 account.error = str(line["error"]["message"])
                 account.is_limited = usage_limits.is_limit(account.error)
+
+    def transcripts(self, conversation: str, env: Mapping[str, str]) -> list[str]:
+        """It prints nothing of a command that its sandbox refuses within the first moment."""
+        import glob
+
+        folder = glob.escape(expand(env, env.get(self.facts.folder_variable) or "~/.codex"))
+        return glob.glob(f"{folder}/sessions/*/*/*/rollout-*-{glob.escape(conversation)}.jsonl")
 
     def registered(self, connection: Connection) -> Json | None:
         result = connection.mcp("get", "timer", "--json", tolerating="No MCP server named")
@@ -202,9 +215,24 @@ class Codex(Host):
 def _was_denied(item: Json) -> bool:
     """A command or a tool may also fail by itself."""
     said = f"{item.get('aggregated_output')} {item.get('error')}"
-    signs = ("Read-only file system", "Operation not permitted", "approval")
-    is_refusal = item.get("status") == "declined" or item["type"] == "file_change"
-    return is_refusal or any(sign in said for sign in signs)
+    never_ran = item["type"] == "command_execution" and item.get("exit_code") is None
+    is_refusal = item.get("status") == "declined" or item["type"] == "file_change" or never_ran
+    return is_refusal or "approval" in str(item.get("error")) or _is_from_sandbox(said)
+
+
+def _is_from_sandbox(output: str) -> bool:
+    return "Read-only file system" in output or "Operation not permitted" in output
+
+
+def _distrusting(folder: str) -> list[str]:
+    """A trusted project's settings can widen the sandbox, and start programs outside it."""
+    from pathlib import Path
+
+    ends = Path(folder), Path(os.path.realpath(folder))
+    folders = sorted({str(each) for end in ends for each in (end, *end.parents)})
+    projects = ",".join(f'{_toml(each)}={{trust_level="untrusted"}}' for each in folders)
+    # Or it would ask before each command there, though the sandbox confines them all.
+    return [f"--config=projects={{{projects}}}", '--config=approval_policy="never"']
 
 
 def _toml(value: object) -> str:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
+
 from timer import hosts
 from timer.core.durations import taken
 from timer.store import lines
@@ -52,11 +54,12 @@ class FreshRun:
         self._host = host = hosts.named(name)
         self._account = Account()
         self._line = bytearray()
+        self._env = child.env
         flags = [*agent_args(settings, name), *child.argv]
         program = child.env.get(host.facts.program_variable) or name
         child.argv = [
             expand(child.env, program) if "/" in program else program,
-            *host.fresh_run(flags, is_delegated=child.grounds == trust.DELEGATED),
+            *host.fresh_run(flags, child.cwd, is_delegated=child.grounds == trust.DELEGATED),
         ]
         for facts in HOSTS.values():  # Or it would take itself for the agent that started it.
             child.env.pop(facts.conversation_variable, None)
@@ -73,12 +76,19 @@ class FreshRun:
         if len(self._line) < _MAX_LINE_BYTES:
             self._line += rest
 
+    def _read_transcripts(self, conversation: str) -> None:
+        for path in self._host.transcripts(conversation, self._env):
+            with suppress(OSError), open(path, "rb") as file:
+                while data := file.read(64 << 10):
+                    self.hear(data)
+
     def judge(self, result: Result, report: RunReport) -> str:
         """Amend the report that its exit status alone would give, and return the context."""
         self.hear(b"\n")
         account, title, took = self._account, self._host.facts.title, taken(result.seconds)
         if isinstance(account.conversation, str):
             report["ref"] = self._host.facts.ref(account.conversation[:200])
+            self._read_transcripts(account.conversation)
         if account.tokens is not None:
             report["tokens"] = account.tokens
         if account.cost is not None and 0 <= account.cost < 1e9:

@@ -43,16 +43,20 @@ class Host(ABC):
         return None
 
     @abstractmethod
-    def fresh_run(self, flags: list[str], *, is_delegated: bool) -> list[str]:
+    def fresh_run(self, flags: list[str], folder: str, *, is_delegated: bool) -> list[str]:
         """Arguments for a new conversation that reads its prompt on stdin and prints JSON lines.
 
-        Unless `flags` say otherwise, it may edit its folder and no more. If it `is_delegated`, a
+        Unless `flags` say otherwise, it may edit `folder` and no more. If it `is_delegated`, a
         model asked for it, and may have planted settings there.
         """
 
     @abstractmethod
     def read_run(self, line: Json, account: Account) -> None:
         """Take in one of those lines."""
+
+    def transcripts(self, conversation: str, env: Mapping[str, str]) -> list[str]:
+        """Files of more lines for `read_run`, if the host does not print all that happened."""
+        return []
 
     @abstractmethod
     def registered(self, connection: Connection) -> Json | None:

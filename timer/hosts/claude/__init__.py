@@ -41,7 +41,7 @@ class Claude(Host):
             return session
         return str((lines.parse(raw or b"") or {}).get("sessionId") or session)
 
-    def fresh_run(self, flags: list[str], *, is_delegated: bool) -> list[str]:
+    def fresh_run(self, flags: list[str], folder: str, *, is_delegated: bool) -> list[str]:
         wary = ["--setting-sources", "user", "--disable-slash-commands"] if is_delegated else []
         usual = ["--output-format", "stream-json", "--verbose", "--permission-mode", "acceptEdits"]
         return ["-p", *usual, *wary, *flags]
