@@ -8,21 +8,25 @@ from __future__ import annotations
 
 import errno
 import fcntl
-import hashlib
 import os
 import stat
 import time
 from collections.abc import Callable
 from contextlib import suppress
 from io import FileIO
-from typing import TypeVar
 
 from timer_supervisor import contract
 
-_Self = TypeVar("_Self", bound="Folder")
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import TypeVar
+
+    _Self = TypeVar("_Self", bound="Folder")
 
 
 def digest(identifier: str) -> str:
+    import hashlib  # Not for a keeper, which has its log in a Folder and must stay small.
+
     return hashlib.sha256(identifier.encode(errors="surrogatepass")).hexdigest()[:32]
 
 

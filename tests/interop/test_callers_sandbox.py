@@ -66,6 +66,7 @@ class CallersSandbox(HostCase):
         self.assertEqual(tick["gate"]["context"].strip(), CONFINED)
 
     def test_a_quality_gate(self):
+        self.command(["git", "init", "-q"])
         self.command(["timer", "task", "config", "set", "quality_gate", "./probe > verdict"])
         self.ask("task_plan", tasks=[task("a")])
         _, claim = self.ask("task_claim", worker="w", start=True)

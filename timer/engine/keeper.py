@@ -6,6 +6,7 @@ in its file does, to whoever next looks.
 
 from __future__ import annotations
 
+import gc
 import os
 import signal
 import sys
@@ -41,6 +42,8 @@ def main() -> None:
     nothing = os.open(os.devnull, os.O_RDWR)
     for standard in (0, 1, 2):
         os.dup2(nothing, standard)
+    __import__("timer_supervisor.folder")  # By the child's first output, an upgrade may have come.
+    gc.freeze()
     run_id, *paths = sys.argv[1:]
     names = ("TIMER_STATE", "TIMER_EVENTS", "TIMER_CONSUMERS", "TIMER_CONFIG")
     runner = Runner()
@@ -68,15 +71,20 @@ class Keeper:
         try:
             while work := self._await_turn():
                 assert self._lock
+                self._forget_documents()
                 ending = work.do(self._runner, self._lock.fileno(), self._goes_on)
-                is_recorded = self._record(ending)
-                work.log.make_room(self._running)
-                if not is_recorded:
+                if not self._record(ending):
                     break
+                work.log.make_room(self._running)
         finally:
             if self._lock:
                 self._lock.close()
             presence.nudge(self._store)
+
+    def _forget_documents(self) -> None:
+        """They may be large, and the child may run for hours."""
+        self._store.kept.clear()
+        gc.collect()
 
     def _transact(self, change: Callable[[StoreWorld], None]) -> bool:
         """Commit the change, however long the store is in trouble. Says whether it did."""
@@ -134,7 +142,7 @@ class Keeper:
             if is_time and self._version == _version():
                 self._checked_at = store.clock.monotonic()
                 return self._is_still_wanted()
-        except (OSError, TimerError):  # A store in trouble is no reason to throw work away.
+        except Exception:  # A store in trouble, or half an upgrade, must not cost the work.
             pass
         return True
 
@@ -146,6 +154,7 @@ class Keeper:
                 return attempts.find(tx, self._run_id) is not None
         finally:
             store.patience = patience
+            self._forget_documents()
 
     def _record(self, ending: Ending) -> bool:
         def change(tx: StoreWorld) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import glob
 import json
 import os
 
@@ -119,15 +120,10 @@ class Codex(Host):
                 account.ended = True
                 account.tokens = int(sum(line["usage"][f"{k}_tokens"] for k in ("input", "output")))
             case {"type": "turn.failed"}:
-                from timer.core import usage_limits
-
-                account.error = str(line["error"]["message"])
-                account.is_limited = usage_limits.is_limit(account.error)
+                account.fail(str(line["error"]["message"]))
 
     def transcripts(self, conversation: str, env: Mapping[str, str]) -> list[str]:
         """It prints nothing of a command that its sandbox refuses within the first moment."""
-        import glob
-
         folder = glob.escape(expand(env, env.get(self.facts.folder_variable) or "~/.codex"))
         return glob.glob(f"{folder}/sessions/*/*/*/rollout-*-{glob.escape(conversation)}.jsonl")
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from contextlib import suppress
 
 from timer import hosts
+from timer.core import usage_limits
 from timer.core.durations import taken
 from timer.store import lines
 from timer.store.documents import trust
@@ -37,6 +38,9 @@ class Account:
         self.tokens: int | None = None
         self.cost: float | None = None
         self.denied: set[str] = set()
+
+    def fail(self, error: str, *, is_limited: bool = False) -> None:
+        self.error, self.is_limited = error, is_limited or usage_limits.is_limit(error)
 
 
 def prompt(message: str, execution: Execution) -> str:

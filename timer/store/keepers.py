@@ -11,7 +11,8 @@ import os
 from timer.core import actions
 from timer.core.documents import STATE
 from timer.core.names import as_tag
-from timer.store import lines, presence
+from timer.store import lines, presence, shapes
+from timer.store.document_shapes import RUN_REPORT
 from timer.store.failures import is_passing
 
 TYPE_CHECKING = False
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
     from timer.store.transaction import Transaction
 
 _PREFIX, _SUFFIX = "run-", ".keeper"
+_NOTE: shapes.Shape = {"attempt": (int,), "report": (RUN_REPORT,), "context": (str,)}
 
 
 def path_of(store: Store, run_id: str) -> str:
@@ -53,12 +55,12 @@ def note_on(store: Store, execution: Execution) -> Ending | None:
     """How the attempt that is under way ended, if its keeper lived to say."""
     try:
         note: Any = lines.parse(store.disk.read(path_of(store, execution["run_id"])) or b"")
-    except OSError as error:
+        shapes.check([note], _NOTE, "the note")
+    except (OSError, ValueError) as error:
         if is_passing(error):
             raise
         return None
-    is_whole = note and isinstance(note.get("report"), dict) and "context" in note
-    return note if is_whole and note.get("attempt") == execution["attempts"] else None
+    return note if note["attempt"] == execution["attempts"] else None
 
 
 def sweep(tx: Transaction) -> None:

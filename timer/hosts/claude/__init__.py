@@ -52,11 +52,8 @@ class Claude(Host):
             return
         account.ended, account.answer = True, str(line.get("result") or "")
         if line.get("is_error") or line.get("subtype") != "success":
-            from timer.core import usage_limits
-
-            account.error = account.answer or str(line.get("errors") or line.get("subtype"))
-            is_429 = line.get("api_error_status") == 429
-            account.is_limited = is_429 or usage_limits.is_limit(account.error)
+            error = account.answer or str(line.get("errors") or line.get("subtype"))
+            account.fail(error, is_limited=line.get("api_error_status") == 429)
         account.denied = {str(each["tool_name"]) for each in line.get("permission_denials", ())}
         used = line["usage"].items()
         account.tokens = sum(int(count) for name, count in used if name.endswith("put_tokens"))

@@ -8,8 +8,8 @@ was in, or that it is a fresh agent which a model asked for.
 
 from __future__ import annotations
 
-import hashlib
 import json
+import sys
 
 from timer.core import actions
 from timer.core.documents import POOL, STATE
@@ -76,7 +76,16 @@ def _digest(owned: OwnedCommand) -> str:
     facts: list[object] = [command["argv"], command["cwd"], command["path"], owned.record_id]
     if rest := {name: v for name, v in command.items() if name not in ("argv", "cwd", "path")}:
         facts.append(rest)
-    return hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()
+    return _sha256(json.dumps(facts, sort_keys=True).encode())
+
+
+def _sha256(data: bytes) -> str:
+    """Python's own, where it has one: hashlib loads OpenSSL, a quarter of a keeper's memory."""
+    try:
+        module = __import__("_sha2" if sys.version_info >= (3, 12) else "_sha256")
+    except ImportError:
+        module = __import__("hashlib")
+    return str(module.sha256(data).hexdigest())
 
 
 def _approvals(store: Store) -> list[_Approval]:
@@ -211,4 +220,4 @@ def _rewrite(tx: Transaction, approvals: Callable[[], list[_Approval]]) -> None:
 
 
 def _store_tag(store: Store) -> str:
-    return hashlib.sha256(store.paths.state.encode(errors="replace")).hexdigest()[:12]
+    return _sha256(store.paths.state.encode(errors="replace"))[:12]
