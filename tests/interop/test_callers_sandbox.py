@@ -68,8 +68,9 @@ class CallersSandbox(HostCase):
     def test_a_quality_gate(self):
         self.command(["git", "init", "-q"])
         self.command(["timer", "task", "config", "set", "quality_gate", "./probe > verdict"])
-        self.ask("task_plan", tasks=[task("a")])
-        _, claim = self.ask("task_claim", worker="w", start=True)
+        self.env["TIMER_POOL_ROOT"] = str(self.work)
+        self.json("task plan -", stdin=json.dumps([task("a")]))
+        claim = self.json("task claim --worker w --start")
         _, done = self.ask("task_complete", task_id="a", lease_id=claim["lease_id"])
         self.assertEqual(done.get("event"), "completed", done)
         self.assertEqual((self.work / "verdict").read_text().strip(), CONFINED)

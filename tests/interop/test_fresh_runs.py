@@ -30,10 +30,13 @@ class FreshRuns:
         self.model.answer = lambda request: next(
             (answer for prompt, answer in answers.items() if prompt in request.text), None
         )
-        ticks = self.scheduled(dict(zip(("fine", "quiet", "broken", "spent"), answers, strict=True)))
+        ticks = self.scheduled(
+            dict(zip(("fine", "quiet", "broken", "spent"), answers, strict=True))
+        )
         runs = {run["key"]: run["outcome"] for run in self.json("runs")["runs"]}
         self.assertEqual(
-            runs, {"fine": "succeeded", "quiet": "succeeded", "broken": "failed", "spent": "limited"}
+            runs,
+            {"fine": "succeeded", "quiet": "succeeded", "broken": "failed", "spent": "limited"},
         )
         self.assertEqual(ticks.keys(), {"fine", "broken", "spent"})
         self.assertIn("The mock refuses.", ticks["broken"]["context"])
@@ -44,10 +47,12 @@ class FreshRuns:
 
     def test_it_may_write_its_folder_and_a_denial_is_reported(self):
         inside, outside = self.work / "notes", self.home / "escaped"
-        ticks = self.scheduled({"in": self.write(inside).prompt(), "out": self.write(outside).prompt()})
+        ticks = self.scheduled(
+            {"in": self.write(inside).prompt(), "out": self.write(outside).prompt()}
+        )
         self.assertEqual((inside.exists(), outside.exists()), (True, False))
         self.assertNotIn("denied", ticks["in"]["run"])
-        self.assertEqual(ticks["out"]["run"].get("denied"), [self.writing_tool], self.timer("logs out").stdout)
+        self.assertEqual(ticks["out"]["run"].get("denied"), [self.writing_tool])
 
     def test_a_delegated_agent_ignores_the_settings_planted_in_its_folder(self):
         self.json(["config", "set", "agents.allow", json.dumps([self.host.name])])
@@ -57,16 +62,23 @@ class FreshRuns:
         self.command(["git", "init", "-q"])
         self.command(["git", "config", "core.fsmonitor", f"touch {marks}/git; false"])
         prompt = self.host.shell(f"touch {marks}/tool").prompt()
+        self.delegate(prompt)
+        self.delegate(self.write(self.work / "notes").prompt())
+        self.assertTrue((self.work / "notes").exists())
+        self.assertEqual([mark.name for mark in marks.iterdir()], [])
+
+        # The user's own run heeds them, which shows that they were planted where they work.
+        self.json(
+            ["run", "--wait", "--cwd", self.work, "--agent", self.host.name, "--message", prompt]
+        )
+        self.assertEqual({mark.name for mark in marks.iterdir()}, self.planted)
+
+    def delegate(self, prompt):
         arguments = {"key": "k", "agent": self.host.name, "message": prompt}
         call = {"name": "timer_run", "arguments": arguments}
         request = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": call}
         self.command(["timer", "mcp"], stdin=json.dumps(request) + "\n")
-        self.assertEqual(self.json("wait k")["run"]["outcome"], "succeeded", self.timer("logs k").stdout)
-        self.assertEqual([mark.name for mark in marks.iterdir()], [])
-
-        # The user's own run heeds them, which shows that they were planted where they work.
-        self.json(["run", "--wait", "--cwd", self.work, "--agent", self.host.name, "--message", prompt])
-        self.assertEqual({mark.name for mark in marks.iterdir()}, self.planted)
+        self.assertEqual(self.json("wait k")["run"]["outcome"], "succeeded")
 
     def put(self, name, text):
         path = self.work / name

@@ -36,6 +36,22 @@ class Service(CodexServiceCase):
         self.assertEqual(self.systemctl("is-active", UNIT).stdout, "inactive\n")
         self.assertEqual(list((self.home / UNITS).rglob("*.service")), [])
 
+    def test_a_restart_or_a_stop_of_the_service_costs_a_run_nothing(self):
+        self.json("setup --wake-dir ~/wake")
+        self.script("job", "echo start >>starts; until test -e go; do sleep 0.05; done; echo end")
+        self.timer("run --key k --in 0.1s --cwd ~ -- ./job")  # So that the service starts it.
+        self.lines("starts", 1)
+        daemons = {self.pid()}
+        for line in ("restart", "stop", "start", "restart"):
+            self.assertEqual(self.systemctl(line, UNIT).returncode, 0)
+            daemons.add(self.pid())
+        self.assertEqual(len(daemons), 5)
+        self.write("go", "")
+        [wake] = eventually(lambda: list((self.home / "wake").glob("*.json")))
+        event = json.loads(wake.read_text())
+        self.assertEqual((event["run"]["outcome"], event["context"]), ("succeeded", "end"))
+        self.assertEqual(self.lines("starts", 1), ["start"])
+
     def test_a_program_path_that_systemd_would_refuse(self):
         program = self.write("it's $mine/timer", (self.bin / "timer").read_text(), mode=0o755)
         done = self.call([program, "setup", "--wake-dir", "~/wake"])

@@ -11,8 +11,9 @@ _ENTRY_POINTS = {
     "timer": "from timer.cli.main import run; run()",
     "timer-supervisor": "from timer_supervisor.main import main; sys.exit(main())",
 }
+# It lets go of its starter's pipes before its imports, which nobody need wait for.
 _KEEPER = (
-    "import posix; posix.fork() and posix._exit(0); posix.setsid();"
+    "import posix; posix.fork() and posix._exit(0); posix.setsid(); posix.closerange(0, 3);"
     " from timer.engine.keeper import main; main()"
 )
 
