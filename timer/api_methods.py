@@ -154,22 +154,25 @@ class Methods:
         return self._call("at", locals())
 
     def every(
-        self, interval: Duration, *, key: str, label: str | None = None,
-        until: Duration | None = None, times: int | None = None, max_unacked: int | None = None,
-        missed: str | None = None, late_limit: Duration | None = None, gate: Command | None = None,
+        self, interval: Duration, name: str | None = None, *, key: str | None = None,
+        tz: str | None = None, dry_run: bool = False, label: str | None = None,
+        from_: str | None = None, until: Duration | None = None, times: int | None = None,
+        max_unacked: int | None = None, missed: str | None = None,
+        late_limit: Duration | None = None, gate: Command | None = None,
         gate_timeout: Duration | None = None, critical: bool = False, at_most_once: bool = False,
         replace: bool = False, message: str | None = None, ref: str | None = None,
         payload: Reply | None = None, payload_file: Path | None = None,
         namespace: str | None = None, owner: str | None = None,
     ) -> Reply:
-        """Start a schedule that ticks at an interval."""
+        """Start a schedule that ticks at an interval, or on days given in words."""
         return self._call("every", locals())
 
     def cron(
-        self, expression: str, *, key: str | None = None, tz: str | None = None,
-        dry_run: bool = False, from_: str | None = None, count: int = 5, label: str | None = None,
-        until: Duration | None = None, times: int | None = None, max_unacked: int | None = None,
-        missed: str | None = None, late_limit: Duration | None = None, gate: Command | None = None,
+        self, expression: str, name: str | None = None, *, key: str | None = None,
+        tz: str | None = None, dry_run: bool = False, count: int = 5, label: str | None = None,
+        from_: str | None = None, until: Duration | None = None, times: int | None = None,
+        max_unacked: int | None = None, missed: str | None = None,
+        late_limit: Duration | None = None, gate: Command | None = None,
         gate_timeout: Duration | None = None, critical: bool = False, at_most_once: bool = False,
         replace: bool = False, message: str | None = None, ref: str | None = None,
         payload: Reply | None = None, payload_file: Path | None = None,
@@ -179,8 +182,8 @@ class Methods:
         return self._call("cron", locals())
 
     def runs(
-        self, *, key: str | None = None, limit: int | None = None, stats: bool = False,
-        namespace: str | None = None, owner: str | None = None,
+        self, ident: str | None = None, *, key: str | None = None, limit: int | None = None,
+        stats: bool = False, namespace: str | None = None, owner: str | None = None,
     ) -> Reply:
         """Show what became of each slot of a schedule, newest first."""
         return self._call("runs", locals())

@@ -9,13 +9,20 @@ from timer.store import presence
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Sequence
+
     from timer.commands.context import Context
     from timer.core.records import Json
 
 
 def shell_word(text: str) -> str:
-    is_plain = text.isascii() and all(c.isalnum() or c in "-_.:/@" for c in text)
+    is_plain = text and text.isascii() and all(c.isalnum() or c in "-_.:/@+,=" for c in text)
     return text if is_plain else "'" + text.replace("'", "'\\''") + "'"
+
+
+def typed(words: Sequence[str]) -> str:
+    """The command line, in backquotes, that gives `timer` these words."""
+    return f"`{' '.join(['timer', *map(shell_word, words)])}`"
 
 
 def command(ctx: Context, action: str, item: Json) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import textwrap
+from itertools import zip_longest
 
 from timer import __version__, commands
 from timer.cli import flags, output, short_forms
@@ -15,15 +16,40 @@ from timer.core.wording import quoted
 
 _WIDTH = 80
 _FIRST_STEPS = [
-    ("timer 10m rice", "start a timer; it outlives this terminal"),
-    ("timer 25m focus --wait", "count down here, and ring at the end"),
-    ("timer at 17:30 leave", "a timer for a clock time"),
+    ("timer 10m rice", "start a timer; --wait counts down here"),
+    ("timer at tomorrow 9am call mum", "ring at a clock time"),
+    ("timer every weekday 9am standup", "ring again and again"),
     ("timer", "what is running, and what has expired"),
     ("timer setup --notify", "ring on the desktop from now on"),
 ]
+# Shown in two columns. Every other command is only named.
+_EVERYDAY = {
+    "list": "what is live (ls)",
+    "status": "one timer or schedule",
+    "watch": "a live view of them all",
+    "wait": "stay until one rings",
+    "runs": "a schedule's past runs",
+    "doctor": "find what is wrong",
+    "connect": "let an agent set timers",
+    "cancel": "end one (rm, stop)",
+    "extend": "add time (snooze)",
+    "pause": "hold one; resume goes on",
+    "rename": "change a label",
+    "when": "ring when something happens",
+    "cron": "repeat by a cron expression",
+    "stopwatch": "count up, with laps",
+}
 # Examples in the forms that only the command line has.
 _SHORT_EXAMPLES = {
     "start": ["timer 10m rice", "timer 1h 30m roast --wait"],
+    "at": ["timer at 17:30 leave", "timer remind me tomorrow at 9am to call mum"],
+    "every": [
+        "timer every weekday at 9am standup",
+        "timer every 45m stretch --until 17:00",
+        "timer every 2 weeks --from 'mon 7am' bins",
+    ],
+    "cron": ["timer cron '30 17 * * 5L' timesheet"],
+    "extend": ["timer snooze"],
     "list": ["timer list --format '{label} {remaining}'"],
     "status": ["timer rice"],
     "wait": ["timer wait rice"],
@@ -39,6 +65,8 @@ def respond(argv: list[str]) -> int:
     words = [word for word in argv[argv[0] == "help" :] if not word.startswith("-")]
     if words and words[0] in short_forms.STOPWATCH_SHORTCUTS:
         words.insert(0, "stopwatch")
+    elif words and words[0] in (*short_forms.ALIASES, "remind"):
+        words = [short_forms.ALIASES.get(words[0], "at")]
     elif words and leading_words(words):
         words = ["start"]
     if words and words[0] in commands.FAMILIES:
@@ -51,18 +79,22 @@ def respond(argv: list[str]) -> int:
 
 
 def overview() -> list[str]:
-    groups = [(title, " ".join(found.values())) for title, found in commands.GROUPS.items()]
+    cells = [f"{word:<11}{about}" for word, about in _EVERYDAY.items()]
+    half = (len(cells) + 1) // 2
+    pairs = zip_longest(cells[:half], cells[half:], fillvalue="")
+    shown = {*_EVERYDAY, *(line.split()[1] for line, _ in _FIRST_STEPS if " " in line)}
+    others = " ".join(word for word in commands.FAMILIES if word not in shown)
     return [
         "timer: durable timers, schedules and wake-ups for you and your agents",
         "",
         *_columns(_FIRST_STEPS),
         "",
         "Commands:",
-        *_columns(groups),
+        *(f"  {left:<37}{right}".rstrip() for left, right in pairs),
+        *_columns([("and", others)]),
         "",
-        "Agent recipe (drain is for scripts only):",
-        *(f"  {line}" for line in AGENT_RECIPE),
-        "",
+        "Agent recipe (drain is for scripts only; `timer help claim` has the queue):",
+        f"  {AGENT_RECIPE[0]}",
         "`timer help COMMAND` explains one. Every command takes --json.",
     ]
 
@@ -119,10 +151,12 @@ def command_help(operation: Operation) -> list[str]:
     args = [*operation.args, *flags.own_flags(operation)]
     args.sort(key=lambda arg: arg.form != POSITIONAL)
     rows = [(spelt(arg), explained(arg)) for arg in args if not arg.hidden]
+    recipe = ["", "Agent recipe:", *(f"  {line}" for line in AGENT_RECIPE)]
     return [
         *textwrap.wrap(operation.summary, _WIDTH),
         "",
         *_examples([*_SHORT_EXAMPLES.get(operation.name, ()), operation.example]),
+        *(recipe if operation.name == "claim" else ()),
         "",
         f"Usage: {usage(operation)}",
         "",

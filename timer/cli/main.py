@@ -66,12 +66,14 @@ def _dispatch(argv: list[str], ctx: Context, as_json: bool) -> int:
         from timer.cli import help
 
         return help.respond(parser.before_dashes(argv))
-    operation, words = short_forms.resolve(argv)
+    operation, words = short_forms.resolve(short_forms.settled(ctx, argv))
     ctx.say, ctx.owns_process = output.remark, True
-    given = parser.parse(operation, words)
+    given, note = _parse(operation, words, ctx)
     own = [(arg, given.pop(arg.name)) for arg in flags.own_flags(operation) if arg.name in given]
     _read_stdin_arguments(operation, given)
     args = operation.bind(given, as_flags=True)
+    if note:
+        output.remark(f"timer: {note}")
     if own:
         return flags.run_with(*own[0], operation, ctx, args, as_json=as_json)
     if not as_json:
@@ -87,6 +89,20 @@ def _dispatch(argv: list[str], ctx: Context, as_json: bool) -> int:
     if result is not None:
         output.json_line(result)
     return int(operation.is_diagnosis and isinstance(result, dict) and not result["ok"])
+
+
+def _parse(
+    operation: Operation, words: list[str], ctx: Context
+) -> tuple[dict[str, Any], str | None]:
+    """The arguments, and a note if a command to run seems to be among them."""
+    may_hold_command = operation.name in ("at", "every", "cron") or (
+        operation.name == "start" and "--" in words
+    )
+    if not may_hold_command:
+        return parser.parse(operation, words), None
+    from timer.cli import run_lines
+
+    return run_lines.parse(operation, words, ctx.env)
 
 
 def _warn_of_config(ctx: Context) -> None:

@@ -5,8 +5,12 @@ Each rule turns the words into arguments by name, or returns None to leave them 
 
 from __future__ import annotations
 
+from timer.cli import labels
 from timer.commands.operation import POSITIONAL
 from timer.core.durations import leading_words
+from timer.core.errors import invalid
+from timer.core.value_types import FLAG
+from timer.core.wording import quoted
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -18,31 +22,73 @@ if TYPE_CHECKING:
     Values = Mapping[str, Any] | None
 
 
-def _start(words: list[str], flags: Container[str]) -> Values:
-    count = leading_words(words)
-    if count == len(words):
+# The argument that takes the time, and the one that takes the label.
+_TIMED = {
+    "start": ("duration", "label"),
+    "at": ("when", "name"),
+    "every": ("interval", "name"),
+    "cron": ("expression", "name"),
+}
+# A label may follow these and their values. After any other, a word may be the rest of the value.
+_SHORT_VALUES = ("--from", "--until", "--times", "--tz", "--missed", "--max-unacked")
+
+
+def _timed(command: str, words: list[str], given: Container[str], flags: list[str]) -> Values:
+    if command == "at" and _is_limit_message(words):
+        is_labelled = len(words) == 2 and " " in words[0]
+        return {"when": words[0], "name": words[1]} if is_labelled else {"when": " ".join(words)}
+    if command == "cron":
+        reading = _after_expression(words, flags)
+    elif "label" in given:
+        is_all_time = command != "start" or leading_words(words) == len(words)
+        return {_TIMED[command][0]: " ".join(words)} if is_all_time else None
+    elif command != "start":
+        from timer.cli import calendar_labels
+
+        reading = calendar_labels.split(command, words, flags)
+    elif count := leading_words(words):
+        reading = labels.Reading(command, words[:count], words[count:], flags)
+        labels.check_duration(reading)
+    elif cut := labels.trailing_duration(words):
+        reading = labels.Reading(command, words[cut:], words[:cut], flags)
+        if not labels.is_amount(reading.time) and len(words) > 2:
+            return None  # The number may be part of the label: `start chapter one 2`.
+    else:
         return {"duration": " ".join(words)}
-    if not count or "label" in flags:
-        return None
-    return {"duration": " ".join(words[:count]), "label": " ".join(words[count:])}
+    values = (" ".join(reading.time), " ".join(reading.label))
+    return {name: value for name, value in zip(_TIMED[command], values, strict=True) if value}
 
 
-def _every(words: list[str], flags: Container[str]) -> Values:
-    return {"interval": " ".join(words)} if leading_words(words) == len(words) else None
+def _is_limit_message(words: list[str]) -> bool:
+    from timer.core import clock_phrases
+
+    if clock_phrases.scan(" ".join(words))[0].keys() & {"time", *clock_phrases.KINDS_OF_DAY}:
+        return False
+    from timer.core import usage_limits
+
+    text = " ".join(words)
+    return usage_limits.is_limit(text) or usage_limits.names_a_reset(text)
 
 
-def _at(words: list[str], flags: Container[str]) -> Values:
-    from timer.core.clock_phrases import split_label
+def _after_expression(words: list[str], flags: list[str]) -> labels.Reading:
+    if " " not in words[0] and not words[0].startswith("@"):
+        hint = "put it in quotes, as in `timer cron '0 9 * * mon-fri' standup`"
+        raise invalid("the cron expression must be one word", hint)
+    from timer.cli import calendar_labels
 
-    return dict(zip(("when", "name"), split_label(words), strict=False))
+    reading = labels.Reading("cron", words[:1], words[1:], flags)
+    calendar_labels.check_zone(reading)
+    return reading
 
 
 def _extend(words: list[str], flags: Container[str]) -> Values:
     if "key" in flags or "id" in flags:
         return {"duration": " ".join(words)}
-    for cut in range(1, len(words)):
-        if leading_words(words[cut:]) == len(words) - cut:
-            return {"ident": " ".join(words[:cut]), "duration": " ".join(words[cut:])}
+    if leading_words(words) == len(words) and not labels.is_amount(words[:1]):
+        return {"duration": " ".join(words)}
+    if cut := labels.trailing_duration(words):
+        name = words[: cut - (cut > 1 and words[cut - 1] == "by")]
+        return {"ident": " ".join(name), "duration": " ".join(words[cut:])}
     if not (count := leading_words(words)):
         return None
     label = {"ident": " ".join(words[count:])} if words[count:] else {}
@@ -58,12 +104,9 @@ def _blockers(words: list[str], flags: Container[str]) -> Values:
 
 
 _RULES: dict[str, Callable[[list[str], Container[str]], Values]] = {
-    "start": _start,
-    "every": _every,
-    "at": _at,
     "extend": _extend,
     "task set-deps": _blockers,
-    **dict.fromkeys(("status", "cancel", "wait", "pause", "resume", "fire"), _label),
+    **dict.fromkeys(("status", "cancel", "wait", "pause", "resume", "fire", "runs"), _label),
 }
 
 
@@ -74,10 +117,48 @@ def read(
     tags = given.get("capability") if operation.name == "task worker" else None
     if tags and _has_run(argv, ["--capability", tags[-1], *words[1:]]):
         return {"worker": words[0], "capability": [*tags, *words[1:]]}
+    if operation.name in _TIMED:
+        return _around_flags(operation, words, given, argv)
     # Anywhere else, spare words after a flag may be the rest of its unquoted value.
     places = sum(arg.form == POSITIONAL for arg in operation.args)
     rule = _RULES.get(operation.name)
     return rule(words, given) if rule and (len(words) <= places or _has_run(argv, words)) else None
+
+
+def _around_flags(
+    operation: Operation, words: list[str], given: Mapping[str, Any], argv: list[str]
+) -> Values:
+    """The time and the label, side by side or as in `every 2 weeks --from mon 7am bins`."""
+    command = operation.name
+    for start in range(len(argv)):
+        if argv[start : start + len(words)] == words:
+            return _timed(command, words, given, argv[:start] + argv[start + len(words) :])
+    cut = next(index for index, word in enumerate(words) if argv[index] != word)
+    time, rest = words[:cut], words[cut:]
+    start = next((at for at in range(len(argv), cut, -1) if argv[at:][: len(rest)] == rest), 0)
+    flags = argv[cut:start] + argv[start + len(rest) :]
+    valued = {arg.spelling for arg in operation.args if arg.type is not FLAG}
+    flag = argv[start - 2] if start > 1 and argv[start - 2] in valued else None
+    is_clear = flag is None or flag in _SHORT_VALUES or " " in argv[start - 1]
+    if not (time and start and (is_clear or (command == "at" and len(words) == 2))):
+        if len(words) > 2 or command in ("start", "at"):
+            return None
+        hint = "quote a value that has spaces, and put a label before the flags"
+        raise invalid(f"unrecognized arguments: {quoted(words[-1])}", hint)
+    if command == "start":
+        return None
+    bound = {}
+    if flag in ("--from", "--until") and (count := _rest_of_value(argv[start - 1], rest)):
+        bound[flag[2:]], rest = " ".join([argv[start - 1], *rest[:count]]), rest[count:]
+    return {**(_timed(command, time + rest, given, flags) or {}), **bound}
+
+
+def _rest_of_value(value: str, words: list[str]) -> int:
+    """How many of the words go on with the value: `--until 30 minutes`, `--from mon 7am`."""
+    from timer.cli import calendar_labels
+
+    whole = [value, *words]
+    return max(leading_words(whole), calendar_labels.leading_words("at", whole), 1) - 1
 
 
 def _has_run(argv: list[str], run: list[str]) -> bool:

@@ -41,10 +41,7 @@ class Row:
 
 
 def span(seconds: float, *, round_up: bool = True) -> str:
-    if seconds < _DAY:
-        return show(seconds, round_up=round_up)
-    minutes = int(seconds // 60)
-    return f"{minutes // 1440}d {minutes // 60 % 24:02}h {minutes % 60:02}m"
+    return show(seconds, "d" if seconds >= _DAY else None, round_up=round_up)
 
 
 def clock_time(tx: StoreWorld, instant: float) -> str:

@@ -3,44 +3,83 @@
 from __future__ import annotations
 
 from timer import commands
-from timer.core.durations import leading_words
+from timer.cli import labels
+from timer.core.durations import is_unit, leading_words
 from timer.core.errors import TimerError, invalid
 from timer.core.wording import did_you_mean, quoted
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from timer.commands.context import Context
     from timer.commands.operation import Operation
 
 STOPWATCH_SHORTCUTS = ("lap", "reset")
 # What a family's name means by itself.
 _DEFAULT_ACTIONS = {"config": "list", "dead": "list", "service": "status", "task": "status"}
-# What other tools call it.
+# What other tools call it. These work.
+ALIASES = {"ls": "list", "rm": "cancel", "stop": "cancel", "snooze": "extend"}
+OTHER_WORDS = (*STOPWATCH_SHORTCUTS, *ALIASES, "remind", "help")
+# These get a hint.
 _SYNONYMS = {
-    **dict.fromkeys(("stop", "rm", "remove", "delete", "kill"), "cancel"),
-    **dict.fromkeys(("snooze", "add"), "extend"),
-    "ls": "list",
+    **dict.fromkeys(("remove", "delete", "kill"), "cancel"),
+    "add": "extend",
     "show": "status",
     "version": "--version",
 }
+# Commands that came after people could have taken their names for labels. A label keeps its name.
+_NEWER_WORDS = (*ALIASES, "remind", "run", "logs", "import", "report")
+
+
+def settled(ctx: Context, argv: list[str]) -> list[str]:
+    """The line, with whatever depends on the store decided."""
+    words = _leading_words(argv)
+    if not words or words[0] not in _NEWER_WORDS or not meaning(words[0]):
+        return argv
+    if words[1:] and words[0] not in ("stop", "snooze"):
+        return argv
+    from timer.cli import aliases
+
+    return aliases.settle(ctx, words, argv[len(words) :], ALIASES.get(words[0], words[0]))
 
 
 def resolve(argv: list[str]) -> tuple[Operation, list[str]]:
     """The operation that the words call for, and the words that are its arguments."""
     if not argv:
         return commands.find("list"), ["--hint-if-empty"]
-    first, rest = argv[0], argv[1:]
+    first, rest = ALIASES.get(argv[0], argv[0]), argv[1:]
     if first in STOPWATCH_SHORTCUTS:
         return commands.find(f"stopwatch {first}"), rest
     if first in commands.FAMILIES:
         return _in_family(first, rest)
     words = _leading_words(argv)
-    if words and (count := leading_words(words)):
-        duration, label = " ".join(words[:count]), " ".join(words[count:])
-        named = f"--label={label}" if words[count:] else f"--fallback-label={duration} timer"
-        return commands.find("start"), [duration, named, *argv[len(words) :]]
+    flags = argv[len(words) :]
+    if reading := _reading(words, flags):
+        time, label = " ".join(reading.time), " ".join(reading.label)
+        if label:
+            flags = [f"--label={label}", *flags]
+        elif reading.command == "start":
+            flags = [f"--fallback-label={time} timer", *flags]
+        return commands.find(reading.command), [time, *flags]
     if len(words) > 1:
-        raise _neither(words)
+        raise _neither(words, flags)
     return commands.find("status"), argv
+
+
+def _reading(words: list[str], flags: list[str]) -> labels.Reading | None:
+    """The time and the label in a line that names no command."""
+    count = leading_words(words) if words else 0
+    countdown = labels.Reading("start", words[:count], words[count:], flags)
+    if words[:1] == ["remind"] or (words[1:] and labels.may_be_on_the_calendar(countdown)):
+        from timer.cli import sentences
+
+        if words[0] == "remind":
+            return sentences.reminder(words[1:], flags)
+        if reading := sentences.on_the_calendar(words, flags):
+            return reading
+    if not count:
+        return None
+    labels.check_duration(countdown)
+    return countdown
 
 
 def _leading_words(argv: list[str]) -> list[str]:
@@ -54,7 +93,7 @@ def command_like(word: str) -> str | None:
     if word in _SYNONYMS:
         return f"did you mean {quoted(_SYNONYMS[word])}?"
     # A slip keeps the first letter. Without that, "rice" passes for "service".
-    known = (*commands.FAMILIES, *STOPWATCH_SHORTCUTS, "help")
+    known = (*commands.FAMILIES, *OTHER_WORDS)
     return did_you_mean(word, [name for name in known if name[0] == word[:1].lower()])
 
 
@@ -78,10 +117,11 @@ def with_suggestion(error: TimerError, argv: list[str]) -> TimerError:
 
 
 def _as_clock_time(words: list[str]) -> str | None:
-    from timer.core.clock_phrases import starts_with_time
+    from timer.cli.advice import typed
+    from timer.core.clock_phrases import scan
 
-    is_time = starts_with_time(" ".join(words))
-    return f"for a clock time, use `timer at {' '.join(words)}`" if is_time else None
+    is_time = "time" in scan(" ".join(words))[0]
+    return f"for a clock time, use {typed(['at', *words])}" if is_time else None
 
 
 def meaning(label: str, kind: str = "timer") -> str | None:
@@ -90,7 +130,7 @@ def meaning(label: str, kind: str = "timer") -> str | None:
         return "a flag"
     if kind == "stopwatch":
         return "a command" if label in _actions("stopwatch") else None
-    if label in commands.FAMILIES or label in (*STOPWATCH_SHORTCUTS, "help"):
+    if label in commands.FAMILIES or label in OTHER_WORDS:
         return "a command"
     return "a duration" if leading_words([label]) else None
 
@@ -99,21 +139,24 @@ def _actions(word: str) -> list[str]:
     return [operation.name.partition(" ")[2] for operation in commands.family(word)]
 
 
-def _neither(words: list[str]) -> Exception:
+def _neither(words: list[str], flags: list[str]) -> Exception:
+    from timer.cli.advice import typed
+
     word, hint = words[0], _as_clock_time(words)
-    if word[:1].isdigit():
+    is_vague = word in ("a", "few", "couple") and any(map(is_unit, words))
+    if word[:1].isdigit() or is_vague:
         hint = hint or "write it like 45s, 10m, 1h30m or 2d"
-        return invalid(f"invalid duration {quoted(word)}", hint)
+        return invalid(f"invalid duration {quoted(' '.join(words) if is_vague else word)}", hint)
     if hint is None:
         hint = command_like(word)
-        if leading_words(words[-1:]):
-            order = f"timer {words[-1]} {' '.join(words[:-1])}"
+        if cut := labels.trailing_duration(words):
+            order = typed([*words[cut:], *words[:cut], *flags]).strip("`")
             hint = (
                 f"{hint} To start a timer: {order}"
                 if hint
                 else f"the duration comes first: {order}"
             )
-    hint = hint or f"see `timer --help`, or for a timer, `timer status {' '.join(words)}`"
+    hint = hint or f"see `timer --help`, or for a timer, {typed(['status', *words])}"
     return invalid(f"{quoted(word)} is neither a command nor a duration", hint)
 
 

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from timer.commands import common
-from timer.commands.operation import Arg, Operation, reply
+from timer.commands import common, lookup
+from timer.commands.operation import POSITIONAL, Arg, Operation, reply
 from timer.core import schedules, value_types
 from timer.core.names import fold, key_of
+from timer.core.record_kinds import SCHEDULED
 from timer.core.schedules import ledger
 from timer.store import presence
 from timer.store.documents.ledger import runs as ledger_runs
@@ -35,6 +36,7 @@ def _not_firing(tx: StoreWorld, live: Schedule) -> Json | None:
     "runs",
     "Show what became of each slot of a schedule, newest first.",
     [
+        Arg("ident", value_types.NAME, "Only this schedule's: its label or key.", POSITIONAL),
         Arg("key", value_types.NAME, "Only this schedule's."),
         Arg("limit", value_types.COUNT, "Only the newest so many."),
         Arg("stats", value_types.FLAG, "Counts for each job and owner instead."),
@@ -48,6 +50,8 @@ def _not_firing(tx: StoreWorld, live: Schedule) -> Json | None:
 def runs(ctx: Context, args: Args) -> Reply:
     namespace = ctx.namespace(args)
     with ctx.read() as tx:
+        if args.ident and not args.key:
+            args.key = key_of(lookup.by_ident(tx, SCHEDULED, namespace, args.ident))
         found = [run for run in ledger_runs(tx) if run.get("namespace") == namespace]
         live = {s["key"]: s for s in tx.state["series"] if s["namespace"] == namespace}
         idle = [view for one in live.values() if (view := _not_firing(tx, one))]

@@ -4,34 +4,56 @@ from __future__ import annotations
 
 from timer.commands import common
 from timer.commands.operation import POSITIONAL, Arg, Operation, reply
+from timer.commands.timers import make_label_unique
 from timer.core import durations, schedules, timers, value_types
 from timer.core.durations import NEVER, Duration
-from timer.core.errors import invalid
+from timer.core.errors import TimerError, invalid
+from timer.core.names import key_of
 from timer.core.schedules import lifecycle, options, slots
 from timer.core.wording import quoted
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Mapping
+    from typing import Any
+
     from timer.commands.context import Context
     from timer.commands.operation import Args, Reply
     from timer.core.records import Address, Json, Schedule, ScheduleSpec
     from timer.store.world import StoreWorld
 
 
-def _window(what: str, value: object) -> object:
-    forever = isinstance(value, str) and value.strip().lower() == "forever"
-    return "forever" if forever else value_types.DURATION.convert(what, value)
+def _recurrence(what: str, value: object) -> Json:
+    try:
+        return {"every": value_types.DURATION.convert(what, value)}
+    except TimerError:
+        if not isinstance(value, str):
+            raise
+    from timer.core import recurrence
+
+    return recurrence.timing(value)
 
 
+def _moment(what: str, value: object) -> object:
+    """A duration, or else text for `_instant`: a clock time can only be read once it is now."""
+    try:
+        return value_types.DURATION.convert(what, value)
+    except TimerError:
+        if not isinstance(value, str) or not value.strip():
+            raise
+    return "forever" if value.strip().lower() == "forever" else value
+
+
+# Its value is the `timing` that `spec_from` takes.
+RECURRENCE = value_types.ValueType("DURATION", {"type": "string"}, _recurrence)
+_MOMENT = value_types.ValueType("DURATION", {"type": "string"}, _moment)
 TZ = Arg("tz", value_types.NAME, "IANA zone; else schedules.default_timezone, else the machine's.")
+_NAME = Arg("name", value_types.NAME, "Its label.", POSITIONAL)
 _DRY_RUN = Arg("dry_run", value_types.FLAG, "Show when it would fire, and store nothing.")
 SCHEDULE = (
     common.LABEL,
-    Arg(
-        "until",
-        value_types.ValueType("DURATION", {"type": "string"}, _window),
-        "Its lifetime, or forever.",
-    ),
+    Arg("from", value_types.NAME, "When it starts: a date, a time or a duration from now."),
+    Arg("until", _MOMENT, "Its lifetime, a date or time, or forever."),
     Arg("times", value_types.COUNT, "End after this many ticks."),
     Arg("max_unacked", value_types.COUNT, "Pause at this many unacknowledged ticks (every: 3)."),
     Arg("missed", options.MISSED, "Slots that passed unseen: fire once, skip, or all."),
@@ -53,12 +75,12 @@ _SCHEDULE_EVENTS = ("started", "existing", "replaced")
     [
         Arg(
             "when",
-            value_types.NAME,
-            "Such as 17:30, 'fri 9am' or 2027-05-06T10:00.",
+            value_types.MESSAGE,
+            "Such as 17:30, 'fri 9am', 2027-05-06T10:00 or an agent's usage-limit message.",
             POSITIONAL,
             required=True,
         ),
-        Arg("name", value_types.NAME, "Its label.", POSITIONAL),
+        _NAME,
         TZ,
         _DRY_RUN,
         common.LABEL,
@@ -73,42 +95,77 @@ _SCHEDULE_EVENTS = ("started", "existing", "replaced")
     starts_timer=True,
 )
 def at(ctx: Context, args: Args) -> Reply:
-    from timer.core import clock_times
-
     clock = ctx.store.clock
-    if args.name and args.label:
-        both = f"{quoted(args.name)} and {quoted(args.label)}"
-        raise invalid(f"the timer has two labels, {both}", "give one")
-    address = common.address(ctx, args, args.name or args.key or f"{args.when} timer"[:256])
-    zone = args.tz or ctx.settings["schedules.default_timezone"]
-    due_at = clock_times.resolve(args.when, clock.now(), clock.zone, zone, strict=bool(args.tz))
+    label = _label(args)
+    due_at, usual_label = _deadline(ctx, args)
+    address = common.address(ctx, args, label or args.key or usual_label)
     if args.dry_run:
         left = durations.rounded(due_at - clock.now())
         return reply("preview", kind="timer", due_at=clock.iso(due_at), remaining_seconds=left)
     with ctx.write() as tx:
+        if not (label or args.key):
+            make_label_unique(tx, address)
         duration = Duration(max(0, due_at - tx.now), due_at - tx.now)
         started = timers.start(tx, address, duration, restart=args.restart, by_deadline=True)
         return common.created(tx, timers.view(tx, *started), address["ref"])
 
 
+def _label(args: Args) -> str | None:
+    if args.name and args.label:
+        both = f"{quoted(args.name)} and {quoted(args.label)}"
+        raise invalid(f"it has two labels, {both}", "give one")
+    label: str | None = args.name or args.label
+    return label
+
+
+def _deadline(ctx: Context, args: Args) -> tuple[float, str]:
+    """The instant that `at` is given, and a label for a timer that has none."""
+    from timer.core import clock_times
+
+    clock, now = ctx.store.clock, ctx.store.clock.now()
+    zone = args.tz or ctx.settings["schedules.default_timezone"]
+    try:
+        due_at = clock_times.resolve(args.when, now, clock.zone, zone, strict=bool(args.tz))
+        return due_at, f"{args.when} timer"[:256]
+    except TimerError:
+        from timer.core import usage_limits
+
+        if not usage_limits.is_limit(args.when) and not usage_limits.names_a_reset(args.when):
+            raise
+    # The host wrote it in the machine's zone, whatever the default for schedules is.
+    reset = usage_limits.reset_at(args.when, now, lambda name: clock.zone(name or args.tz))
+    if reset is None or reset - now > durations.MAX_SECONDS:
+        hint = "give the time yourself, as in `timer at 16:15`"
+        raise invalid("the message does not say clearly when the limit ends", hint)
+    return reset, "limit reset"
+
+
 @Operation(
     "every",
-    "Start a schedule that ticks at an interval.",
+    "Start a schedule that ticks at an interval, or on days given in words.",
     [
-        Arg("interval", value_types.DURATION, "Time between ticks.", POSITIONAL, required=True),
-        Arg("key", value_types.NAME, common.KEY.help, required=True),
+        Arg("interval", RECURRENCE, "Such as 15m or 'weekday at 9am'.", POSITIONAL, required=True),
+        _NAME,
+        common.KEY,
+        TZ,
+        _DRY_RUN,
         *SCHEDULE,
     ],
     example='timer every 2m --until 30m --key deploy-check --message "Read the status" --json',
-    events=_SCHEDULE_EVENTS,
+    events=(*_SCHEDULE_EVENTS, "preview"),
     errors=("conflict", "owner_mismatch"),
 )
 def every(ctx: Context, args: Args) -> Reply:
-    if args.until is None and args.times is None:
+    label, timing = _label(args), args.interval
+    if args.dry_run:
+        return _preview(ctx, args, timing)
+    # An agent's poll costs a turn each time, so it has to say that it means no end.
+    if (args.key or ctx.is_confined) and args.until is None and args.times is None:
         raise invalid("every needs --until or --times", "for no end, pass --until forever")
-    if isinstance(args.until, float) and args.interval > args.until:
-        raise invalid("the interval is longer than --until", "it would never tick")
-    return _start(ctx, args, every=args.interval)
+    if args.key is None and args.missed is None:
+        args.missed = "once"  # Nobody wants a night's reminders to stretch all at once.
+    usual_label = in_words({"interval_seconds": timing.get("every"), **timing})[:256]
+    return _start(ctx, args, label or args.key or usual_label, timing)
 
 
 @Operation(
@@ -122,10 +179,10 @@ def every(ctx: Context, args: Args) -> Reply:
             POSITIONAL,
             required=True,
         ),
+        _NAME,
         common.KEY,
         TZ,
         _DRY_RUN,
-        Arg("from", value_types.NAME, "With --dry-run: preview from this instant."),
         Arg("count", value_types.number(1, 1000, whole=True), "How many fires to show.", default=5),
         *SCHEDULE,
     ],
@@ -134,35 +191,52 @@ def every(ctx: Context, args: Args) -> Reply:
     errors=("conflict", "owner_mismatch"),
 )
 def cron(ctx: Context, args: Args) -> Reply:
-    start_text = getattr(args, "from")
-    if not args.dry_run:
-        if start_text:
-            raise invalid("--from only moves a preview", "add --dry-run, or leave it out")
-        if args.key is None:
-            from timer.core.cron import parse
+    timing = {"cron": args.expression}
+    if args.dry_run:
+        return _preview(ctx, args, timing, after_start=True)
+    if not (label := _label(args) or args.key):
+        from timer.core.cron import parse
 
-            parse(args.expression)  # A wrong expression is the more useful thing to hear of.
-            raise invalid("cron needs --key", "name the schedule, or preview it with --dry-run")
-        return _start(ctx, args, cron=args.expression)
-    from timer.core import clock_times
+        parse(args.expression)  # A wrong expression is the more useful thing to hear of.
+        hint = "put a name after the expression, or preview it with --dry-run"
+        raise invalid("cron needs --key or a label", hint)
+    return _start(ctx, args, label, timing)
 
+
+def _preview(ctx: Context, args: Args, timing: Json, *, after_start: bool = False) -> Json:
+    """Unlike the schedule itself, a preview goes back to a start that has passed."""
     ctx.store.config.checked()
     with ctx.peek() as tx:
-        spec = spec_from(ctx, tx, args, {"cron": args.expression})
-        since = tx.now
-        if start_text:
-            zone = spec["timezone"]
-            since = clock_times.resolve(start_text, tx.now, tx.zone, zone, allow_past=True)
-        end = since + (spec["window_seconds"] or NEVER)
-        count = min(args.count, spec.get("times", args.count))
+        spec = spec_from(ctx, tx, args, timing)
+        since = spec["starts_at"] - (0 if after_start else 0.001) if "starts_at" in spec else tx.now
+        end = NEVER if spec["window_seconds"] is None else tx.now + spec["window_seconds"] + 0.0005
+        count = min(getattr(args, "count", 5), spec.get("times", 1000))
         outlook = _outlook(tx, spec, slots.after(tx, spec, since), end, count)
-        return reply("preview", kind="series", **schedules.settings_view(spec), **outlook)
+        settings = schedules.settings_view(spec)
+        if "starts_at" in spec:
+            settings["starts_at"] = tx.iso(spec["starts_at"])
+        return reply("preview", kind="series", **settings, **outlook)
 
 
 def spec_from(ctx: Context, tx: StoreWorld, args: Args, timing: Json) -> ScheduleSpec:
-    given = {**vars(args), **timing, "until": None if args.until == "forever" else args.until}
-    gate = args.gate and ctx.stored_command(args.gate)
-    spec = options.build(given, tx.default_zone, gate)
+    """`timing` is a value of RECURRENCE, or has just `every` or `cron`."""
+    given = {**vars(args), **timing, "until": None}
+    if getattr(args, "tz", None) not in (None, given.get("tz")):
+        raise invalid(f"the schedule names the zone {given['tz']}, but --tz is {args.tz}")
+    spec = options.build(given, tx.default_zone, args.gate and ctx.stored_command(args.gate))
+    zone = spec.get("timezone") or given.get("tz") or tx.settings["schedules.default_timezone"]
+    interval = spec["interval_seconds"]
+    # `every 2 weeks at 7am --from monday` has half of its start in each.
+    if start := " ".join(filter(None, (getattr(args, "from", None), timing.get("from")))):
+        spec["starts_at"] = _start_of(tx, start, zone)
+        if interval and not interval % 86400:
+            spec["timezone"] = zone or tx.default_zone()
+    if isinstance(args.until, float):
+        if interval and interval > args.until and not start:
+            raise invalid("the interval is longer than --until", "it would never tick")
+        spec["window_seconds"] = spec.get("starts_at", tx.now) - tx.now + args.until
+    elif args.until not in (None, "forever"):
+        spec["window_seconds"] = _end_of(tx, args.until, zone, spec.get("starts_at")) - tx.now
     if slots.after(tx, spec, tx.now) == NEVER:
         raise invalid(
             f"{quoted(spec['cron'])} never fires in {spec['timezone']}:"
@@ -170,6 +244,36 @@ def spec_from(ctx: Context, tx: StoreWorld, args: Args, timing: Json) -> Schedul
             "choose another hour",
         )
     return spec
+
+
+def _start_of(tx: StoreWorld, text: str, zone: str | None) -> float:
+    from timer.core import clock_times
+
+    delay = _moment("--from", text)
+    if isinstance(delay, float) and not text.isdigit():
+        return tx.now + delay
+    return clock_times.resolve(text, tx.now, tx.zone, zone, allow_past=True)
+
+
+def _end_of(tx: StoreWorld, text: str, zone: str | None, start: float | None) -> float:
+    """`--from 'mon 9am' --until 17:00` ends on that Monday."""
+    from timer.core import clock_times
+
+    words = text.split()
+    if durations.leading_words(words) == len(words) and ":" not in text:
+        durations.parse(text)  # It is meant as a duration, so say what is wrong with it as one.
+    return clock_times.last_moment(text, tx.now, tx.zone, zone, start)
+
+
+def in_words(spec: Mapping[str, Any]) -> str:
+    """How often a schedule ticks, as a person would say it."""
+    if "cron" not in spec:
+        length = durations.in_words(spec["interval_seconds"])
+        return f"every {length.removeprefix('1 ') if length.count(' ') == 1 else length}"
+    from timer.core.cron import parse
+    from timer.core.cron_words import describe
+
+    return describe(parse(spec["cron"]))
 
 
 def _outlook(
@@ -181,18 +285,16 @@ def _outlook(
         return {"description": f"every {interval}", "next": list(map(tx.iso, upcoming))}
     from datetime import datetime
 
-    from timer.core.cron import parse
-    from timer.core.cron_words import describe
-
     zone = tx.zone(spec["timezone"])
     return {
-        "description": f"{describe(parse(spec['cron']))} ({spec['timezone']})",
+        "description": f"{in_words(spec)} ({spec['timezone']})",
         "next": [datetime.fromtimestamp(slot // 1, zone).isoformat() for slot in upcoming],
     }
 
 
-def _start(ctx: Context, args: Args, **timing: object) -> Json:
-    address = common.address(ctx, args)
+def _start(ctx: Context, args: Args, label: str, timing: Json) -> Json:
+    address = common.address(ctx, args, label)
+    address["key"] = args.key or label
     ctx.store.config.checked()
     with ctx.write() as tx:
         return start(ctx, tx, args, address, spec_from(ctx, tx, args, timing))[1]
@@ -202,6 +304,9 @@ def start(
     ctx: Context, tx: StoreWorld, args: Args, address: Address, spec: ScheduleSpec
 ) -> tuple[Schedule, Json]:
     """The schedule that is now live under this key, and the reply that says so."""
+    old = timers.schedule_with_key(tx, address["namespace"], key_of(address))
+    if old and not args.replace:
+        _keep_equal_bounds(tx, old, spec)
     started, happened = lifecycle.start(tx, address, spec, replace=args.replace)
     notes: Json = {}
     if "gate" in started:
@@ -223,3 +328,17 @@ def start(
     )
     view = {**schedules.view(tx, started, happened), **outlook, **notes}
     return started, common.created(tx, view, address["ref"])
+
+
+def _keep_equal_bounds(tx: StoreWorld, old: Schedule, spec: ScheduleSpec) -> None:
+    """The same `--from mon` or `--until 17:00`, given again later, is the same schedule."""
+    is_same_start = (
+        "starts_at" in old
+        and "starts_at" in spec
+        and abs(slots.after(tx, old, tx.now) - slots.after(tx, spec, tx.now)) < 0.001
+    )
+    if is_same_start:
+        spec["starts_at"] = old["starts_at"]
+    window = spec["window_seconds"]
+    if window and abs(tx.now + window - schedules.window_end(old)) < 0.002:
+        spec["window_seconds"] = old["window_seconds"]

@@ -11,7 +11,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from timer.commands.context import Context
     from timer.commands.operation import Args, Reply
-    from timer.core.records import Json, Scheduled
+    from timer.core.records import Address, Json, Scheduled
     from timer.store.world import StoreWorld
 
 
@@ -47,8 +47,18 @@ def start(ctx: Context, args: Args) -> Reply:
             and tx.names.find("label", address["namespace"], address["label"])
         ):
             address["label"] = args.key  # Two keys must not collide on a label that nobody chose.
+        if args.fallback_label and not (args.key or args.label):
+            make_label_unique(tx, address)
         timer, happened = timers.start(tx, address, args.duration, restart=args.restart)
         return common.created(tx, timers.view(tx, timer, happened), address["ref"])
+
+
+def make_label_unique(tx: StoreWorld, address: Address) -> None:
+    """A label that nobody chose must not stand in the way: the second `10m timer` is `-2`."""
+    label, number = address["label"], 1
+    while tx.names.find("label", address["namespace"], address["label"]):
+        number += 1
+        address["label"] = f"{label[:250]}-{number}"
 
 
 @Operation(

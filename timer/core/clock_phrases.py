@@ -4,63 +4,91 @@ from __future__ import annotations
 
 import re
 
+from timer.core import durations, number_words
 from timer.core.errors import TimerError, invalid
 from timer.core.wall_clock import MONTH_NUMBERS, WEEKDAY_NUMBERS
 from timer.core.wording import quoted
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Sequence
 
     Phrase = dict[str, re.Match[str]]
+    Pieces = Sequence[tuple[str, str]]
 
 EXAMPLES = "write it like 17:30, 9am, 'tomorrow 9am', 'fri 17:00' or 2027-05-06T10:00"
-_MAX_LENGTH = 256
-_MAX_TIME_WORDS = 12
-_TIME_WORDS = ("next", "every", "days", "weeks", "afternoon", "evening", "night")
-_MONTH = rf"(?P<month>{'|'.join(MONTH_NUMBERS)})\b\.?"
-_DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th)?\b"
-_T = r"(?:t(?=\d)|(?![\w/-]))"
-_END = r"(?![^\s,)\]])"
+DAYS_AHEAD = {
+    "yesterday": -1,
+    **dict.fromkeys(("today", "tdy", "tonight", "tonite"), 0),
+    **dict.fromkeys(("tomorrow", "tomorow", "tommorow", "tommorrow", "2morrow", "2moro"), 1),
+    **dict.fromkeys(("tmrw", "tmr", "tmw", "tmro", "tomo", "tomoz"), 1),
+    "day after tomorrow": 2,
+}
+KINDS_OF_DAY = {"day", "weekday", "date", "numeric date", "day of the month", "wait"}
+MAX_LENGTH = 256
+
+END = r"(?![^\s,)\]])"
+MONTH = rf"(?P<month>{'|'.join(MONTH_NUMBERS)})\b"
+DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th)?"
+UNIT = rf"(?:{'|'.join((*durations.UNITS, *durations.UNEVEN_UNITS))})(?![a-z])"
+_AMOUNT = rf"(?:(?:[\d./]+(?![\d./])|(?:an?|and|of|half|quarters?)\b) ?)+{UNIT}"
+LENGTH = rf"(?:(?:{_AMOUNT}(?:,? (?=.)|(?=\d)))*{_AMOUNT}(?: and a half)?)"
+PART = r"(?P<lead>in the |this |(?<=at ))?(?P<part>morning|afternoon|evening|night)s?" + END
 _AREAS = (
     "africa|america|antarctica|arctic|asia|atlantic|australia|brazil|canada|chile|etc|europe"
     "|indian|mexico|pacific|us"
 )
+ZONE = rf"[(\[]?(?P<name>utc|gmt|z|(?:{_AREAS})/[\w/+-]+)[)\]]?{END}"
 _ABBREVIATIONS = (
     "[ecmp][sd]?t|[cew]es?t|a[cew][sd]t|ak[sd]t|nz[sd]t|[an][sd]t|[bhijk]st|msk|sgt|hkt|sast|brt"
 )
-_SPOKEN_ZONE = "(?:eastern|central|mountain|pacific)(?: standard| daylight)?(?: time)?"
+_T = r"(?:t(?=\d)|(?![\w/-]))"
+_PAST = r"(?:(?:a )?(?P<past>half past|quarter past|quarter to|\d\d?(?: minutes)? past) )?"
+_HOUR = r"(?P<hour>\d\d?)(?:(?:[:.]| (?!1[012]))?(?P<minute>\d\d)(?::(?P<second>\d\d))?)?"
+_OCLOCK = "(?: ?o.?clock)?"
 
 # The first pattern that fits wins. They are compiled when first tried, the commonest first.
-_PIECES = (
+PIECES = (
+    ("time", rf"{_PAST}{_HOUR}{_OCLOCK}(?: (?=.\.?m))?(?P<half>[ap])(?:\.?m)?{END}"),
     (
         "time",
-        r"(?P<hour>\d\d?)(?:[:.](?P<minute>\d\d)(?::(?P<second>\d\d))?)?"
-        r"(?: (?=.\.?m))?(?P<half>[ap])(?:\.?m\.?)?" + _END,
+        r"(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d(?:[.,]\d+)?))?(?=[z+-]|" + END + ")",
     ),
+    ("time", r"(?:12 ?)?(?P<word>noon|midday|midnight)" + END),
+    ("day", rf"(?:{'|'.join(DAYS_AHEAD)}){END}"),
     (
-        "time",
-        r"(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d(?:[.,]\d+)?))?(?=[z+-]|" + _END + ")",
+        "weekday",
+        rf"(?:(?P<which>this|next) )?(?:coming )?(?P<name>{'|'.join(WEEKDAY_NUMBERS)}){END}",
     ),
-    ("time", r"(?:12 ?)?(?P<word>noon|midday|midnight)" + _END),
-    ("day", r"(?:today|tonight|tomorrow|yesterday)" + _END),
-    ("weekday", rf"(?:(?P<which>this|next) )?(?P<name>{'|'.join(WEEKDAY_NUMBERS)})\.?{_END}"),
     ("date", r"(?P<year>\d{4})([-/.])(?P<month>\d\d?)\2(?P<day>\d\d?)" + _T),
     ("date", r"(?P<year>\d{4})(?P<month>\d\d)(?P<day>\d\d)t(?=\d)"),
     ("time", r"(?<=\dt)(?P<hour>\d\d)(?:(?P<minute>\d\d)(?P<second>\d\d)?)?(?![\d:])"),
-    ("date", rf"{_MONTH} ?{_DAY}(?![:.]\d| ?[ap]\.?m\b)"),
-    ("date", rf"{_DAY}(?: of | |-){_MONTH}(?:-(?P<year>\d{{4}}))?{_END}"),
-    ("year", r"(?:19|2[01])\d\d" + _END),
+    ("date", rf"{MONTH}\.? ?(?:the )?{DAY}\b(?![:.]\d| ?[ap]\.?m\b)"),
+    ("date", rf"{DAY}(?: of | |-)?{MONTH}(?:-(?P<year>\d{{4}}))?{END}"),
+    ("year", r"(?:19|2[01])\d\d" + END),
+    ("day of the month", rf"(?P<day>\d\d?)(?:st|nd|rd|th)(?: of (?P<which>the|next) month)?{END}"),
+    ("part of the day", PART),
+    (
+        "wait",
+        rf"(?:(?:now ?)?\+ ?|in |(?=.* from now))(?P<length>{LENGTH})(?: from now| time)?{END}",
+    ),
     (
         "offset",
         r"(?P<base>utc ?|gmt ?)?(?P<sign>[+-])(?P<hours>\d\d?)(?::?(?P<minutes>\d\d))?(?![\w:])",
     ),
-    ("zone", rf"[(\[]?(?P<name>utc|gmt|z|(?:{_AREAS})/[\w/+-]+)[)\]]?{_END}"),
-    ("abbreviation", rf"\(?(?:{_ABBREVIATIONS})\)?{_END}"),
-    ("numeric date", r"\d\d?(?:[/-]\d\d?(?:[/-]\d{2,4})?|\.\d\d?\.\d{0,4})" + _END),
+    ("zone", ZONE),
+    ("abbreviation", rf"\(?(?:{_ABBREVIATIONS})\)?{END}"),
+    (
+        "numeric date",
+        r"(?P<first>\d\d?)(?:/|[.-](?=\d\d?[.-]))(?P<second>\d\d?)"
+        rf"(?:[/.-](?P<year>\d\d|\d{{4}})|\.)?{END}",
+    ),
 )
-_FILLER = r"(?:[ ,]|(?:at|on|the) )*"
-_FLAGS = re.ASCII | re.IGNORECASE
+# Beside a part of the day, an hour needs no am or pm: `9 tonight`.
+_BARE_HOUR = ("time", rf"{_PAST}{_HOUR}{_OCLOCK}{END}")
+_PART_ANYWHERE = "morning|afternoon|evening|\\bnight|tonight|tonite"
+_FILLER = r"(?:[ ,]|(?:at|on|the|around|by|@) |@(?=\d))*"
+FLAGS = re.ASCII | re.IGNORECASE
 
 
 def refusal(typed: str, cause: str, hint: str) -> TimerError:
@@ -70,88 +98,75 @@ def refusal(typed: str, cause: str, hint: str) -> TimerError:
 
 def read(typed: str) -> Phrase:
     """The pieces of the text, by kind."""
-    text = " ".join(typed.split())
-    if not text or len(text) > _MAX_LENGTH:
-        raise refusal(typed, "it is too long" if text else "it is empty", EXAMPLES)
-    phrase: Phrase = {}
-    end = 0
-    for kind, piece in _pieces(text):
-        if kind in phrase:
-            raise refusal(typed, f"it has more than one {kind}", EXAMPLES)
-        phrase[kind], end = piece, piece.end()
-    if rest := text[end:].strip(" ,"):
+    if not typed.strip() or len(typed) > MAX_LENGTH:
+        raise refusal(typed, "it is too long" if typed.strip() else "it is empty", EXAMPLES)
+    phrase, rest = scan(typed)
+    if rest:
+        again = next(iter(scan(rest)[0]), None)
+        if again in phrase:
+            raise refusal(typed, f"it has more than one {again}", EXAMPLES)
         raise refusal(typed, *_diagnosis(rest))
     if "year" in phrase and "date" not in phrase:
         raise refusal(typed, *_diagnosis(phrase["year"][0]))
-    if "numeric date" in phrase:
-        cause = f"{quoted(phrase['numeric date'][0])} could have the day or the month first"
-        raise refusal(typed, cause, "write the date like 2027-03-04 or 'Mar 4'")
     return phrase
 
 
-def _pieces(text: str) -> Iterator[tuple[str, re.Match[str]]]:
-    """The pieces with which the text begins."""
-    position = 0
-    while filler := re.compile(_FILLER, _FLAGS).match(text, position):
-        if filler.end() == len(text):
-            return
-        for kind, pattern in _PIECES:
-            if piece := re.compile(pattern, _FLAGS).match(text, filler.end()):
-                yield kind, piece
-                position = piece.end()
-                break
-        else:
-            return
+def scan(typed: str, pieces: Pieces = PIECES) -> tuple[Phrase, str]:
+    """The pieces with which the text begins, one of each kind, and the text that is left."""
+    text = _tidy(typed[:MAX_LENGTH])
+    if pieces is PIECES and re.search(_PART_ANYWHERE, text, FLAGS):
+        pieces = (*PIECES, _BARE_HOUR)
+    phrase: Phrase = {}
+    end = 0
+    while (filler := re.compile(_FILLER, FLAGS).match(text, end)) and filler.end() < len(text):
+        tried = (
+            (kind, re.compile(shape, FLAGS).match(text, filler.end())) for kind, shape in pieces
+        )
+        kind, piece = next(((kind, piece) for kind, piece in tried if piece), ("", None))
+        if piece is None or kind in phrase:
+            break
+        phrase[kind], end = piece, piece.end()
+    return phrase, text[end:].strip(" ,")
+
+
+def _tidy(typed: str) -> str:
+    """Single spaces, digits for numbers, and no stop after a word (but the date `3.4.` has two)."""
+    text = " ".join(
+        word if word.count(".") == 2 and word[-2].isdigit() else word.rstrip(".!;")
+        for word in typed.split()
+    )
+    words = number_words.cardinals(text).split()
+    # "The second" is a day, and "a second" a length.
+    return " ".join(
+        number_words.ORDINALS.get(word.lower(), word) if before.lower() == "the" else word
+        for before, word in zip(["", *words], words, strict=False)
+    )
+
+
+def spoken_zone(words: str) -> str | None:
+    """The zone that `pacific`, `in Tokyo` or `UK time` probably means."""
+    from timer.core.zone_names import SPOKEN
+
+    name = words.lower().strip("().,").removeprefix("in ").removesuffix(" time")
+    return SPOKEN.get(name.removesuffix(" standard").removesuffix(" daylight").removeprefix("us "))
 
 
 def _diagnosis(rest: str) -> tuple[str, str]:
     """The cause and the way out, for text that is no piece."""
-    from timer.core.durations import leading_words
-
     words = rest.split()
-    length = " ".join(words[: leading_words(words)])
+    length = " ".join(words[: durations.leading_words(words)])
     if length[-1:].isalpha():
         return f"{quoted(length)} is a length of time", f"for a countdown, use `timer {length}`"
-    if number := re.match(r"(?:at )?(\d\d?)(?:[.h]?(\d\d))?(?= |$)", rest, _FLAGS):
+    if (spoken := re.match(rf"{_PAST}\d\d?{END}", rest, FLAGS)) and spoken["past"]:
+        return f"{quoted(spoken[0])} is unclear", "add am or pm"
+    if zone := spoken_zone(rest):
+        return f"{quoted(rest)} is not the name of a zone", f"write {zone}"
+    if re.match(r"(?:on )?(?:every|each|daily|week(?:day|end)s|\w+days)\b", rest, FLAGS):
+        return f"{quoted(rest)} repeats", "`every` takes such a time, and `at` only a single one"
+    if number := re.match(r"(?:at )?(\d\d?)(?:[.h ]?(\d\d))?(?= |$)", rest, FLAGS):
         hour, minute = int(number[1]), number[2] or "00"
         if hour < 24 and int(minute) < 60:
             short = f"{hour}:{minute}".removesuffix(":00")
             halves = f"{short}am, {short}pm or " if 1 <= hour <= 12 else ""
             return f"{quoted(number[0])} is unclear", f"write {halves}{hour:02}:{minute}"
     return f"cannot read {quoted(rest)}", EXAMPLES
-
-
-def starts_with_time(typed: str) -> bool:
-    return any(kind == "time" for kind, _ in _pieces(typed[:_MAX_LENGTH]))
-
-
-def split_label(words: list[str]) -> list[str]:
-    """The time and, if there is one, the label in `timer at tomorrow 9am team standup`.
-
-    The time is the longest run of whole words that are all pieces. Where that leaves no time of
-    day and a number follows, every word counts as the time, and `read` says what is wrong.
-    """
-    count = min(len(words), _MAX_TIME_WORDS)
-    while count and not _kinds(" ".join(words[:count])):
-        count -= 1
-    when, label = " ".join(words[:count]), words[count:]
-    if not count or not label or ("time" not in _kinds(when) and label[0][:1].isdigit()):
-        return [" ".join(words)]
-    if re.fullmatch(_SPOKEN_ZONE, " ".join(label), _FLAGS):
-        hint = "use a name like America/New_York, or give a label with --label"
-        raise invalid(f"{quoted(' '.join(label))} could be a zone or the label", hint)
-    for word in label:
-        is_timely = word.lower() in _TIME_WORDS or _kinds(word) & {"time", "day", "weekday", "zone"}
-        if is_timely and len(label) > 1:
-            raise invalid(
-                f"{quoted(word)} could belong to the time or to the label",
-                "put the whole time first, and the label in quotes",
-            )
-    return [when, " ".join(label)]
-
-
-def _kinds(typed: str) -> set[str]:
-    """The kinds of piece in the text, or none unless it is all pieces."""
-    text = " ".join(typed.split()).rstrip(",")
-    pieces = list(_pieces(text))
-    return {kind for kind, _ in pieces} if pieces and pieces[-1][1].end() == len(text) else set()

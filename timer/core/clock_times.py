@@ -7,9 +7,10 @@ from __future__ import annotations
 
 from datetime import date, datetime, timedelta, timezone
 
-from timer.core import clock_phrases, wall_clock
-from timer.core.clock_phrases import EXAMPLES, refusal
+from timer.core import clock_phrases, durations, wall_clock
+from timer.core.clock_phrases import DAYS_AHEAD, EXAMPLES, KINDS_OF_DAY, refusal
 from timer.core.durations import MAX_SECONDS
+from timer.core.errors import TimerError
 from timer.core.wall_clock import MONTH_NUMBERS, WEEKDAY_NUMBERS, WEEKDAYS
 from timer.core.wording import quoted
 
@@ -24,7 +25,8 @@ if TYPE_CHECKING:
 
 _DAY = timedelta(days=1)
 _NOON = _DAY / 2
-_DAYS_AHEAD = {"yesterday": -1, "today": 0, "tonight": 0, "tomorrow": 1}
+_DAWN = timedelta(hours=5)
+_MINUTES_PAST = {"half past": 30, "quarter past": 15, "quarter to": -15}
 _MAX_YEARS_TO_A_LEAP_DAY = 8
 
 
@@ -49,9 +51,12 @@ def resolve(
         if "abbreviation" in phrase:
             _check_abbreviation(text, phrase["abbreviation"][0].strip("()"), zone, now)
         today = datetime.fromtimestamp(now, zone).date()
-        time = _time_of_day(text, phrase, allow_past)
-        days = _days(text, phrase, today)
-        instants = [instant for day in days for instant in _instants(day, time, zone)]
+        if phrase.keys() == {"wait"}:
+            instants = [now + durations.parse(phrase["wait"]["length"])]
+        else:
+            time = _time_of_day(text, phrase, allow_past)
+            days = _days(text, phrase, today, time)
+            instants = [instant for day in days for instant in instants_at(day, time, zone)]
         if strict and _disagree(zone, zone_of(zone_name), instants):
             cause = f"it has its own zone or offset, but --tz is {zone_name}"
             raise refusal(text, cause, "give only one of them")
@@ -63,6 +68,32 @@ def resolve(
     return instant
 
 
+def is_whole(text: str) -> bool:
+    """Whether it names one time, as far as can be told without a clock and the zones."""
+    try:
+        phrase = clock_phrases.read(text)
+        wait = durations.parse(phrase["wait"]["length"]) if "wait" in phrase else 0
+        if phrase.keys() == {"wait"}:
+            return True
+        _time_of_day(text, phrase, allow_past=False)
+    except TimerError:
+        return False
+    return len(phrase.keys() & KINDS_OF_DAY) <= 1 and not wait % 86400
+
+
+def last_moment(
+    text: str, now: float, zone_of: ZoneOf, zone_name: str | None, start: float | None
+) -> float:
+    """The end of a span. A day with no time lasts to its end; a time alone follows `start`."""
+    kinds = clock_phrases.scan(text)[0].keys()
+    if not kinds & {"day", "wait"}:
+        now = max(now, start or now)
+    if kinds & KINDS_OF_DAY and kinds != {"wait"} and not kinds & {"time", "part of the day"}:
+        clock_phrases.read(text)  # Any refusal is to quote what was typed.
+        text = f"23:59:59 {text}"
+    return resolve(text, now, zone_of, zone_name)
+
+
 def _disagree(zone: tzinfo, other: tzinfo, instants: list[float]) -> bool:
     return any(
         datetime.fromtimestamp(at, zone).utcoffset()
@@ -71,7 +102,8 @@ def _disagree(zone: tzinfo, other: tzinfo, instants: list[float]) -> bool:
     )
 
 
-def _instants(day: date, time: timedelta, zone: tzinfo) -> tuple[float, ...]:
+def instants_at(day: date, time: timedelta, zone: tzinfo) -> tuple[float, ...]:
+    """When the clocks show that time on that day: twice if they go back over it."""
     wall = datetime(day.year, day.month, day.day, tzinfo=zone) + time
     first, second = wall_clock.readings(wall)
     return (
@@ -106,25 +138,59 @@ def _check_abbreviation(text: str, short: str, zone: tzinfo, now: float) -> None
     seasons = (datetime.fromtimestamp(now + days * 86400, zone) for days in (0, 122, 244))
     if short.upper() not in {season.tzname() for season in seasons}:
         cause = f"{quoted(short)} can stand for several zones or offsets"
-        raise refusal(text, cause, "use a name like America/New_York, or an offset like UTC-5")
+        name = clock_phrases.spoken_zone(short) or "America/New_York"
+        raise refusal(text, cause, f"use a name like {name}, or an offset like UTC-5")
+
+
+def time_of_day(text: str) -> timedelta:
+    """The time on the clock in `9am` or `7 in the evening`, counted from 00:00."""
+    return _time_of_day(text, clock_phrases.read(text), allow_past=False)
 
 
 def _time_of_day(text: str, phrase: Phrase, allow_past: bool) -> timedelta:
-    """The time on the clock, counted from 00:00. It may reach into the next day."""
+    """It may reach into the next day."""
     if "time" not in phrase:
-        if "date" in phrase or (allow_past and phrase.keys() & {"day", "weekday"}):
+        is_whole_day = phrase.keys() & (KINDS_OF_DAY if allow_past else {"date", "numeric date"})
+        if is_whole_day and "part of the day" not in phrase:
             return timedelta()
         raise refusal(text, "it has no time of day", EXAMPLES)
     parts = phrase["time"].groupdict()
-    day = phrase["day"][0].lower() if "day" in phrase else None
     if (word := parts.get("word", "").lower()) == "midnight":
-        if day not in ("today", "tonight") and phrase.keys() & {"day", "weekday", "date"}:
+        if phrase.keys() & KINDS_OF_DAY and _days_ahead(phrase) != 0 and _part(phrase) != "night":
             cause = "midnight could begin that day or end it"
             raise refusal(text, cause, "write 00:00 for its start or 24:00 for its end")
         return _DAY
     time = _NOON if word else _on_the_clock(text, parts)
-    if day == "tonight" and time <= _NOON:
-        raise refusal(text, "that is not an evening time", "add pm, or leave out 'tonight'")
+    if part := _part(phrase):
+        time = _within(text, part, time, is_settled=bool(word or parts.get("half")))
+    if past := (parts.get("past") or "").lower():
+        time += timedelta(minutes=_MINUTES_PAST.get(past) or int(past.split()[0]))
+    return time
+
+
+def _days_ahead(phrase: Phrase) -> int | None:
+    if "day" in phrase:
+        return DAYS_AHEAD[phrase["day"][0].lower()]
+    lead = phrase["part of the day"]["lead"] if "part of the day" in phrase else None
+    return 0 if lead and lead.lower() == "this " else None
+
+
+def _part(phrase: Phrase) -> str | None:
+    if "part of the day" in phrase:
+        return phrase["part of the day"]["part"].lower()
+    return "night" if "day" in phrase and phrase["day"][0].lower().startswith("toni") else None
+
+
+def _within(text: str, part: str, time: timedelta, *, is_settled: bool) -> timedelta:
+    """The reading of `time` that lies in that part of the day."""
+    if part == "night" and not is_settled and _NOON <= time < _NOON + timedelta(hours=1):
+        time -= _NOON
+    if part == "night" and time < _DAWN:
+        return time
+    if part != "morning" and time < _NOON and not is_settled:
+        return time + _NOON
+    if (part == "morning") != (time < _NOON):
+        raise refusal(text, f"that time is not in the {part}", "give one or the other")
     return time
 
 
@@ -145,16 +211,32 @@ def _on_the_clock(text: str, parts: dict[str, str]) -> timedelta:
     return timedelta(hours=hour, minutes=minute, seconds=second)
 
 
-def _days(text: str, phrase: Phrase, today: date) -> list[date]:
+def _days(text: str, phrase: Phrase, today: date, time: timedelta) -> list[date]:
     """The days that the phrase could mean, earliest first."""
-    if "date" in phrase and "day" in phrase:
+    named, ahead = phrase.keys() & KINDS_OF_DAY, _days_ahead(phrase)
+    if len(named - {"weekday"}) > 1 or {"weekday", "wait"} <= named:
         raise refusal(text, "it has more than one day", EXAMPLES)
-    if "date" in phrase:
+    if _part(phrase) == "night" and time < _DAWN:
+        if named and ahead != 0:
+            cause = "that night could begin the day or end it"
+            raise refusal(text, cause, "name the day on which the time falls, and leave out night")
+        return [today, today + _DAY]
+    if named & {"date", "numeric date"}:
         day = _date(text, phrase, today)
-    elif "day" in phrase:
-        day = today + _DAYS_AHEAD[phrase["day"][0].lower()] * _DAY
-    elif "weekday" in phrase:
+    elif "day of the month" in phrase:
+        days = _days_of_months(text, phrase, today)
+        if "weekday" not in phrase:
+            return days
+        day = days[0]
+    elif "wait" in phrase:
+        wait = timedelta(seconds=durations.parse(phrase["wait"]["length"]))
+        if wait % _DAY:
+            raise refusal(text, "it has both a time of day and hours to wait", "give one of them")
+        day = today + wait
+    elif "weekday" in phrase and "day" not in phrase:
         return _weekdays(text, phrase, today)
+    elif ahead is not None:
+        day = today + ahead * _DAY
     else:
         return [today, today + _DAY]
     actual = day.isoweekday() % 7
@@ -177,10 +259,41 @@ def _weekdays(text: str, phrase: Phrase, today: date) -> list[date]:
     raise refusal(text, f"it could be on {day} or {week_later}", "give the date")
 
 
+def _days_of_months(text: str, phrase: Phrase, today: date) -> list[date]:
+    piece = phrase["day of the month"]
+    if "weekday" in phrase and piece.start() < phrase["weekday"].start():
+        raise refusal(text, f"{quoted(piece[0])} could be a date or count weeks", "give the date")
+    is_next = (piece["which"] or "").lower() == "next"
+    days = []
+    for months in [1] if is_next else range(4):
+        years, month = divmod(today.month - 1 + months, 12)
+        first = date(today.year + years, month + 1, 1)
+        day = first + (int(piece["day"]) - 1) * _DAY
+        if day.month == first.month and day >= today:
+            days.append(day)
+    if not days:
+        raise refusal(text, "the calendar has no such date", "check the day and the month")
+    return days
+
+
+def _month_day_and_year(text: str, phrase: Phrase) -> tuple[int, int, str | None]:
+    if "date" in phrase:
+        parts = phrase["date"].groupdict()
+        month = MONTH_NUMBERS.get(parts["month"].lower()) or int(parts["month"])
+        return month, int(parts["day"]), parts.get("year")
+    piece = phrase["numeric date"]
+    month, day = sorted((int(piece["first"]), int(piece["second"])))
+    if len(piece["year"] or "") == 2:
+        cause = f"{quoted(piece[0])} could have the year first or last"
+    elif day <= 12 and day != month:
+        cause = f"{quoted(piece[0])} could have the day or the month first"
+    else:
+        return month, day, piece["year"]
+    raise refusal(text, cause, "write the date like 2027-03-04 or 'Mar 4'")
+
+
 def _date(text: str, phrase: Phrase, today: date) -> date:
-    parts = phrase["date"].groupdict()
-    month, day = MONTH_NUMBERS.get(parts["month"].lower()) or int(parts["month"]), int(parts["day"])
-    year = parts.get("year")
+    month, day, year = _month_day_and_year(text, phrase)
     if "year" in phrase:
         if year:
             raise refusal(text, "it has more than one year", EXAMPLES)

@@ -193,6 +193,11 @@ def _five_fields(expression: str) -> list[str]:
         raise invalid(f"{quoted(expression)} is an interval", f"use `timer {text[1:80]}`")
     if text.startswith("@") and text not in _MACROS:
         raise invalid(f"unknown schedule {quoted(expression)}", f"use {', '.join(_MACROS)}")
+    if len(fields) != 5 or "h" in text.replace("thu", ""):
+        from timer.core import cron_dialects
+
+        if foreign := cron_dialects.refusal(expression):
+            raise foreign
     if len(fields) != 5:
         extra = " (there is none for seconds, a year or a command)" if len(fields) > 5 else ""
         raise invalid(

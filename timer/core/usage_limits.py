@@ -59,6 +59,11 @@ def is_limit(text: str) -> bool:
     return bool(re.search("|".join(_SAYS_SO), text, re.IGNORECASE))
 
 
+def names_a_reset(text: str) -> bool:
+    """Whether the text has the part of such a message that gives the time: `resets 4pm`."""
+    return bool(re.search(_LEAD_IN, text, re.IGNORECASE))
+
+
 def reset_at(text: str, now: float, zone: ZoneOf) -> float | None:
     """When the limit ends: `now` if it has ended, and None if the text does not say clearly.
 

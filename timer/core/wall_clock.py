@@ -20,7 +20,7 @@ def _numbered(names: tuple[str, ...], first: int) -> dict[str, int]:
 
 
 MONTH_NUMBERS = _numbered(MONTHS, 1) | {"sept": 9}
-WEEKDAY_NUMBERS = _numbered(WEEKDAYS, 0) | {"tues": 2, "thur": 4, "thurs": 4}
+WEEKDAY_NUMBERS = _numbered(WEEKDAYS, 0) | {"tues": 2, "weds": 3, "thur": 4, "thurs": 4}
 
 
 def from_iso(text: str) -> float:

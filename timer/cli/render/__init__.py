@@ -3,7 +3,8 @@
 Its `RENDERERS` map each operation to a function from its result and arguments to lines, which
 are escaped before they are printed. An operation that needs more, such as an exit status or a
 live view, is listed in `RUNNERS` instead, with a function that runs it and returns the status.
-One that is in neither has its reply printed field by field.
+One that is in neither has its reply printed field by field. `ON_TERMINAL` has the renderers that
+replace those of `RENDERERS` where a person is reading, and which also get the clock.
 """
 
 from __future__ import annotations
@@ -22,7 +23,9 @@ if TYPE_CHECKING:
     from timer.commands.context import Context
     from timer.commands.operation import Args, Operation
     from timer.core.records import Json
+    from timer.store.clock import Clock
 
+    TerminalRenderer = Callable[[Any, Args, Clock], list[str]]
     Renderer = Callable[[Any, Args], list[str]]
     Runner = Callable[[Operation, Context, Args], int]
 
@@ -33,7 +36,11 @@ def run(operation: Operation, ctx: Context, args: Args) -> int:
     if runner := getattr(module, "RUNNERS", {}).get(operation.name):
         return int(runner(operation, ctx, args))
     result = operation.handler(ctx, args)
-    output.lines(getattr(module, "RENDERERS", {}).get(operation.name, _fields)(result, args))
+    for_people = getattr(module, "ON_TERMINAL", {}).get(operation.name)
+    if for_people and output.is_decorated(ctx.env):
+        output.lines(for_people(result, args, ctx.store.clock))
+    else:
+        output.lines(getattr(module, "RENDERERS", {}).get(operation.name, _fields)(result, args))
     if isinstance(result, dict):
         remark_on(operation, ctx, result)
     return 0

@@ -12,6 +12,12 @@ if TYPE_CHECKING:
     from timer.commands.operation import Args
     from timer.core.records import Json
 
+_PRUNED = {
+    "timers_pruned": "finished timers",
+    "series_pruned": "finished schedules",
+    "stopwatches_pruned": "stopped stopwatches",
+}
+
 
 def consumer_details(consumer: Json) -> list[str]:
     lines = []
@@ -38,6 +44,9 @@ def _consumers(result: Json, args: Args) -> list[str]:
 
 def _compact(result: Json, args: Args) -> list[str]:
     lines = [f"compacted {result['events_removed']} events and {result['bytes_removed']} bytes"]
+    for field, what in _PRUNED.items():
+        if result.get(field):
+            lines.append(f"{what} removed: {result[field]}")
     if result.get("blockers"):
         lines.append(f"retained events are pinned by: {', '.join(result['blockers'])}")
     return lines

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from timer.core.durations import exactly, show
+import sys
+
+from timer.core.durations import exactly, in_words, show
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -47,7 +49,13 @@ def distinct_labels(items: Sequence[Mapping[str, Any]]) -> list[str]:
 
 def time_left(timer: Json) -> str:
     round_up = timer["status"] != "cancelled"
-    return show(timer["remaining_seconds"], timer["display_unit"], round_up=round_up)
+    unit = "d" if _is_in_days(timer["remaining_seconds"]) else timer["display_unit"]
+    return show(timer["remaining_seconds"], unit, round_up=round_up)
+
+
+def _is_in_days(seconds: float) -> bool:
+    """A pipe gets hours, however many, as it always has."""
+    return seconds >= 86400 and sys.stdout.isatty()
 
 
 def _timer(timer: Json) -> str:
@@ -61,7 +69,8 @@ def _timer(timer: Json) -> str:
 def cadence(schedule: Mapping[str, Any]) -> str:
     if "cron" in schedule:
         return f"cron {schedule['cron']} ({schedule['timezone']})"
-    return f"every {exactly(schedule['interval_seconds'])}"
+    interval = schedule["interval_seconds"]
+    return f"every {in_words(interval) if _is_in_days(interval) else exactly(interval)}"
 
 
 def _schedule(schedule: Json) -> str:

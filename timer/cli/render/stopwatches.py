@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-from timer.cli import output
 from timer.cli.render import items
 from timer.core.durations import show
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from timer.cli.render import Renderer, Runner
-    from timer.commands.context import Context
-    from timer.commands.operation import Args, Operation
+    from timer.cli.render import Renderer, TerminalRenderer
+    from timer.commands.operation import Args
     from timer.core.records import Json
+    from timer.store.clock import Clock
 
 _HINT = "No active stopwatches. Start one: timer stopwatch start prep"
 
@@ -24,19 +23,13 @@ def _line(stopwatch: Json, args: Args) -> list[str]:
     return [items.line(stopwatch)]
 
 
-def _lap(operation: Operation, ctx: Context, args: Args) -> int:
-    stopwatch = operation.handler(ctx, args)
-    assert isinstance(stopwatch, dict)
-    lines = [items.line(stopwatch)]
-    if output.is_decorated(ctx.env):
-        lap = stopwatch["laps"][-1]
-        lines.append(f"  lap {lap['number']}: {show(lap['elapsed_seconds'])}")
-    output.lines(lines)
-    return 0
+def _lap(stopwatch: Json, args: Args, clock: Clock) -> list[str]:
+    lap = stopwatch["laps"][-1]
+    return [items.line(stopwatch), f"  lap {lap['number']}: {show(lap['elapsed_seconds'])}"]
 
 
-RUNNERS: dict[str, Runner] = {"stopwatch lap": _lap}
+ON_TERMINAL: dict[str, TerminalRenderer] = {"stopwatch lap": _lap}
 RENDERERS: dict[str, Renderer] = {
     f"stopwatch {action}": _list if action == "list" else _line
-    for action in ("start", "list", "status", "pause", "resume", "reset", "stop")
+    for action in ("start", "list", "status", "lap", "pause", "resume", "reset", "stop")
 }

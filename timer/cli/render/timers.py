@@ -10,11 +10,13 @@ from timer.commands.timers import selected
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from timer.cli.render import Renderer, Runner
+    from timer.cli.render import Renderer, Runner, TerminalRenderer
     from timer.commands.context import Context
     from timer.commands.operation import Args, Operation
     from timer.core.records import Json
+    from timer.store.clock import Clock
 
+_FAR_OFF_SECONDS = 6 * 3600
 _HINT = "No active timers or recurring schedules. Start one: timer 10m rice"
 
 
@@ -51,6 +53,23 @@ def _status(found: Json | list[Json], args: Args) -> list[str]:
     return lines
 
 
+def _with_its_end(found: Json | list[Json], args: Args, clock: Clock) -> list[str]:
+    """For what ends or ticks too far off to work out in one's head."""
+    first, *rest = _status(found, args)
+    if isinstance(found, list) or found["status"] != "active":
+        return [first, *rest]
+    if found["kind"] == "series" or found["remaining_seconds"] >= _FAR_OFF_SECONDS:
+        from timer.cli.moments import said
+
+        if found["kind"] == "series":
+            first = first.removesuffix(f", next at {found['next_at']}")
+            first += f", next {said(clock, found['next_at'])}"
+        else:
+            first += f", until {said(clock, found['due_at'])}"
+    return [first, *rest]
+
+
+ON_TERMINAL: dict[str, TerminalRenderer] = dict.fromkeys(("start", "status"), _with_its_end)
 RENDERERS: dict[str, Renderer] = {
     "start": lambda timer, args: [items.line(timer)],
     "status": _status,

@@ -47,6 +47,7 @@ def _wait(operation: Operation, ctx: Context, args: Args) -> int:
         result = _keep_waiting(operation, ctx, args, result["timers"])
     ended = result.get("timers") or _as_they_are(ctx, [result])
     output.lines(items.listing(ended))
+    _show_messages(ctx, [timer for timer in ended if timer["status"] == "expired"])
     if result["event"] == "timeout":
         return TIMED_OUT
     if any(timer["status"] == "cancelled" for timer in ended):
@@ -54,6 +55,12 @@ def _wait(operation: Operation, ctx: Context, args: Args) -> int:
     if output.is_decorated(ctx.env):
         output.bell()
     return 0
+
+
+def _show_messages(ctx: Context, expired: list[Json]) -> None:
+    """A pipe has one line for each timer, so there they go to stderr."""
+    for text in (text for timer in expired for text in timer.get("message", "").splitlines()):
+        output.write(f"  {output.escape(text)}\n", stderr=not output.is_decorated(ctx.env))
 
 
 def _keep_waiting(operation: Operation, ctx: Context, args: Args, waited: list[Json]) -> Json:

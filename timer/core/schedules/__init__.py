@@ -69,6 +69,7 @@ def settings_view(spec: ScheduleSpec) -> Json:
     return present(
         cron=spec.get("cron"),
         timezone=spec.get("timezone"),
+        starts_at=spec.get("starts_at"),
         missed_policy=spec.get("missed_policy"),
         late_limit_seconds=spec.get("late_limit_seconds"),
         times=spec.get("times"),
@@ -100,6 +101,8 @@ def view(world: World, schedule: Schedule, event: str = "status") -> Json:
     }
     add_cargo(reply, schedule)
     reply.update(present(pause_reason=schedule.get("pause_reason")), **settings_view(schedule))
+    if "starts_at" in schedule:
+        reply["starts_at"] = world.iso(schedule["starts_at"])
     if "gate" in schedule and schedule["status"] in LIVE:
         from timer.core.stored_commands import gate_of
 

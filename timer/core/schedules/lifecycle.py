@@ -198,7 +198,7 @@ def release(world: World, schedule: Schedule) -> None:
     schedule["status"] = "active"
     schedule.pop("dependency_errors", None)
     _miss_until_now(world, schedule, reason)
-    if reason == BACKLOG_PAUSE and schedule["interval_seconds"] is not None:
+    if reason == BACKLOG_PAUSE and schedule["interval_seconds"] and "starts_at" not in schedule:
         # Never earlier than before: a clock set back must not replay slots that have fired.
         schedule["next_at"] = max(schedule["next_at"], world.now + schedule["interval_seconds"])
 

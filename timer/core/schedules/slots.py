@@ -15,12 +15,39 @@ _MAX_COUNTED = 100_000
 
 def after(world: World, spec: ScheduleSpec, slot: float) -> float:
     """The slot that follows `slot`."""
-    if spec["interval_seconds"] is not None:
-        return slot + spec["interval_seconds"]
+    first, interval = spec.get("starts_at"), spec["interval_seconds"]
+    if interval is not None:
+        if first is None:
+            return slot + interval
+        if slot < first:
+            return first
+        if "timezone" in spec:
+            return _days_after(world, spec, slot, round(interval / 86400))
+        # The margin keeps a slot from following itself, whatever the sums round to.
+        return first + ((slot - first + 0.0001) // interval + 1) * interval
     from timer.core import cron
 
+    if first is not None:
+        slot = max(slot, first - 0.001)
     following = cron.parse(spec["cron"]).next_after(slot, world.zone(spec["timezone"]))
     return NEVER if following is None else following
+
+
+def _days_after(world: World, spec: ScheduleSpec, slot: float, days: int) -> float:
+    """Whole days from a given start keep its time of day when the clocks change."""
+    from datetime import datetime, timedelta
+
+    from timer.core.clock_times import instants_at
+
+    zone = world.zone(spec["timezone"])
+    first = datetime.fromtimestamp(spec["starts_at"], zone)
+    time = first - first.replace(hour=0, minute=0, second=0, microsecond=0)
+    steps = (datetime.fromtimestamp(slot, zone).date() - first.date()).days // days
+    while True:
+        following = instants_at(first.date() + timedelta(steps * days), time, zone)[0]
+        if following > slot + 0.0001:
+            return following
+        steps += 1
 
 
 def through(world: World, schedule: Schedule, limit: float) -> tuple[int, float]:
@@ -28,7 +55,7 @@ def through(world: World, schedule: Schedule, limit: float) -> tuple[int, float]
     slot, interval = schedule["next_at"], schedule["interval_seconds"]
     if slot > limit:
         return 0, slot
-    if interval is not None:
+    if interval is not None and "timezone" not in schedule:
         more = int((limit - slot) // interval)
         return more + 1, slot + more * interval
     count = 1

@@ -1,0 +1,320 @@
+"""Telling a clock time or a recurrence from the label after it.
+
+The time is the longest run of words that reads as one. A label that holds more of it is refused.
+"""
+
+from __future__ import annotations
+
+import re
+
+from timer.cli import labels
+from timer.cli.labels import Reading, plain
+from timer.core import clock_phrases, clock_times, durations, number_words, recurrence
+from timer.core.clock_phrases import FLAGS, LENGTH, UNIT
+from timer.core.errors import TimerError, invalid
+from timer.core.wall_clock import MONTHS, WEEKDAYS
+from timer.core.wording import quoted
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    from timer.cli.labels import Words
+    from timer.core.clock_phrases import Phrase
+
+_MAX_TIME_WORDS = 16
+_LONG_NAMES = tuple(name.lower() for name in (*WEEKDAYS, "tomorrow", "tonight", "weekdays"))
+_ADVERB = rf"(?:{'|'.join(recurrence.ADVERBS)})"
+_MONTH = f"(?:{'|'.join(MONTHS)})"
+_DAY_PART = "(?:afternoon|evening|night)"
+# Ordinary words that only look like a day, an ordinal or a zone.
+_NO_TIME = (
+    r"sun (?:cream|screen|block|lotion|salutations?|hat|bath\w*)|sat (?:nav|prep|exam|test)",
+    r"(?:on )?(?:the )?(?:\d+\w\w|first|second|third) (?:floor|aid|grade|birthday|anniversary)",
+    r"central (?:station|park|heating|bank|library|line|market)|mountain (?:bik|climb|hik|rescu)",
+    r"pacific (?:rim|ocean)|eastern (?:europe|market)|ct scan|pt (?:session|app|exerc)|mt [a-z]",
+    r"indian (?:food|take|rest)|german (?:class|less|home)|la [a-z]|24/7|1/1\b",
+)
+# What could be more of the time, at the start of the label.
+_NEXT_TO_IT = (
+    r"[ap]\.?m\b|o.?clock|\d\d?(?:st|nd|rd|th)\b|[+-] ?\d|(?:or|to|and|-) \d|\d\d?$|week$|eo[dwm]\b",
+    r"(?:repeat(?:ing|s)?|recurring|biweekly|fortnightly|week ?ends?$|week ?days?|work ?days?)\b",
+    r"(?:on )?(?:christmas|xmas|new year.?s?|easter|halloween|thanksgiving)(?: day| eve|$)",
+    r"on (?:christmas|xmas|new year|easter|halloween|thanksgiving)|\d\d?\.\d\d?\b",
+    rf"(?:(?:in|of|during) {_MONTH}\b|{_MONTH}$)|(?:from|between|before|after) \d",
+)
+# And anywhere in it.
+_ANYWHERE = (
+    r"(?:next|this|last|following) (?:week|weekend|month|year)\b(?!.s)",
+    r"(?:on |except |not )?(?:week(?:day|end)s|(?:mon|tues|wednes|thurs|fri|satur|sun)days)\b",
+    rf"(?:every|each) (?:other |\d+ ?)?(?:{UNIT}|morning|{_DAY_PART}|week\w+|\w+day\b|\d)",
+    rf"{_ADVERB}$|(?:once|twice|\d+ times)(?: (?:a|per) {UNIT}|$)|{LENGTH} (?:later|before|after)$",
+    r"(?:end|last day|start) of (?:the )?(?:week|month|year)$|(?:work|office|business) hours",
+)
+_AFTER_A_RECURRENCE = (r"(?:until|till|starting|except)\b", rf"for {LENGTH}$")
+_LIMITS = {
+    **dict.fromkeys(("until", "till", "for"), "--until"),
+    **dict.fromkeys(("from", "starting"), "--from"),
+}
+# Words that would be left hanging if the time after them were taken away.
+_LEADING = {*labels.LINKS, *labels.PREPOSITIONS, *number_words.ORDINALS, "last", "for", "of"}
+
+
+def clock_pieces(words: Words) -> Phrase:
+    """Its pieces, if it is all pieces."""
+    phrase, rest = clock_phrases.scan(" ".join(words))
+    return {} if rest or ("year" in phrase and "date" not in phrase) else phrase
+
+
+def _pieces(command: str, words: Words) -> Phrase:
+    return recurrence.pieces(" ".join(words)) if command == "every" else clock_pieces(words)
+
+
+def _matches(patterns: tuple[str, ...], words: Words) -> re.Match[str] | None:
+    text = number_words.cardinals(" ".join(map(plain, words[:_MAX_TIME_WORDS])))
+    return re.compile("|".join(patterns), FLAGS).match(text)
+
+
+def leading_words(command: str, words: Words) -> int:
+    """How many of the first words are a clock time (`at`) or a recurrence (`every`)."""
+    found = 0
+    for count in range(1, min(len(words), _MAX_TIME_WORDS) + 1):
+        if found and _matches(_NO_TIME, words[count - 1 :]) and _is_whole(command, words[:found]):
+            break
+        if " " in words[count - 1] and count == len(words) and _is_whole(command, words[:found]):
+            break
+        phrase = _pieces(command, words[:count])
+        if phrase and not (found and _ends_loosely(phrase) and words[count:]):
+            found = count
+    return found
+
+
+def has_hour(command: str, words: Words) -> bool:
+    return bool(_pieces(command, words).keys() & {"time", "times", "hours"})
+
+
+def _is_whole(command: str, words: Words) -> bool:
+    """Whether they need no more to be a time."""
+    return has_hour(command, words) or _pieces(command, words).keys() in ({"wait"}, {"period"})
+
+
+def _ends_loosely(phrase: Phrase) -> bool:
+    """Whether its last piece could begin the label: `9am 2nd interview`, `7am morning run`."""
+    kinds = list(phrase)
+    last, before = phrase[kinds[-1]], "".join(kinds[-2:-1])
+    is_led = last.string[: last.start()].lower().endswith(("on ", "on the "))
+    if kinds[-1] in ("part", "part of the day"):
+        return last["lead"] is None and before in ("time", "times", "period")
+    if kinds[-1] == "period":
+        return bool(before)
+    if kinds[-1] == "numeric date":
+        return not (is_led or last["year"])
+    return kinds[-1] == "day of the month" and not (is_led or last["which"] or before == "weekday")
+
+
+def split(command: str, words: Words, flags: Words) -> Reading:
+    """The time and the label. Words that are no time at all count as one, to be refused."""
+    count = leading_words(command, words)
+    if command == "every" and (length := durations.leading_words(list(words))) >= max(count, 1):
+        count = length
+    reading = Reading(command, words[:count], words[count:], flags)
+    lacks_hour = not _is_whole(command, reading.time) and re.match(
+        r"(?:at )?\d", number_words.cardinals(" ".join(reading.label)), FLAGS
+    )
+    if not count or (lacks_hour and command == "at"):
+        return Reading(command, words, [], flags)
+    check(reading)
+    return reading
+
+
+def check(reading: Reading) -> None:
+    """Refuse a label that may hold more of the time, and a day that lacks its hour."""
+    time, is_recurring = reading.time, reading.command == "every"
+    if is_recurring and durations.leading_words(time) == len(time):
+        labels.check_duration(reading)
+    if not reading.has_quoted_label:
+        for index in range(len(reading.label)):
+            if words := _doubt(reading, index):
+                line = _as_time(reading, index)
+                if line and not _is_valid(reading):  # As a label it would leave no time.
+                    raise invalid(f"{quoted(words)} comes after the label", f"type {line}")
+                raise reading.unclear(words, line)
+    whole = Reading(reading.command, [*time, "9am"], reading.label, reading.flags)
+    if not _is_valid(reading) and _is_valid(whole):
+        raise invalid(f"{quoted(' '.join(time))} has no time of day", _add(whole))
+
+
+def _add(whole: Reading) -> str:
+    if re.search(_DAY_PART + "|tonite", " ".join(whole.time), FLAGS):
+        whole.time[-1] = "6pm"
+    return f"add one, as in {whole.line()}"
+
+
+def check_countdown(reading: Reading, has_no_unit: bool) -> None:
+    """The same for a duration, to which much less of a calendar could belong."""
+    first = plain(reading.label[0])
+    is_long = durations.parse(" ".join(reading.time)) >= 86400
+    for index in range(len(reading.label)):
+        words = reading.label[index:]
+        is_repeat = _matches((_ANYWHERE[2], rf"{_ADVERB}$|repeat(?:ing)?$"), words)
+        if is_repeat or (is_long and _piece_at(reading, index) & {"time", "part of the day"}):
+            raise reading.unclear(" ".join(words[:3]), _as_time(reading, index))
+    is_led = first in labels.PREPOSITIONS
+    words = reading.label[is_led:]
+    kinds = _piece_at(reading, is_led) - {"zone", "abbreviation"}
+    is_near = is_long or has_no_unit or is_led or "day" in kinds
+    is_date = has_no_unit and first != "may" and clock_pieces([reading.time[-1], first])
+    is_hour = has_no_unit and _matches((r"o.?clock|[ap]\.?m\b|past \d",), reading.label)
+    if (kinds and is_near and not _matches(_NO_TIME, words)) or is_date or is_hour:
+        raise reading.unclear(" ".join(reading.label[: 1 + is_led]), _as_time(reading, 0))
+
+
+def check_zone(reading: Reading) -> None:
+    """The same for a cron expression, which has all of its time but the zone."""
+    words = reading.label
+    named = clock_pieces(words[:1]).get("zone")
+    count = 1 if named and len(named[0]) > 1 else _zone_words(words, is_first=True)
+    if count and not reading.has_quoted_label and not _matches(_NO_TIME, words):
+        said = " ".join(words[:count])
+        zone = clock_phrases.spoken_zone(said) or (said if "/" in said else "UTC")
+        meant = Reading(
+            "cron", reading.time, words[count:] or ["job"], ["--tz", zone, *reading.flags]
+        )
+        raise reading.unclear(said, meant.line())
+
+
+def _piece_at(reading: Reading, index: int) -> set[str]:
+    """The kinds of piece with which the label goes on from that word."""
+    words = reading.label[index:]
+    for count in range(min(len(words), 5), 0, -1):
+        if phrase := clock_pieces(words[:count]):
+            # A room may be called 4a, and a generation Z.
+            is_letter = re.fullmatch(r"\d*[apz]", plain(words[count - 1]))
+            is_bare_part = "part of the day" in phrase and phrase["part of the day"]["lead"] is None
+            if not (is_letter or is_bare_part):
+                return set(phrase)
+    return set()
+
+
+def _doubt(reading: Reading, index: int) -> str | None:
+    """The words from `index` on that could belong to the time, if any could."""
+    words, is_first = reading.label[index:], index == 0
+    word, is_recurring = plain(words[0]), reading.command == "every"
+    if _matches(_NO_TIME, words):
+        return None
+    patterns: tuple[str, ...] = _ANYWHERE + (_AFTER_A_RECURRENCE if is_recurring else ())
+    if is_first:
+        patterns += _NEXT_TO_IT + (() if is_recurring else (_ADVERB + r"\b",))
+    if found := _matches(patterns, words):
+        return " ".join(words[: len(found[0].split())])
+    time = " ".join(reading.time)
+    is_timed = has_hour(reading.command, reading.time)
+    if is_timed and (count := _zone_words(words, is_first)):
+        return " ".join(words[:count])
+    is_interval = is_recurring and not is_timed and _is_whole("every", reading.time)
+    is_open = is_timed and re.search(r"(?<![\d:])(?:[1-9]|1[01]):\d\d(?! ?[ap])", time, FLAGS)
+    kinds = _piece_at(reading, index)
+    if is_timed and not (is_first and (word in labels.LINKS or word in labels.PREPOSITIONS)):
+        # `2:50pm join the 3pm call` is no second time; `9am 5pm` is.
+        kinds -= set() if is_first and len(words) == 1 else {"time"}
+    if not (is_first or word == "on" or len(words) <= 2):
+        kinds -= {"day of the month", "numeric date"}
+    if len(word) < 3 and word != "on" and kinds == {"abbreviation"}:
+        kinds = set()
+    if not (is_open or not is_timed):
+        kinds -= {"part of the day"}
+    is_doubtful = (
+        kinds
+        or (not word.isalpha() and "days" in recurrence.pieces(word))
+        or (is_open and is_first and re.fullmatch(_DAY_PART, word))
+        or (is_interval and is_first and _matches((r"(?:at )?\d\d?\b(?! \w+s\b)",), words))
+        or ((is_first or len(words) == 1) and labels.slip_of(word, _LONG_NAMES))
+    )
+    return " ".join(words[: leading_words("at", words) or 1]) if is_doubtful else None
+
+
+def _zone_words(words: Words, is_first: bool) -> int:
+    """How many of the words name a zone. Further from the time, only `Tokyo time` does."""
+    for count in range(min(len(words), 4), 0, -1):
+        is_marked = is_first or plain(words[count - 1]) == "time"
+        if is_marked and clock_phrases.spoken_zone(" ".join(words[:count])):
+            return count
+    return 0
+
+
+def _as_time(reading: Reading, index: int) -> str | None:
+    """The line that makes the label's words at `index` part of the time, if there is one."""
+    for meant in _other_readings(reading, index):
+        if _is_valid(meant):
+            is_clear = not any(_doubt(meant, at) for at in range(len(meant.label)))
+            count = leading_words(meant.command, meant.time + meant.label)
+            return meant.line(with_flag=not is_clear or count != len(meant.time))
+    return None
+
+
+def _other_readings(reading: Reading, index: int) -> Iterator[Reading]:
+    time, label, flags = reading.time, reading.label, reading.flags
+    if count := _zone_words(label[index:], is_first=True):
+        zone = clock_phrases.spoken_zone(" ".join(label[index : index + count])) or ""
+        yield Reading(reading.command, [*time, zone], label[:index] + label[index + count :], flags)
+    while index and plain(label[index - 1]) in _LEADING:
+        index -= 1
+    for end in range(min(len(label), index + 8), index, -1):
+        moved, rest = list(map(_spelt_rightly, label[index:end])), label[:index] + label[end:]
+        if plain(moved[-1]) not in _LEADING:
+            read = _with_recurrence if reading.command == "every" else _with_single_time
+            yield from read(Reading(reading.command, time, rest, flags), moved)
+
+
+def _spelt_rightly(word: str) -> str:
+    is_known = clock_pieces([word]) or recurrence.pieces(word)
+    return word if is_known else labels.slip_of(plain(word), _LONG_NAMES) or word
+
+
+def _with_recurrence(reading: Reading, moved: list[str]) -> Iterator[Reading]:
+    time, label, flags = reading.time, reading.label, reading.flags
+    flag, value = _LIMITS.get(plain(moved[0])), moved[1:]
+    if flag and (clock_pieces(value) or labels.is_amount(value)):
+        yield Reading("every", time, label, [flag, " ".join(value), *flags])
+    elif moved[0].isdigit() and value == ["times"]:
+        yield Reading("every", time, label, ["--times", moved[0], *flags])
+    yield Reading("every", time + moved, label, flags)
+
+
+def _with_single_time(reading: Reading, moved: list[str]) -> Iterator[Reading]:
+    time, label, flags = reading.time, reading.label, reading.flags
+    is_countdown = reading.command == "start"
+    yield Reading("at", time + moved, label, flags)
+    if is_countdown:
+        yield Reading("at", with_in(time) + moved, label, flags)
+    if "--wait" in flags:
+        return
+    if repeats(moved) or "days" in recurrence.pieces(moved[0]):
+        often = moved[plain(moved[0]) in ("every", "each", "on") :]
+        often = [recurrence.ADVERBS.get(plain(word), word) for word in often]
+        yield Reading("every", often if is_countdown else [*often, "at", *time], label, flags)
+    if not is_countdown and (plain(moved[0]) == "and" or "days" in recurrence.pieces(moved[0])):
+        yield Reading("every", time + moved, label, flags)
+
+
+def with_in(duration: Words) -> list[str]:
+    """Words that begin with a duration, as the start of a clock time."""
+    return ["in", *duration[plain(duration[0]) in durations.LEAD_INS :]]
+
+
+def repeats(words: Words) -> bool:
+    """`on monday` is one day; `on mondays` and `at 9am every day` are many."""
+    marks = ("every", "each", "weekends", *recurrence.ADVERBS)
+    return any(word in marks or word[1:].endswith("days") for word in map(plain, words))
+
+
+def _is_valid(reading: Reading) -> bool:
+    """Whether the time makes sense. It may still have passed, or name no zone that is known."""
+    text = " ".join(reading.time)
+    try:
+        if reading.command == "at":
+            return clock_times.is_whole(text)
+        recurrence.timing(text)
+    except TimerError:
+        return False
+    return True
