@@ -69,7 +69,7 @@ class Typing(MachineCase):
         hints = {
             "lsit": '"list"',
             "cancle rice": '"cancel"',
-            "stop rice": '"cancel"',
+            "kill rice": '"cancel"',
             "ryce": '"rice"',
             "cancel ryce": '"rice"',
             "tea 3m": "timer 3m tea",
@@ -79,7 +79,7 @@ class Typing(MachineCase):
             "deamon --notify": '"daemon"',
             "config list all": "timer help config list",
             "9am": "timer at 9am",
-            "tomorrow 9am standup": "timer at tomorrow 9am standup",
+            "17:30 leave": "timer at 17:30",
             "red beans": "timer status red beans",
             "--namespace x list": "before the flags",
             "10m --wait tea": "before the flags",

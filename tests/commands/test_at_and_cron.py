@@ -123,7 +123,7 @@ class Cron(MachineCase):
     def test_refusals_store_nothing(self):
         for words, fragment in [
             (NINE, "needs --key"),
-            (f"{NINE} --key k --from 2026-05-01", "add --dry-run"),
+            (f"{NINE} --key k --from 2026-05-01 --until 2026-04-01", "in the past"),
             (f"{NINE} --key k --tz Europe/Berln", "Europe/Berlin"),
             (f"{NINE} --key k --until 1h", "before its first tick"),
             ("cron 'TZ=UTC 0 9 * * *' --key k --tz Asia/Tokyo", "--tz is Asia/Tokyo"),

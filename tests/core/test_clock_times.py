@@ -4,8 +4,8 @@ from datetime import datetime, timezone
 
 from support.cron_samples import garbled
 from support.machine import FakeClock, instant
+from timer.cli import calendar_labels
 from timer.core import clock_times
-from timer.core.clock_phrases import split_label
 from timer.core.durations import MAX_SECONDS
 from timer.core.errors import TimerError
 
@@ -65,7 +65,7 @@ REFUSALS = {
     "Tue Aug 3 7am": "2026-08-03 is a Monday",
     "next fri 9am": "2026-07-03 or 2026-07-10",
     "fri midnight": "00:00 for its start or 24:00",
-    "tonight 9:30": "add pm",
+    "tonight 9am": "not in the night",
     "tomorrow": "no time of day",
     "9am 10am": "more than one time",
     "tomorrow Aug 3 9am": "more than one day",
@@ -75,7 +75,6 @@ REFUSALS = {
     "9:00+25:00": "no zone has the offset",
     "9:00+02:00 Asia/Tokyo": "both a zone and an offset",
     "9am Europe/Zurch": 'did you mean "Europe/Zurich"',
-    "in 30 minutes": "use `timer in 30 minutes`",
     "2h": "use `timer 2h`",
     "9am sharp": 'cannot read "sharp"',
     " ": "empty",
@@ -85,6 +84,11 @@ REFUSALS = {
 
 def resolve(text, now=WEDNESDAY, zone=None, **options):
     return clock_times.resolve(text, instant(now), FakeClock().zone, zone, **options)
+
+
+def split_label(words):
+    line = calendar_labels.split("at", words, [])
+    return [" ".join(part) for part in (line.time, line.label) if part]
 
 
 class Resolve(unittest.TestCase):
@@ -191,7 +195,7 @@ class SplitLabel(unittest.TestCase):
     def test_part_of_a_time_never_becomes_the_label(self):
         for words in (
             *("9am PST", "9am 03/04", "Aug 3 9 standup", "9 standup", "17:30 pm", "9am next week"),
-            *("9am call tomorrow", "9:00 in the evening", "9am in 3 days", "9am every day"),
+            *("9am call tomorrow", "9:00 evening walk", "9am every day"),
         ):
             with self.subTest(words), self.assertRaises(TimerError):
                 resolve(split_label(words.split())[0])

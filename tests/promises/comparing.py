@@ -24,7 +24,11 @@ def losses(old, new, path=()):
             loss for name in kept for loss in losses(old[name], new[name], (*path, name))
         ]
     is_prose = field in PROSE and (field != "message" or "error" in path or "last_error" in path)
-    if is_prose or MEASURES.search(field):
+    if (
+        field == "required" and "contracts" not in path
+    ):  # A caller loses nothing if less is asked of it.
+        is_same = set(new) <= set(old) if isinstance(old, list) else new <= old
+    elif is_prose or MEASURES.search(field):
         is_same = _kind(old) == _kind(new)
     elif isinstance(old, list) and isinstance(new, list):
         return _entries_lost(old, new, path)

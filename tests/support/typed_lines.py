@@ -137,6 +137,22 @@ in 2 days at 9am call bank | 12-27 09:00 | call bank
 in a week at noon lunch | 01-01 12:00 | lunch
 in 2 days call bank at 9am | 12-27 09:00? | call bank
 in 3 days in the morning | ?
+12 minz pizza | +720? | pizza
+12 mis pizza | +720? | pizza
+2 hr's nap | +7200? | nap
+2 ours nap | +7200? | nap
+45 sec's | +45?
+3 nights hotel | ?
+2 business days reply | ?
+20 or so minutes | +1200?
+20 ish minutes | +1200?
+1 hundred seconds | +100?
+6 mths dentist | ?
+about 20 minutes | +1200
+5 p m leave | 12-25 17:00? | leave
+2 days before christmas | ?
+in 2 days evening | ?
+25m twice | ?
 start pasta 10m | +600 | pasta
 start red beans 1h 30m | +5400 | red beans
 start 1h 30 roast | +5400 | roast
@@ -146,6 +162,7 @@ start 5 pm leave | 12-25 17:00? | leave
 start 2 days at 9am bank | 12-27 09:00? | bank
 """
 _LABELS_OF_COUNTDOWNS = """
+10 morning pages | +10 | morning pages
 10m 2 eggs | +600 | 2 eggs
 10m 12 eggs | +600 | 12 eggs
 1h 3 loaves | +3600 | 3 loaves
@@ -322,6 +339,31 @@ at 9am UTC+2 call | 12-26 07:00 | call
 at 9am utc. | 12-26 09:00
 at 9am Europe/Berlin, call | 12-26 08:00 | call
 at '1:30pm (Asia/Calcutta)' | 12-26 08:00
+at 5pm sat next | ?
+at 5pm sat after next | ?
+at 5pm tomm dinner | 12-26 17:00 | dinner
+at 5pm 2mrw dinner | 12-26 17:00 | dinner
+at 5pm frid | 12-25 17:00?
+at 5pm febuary 3 | 02-03 17:00?
+at 5pm 5 janaury party | 01-05 17:00? | party
+at 5pm on 5 | ?
+at 5pm on the twentieth | 01-20 17:00
+at 5pm the fifteenth rent | 01-15 17:00? | rent
+at 5pm on the twenty first | 01-21 17:00
+at 5pm first of january | 01-01 17:00
+at 5pm first of the month rent | 01-01 17:00 | rent
+at 5pm boxing day | 12-26 17:00?
+at 5pm on my birthday | ?
+at 5pm at the weekend | ?
+at 5pm all week | ?
+at 5pm for 3 days | ?
+at 5pm M-F | ?
+at 5pm MWF gym | ?
+at 5pm every mon | ?
+at 5pm PHT call | 12-26 09:00? | call
+at 5pm NZT | 12-26 04:00?
+at 5pm Lima time | 12-25 22:00?
+at 5pm their time | ?
 at 9am +2 | 12-26 07:00
 """
 _LABELS_OF_CLOCK_TIMES = """
@@ -382,6 +424,8 @@ every working day at 17:30 leave | 30 17 * * 1-5 | leave
 every day at 9am pills | 0 9 * * * | pills
 every day at 9am and 9pm pills | 0 9,21 * * * | pills
 every day 9am and 5:30pm | ?
+every day at half past 7am | 30 7 * * *
+every hour in the morning | ?
 every day at midnight | 0 0 * * *
 every day at 9 pills | ?
 every day 9 standup | ?

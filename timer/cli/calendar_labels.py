@@ -8,7 +8,7 @@ from __future__ import annotations
 import re
 
 from timer.cli import labels
-from timer.cli.labels import Reading, plain
+from timer.cli.labels import TimedLine, plain
 from timer.core import clock_phrases, clock_times, durations, number_words, recurrence
 from timer.core.clock_phrases import FLAGS, LENGTH, UNIT
 from timer.core.errors import TimerError, invalid
@@ -23,9 +23,13 @@ if TYPE_CHECKING:
     from timer.core.clock_phrases import Phrase
 
 _MAX_TIME_WORDS = 16
-_LONG_NAMES = tuple(name.lower() for name in (*WEEKDAYS, "tomorrow", "tonight", "weekdays"))
+_DAY_NAMES = tuple(name.lower() for name in (*WEEKDAYS, "tomorrow", "tonight", "weekdays"))
+_LONG_MONTHS = tuple(name.lower() for name in MONTHS if len(name) > 5)
+# Words before "time" that name no place.
+_PASTIMES = "tea bed bath story screen family nap lunch dinner break play game quiet me my local"
 _ADVERB = rf"(?:{'|'.join(recurrence.ADVERBS)})"
 _MONTH = f"(?:{'|'.join(MONTHS)})"
+_HOLIDAY = "(?:christmas|xmas|boxing day|new year.?s?|easter|halloween|thanksgiving)"
 _DAY_PART = "(?:afternoon|evening|night)"
 # Ordinary words that only look like a day, an ordinal or a zone.
 _NO_TIME = (
@@ -37,11 +41,12 @@ _NO_TIME = (
 )
 # What could be more of the time, at the start of the label.
 _NEXT_TO_IT = (
-    r"[ap]\.?m\b|o.?clock|\d\d?(?:st|nd|rd|th)\b|[+-] ?\d|(?:or|to|and|-) \d|\d\d?$|week$|eo[dwm]\b",
-    r"(?:repeat(?:ing|s)?|recurring|biweekly|fortnightly|week ?ends?$|week ?days?|work ?days?)\b",
-    r"(?:on )?(?:christmas|xmas|new year.?s?|easter|halloween|thanksgiving)(?: day| eve|$)",
-    r"on (?:christmas|xmas|new year|easter|halloween|thanksgiving)|\d\d?\.\d\d?\b",
-    rf"(?:(?:in|of|during) {_MONTH}\b|{_MONTH}$)|(?:from|between|before|after) \d",
+    r"[ap]\.?m\b|o.?clock|[+-] ?\d|(?:or|to|and|-|from|between|before|after) \d|\d\d?\.\d\d?\b",
+    r"(?:the )?\d\d?(?:st|nd|rd|th)\b|(?:on )?\d\d?$|eo[dwm]\b|(?:after )?next$|(?:all )?week$",
+    r"(?:repeat(?:ing|s)?|recurring|biweekly|fortnightly|week ?days?|work ?days?|m-f|mwf|tth)\b",
+    r"(?:(?:on|at|over) the )?week ?end$|for (?:\d+|a) (?:day|week|month)s?$",
+    rf"on (?:{_HOLIDAY}|\w+ birthday)|{_HOLIDAY}(?: day| eve|$)",
+    rf"(?:in|of|during) {_MONTH}\b|{_MONTH}$|(?:their|his|her|server) time$",
 )
 # And anywhere in it.
 _ANYWHERE = (
@@ -58,6 +63,7 @@ _LIMITS = {
 }
 # Words that would be left hanging if the time after them were taken away.
 _LEADING = {*labels.LINKS, *labels.PREPOSITIONS, *number_words.ORDINALS, "last", "for", "of"}
+_LEADING |= {"every", "each", "week"}
 
 
 def clock_pieces(words: Words) -> Phrase:
@@ -71,8 +77,8 @@ def _pieces(command: str, words: Words) -> Phrase:
 
 
 def _matches(patterns: tuple[str, ...], words: Words) -> re.Match[str] | None:
-    text = number_words.cardinals(" ".join(map(plain, words[:_MAX_TIME_WORDS])))
-    return re.compile("|".join(patterns), FLAGS).match(text)
+    text = number_words.dates(" ".join(map(plain, words[:_MAX_TIME_WORDS])))
+    return re.compile("|".join(patterns), FLAGS).match(number_words.cardinals(text))
 
 
 def leading_words(command: str, words: Words) -> int:
@@ -112,22 +118,22 @@ def _ends_loosely(phrase: Phrase) -> bool:
     return kinds[-1] == "day of the month" and not (is_led or last["which"] or before == "weekday")
 
 
-def split(command: str, words: Words, flags: Words) -> Reading:
+def split(command: str, words: Words, flags: Words) -> TimedLine:
     """The time and the label. Words that are no time at all count as one, to be refused."""
     count = leading_words(command, words)
     if command == "every" and (length := durations.leading_words(list(words))) >= max(count, 1):
         count = length
-    reading = Reading(command, words[:count], words[count:], flags)
+    reading = TimedLine(command, words[:count], words[count:], flags)
     lacks_hour = not _is_whole(command, reading.time) and re.match(
         r"(?:at )?\d", number_words.cardinals(" ".join(reading.label)), FLAGS
     )
     if not count or (lacks_hour and command == "at"):
-        return Reading(command, words, [], flags)
+        return TimedLine(command, words, [], flags)
     check(reading)
     return reading
 
 
-def check(reading: Reading) -> None:
+def check(reading: TimedLine) -> None:
     """Refuse a label that may hold more of the time, and a day that lacks its hour."""
     time, is_recurring = reading.time, reading.command == "every"
     if is_recurring and durations.leading_words(time) == len(time):
@@ -139,18 +145,18 @@ def check(reading: Reading) -> None:
                 if line and not _is_valid(reading):  # As a label it would leave no time.
                     raise invalid(f"{quoted(words)} comes after the label", f"type {line}")
                 raise reading.unclear(words, line)
-    whole = Reading(reading.command, [*time, "9am"], reading.label, reading.flags)
+    whole = TimedLine(reading.command, [*time, "9am"], reading.label, reading.flags)
     if not _is_valid(reading) and _is_valid(whole):
         raise invalid(f"{quoted(' '.join(time))} has no time of day", _add(whole))
 
 
-def _add(whole: Reading) -> str:
+def _add(whole: TimedLine) -> str:
     if re.search(_DAY_PART + "|tonite", " ".join(whole.time), FLAGS):
         whole.time[-1] = "6pm"
     return f"add one, as in {whole.line()}"
 
 
-def check_countdown(reading: Reading, has_no_unit: bool) -> None:
+def check_countdown(reading: TimedLine, has_no_unit: bool) -> None:
     """The same for a duration, to which much less of a calendar could belong."""
     first = plain(reading.label[0])
     is_long = durations.parse(" ".join(reading.time)) >= 86400
@@ -165,11 +171,13 @@ def check_countdown(reading: Reading, has_no_unit: bool) -> None:
     is_near = is_long or has_no_unit or is_led or "day" in kinds
     is_date = has_no_unit and first != "may" and clock_pieces([reading.time[-1], first])
     is_hour = has_no_unit and _matches((r"o.?clock|[ap]\.?m\b|past \d",), reading.label)
+    if is_long and _matches((f"before|(?:morning|{_DAY_PART})$",), reading.label):
+        raise reading.unclear(reading.label[0], None)
     if (kinds and is_near and not _matches(_NO_TIME, words)) or is_date or is_hour:
         raise reading.unclear(" ".join(reading.label[: 1 + is_led]), _as_time(reading, 0))
 
 
-def check_zone(reading: Reading) -> None:
+def check_zone(reading: TimedLine) -> None:
     """The same for a cron expression, which has all of its time but the zone."""
     words = reading.label
     named = clock_pieces(words[:1]).get("zone")
@@ -177,13 +185,13 @@ def check_zone(reading: Reading) -> None:
     if count and not reading.has_quoted_label and not _matches(_NO_TIME, words):
         said = " ".join(words[:count])
         zone = clock_phrases.spoken_zone(said) or (said if "/" in said else "UTC")
-        meant = Reading(
+        meant = TimedLine(
             "cron", reading.time, words[count:] or ["job"], ["--tz", zone, *reading.flags]
         )
         raise reading.unclear(said, meant.line())
 
 
-def _piece_at(reading: Reading, index: int) -> set[str]:
+def _piece_at(reading: TimedLine, index: int) -> set[str]:
     """The kinds of piece with which the label goes on from that word."""
     words = reading.label[index:]
     for count in range(min(len(words), 5), 0, -1):
@@ -196,41 +204,69 @@ def _piece_at(reading: Reading, index: int) -> set[str]:
     return set()
 
 
-def _doubt(reading: Reading, index: int) -> str | None:
+def _doubt(reading: TimedLine, index: int) -> str | None:
     """The words from `index` on that could belong to the time, if any could."""
-    words, is_first = reading.label[index:], index == 0
-    word, is_recurring = plain(words[0]), reading.command == "every"
+    words, is_recurring = reading.label[index:], reading.command == "every"
     if _matches(_NO_TIME, words):
         return None
     patterns: tuple[str, ...] = _ANYWHERE + (_AFTER_A_RECURRENCE if is_recurring else ())
-    if is_first:
-        patterns += _NEXT_TO_IT + (() if is_recurring else (_ADVERB + r"\b",))
+    if index == 0:
+        patterns += _NEXT_TO_IT + _next_to(reading)
     if found := _matches(patterns, words):
-        return " ".join(words[: len(found[0].split())])
-    time = " ".join(reading.time)
-    is_timed = has_hour(reading.command, reading.time)
-    if is_timed and (count := _zone_words(words, is_first)):
-        return " ".join(words[:count])
-    is_interval = is_recurring and not is_timed and _is_whole("every", reading.time)
-    is_open = is_timed and re.search(r"(?<![\d:])(?:[1-9]|1[01]):\d\d(?! ?[ap])", time, FLAGS)
-    kinds = _piece_at(reading, index)
-    if is_timed and not (is_first and (word in labels.LINKS or word in labels.PREPOSITIONS)):
-        # `2:50pm join the 3pm call` is no second time; `9am 5pm` is.
-        kinds -= set() if is_first and len(words) == 1 else {"time"}
-    if not (is_first or word == "on" or len(words) <= 2):
-        kinds -= {"day of the month", "numeric date"}
-    if len(word) < 3 and word != "on" and kinds == {"abbreviation"}:
-        kinds = set()
-    if not (is_open or not is_timed):
-        kinds -= {"part of the day"}
-    is_doubtful = (
-        kinds
-        or (not word.isalpha() and "days" in recurrence.pieces(word))
-        or (is_open and is_first and re.fullmatch(_DAY_PART, word))
-        or (is_interval and is_first and _matches((r"(?:at )?\d\d?\b(?! \w+s\b)",), words))
-        or ((is_first or len(words) == 1) and labels.slip_of(word, _LONG_NAMES))
+        count = len(found[0].split())
+    elif _missing_pieces(reading, index):
+        count = leading_words("at", words) or 1
+    elif _is_a_day_in_other_words(words, index == 0):
+        count = 1
+    else:
+        count = _zone_words(words, index == 0) if has_hour(reading.command, reading.time) else 0
+        count = count or 2 * (index == 0 and _is_a_place(words))
+    return " ".join(words[:count]) or None
+
+
+def _lacks_am_or_pm(reading: TimedLine) -> bool:
+    return bool(
+        re.search(r"(?<![\d:])(?:[1-9]|1[01]):\d\d(?! ?[ap])", " ".join(reading.time), FLAGS)
     )
-    return " ".join(words[: leading_words("at", words) or 1]) if is_doubtful else None
+
+
+def _next_to(reading: TimedLine) -> tuple[str, ...]:
+    """What else could go on from this time in particular."""
+    patterns = (_DAY_PART + r"\b",) if _lacks_am_or_pm(reading) else ()
+    if reading.command == "at":
+        return (*patterns, _ADVERB + r"\b")
+    # A number is an hour in `every day 9 standup`, and none in `every hour 5 pushups`.
+    return patterns if has_hour("every", reading.time) else (r"(?:at )?\d\d?\b(?! \w+s\b)",)
+
+
+def _missing_pieces(reading: TimedLine, index: int) -> set[str]:
+    """The kinds of piece at that word of the label that the time could still take."""
+    words, kinds = reading.label[index:], _piece_at(reading, index)
+    word = plain(words[0])
+    if has_hour(reading.command, reading.time):
+        # `2:50pm join the 3pm call` has no second time; `9am 5pm` has.
+        if index or not (word in _LEADING or len(words) == 1):
+            kinds.discard("time")
+        if not _lacks_am_or_pm(reading) and word != "this":
+            kinds.discard("part of the day")
+    if index and word != "on" and len(words) > 2:
+        kinds -= {"day of the month", "numeric date"}
+    return kinds - {"abbreviation"} if len(word) < 3 else kinds
+
+
+def _is_a_day_in_other_words(words: Words, is_first: bool) -> bool:
+    """`mon-fri`, `wendesday`, `febuary 3` or `3 febuary`."""
+    if not words[0].isalpha() and "days" in recurrence.pieces(words[0]):
+        return True
+    mended = list(map(_spelt_rightly, words[:2]))
+    is_day = mended[0] != words[0] and mended[0] in _DAY_NAMES and (is_first or len(words) == 1)
+    return mended != list(words[:2]) and (is_day or "date" in clock_pieces(mended))
+
+
+def _is_a_place(words: Words) -> bool:
+    """`Lima time`, though the zone of Lima is not one that we could name."""
+    is_name = words[0].istitle() and plain(words[0]) not in _PASTIMES.split()
+    return is_name and plain("".join(words[1:2])) == "time"
 
 
 def _zone_words(words: Words, is_first: bool) -> int:
@@ -242,7 +278,7 @@ def _zone_words(words: Words, is_first: bool) -> int:
     return 0
 
 
-def _as_time(reading: Reading, index: int) -> str | None:
+def _as_time(reading: TimedLine, index: int) -> str | None:
     """The line that makes the label's words at `index` part of the time, if there is one."""
     for meant in _other_readings(reading, index):
         if _is_valid(meant):
@@ -252,49 +288,55 @@ def _as_time(reading: Reading, index: int) -> str | None:
     return None
 
 
-def _other_readings(reading: Reading, index: int) -> Iterator[Reading]:
+def _other_readings(reading: TimedLine, index: int) -> Iterator[TimedLine]:
     time, label, flags = reading.time, reading.label, reading.flags
     if count := _zone_words(label[index:], is_first=True):
         zone = clock_phrases.spoken_zone(" ".join(label[index : index + count])) or ""
-        yield Reading(reading.command, [*time, zone], label[:index] + label[index + count :], flags)
+        yield TimedLine(
+            reading.command, [*time, zone], label[:index] + label[index + count :], flags
+        )
     while index and plain(label[index - 1]) in _LEADING:
         index -= 1
     for end in range(min(len(label), index + 8), index, -1):
         moved, rest = list(map(_spelt_rightly, label[index:end])), label[:index] + label[end:]
         if plain(moved[-1]) not in _LEADING:
             read = _with_recurrence if reading.command == "every" else _with_single_time
-            yield from read(Reading(reading.command, time, rest, flags), moved)
+            yield from read(TimedLine(reading.command, time, rest, flags), moved)
 
 
 def _spelt_rightly(word: str) -> str:
-    is_known = clock_pieces([word]) or recurrence.pieces(word)
-    return word if is_known else labels.slip_of(plain(word), _LONG_NAMES) or word
+    """`wednesday` for `wendesday` or `wedn`, and `february` for `febuary`."""
+    text = plain(word)
+    if len(text) < 4 or clock_pieces([word]) or recurrence.pieces(word):
+        return word
+    begun = (name for name in _DAY_NAMES[:8] if name.startswith(text))
+    return next(begun, None) or labels.slip_of(text, _DAY_NAMES + _LONG_MONTHS) or word
 
 
-def _with_recurrence(reading: Reading, moved: list[str]) -> Iterator[Reading]:
+def _with_recurrence(reading: TimedLine, moved: list[str]) -> Iterator[TimedLine]:
     time, label, flags = reading.time, reading.label, reading.flags
     flag, value = _LIMITS.get(plain(moved[0])), moved[1:]
     if flag and (clock_pieces(value) or labels.is_amount(value)):
-        yield Reading("every", time, label, [flag, " ".join(value), *flags])
+        yield TimedLine("every", time, label, [flag, " ".join(value), *flags])
     elif moved[0].isdigit() and value == ["times"]:
-        yield Reading("every", time, label, ["--times", moved[0], *flags])
-    yield Reading("every", time + moved, label, flags)
+        yield TimedLine("every", time, label, ["--times", moved[0], *flags])
+    yield TimedLine("every", time + moved, label, flags)
 
 
-def _with_single_time(reading: Reading, moved: list[str]) -> Iterator[Reading]:
+def _with_single_time(reading: TimedLine, moved: list[str]) -> Iterator[TimedLine]:
     time, label, flags = reading.time, reading.label, reading.flags
     is_countdown = reading.command == "start"
-    yield Reading("at", time + moved, label, flags)
+    yield TimedLine("at", time + moved, label, flags)
     if is_countdown:
-        yield Reading("at", with_in(time) + moved, label, flags)
+        yield TimedLine("at", with_in(time) + moved, label, flags)
     if "--wait" in flags:
         return
     if repeats(moved) or "days" in recurrence.pieces(moved[0]):
         often = moved[plain(moved[0]) in ("every", "each", "on") :]
         often = [recurrence.ADVERBS.get(plain(word), word) for word in often]
-        yield Reading("every", often if is_countdown else [*often, "at", *time], label, flags)
+        yield TimedLine("every", often if is_countdown else [*often, "at", *time], label, flags)
     if not is_countdown and (plain(moved[0]) == "and" or "days" in recurrence.pieces(moved[0])):
-        yield Reading("every", time + moved, label, flags)
+        yield TimedLine("every", time + moved, label, flags)
 
 
 def with_in(duration: Words) -> list[str]:
@@ -308,7 +350,7 @@ def repeats(words: Words) -> bool:
     return any(word in marks or word[1:].endswith("days") for word in map(plain, words))
 
 
-def _is_valid(reading: Reading) -> bool:
+def _is_valid(reading: TimedLine) -> bool:
     """Whether the time makes sense. It may still have passed, or name no zone that is known."""
     text = " ".join(reading.time)
     try:

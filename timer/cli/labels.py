@@ -24,17 +24,21 @@ _HALVES = ("am", "pm", "a.m", "p.m")
 _DAY_STARTS = ("tom", "ton", "tmr", "tmw", "2mo")
 _REPEATS = {"every", "each", "hourly", "daily", "nightly", "weekly", "repeat", "repeating"}
 _LONG_UNITS = ("seconds", "minutes", "hours", "weeks", "second", "minute")
+_UNIT_NAMES = {
+    *(name for name in (*durations.UNITS, *durations.UNEVEN_UNITS) if len(name) > 2),
+    *("night", "nights", "mth", "mths", "mos"),
+}
 # Too short, or too far from the unit, to be found by their spelling.
 _OTHER_UNITS = {
-    "seconds": "se sex sek sce scs scnds segundos sekunden",
-    "minutes": "mn mns mi mni mnis mim mims miin minn minns mints mnts minu minut",
-    "hours": "hor hou huor hout houe hrz hurs horas heure heures stunde stunden std",
+    "seconds": "se sek sce scs secz seca secd scnds sec's segundos sekunden",
+    "minutes": "mn mns mi mis mni mnis mim mims miin minn minns mints mnts minu minz min's",
+    "hours": "hor hou huor hout houe hrz hr's ours hurs horas heure heures stunde stunden std",
     "days": "dya dyas dys dy dayz dais daays dias jours tage",
     "weeks": "wek weeek wekk",
 }
 
 
-class Reading:
+class TimedLine:
     """A line taken apart. `flags` are the rest of it, which a hint must not lose."""
 
     __slots__ = ("command", "time", "label", "flags")
@@ -77,7 +81,7 @@ def trailing_duration(words: list[str]) -> int:
     )
 
 
-def may_be_on_the_calendar(reading: Reading) -> bool:
+def may_be_on_the_calendar(reading: TimedLine) -> bool:
     """Whether the line could be `5 pm leave` or `2 days at 9am`, and not a countdown."""
     if not reading.time or not reading.label:
         return not reading.time
@@ -89,7 +93,7 @@ def may_be_on_the_calendar(reading: Reading) -> bool:
     return unit >= 86400 or (has_no_unit and (amount <= 31 or plain(reading.label[0]) in _HALVES))
 
 
-def check_duration(reading: Reading) -> None:
+def check_duration(reading: TimedLine) -> None:
     """Refuse a label whose words may be the rest of the duration."""
     if not reading.label or reading.has_quoted_label:
         return
@@ -111,7 +115,7 @@ def check_duration(reading: Reading) -> None:
         calendar_labels.check_countdown(reading, has_no_unit)
 
 
-def _check_order(reading: Reading) -> None:
+def _check_order(reading: TimedLine) -> None:
     """The parts of a duration get smaller, so `20m 3d print` is not one."""
     time = reading.time
     for cut in range(1, len(time)):
@@ -119,7 +123,7 @@ def _check_order(reading: Reading) -> None:
         if not (tail[0][:1].isdigit() and is_amount(head) and is_amount(tail)):
             continue
         if durations.parse(" ".join(tail)) >= durations.parts_of(" ".join(head))[-1][1]:
-            shorter = Reading(reading.command, head, tail + reading.label, reading.flags)
+            shorter = TimedLine(reading.command, head, tail + reading.label, reading.flags)
             raise shorter.unclear(" ".join(tail), reading.line(with_flag=True))
 
 
@@ -130,13 +134,13 @@ def is_amount(words: Words) -> bool:
     return has_unit and durations.leading_words(list(words)) == len(words)
 
 
-def _check_spelling(reading: Reading, words: list[str], has_no_unit: bool) -> None:
+def _check_spelling(reading: TimedLine, words: list[str], has_no_unit: bool) -> None:
     """`10 mintues tea` and `1h 30 mintues tea`."""
     number = words[0][: len(words[0]) - len(words[0].lstrip("0123456789"))]
     at = 1 if number and number == words[0] and words[1:] else 0
     if (number or has_no_unit) and (unit := _unit_like(words[at].removeprefix(number))):
         time = [*reading.time, *filter(None, [number]), unit]
-        meant = Reading(reading.command, time, reading.label[at + 1 :], reading.flags)
+        meant = TimedLine(reading.command, time, reading.label[at + 1 :], reading.flags)
         hint = f"did you mean {meant.line()}? For a label, type {reading.line(with_flag=True)}"
         raise invalid(f"{quoted(reading.label[at])} is not a unit of time", hint)
 
@@ -160,7 +164,7 @@ def slip_of(word: str, choices: Iterable[str]) -> str | None:
     return None
 
 
-def _check_amounts(reading: Reading, words: list[str], unit: float | None) -> None:
+def _check_amounts(reading: TimedLine, words: list[str], unit: float | None) -> None:
     """`unit` is the last one of the duration, or None for a number alone."""
     links = next((index for index, word in enumerate(words) if word not in LINKS), len(words))
     first, *rest = words[links:] or [""]
@@ -168,7 +172,7 @@ def _check_amounts(reading: Reading, words: list[str], unit: float | None) -> No
     if first.isdigit() and durations.could_be_last_part(unit, first):
         if not is_count or int(first) % 5 == 0:
             time = [*reading.time, first + ("m" if unit == 3600 else "s")]
-            meant = Reading(reading.command, time, reading.label[links + 1 :], reading.flags)
+            meant = TimedLine(reading.command, time, reading.label[links + 1 :], reading.flags)
             raise reading.unclear(first, meant.line())
         return
     # After a number alone, a duration anywhere is likelier to be the time: `2 eggs 10m`.
@@ -177,16 +181,19 @@ def _check_amounts(reading: Reading, words: list[str], unit: float | None) -> No
         if count and is_amount(words[start : start + count]) and words[start] != "for":
             others = reading.label[links:start] + reading.label[start + count :]
             label = reading.time + others if start > links else others
-            meant = Reading(reading.command, words[start : start + count], label, reading.flags)
+            meant = TimedLine(reading.command, words[start : start + count], label, reading.flags)
             is_sum = {"minus", "less", "x", "times", "-"} & set(words[:links])
             line = None if is_sum else meant.line(with_flag=True)
             raise reading.unclear(" ".join(meant.time), line)
+    # `2 working days`, `20 or so minutes`
+    if unit is None and (named := _UNIT_NAMES.intersection(words[:3])):
+        raise reading.unclear(min(named), None)
     is_unclear = (
-        (links and durations.is_unit(first) and unit is None)
+        words[:2] in (["p", "m"], ["a", "m"])
         or (first.isdigit() and unit is None and len(first) == 2 and not is_count)
         or (first.strip("x").isdigit() and ("x" in first or "x" in words[:1]))
         or (first.isdigit() and rest == ["times"] and reading.command == "start")
-        or (first in ("half", "1/2", "ago") and (not rest or first == "ago"))
+        or (first in ("half", "1/2", "twice", "ago") and (not rest or first == "ago"))
     )
     if is_unclear:
         raise reading.unclear(" ".join(reading.label[: links + 1]), None)

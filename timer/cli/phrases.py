@@ -47,10 +47,10 @@ def _timed(command: str, words: list[str], given: Container[str], flags: list[st
 
         reading = calendar_labels.split(command, words, flags)
     elif count := leading_words(words):
-        reading = labels.Reading(command, words[:count], words[count:], flags)
+        reading = labels.TimedLine(command, words[:count], words[count:], flags)
         labels.check_duration(reading)
     elif cut := labels.trailing_duration(words):
-        reading = labels.Reading(command, words[cut:], words[:cut], flags)
+        reading = labels.TimedLine(command, words[cut:], words[:cut], flags)
         if not labels.is_amount(reading.time) and len(words) > 2:
             return None  # The number may be part of the label: `start chapter one 2`.
     else:
@@ -70,13 +70,13 @@ def _is_limit_message(words: list[str]) -> bool:
     return usage_limits.is_limit(text) or usage_limits.names_a_reset(text)
 
 
-def _after_expression(words: list[str], flags: list[str]) -> labels.Reading:
+def _after_expression(words: list[str], flags: list[str]) -> labels.TimedLine:
     if " " not in words[0] and not words[0].startswith("@"):
         hint = "put it in quotes, as in `timer cron '0 9 * * mon-fri' standup`"
         raise invalid("the cron expression must be one word", hint)
     from timer.cli import calendar_labels
 
-    reading = labels.Reading("cron", words[:1], words[1:], flags)
+    reading = labels.TimedLine("cron", words[:1], words[1:], flags)
     calendar_labels.check_zone(reading)
     return reading
 

@@ -100,4 +100,4 @@ def _timer_detail(timer: Timer) -> str:
 
 def _schedule_detail(tx: StoreWorld, found: Schedule) -> str:
     backlog = schedules.backlog(tx, found) if found["status"] in LIVE else 0
-    return items.cadence(found) + (f", {backlog} unacknowledged" if backlog else "")
+    return items.cadence(found, in_days=True) + (f", {backlog} unacknowledged" if backlog else "")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from timer.cli import calendar_labels, labels
-from timer.cli.labels import Reading, plain
+from timer.cli.labels import TimedLine, plain
 from timer.core import durations
 from timer.core.errors import invalid
 
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 _BEFORE_THE_LABEL = ("to", "about", "that", "of")
 
 
-def on_the_calendar(words: Words, flags: Words) -> Reading | None:
+def on_the_calendar(words: Words, flags: Words) -> TimedLine | None:
     """The reading of words that begin with a time of day, or with a day and then one."""
     count = durations.leading_words(list(words))
     if count and labels.is_amount(words[:count]):
@@ -26,7 +26,7 @@ def on_the_calendar(words: Words, flags: Words) -> Reading | None:
     return None
 
 
-def reminder(words: Words, flags: Words) -> Reading:
+def reminder(words: Words, flags: Words) -> TimedLine:
     """The words after `remind`. The time may come before the label, after it, or around it."""
     words = words[0].split() if len(words) == 1 else list(words)
     words = words[plain("".join(words[:1])) in ("me", "us") :]
@@ -46,7 +46,7 @@ def reminder(words: Words, flags: Words) -> Reading:
         raise invalid("the reminder has no time that can be read", hint)
     command = _time(head)[0]
     time = head[plain(head[0]) in ("at", "every", "each") :]
-    reading = Reading(command, time, label, flags)
+    reading = TimedLine(command, time, label, flags)
     if command == "start":
         labels.check_duration(reading)
     else:

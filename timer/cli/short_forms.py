@@ -65,10 +65,10 @@ def resolve(argv: list[str]) -> tuple[Operation, list[str]]:
     return commands.find("status"), argv
 
 
-def _reading(words: list[str], flags: list[str]) -> labels.Reading | None:
+def _reading(words: list[str], flags: list[str]) -> labels.TimedLine | None:
     """The time and the label in a line that names no command."""
     count = leading_words(words) if words else 0
-    countdown = labels.Reading("start", words[:count], words[count:], flags)
+    countdown = labels.TimedLine("start", words[:count], words[count:], flags)
     if words[:1] == ["remind"] or (words[1:] and labels.may_be_on_the_calendar(countdown)):
         from timer.cli import sentences
 
@@ -143,7 +143,7 @@ def _neither(words: list[str], flags: list[str]) -> Exception:
     from timer.cli.advice import typed
 
     word, hint = words[0], _as_clock_time(words)
-    is_vague = word in ("a", "few", "couple") and any(map(is_unit, words))
+    is_vague = word in ("a", "few", "couple", "hour") and any(map(is_unit, words))
     if word[:1].isdigit() or is_vague:
         hint = hint or "write it like 45s, 10m, 1h30m or 2d"
         return invalid(f"invalid duration {quoted(' '.join(words) if is_vague else word)}", hint)

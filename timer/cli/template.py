@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from timer.cli import output, rows
 from timer.commands.timers import selected
-from timer.core.durations import NEVER
 from timer.core.errors import invalid
 from timer.core.names import key_of
 from timer.core.record_kinds import is_timer, kind_of
@@ -34,8 +33,7 @@ def print_list(ctx: Context, args: Args, template: str, *, as_json: bool) -> int
     template = template.replace("\\t", "\t").replace("\\n", "\n") + "\n"
     _fill(template, _BLANK)  # A mistake must show at once, not with the first timer.
     with ctx.peek(refresh.everything) as tx:
-        soonest_first = sorted(selected(ctx, tx, args), key=lambda r: rows.next_at(r) or NEVER)
-        values = [_fields(tx, found) for found in soonest_first]
+        values = [_fields(tx, found) for found in selected(ctx, tx, args)]
     output.write("".join([_fill(template, fields) for fields in values]))
     return 0
 

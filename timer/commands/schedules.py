@@ -95,6 +95,8 @@ _SCHEDULE_EVENTS = ("started", "existing", "replaced")
     starts_timer=True,
 )
 def at(ctx: Context, args: Args) -> Reply:
+    from timer.core import clock_times
+
     clock = ctx.store.clock
     label = _label(args)
     due_at, usual_label = _deadline(ctx, args)
@@ -107,7 +109,10 @@ def at(ctx: Context, args: Args) -> Reply:
             make_label_unique(tx, address)
         duration = Duration(max(0, due_at - tx.now), due_at - tx.now)
         started = timers.start(tx, address, duration, restart=args.restart, by_deadline=True)
-        return common.created(tx, timers.view(tx, *started), address["ref"])
+        view = timers.view(tx, *started)
+        if clock_times.may_mean_pm(args.when, duration):
+            view["hint"] = f"{quoted(args.when)} is in the morning; for later in the day, add pm"
+        return common.created(tx, view, address["ref"])
 
 
 def _label(args: Args) -> str | None:
@@ -257,12 +262,14 @@ def _start_of(tx: StoreWorld, text: str, zone: str | None) -> float:
 
 def _end_of(tx: StoreWorld, text: str, zone: str | None, start: float | None) -> float:
     """`--from 'mon 9am' --until 17:00` ends on that Monday."""
-    from timer.core import clock_times
+    from timer.core import clock_phrases, clock_times
 
     words = text.split()
     if durations.leading_words(words) == len(words) and ":" not in text:
         durations.parse(text)  # It is meant as a duration, so say what is wrong with it as one.
-    return clock_times.last_moment(text, tx.now, tx.zone, zone, start)
+    is_from_today = clock_phrases.scan(text)[0].keys() & {"day", "wait"}
+    since = tx.now if is_from_today else max(tx.now, start or tx.now)
+    return clock_times.resolve(text, since, tx.zone, zone, is_an_end=True)
 
 
 def in_words(spec: Mapping[str, Any]) -> str:

@@ -21,7 +21,7 @@ DAYS_AHEAD = {
     "yesterday": -1,
     **dict.fromkeys(("today", "tdy", "tonight", "tonite"), 0),
     **dict.fromkeys(("tomorrow", "tomorow", "tommorow", "tommorrow", "2morrow", "2moro"), 1),
-    **dict.fromkeys(("tmrw", "tmr", "tmw", "tmro", "tomo", "tomoz"), 1),
+    **dict.fromkeys(("tmrw", "tmr", "tmw", "tmro", "tomo", "tomm", "tomoz", "2mrw"), 1),
     "day after tomorrow": 2,
 }
 KINDS_OF_DAY = {"day", "weekday", "date", "numeric date", "day of the month", "wait"}
@@ -33,7 +33,7 @@ DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th)?"
 UNIT = rf"(?:{'|'.join((*durations.UNITS, *durations.UNEVEN_UNITS))})(?![a-z])"
 _AMOUNT = rf"(?:(?:[\d./]+(?![\d./])|(?:an?|and|of|half|quarters?)\b) ?)+{UNIT}"
 LENGTH = rf"(?:(?:{_AMOUNT}(?:,? (?=.)|(?=\d)))*{_AMOUNT}(?: and a half)?)"
-PART = r"(?P<lead>in the |this |(?<=at ))?(?P<part>morning|afternoon|evening|night)s?" + END
+PART = r"(?P<lead>in the |this |(?<=at ))?(?P<part>morning|afternoon|evening|night)"
 _AREAS = (
     "africa|america|antarctica|arctic|asia|atlantic|australia|brazil|canada|chile|etc|europe"
     "|indian|mexico|pacific|us"
@@ -41,9 +41,11 @@ _AREAS = (
 ZONE = rf"[(\[]?(?P<name>utc|gmt|z|(?:{_AREAS})/[\w/+-]+)[)\]]?{END}"
 _ABBREVIATIONS = (
     "[ecmp][sd]?t|[cew]es?t|a[cew][sd]t|ak[sd]t|nz[sd]t|[an][sd]t|[bhijk]st|msk|sgt|hkt|sast|brt"
+    "|aet|nzt|pht|pkt|npt|myt|wib|wita|idt|trt|clt"
 )
 _T = r"(?:t(?=\d)|(?![\w/-]))"
-_PAST = r"(?:(?:a )?(?P<past>half past|quarter past|quarter to|\d\d?(?: minutes)? past) )?"
+PAST = r"(?:half past|quarter past|quarter to|\d\d?(?: minutes)? past)"
+_PAST = rf"(?:(?:a )?(?P<past>{PAST}) )?"
 _HOUR = r"(?P<hour>\d\d?)(?:(?:[:.]| (?!1[012]))?(?P<minute>\d\d)(?::(?P<second>\d\d))?)?"
 _OCLOCK = "(?: ?o.?clock)?"
 
@@ -67,7 +69,7 @@ PIECES = (
     ("date", rf"{DAY}(?: of | |-)?{MONTH}(?:-(?P<year>\d{{4}}))?{END}"),
     ("year", r"(?:19|2[01])\d\d" + END),
     ("day of the month", rf"(?P<day>\d\d?)(?:st|nd|rd|th)(?: of (?P<which>the|next) month)?{END}"),
-    ("part of the day", PART),
+    ("part of the day", PART + END),
     (
         "wait",
         rf"(?:(?:now ?)?\+ ?|in |(?=.* from now))(?P<length>{LENGTH})(?: from now| time)?{END}",
@@ -86,7 +88,7 @@ PIECES = (
 )
 # Beside a part of the day, an hour needs no am or pm: `9 tonight`.
 _BARE_HOUR = ("time", rf"{_PAST}{_HOUR}{_OCLOCK}{END}")
-_PART_ANYWHERE = "morning|afternoon|evening|\\bnight|tonight|tonite"
+_PART_ANYWHERE = r"(?<!\d )\b(?:morning|afternoon|evening|night)\b|tonight|tonite"
 _FILLER = r"(?:[ ,]|(?:at|on|the|around|by|@) |@(?=\d))*"
 FLAGS = re.ASCII | re.IGNORECASE
 
@@ -135,12 +137,7 @@ def _tidy(typed: str) -> str:
         word if word.count(".") == 2 and word[-2].isdigit() else word.rstrip(".!;")
         for word in typed.split()
     )
-    words = number_words.cardinals(text).split()
-    # "The second" is a day, and "a second" a length.
-    return " ".join(
-        number_words.ORDINALS.get(word.lower(), word) if before.lower() == "the" else word
-        for before, word in zip(["", *words], words, strict=False)
-    )
+    return number_words.cardinals(number_words.dates(text))
 
 
 def spoken_zone(words: str) -> str | None:

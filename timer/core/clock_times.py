@@ -38,8 +38,12 @@ def resolve(
     *,
     strict: bool = False,
     allow_past: bool = False,
+    is_an_end: bool = False,
 ) -> float:
-    """`zone_name` serves where the text has no zone; if `strict`, the text must agree with it."""
+    """`zone_name` serves where the text has no zone; if `strict`, the text must agree with it.
+
+    A day that is given with no time means its start, or its last second if it `is_an_end`.
+    """
     word = text.strip().lower()
     if word == "now":
         instants = [now]
@@ -54,7 +58,9 @@ def resolve(
         if phrase.keys() == {"wait"}:
             instants = [now + durations.parse(phrase["wait"]["length"])]
         else:
-            time = _time_of_day(text, phrase, allow_past)
+            time = _time_of_day(text, phrase, allow_past or is_an_end)
+            if is_an_end and "time" not in phrase:
+                time = _DAY - timedelta(seconds=1)
             days = _days(text, phrase, today, time)
             instants = [instant for day in days for instant in instants_at(day, time, zone)]
         if strict and _disagree(zone, zone_of(zone_name), instants):
@@ -75,23 +81,19 @@ def is_whole(text: str) -> bool:
         wait = durations.parse(phrase["wait"]["length"]) if "wait" in phrase else 0
         if phrase.keys() == {"wait"}:
             return True
-        _time_of_day(text, phrase, allow_past=False)
+        _time_of_day(text, phrase, day_is_enough=False)
     except TimerError:
         return False
     return len(phrase.keys() & KINDS_OF_DAY) <= 1 and not wait % 86400
 
 
-def last_moment(
-    text: str, now: float, zone_of: ZoneOf, zone_name: str | None, start: float | None
-) -> float:
-    """The end of a span. A day with no time lasts to its end; a time alone follows `start`."""
-    kinds = clock_phrases.scan(text)[0].keys()
-    if not kinds & {"day", "wait"}:
-        now = max(now, start or now)
-    if kinds & KINDS_OF_DAY and kinds != {"wait"} and not kinds & {"time", "part of the day"}:
-        clock_phrases.read(text)  # Any refusal is to quote what was typed.
-        text = f"23:59:59 {text}"
-    return resolve(text, now, zone_of, zone_name)
+def may_mean_pm(text: str, seconds_ahead: float) -> bool:
+    """Whether `5:30`, which is 05:30, was perhaps meant for the afternoon."""
+    phrase = clock_phrases.scan(text)[0]
+    parts = phrase["time"].groupdict() if "time" in phrase else {}
+    if len(parts.get("hour", "")) != 1 or "half" in parts or _part(phrase):
+        return False
+    return 1 <= int(parts["hour"]) <= 5 or (len(phrase) == 1 and seconds_ahead > 12 * 3600)
 
 
 def _disagree(zone: tzinfo, other: tzinfo, instants: list[float]) -> bool:
@@ -144,13 +146,13 @@ def _check_abbreviation(text: str, short: str, zone: tzinfo, now: float) -> None
 
 def time_of_day(text: str) -> timedelta:
     """The time on the clock in `9am` or `7 in the evening`, counted from 00:00."""
-    return _time_of_day(text, clock_phrases.read(text), allow_past=False)
+    return _time_of_day(text, clock_phrases.read(text), day_is_enough=False)
 
 
-def _time_of_day(text: str, phrase: Phrase, allow_past: bool) -> timedelta:
+def _time_of_day(text: str, phrase: Phrase, day_is_enough: bool) -> timedelta:
     """It may reach into the next day."""
     if "time" not in phrase:
-        is_whole_day = phrase.keys() & (KINDS_OF_DAY if allow_past else {"date", "numeric date"})
+        is_whole_day = phrase.keys() & (KINDS_OF_DAY if day_is_enough else {"date", "numeric date"})
         if is_whole_day and "part of the day" not in phrase:
             return timedelta()
         raise refusal(text, "it has no time of day", EXAMPLES)

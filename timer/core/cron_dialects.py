@@ -47,7 +47,7 @@ def _five(fields: list[str], sunday: int) -> str:
 
     *others, weekday = ("*" if field in _ANY else field for field in fields)
     weekday = "sat" if weekday == "l" else re.sub(r"(?<![#/\d])\d", name, weekday)
-    return f"'{' '.join([*others, weekday])}'"
+    return f"'{' '.join([*others, weekday.replace('l', 'L')])}'"
 
 
 def _years(fields: list[str]) -> str:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from itertools import pairwise
 
 from timer.core.cron_fields import LAST
+from timer.core.number_words import ordinal
 from timer.core.wall_clock import MONTHS, WEEKDAYS
 from timer.core.wording import counted
 
@@ -51,7 +52,7 @@ def _times(minutes: Sequence[int], hours: Sequence[int]) -> str:
     if len(hours) > 3 and (step := _step(hours)) > 1:
         pace = pace.removesuffix(" of every hour")
         first, last = _clock(hours[0], minutes[0]), _clock(hours[-1], minutes[-1])
-        return f"{pace} during every {_ordinal(step)} hour from {first} to {last}"
+        return f"{pace} during every {ordinal(step)} hour from {first} to {last}"
     windows = [
         f"from {_clock(run[0], minutes[0])} to {_clock(run[-1], minutes[-1])}"
         for run in _runs(hours, 24)
@@ -80,12 +81,12 @@ def _dates(cron: Cron) -> str:
     step = _step(plain)
     parts = []
     if len(plain) > 4 and step > 1:
-        span = f"from the {_ordinal(plain[0])} to the {_ordinal(plain[-1])}"
-        parts.append("every odd day" if len(plain) == 16 else f"every {_ordinal(step)} day {span}")
+        span = f"from the {ordinal(plain[0])} to the {ordinal(plain[-1])}"
+        parts.append("every odd day" if len(plain) == 16 else f"every {ordinal(step)} day {span}")
     elif plain:
-        parts.append(f"the {_spans(plain, _ordinal)}")
+        parts.append(f"the {_spans(plain, ordinal)}")
     parts += [
-        f"the weekday nearest the {_ordinal(n)}" for n in sorted(cron.nearest_workdays - {LAST})
+        f"the weekday nearest the {ordinal(n)}" for n in sorted(cron.nearest_workdays - {LAST})
     ]
     if LAST in cron.nearest_workdays:
         parts.append("the last weekday")
@@ -167,11 +168,6 @@ def _every(step: int, unit: str) -> str:
 
 def _clock(hour: int, minute: int) -> str:
     return f"{hour:02}:{minute:02}"
-
-
-def _ordinal(number: int) -> str:
-    suffix = "th" if 11 <= number <= 13 else {1: "st", 2: "nd", 3: "rd"}.get(number % 10, "th")
-    return f"{number}{suffix}"
 
 
 def _join(parts: Sequence[str], word: str = "and") -> str:

@@ -21,7 +21,7 @@ UNITS = {
     **dict.fromkeys(("fortnight", "fortnights"), 1209600.0),
 }
 UNEVEN_UNITS = ("mo", "month", "months", "y", "yr", "yrs", "year", "years")
-LEAD_INS = ("in", "for", "after")
+LEAD_INS = ("in", "for", "after", "about")
 _JOINERS = ("and", "plus", "&", "+")
 _NEXT_SMALLER = {60.0: 1.0, 3600.0: 60.0, 86400.0: 3600.0, 604800.0: 86400.0}
 _MAX_WORDS = 16

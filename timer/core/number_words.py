@@ -14,7 +14,11 @@ NUMBERS = {
     **{word: 10 * number for number, word in enumerate(_TENS.split(), 2)},
     "fourty": 40,
 }
-ORDINALS = {"first": "1st", "second": "2nd", "third": "3rd", "fourth": "4th", "fifth": "5th"}
+_ORDINALS = (
+    "first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth thirteenth"
+    " fourteenth fifteenth sixteenth seventeenth eighteenth nineteenth twentieth"
+)
+ORDINALS = {word: number for number, word in enumerate(_ORDINALS.split(), 1)} | {"thirtieth": 30}
 FRACTION_SIGNS = {"½": " 1/2", "¼": " 1/4", "¾": " 3/4"}
 # Every word that `amounts` knows.
 WORDS = {*NUMBERS, *FRACTION_SIGNS, "a", "an", "half", "quarter", "quarters", "of"}
@@ -31,6 +35,26 @@ def cardinals(text: str) -> str:
         lambda found: str(sum(NUMBERS[word] for word in re.split("[ -]", found[0].lower()))),
         text,
     )
+
+
+def ordinal(number: int) -> str:
+    suffix = "th" if 11 <= number <= 13 else {1: "st", 2: "nd", 3: "rd"}.get(number % 10, "th")
+    return f"{number}{suffix}"
+
+
+def dates(text: str) -> str:
+    """`the twenty first` as `the 21st`, and `first of` as `1st of`. `a second` is left alone."""
+    if ORDINALS.keys().isdisjoint(text.lower().replace("-", " ").split()):
+        return text
+
+    def in_digits(found: re.Match[str]) -> str:
+        if not (found["the"] or found["of"]):
+            return found[0]
+        number = NUMBERS.get((found["tens"] or "").lower(), 0) + ORDINALS[found["word"].lower()]
+        return f"{found['the'] or ''}{ordinal(number)}{found['of'] or ''}"
+
+    words = rf"(?:(?P<tens>twenty|thirty)[ -])?(?P<word>{'|'.join(ORDINALS)})"
+    return re.sub(rf"(?ai)\b(?P<the>the )?{words}\b(?P<of> of\b)?", in_digits, text)
 
 
 def amounts(text: str) -> str:

@@ -8,7 +8,7 @@ from __future__ import annotations
 import re
 
 from timer.core import clock_phrases, clock_times, durations, number_words
-from timer.core.clock_phrases import DAY, END, FLAGS, LENGTH, MONTH, PART, UNIT, ZONE
+from timer.core.clock_phrases import DAY, END, FLAGS, LENGTH, MONTH, PART, PAST, UNIT, ZONE
 from timer.core.errors import TimerError, invalid
 from timer.core.wall_clock import MONTH_NUMBERS, WEEKDAY_NUMBERS
 from timer.core.wording import quoted
@@ -48,28 +48,31 @@ _TO = r"(?: to | through | thru | until | till | ?- ?)"
 _OF_MONTH = r"(?P<monthly> (?:of|in) (?:the |each |every )?month)?"
 _WEEKDAY = rf"(?:{'|'.join(WEEKDAY_NUMBERS)})s?\b"
 _DAYS = rf"(?:{_WEEKDAY}(?:{_TO}{_WEEKDAY})?|(?:{'|'.join(_DAY_SETS)})s?\b)"
-_NTH = rf"(?:1st|2nd|3rd|4th|5th|last|{'|'.join(number_words.ORDINALS)})"
+_NTH = "(?:1st|2nd|3rd|4th|5th|last|first|second|third|fourth|fifth)"
 _DATE = rf"(?:\d\d?(?:st|nd|rd|th)|first|{'|'.join(_LAST_DAYS)})"
-_CLOCK = r"(?:\d\d?(?:[:.]?\d\d)? ?[ap]\.?m|\d\d?:\d\d|(?:12 )?(?:noon|midday|midnight))"
+_CLOCK = (
+    rf"(?:(?:{PAST} )?\d\d?(?:[:.]?\d\d)? ?[ap]\.?m|\d\d?:\d\d|(?:12 )?(?:noon|midday|midnight))"
+)
 _ANY_HOUR = rf"(?:{_CLOCK}|\d\d?(?:[.h]?\d\d)?(?: o.?clock)?)"
+_ONE_UNIT = rf"{UNIT}(?: and a half)?|{'|'.join(ADVERBS)}"
 _BEFORE_HOUR = "(?:(?<=at )|(?<=morning )|(?<=afternoon )|(?<=evening )|(?<=night ))"
 _PIECES = (
     ("hours", rf"between (?P<first>{_ANY_HOUR}) and (?P<last>{_ANY_HOUR}){END}"),
     ("hours", rf"(?:from )?(?P<first>{_ANY_HOUR}){_TO}(?P<last>{_CLOCK}){END}"),
-    ("past", rf"(?:(?<=on the )(hour)|:(\d\d)|(half|quarter|\d\d?) past(?: the hour)?){END}"),
+    (
+        "past",
+        rf"(?:(?<=on the )(hour)|:(\d\d)|(half|quarter|\d\d?) past(?: the hour|(?! \d))){END}",
+    ),
     ("times", rf"(?:{_ANY_HOUR}{_AND}(?:at )?)*{_CLOCK}{END}"),
     ("nth", rf"(?P<which>{_NTH}(?:{_AND}{_NTH})*) (?P<name>{_WEEKDAY}){_OF_MONTH}{END}"),
     ("date", rf"{MONTH} {DAY}\b(?![:.]\d| ?[ap]\.?m\b)"),
     ("date", rf"{DAY} (?:of )?{MONTH}"),
     ("dates", rf"(?P<which>{_DATE}(?:{_AND}(?:the )?{_DATE})*)(?P<day> day)?{_OF_MONTH}{END}"),
     ("days", rf"{_DAYS}(?:(?:{_AND}| ){_DAYS})*{END}"),
-    (
-        "period",
-        rf"(?:(?P<other>other )?(?P<unit>{UNIT}(?: and a half)?|{'|'.join(ADVERBS)})|(?P<length>{LENGTH})){END}",
-    ),
+    ("period", rf"(?:(?P<other>other )?(?P<unit>{_ONE_UNIT})|(?P<length>{LENGTH})){END}"),
     ("other", "(?:other|alternate)" + END),
     ("times", rf"{_BEFORE_HOUR}{_ANY_HOUR}(?:{_AND}{_ANY_HOUR})*{END}"),
-    ("part", PART),
+    ("part", f"{PART}s?{END}"),
     ("zone", ZONE),
     ("every", "(?:every|each) (?=.)"),
 )
@@ -114,7 +117,7 @@ def _timing(typed: str, phrase: Phrase) -> Json:
     if isinstance(period, float):
         if phrase.keys() <= {"period", "zone"}:
             return {"every": period}
-        if period < _DAY and "times" not in phrase:
+        if period < _DAY and ("times" not in phrase or "part" in phrase):
             return {"cron": f"{_within_days(typed, phrase, period)} {_day_fields(typed, phrase)}"}
     if phrase.keys() & {"hours", "past"}:
         raise _refusal(typed, "it does not say how often", "write it like 'hour from 9am to 5pm'")
@@ -149,10 +152,10 @@ def _period(typed: str, phrase: Phrase) -> float | str | None:
 
 def _minutes(typed: str, phrase: Phrase, time: str) -> int:
     """Since midnight."""
-    part = f" {phrase['part']['part']}" if "part" in phrase else ""
+    part = f" in the {phrase['part']['part'].lower()}" if "part" in phrase else ""
     minutes = int(clock_times.time_of_day(time + part).total_seconds() // 60)
     is_on_named_days = phrase.keys() & {"days", "nth", "dates", "date"} and "hours" not in phrase
-    is_after_dark = minutes >= 1440 or (part.lower() == " night" and minutes < 720)
+    is_after_dark = minutes >= 1440 or (part.endswith("night") and minutes < 720)
     if is_after_dark and is_on_named_days:
         hint = "name the day on which the time falls, with a time from 00:00 to 23:59"
         raise _refusal(typed, f"{time} could begin the day or end it", hint)
@@ -209,7 +212,7 @@ def _day_fields(typed: str, phrase: Phrase) -> str:
     if not (piece := phrase.get("nth") or phrase.get("dates")):
         return "* * *"
     listed = re.split(_AND, piece["which"].lower().replace("the ", ""))
-    which = [number_words.ORDINALS.get(word, word) for word in listed]
+    which = [number_words.dates(f"the {word}").removeprefix("the ") for word in listed]
     is_monthly = piece["monthly"] or "period" in phrase or len(which) > 1
     if not is_monthly and (which == ["2nd"] if "nth" in phrase else piece["day"]):
         hint = "add 'of the month', or give an interval such as 'other monday' or '3 days'"

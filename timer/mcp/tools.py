@@ -99,7 +99,9 @@ GROUPS = {
             f"key command file changed while_exit every timeout restart {_CARGO}",
             note="This tool takes a command or a file.",
         ),
-        Tool("every", f"interval key max_unacked {_SCHEDULE}", note="Needs until or times."),
+        Tool(
+            "every", f"interval key tz from max_unacked {_SCHEDULE}", note="Needs until or times."
+        ),
         Tool("cron", f"expression key tz dry_run {_SCHEDULE}", note=_KEYED),
         Tool("list", "all"),
         Tool("status", "key id"),

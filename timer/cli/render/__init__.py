@@ -36,9 +36,13 @@ def run(operation: Operation, ctx: Context, args: Args) -> int:
     if runner := getattr(module, "RUNNERS", {}).get(operation.name):
         return int(runner(operation, ctx, args))
     result = operation.handler(ctx, args)
-    for_people = getattr(module, "ON_TERMINAL", {}).get(operation.name)
-    if for_people and output.is_decorated(ctx.env):
-        output.lines(for_people(result, args, ctx.store.clock))
+    is_for_a_person = output.is_decorated(ctx.env)
+    if is_for_a_person and isinstance(result, dict):
+        seconds = result.get("remaining_seconds") or result.get("interval_seconds") or 0
+        if seconds >= 86400:  # A pipe gets hours, however many.
+            result["display_unit"] = "d"
+    if is_for_a_person and (worded := getattr(module, "ON_TERMINAL", {}).get(operation.name)):
+        output.lines(worded(result, args, ctx.store.clock))
     else:
         output.lines(getattr(module, "RENDERERS", {}).get(operation.name, _fields)(result, args))
     if isinstance(result, dict):

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import sys
-
 from timer.core.durations import exactly, in_words, show
 
 TYPE_CHECKING = False
@@ -49,13 +47,7 @@ def distinct_labels(items: Sequence[Mapping[str, Any]]) -> list[str]:
 
 def time_left(timer: Json) -> str:
     round_up = timer["status"] != "cancelled"
-    unit = "d" if _is_in_days(timer["remaining_seconds"]) else timer["display_unit"]
-    return show(timer["remaining_seconds"], unit, round_up=round_up)
-
-
-def _is_in_days(seconds: float) -> bool:
-    """A pipe gets hours, however many, as it always has."""
-    return seconds >= 86400 and sys.stdout.isatty()
+    return show(timer["remaining_seconds"], timer["display_unit"], round_up=round_up)
 
 
 def _timer(timer: Json) -> str:
@@ -66,11 +58,11 @@ def _timer(timer: Json) -> str:
     return f"{left} remaining" if status == "active" else f"{status} ({left} remaining)"
 
 
-def cadence(schedule: Mapping[str, Any]) -> str:
+def cadence(schedule: Mapping[str, Any], *, in_days: bool = False) -> str:
     if "cron" in schedule:
         return f"cron {schedule['cron']} ({schedule['timezone']})"
     interval = schedule["interval_seconds"]
-    return f"every {in_words(interval) if _is_in_days(interval) else exactly(interval)}"
+    return f"every {in_words(interval) if in_days and interval >= 86400 else exactly(interval)}"
 
 
 def _schedule(schedule: Json) -> str:
@@ -84,7 +76,7 @@ def _schedule(schedule: Json) -> str:
         "unacknowledged_tick_limit": f"paused at {backlog}",
         "manual": "paused",
     }.get(reason) or f"paused because {why_idle(str(reason))}"
-    return f"{cadence(schedule)}, {state}"
+    return f"{cadence(schedule, in_days=schedule.get('display_unit') == 'd')}, {state}"
 
 
 def _stopwatch(stopwatch: Json) -> str:

@@ -28,7 +28,9 @@ def _at_on_terminal(timer: Json, args: Args, clock: Clock) -> list[str]:
     name = f"{timer['label']}: " if "label" in timer else ""
     if timer.get("status", "active") != "active":
         return [items.line(timer)]
-    return [f"{name}{said(clock, timer['due_at'])}, in {span(timer['remaining_seconds'])}"]
+    left = span(timer["remaining_seconds"])
+    roughly = left.rpartition(" ")[0] if 3600 <= timer["remaining_seconds"] < 86400 else left
+    return [f"{name}{said(clock, timer['due_at'])}, in {roughly}"]
 
 
 def _schedule(schedule: Json, args: Args) -> list[str]:
