@@ -22,13 +22,13 @@ LAYERS = [
 ]
 KERNEL = (
     *("disk", "failures", "files", "formats", "journal", "lines", "locks", "lock_holders"),
-    *("paths", "presence"),
+    *("open_documents", "patches", "paths", "presence", "recovery", "tracking"),
     *("session", "shapes", "store", "transaction"),
 )
 KERNEL_MAY_KNOW = (
     *(f"timer.core.{name}." for name in ("errors", "generic", "inputs", "wording")),
     *(f"timer.core.documents.{name}." for name in ("FILES", "StoreFile", "LineFile", "Document")),
-    "timer.__version__.",
+    *("timer.__version__.", "timer_supervisor.folder.Folder."),
     *("timer.core.records.Json.", "timer.core.vocabulary.Settings."),
     *("timer.store.clock.", "timer.store.config.", "timer.store.document_shapes.BY_ROLE."),
 )

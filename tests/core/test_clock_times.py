@@ -70,7 +70,7 @@ REFUSALS = {
     "9am 10am": "more than one time",
     "tomorrow Aug 3 9am": "more than one day",
     "2027-05-06 2028": "more than one year",
-    "9am PST": "America/New_York",
+    "9am PST": "America/Los_Angeles",
     "9:00-10:00": "the end of a span",
     "9:00+25:00": "no zone has the offset",
     "9:00+02:00 Asia/Tokyo": "both a zone and an offset",

@@ -25,14 +25,15 @@ class ItCanFail(unittest.TestCase):
                 Simulation(seed).run()
 
     def test_without_an_fsync(self):
-        for name in ("events.jsonl", "events.jsonl.journal", "timers.json.tmp"):
+        for name in ("events.jsonl", "events.jsonl.redo", "timers.json"):
 
-            def sync(disk, path, name=name, real=FakeDisk.sync):
+            def sync(disk, path, name=name, real=FakeDisk.sync, flush=True):
                 return path.endswith(name) or real(disk, path)
 
             with self.subTest(name):
                 self.assertCaught(
-                    mock.patch.object(FakeDisk, "sync", sync), "lost|disagree|damaged|JSON"
+                    mock.patch.object(FakeDisk, "sync", sync),
+                    "lost|disagree|came back|damaged|JSON",
                 )
 
     def test_without_the_check_that_a_lease_is_live(self):
@@ -46,5 +47,5 @@ class ItCanFail(unittest.TestCase):
 
     def test_without_the_journal_replay(self):
         self.assertCaught(
-            mock.patch("timer.store.files.Files._finish"), "lost|disagree|two holders"
+            mock.patch("timer.store.files.Files._replay"), "lost|disagree|two holders"
         )

@@ -4,6 +4,7 @@ The fault model: at a power cut, each file's unsynced bytes are kept, lost, torn
 unsynced change to a folder is kept or lost, independently of the others.
 """
 
+import contextlib
 import errno
 import os
 
@@ -32,6 +33,9 @@ class _Lock:
         holders[self] = shared
         return True
 
+    def fileno(self):
+        return -1
+
     def pin(self, position):
         self._disk.pins[self] = position
 
@@ -48,6 +52,32 @@ class _Lock:
         self._disk.pins.pop(self, None)
 
 
+class _Folder(contextlib.AbstractContextManager):
+    def __init__(self, disk, path):
+        self._disk, self._path = disk, path
+
+    def __exit__(self, *error):
+        pass
+
+    def names(self):
+        return self._disk.names(self._path)
+
+    def get(self, name, offset, size):
+        return self._disk.read(f"{self._path}/{name}", offset, size) or b""
+
+    def append(self, name, data):
+        self._disk.write(f"{self._path}/{name}", data, self.time_and_size(name)[1])
+        return len(data)
+
+    def time_and_size(self, name):
+        """Its time is the order of its creation."""
+        inode = self._disk.files.get(f"{self._path}/{name}")
+        return (inode.number, len(inode.data)) if inode else (0, 0)
+
+    def remove(self, name):
+        self._disk.remove(f"{self._path}/{name}")
+
+
 class FakeDisk(Disk):
     def __init__(self):
         self.files = {}
@@ -58,7 +88,7 @@ class FakeDisk(Disk):
         self.fault = None  # Called with (operation, path) at each step; may raise.
         self._durable = {}
         self._unsynced = []  # (source, target, inode): a creation, a rename or a removal.
-        self._inodes = 0
+        self._inodes = self._boots = 0
 
     def fail_at(self, step, error, *, lasting=False):
         """Raise `error` (an errno, or Crash) at the step-th call from now."""
@@ -83,6 +113,7 @@ class FakeDisk(Disk):
 
     def cut_power(self, rng):
         self.kill()
+        self._boots += 1
         for change in self._unsynced:
             if rng.random() < 0.5:
                 self._make_durable(*change)
@@ -98,6 +129,7 @@ class FakeDisk(Disk):
 
     def copy(self):
         twin = type(self)()
+        twin._boots = self._boots
         for path, inode in self.files.items():
             twin.put(path, inode.data)
         return twin
@@ -163,7 +195,10 @@ class FakeDisk(Disk):
         inode.data = head + data
         inode.version += 1
 
-    def sync(self, path):
+    def boot(self):
+        return f"boot-{self._boots}"
+
+    def sync(self, path, *, flush=True):
         self._step("sync", path)
         if path in self.files:
             self.files[path].synced = self.files[path].data
@@ -190,6 +225,9 @@ class FakeDisk(Disk):
 
     def names(self, folder):
         return [os.path.basename(path) for path in self.files if os.path.dirname(path) == folder]
+
+    def open_folder(self, path, *, create):
+        return _Folder(self, path)
 
     def resolve(self, path):
         return path

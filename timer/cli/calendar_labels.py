@@ -46,7 +46,7 @@ _NEXT_TO_IT = (
     r"(?:repeat(?:ing|s)?|recurring|biweekly|fortnightly|week ?days?|work ?days?|m-f|mwf|tth)\b",
     r"(?:(?:on|at|over) the )?week ?end$|for (?:\d+|a) (?:day|week|month)s?$",
     rf"on (?:{_HOLIDAY}|\w+ birthday)|{_HOLIDAY}(?: day| eve|$)",
-    rf"(?:in|of|during) {_MONTH}\b|{_MONTH}$|(?:their|his|her|server) time$",
+    rf"(?:in|of|during) {_MONTH}\b|(?!may){_MONTH}$|(?:their|his|her|server) time$",
 )
 # And anywhere in it.
 _ANYWHERE = (

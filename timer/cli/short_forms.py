@@ -23,6 +23,7 @@ OTHER_WORDS = (*STOPWATCH_SHORTCUTS, *ALIASES, "remind", "help")
 _SYNONYMS = {
     **dict.fromkeys(("remove", "delete", "kill"), "cancel"),
     "add": "extend",
+    "reminder": "remind",
     "show": "status",
     "version": "--version",
 }
@@ -93,7 +94,7 @@ def command_like(word: str) -> str | None:
     if word in _SYNONYMS:
         return f"did you mean {quoted(_SYNONYMS[word])}?"
     # A slip keeps the first letter. Without that, "rice" passes for "service".
-    known = (*commands.FAMILIES, *OTHER_WORDS)
+    known = (*commands.FAMILIES, *STOPWATCH_SHORTCUTS, "snooze", "help")
     return did_you_mean(word, [name for name in known if name[0] == word[:1].lower()])
 
 

@@ -16,14 +16,15 @@ from timer.store.world import StoreWorld
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Mapping
+    from collections.abc import Callable, Iterable, Mapping
     from contextlib import AbstractContextManager
 
     from timer.commands.operation import Args
-    from timer.core.command_records import StoredCommand
+    from timer.core.command_records import CallerSandbox, StoredCommand
     from timer.core.records import Json
     from timer.core.vocabulary import Settings
     from timer.engine.engine import Executor
+    from timer.store.presence import Card
     from timer.store.session import Mode
     from timer.store.world import Refresh
     from timer.system.process import Runner
@@ -35,9 +36,11 @@ class Context:
     def __init__(self, env: Mapping[str, str], store: Store | None = None) -> None:
         self.env = env
         self.store = store or Store(env)
+        self.store.is_restarted_as_ours = self._is_our_service
         # The caller may be in a sandbox that this process is not in. So it approves no command,
         # names no path outside its workspace, and has nothing run with this process's reach.
         self.is_confined = False
+        self.sandbox: CallerSandbox | None = None  # How it is confined, where its host has said.
         self.owns_process = False  # Standard input and signals are the operation's to take.
         self.holds_lock = False  # It is in a batch, so no program may run.
         self.cwd: str | None = None  # None: this process's own
@@ -47,6 +50,11 @@ class Context:
         self.is_cancelled: Callable[[], bool] = lambda: False
         self.while_waiting: Callable[[], None] = lambda: None  # Called often, outside the lock.
         self._stays_until = 0.0
+
+    def _is_our_service(self, card: Card) -> bool:
+        from timer.commands.service import planning
+
+        return planning.runs_this_copy(self, card)
 
     def with_patience(self, patience: Patience) -> Context:
         import copy
@@ -129,8 +137,12 @@ class Context:
             raise invalid(f"{name} is larger than {max_bytes >> 20} MiB")
         return decode(name, raw)
 
-    def stored_command(self, argv: list[str]) -> StoredCommand:
-        return {"argv": argv, "cwd": self.path("."), "path": self.env.get("PATH", os.defpath)}
+    def stored_command(self, argv: list[str], variables: Iterable[str] = ()) -> StoredCommand:
+        path = self.env.get("PATH", os.defpath)
+        command: StoredCommand = {"argv": argv, "cwd": self.path("."), "path": path}
+        if variables:
+            command["variables"] = sorted(variables)
+        return command
 
     def calling_threads(self) -> list[str]:
         """The refs that the caller could be. One agent started by another inherits both."""

@@ -25,7 +25,8 @@ from timer.engine.housekeeping import Housekeeping
 from timer.engine.inboxes import InboxRetry
 from timer.engine.pools import Watchdog
 from timer.engine.remarks import Remarks
-from timer.store import presence
+from timer.engine.runs import Runs
+from timer.store import formats, presence
 from timer.system import notifications, programs
 
 if TYPE_CHECKING:
@@ -82,7 +83,8 @@ def duties(ctx: Context, namespace: str, chosen: list[Deliverer]) -> list[Duty]:
         return namespace in (EVERY_NAMESPACE, name)
 
     return [
-        Gates(ctx.env, "daemon", serves),
+        Gates(ctx.env, "daemon", lambda schedule: serves(schedule["namespace"])),
+        Runs(ctx.env, lambda record: serves(record["namespace"])),
         Conditions(ctx.env, lambda timer: serves(timer["namespace"])),
         Watchdog(serves),
         Heartbeat(ctx.env, serves),
@@ -138,6 +140,7 @@ def _serve(ctx: Context, args: Args) -> list[str] | None:
         "wake_dir": args.wake_dir and ctx.path(args.wake_dir),
         "notify": args.notify and _can_notify(ctx, args),
         "version": __version__,
+        "format_version": formats.VERSION,
         "trouble": None,
     }
     work = duties(ctx, namespace, chosen)

@@ -103,10 +103,16 @@ GROUPS = {
             "every", f"interval key tz from max_unacked {_SCHEDULE}", note="Needs until or times."
         ),
         Tool("cron", f"expression key tz dry_run {_SCHEDULE}", note=_KEYED),
+        Tool(
+            "run",
+            f"command agent key in at every cron tz timeout retries wake_on {_SCHEDULE}",
+            note="It outlasts your turn, and wakes you with the exit status and the last lines.",
+        ),
+        Tool("logs", "key id run tail"),
         Tool("list", "all"),
         Tool("status", "key id"),
         Tool("runs", "key limit"),
-        Tool("cancel", "key id", destructive=True),
+        Tool("cancel", "key id", slow=True, destructive=True),
         Tool("extend", "key id duration shorten"),
         Tool("pause", "key id"),
         Tool("resume", "key id"),

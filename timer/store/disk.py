@@ -10,9 +10,14 @@ import errno
 import fcntl
 import os
 import stat
+import time
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from io import FileIO
+
+    from timer_supervisor.folder import Folder
+
     Stamp = tuple[int, int, int]
 
 _SAFE = os.O_NOFOLLOW | os.O_NONBLOCK
@@ -30,6 +35,12 @@ def _open(path: str, flags: int) -> int:
     return fd
 
 
+def _rest(file: FileIO, offset: int) -> bytes:
+    if offset:
+        file.seek(offset)
+    return file.readall()
+
+
 class Lock:
     """An open lock file. Closing it, or dying, releases whatever it holds."""
 
@@ -44,6 +55,9 @@ class Lock:
         except BlockingIOError:
             return False
         return True
+
+    def fileno(self) -> int:
+        return self._fd
 
     def pin(self, position: int) -> None:
         """Mark everything from `position` on as still needed by this process."""
@@ -76,6 +90,21 @@ class Lock:
 
 
 class Disk:
+    _boot = ""
+
+    def boot(self) -> str:
+        """Differs after a reboot, which is when writes that were not synced may have been lost."""
+        if not self._boot:
+            try:
+                self._boot = (self.read("/proc/sys/kernel/random/boot_id") or b"").decode().strip()
+            except OSError:
+                pass
+            # On macOS this difference is the time of the boot. A false alarm only costs a replay.
+            self._boot = (
+                self._boot or f"{time.time() - time.clock_gettime(time.CLOCK_MONOTONIC):.0f}"
+            )
+        return self._boot
+
     def read(self, path: str, offset: int = 0, size: int = -1) -> bytes | None:
         """The file's bytes, or None if it does not exist."""
         try:
@@ -83,7 +112,7 @@ class Disk:
         except FileNotFoundError:
             return None
         with open(fd, "rb", buffering=0) as file:
-            return file.readall() if size < 0 and not offset else os.pread(fd, size, offset)
+            return os.pread(fd, size, offset) if size >= 0 else _rest(file, offset)
 
     def stamp(self, path: str) -> Stamp | None:
         """Size, modification time and inode: enough to tell that a file has changed."""
@@ -127,11 +156,14 @@ class Disk:
         self.rename(staged, path)
         self.sync(os.path.dirname(path))
 
-    def sync(self, path: str) -> None:
-        """Make a file's bytes, or a folder's names, survive a power cut."""
+    def sync(self, path: str, *, flush: bool = True) -> None:
+        """Make a file's bytes, or a folder's names, survive a power cut.
+
+        With no `flush`, that is sure only after a later sync on the same drive.
+        """
         fd = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
         try:
-            if hasattr(fcntl, "F_FULLFSYNC"):  # macOS's fsync stops at the drive's cache.
+            if flush and hasattr(fcntl, "F_FULLFSYNC"):  # macOS's fsync stops at the drive's cache.
                 try:
                     fcntl.fcntl(fd, fcntl.F_FULLFSYNC)
                     return
@@ -167,6 +199,12 @@ class Disk:
         except FileNotFoundError:
             return []
 
+    def open_folder(self, path: str, *, create: bool) -> Folder:
+        """A folder inside the state folder. It is held open, as a link could take its place."""
+        from timer_supervisor.folder import Folder
+
+        return Folder(os.path.basename(path), within=os.path.dirname(path), create=create)
+
     def resolve(self, path: str) -> str:
         """Where a path of the user's own, such as the config file's, really leads."""
         return os.path.realpath(path)
@@ -196,10 +234,11 @@ class Disk:
             os.close(fd)
 
 
-def replace(disk: Disk, path: str, data: bytes | bytearray) -> None:
+def replace(disk: Disk, path: str, data: bytes | bytearray, *, sync: bool = True) -> None:
     """Swap in a file's new contents whole. Syncing the folder is left to the caller."""
     staged = path + ".tmp"
     disk.remove(staged)  # Whatever was left there, or planted.
     disk.write(staged, data)
-    disk.sync(staged)
+    if sync:
+        disk.sync(staged)
     disk.rename(staged, path)

@@ -13,10 +13,60 @@ if TYPE_CHECKING:
 
 # ruff: noqa: E501
 # fmt: off
-STORED_COMMAND: Shape = {
+EXECUTION: Shape = {
+    "context": (str, ABSENT),
+    "runner": (str, ABSENT),
+    "give_up_at": (float, int, ABSENT),
+    "run_id": (str,),
+    "trigger": (str,),
+    "scheduled_at": (float, int),
+    "verdict": (dict, ABSENT),
+    "called_at": (float, int, ABSENT),
+    "calls": (int, ABSENT),
+    "started_at": (float, int, ABSENT),
+    "overlaps": (int, ABSENT),
+    "attempts": (int,),
+    "not_before": (float, int),
+}
+RUN_REPORT: Shape = {
+    "attempts": (int, ABSENT),
+    "failures": (int, ABSENT),
+    "ref": (str, ABSENT),
+    "tokens": (int, ABSENT),
+    "cost": (float, int, ABSENT),
+    "denied": ([(str,)], ABSENT),
+    "run_id": (str,),
+    "outcome": (frozenset(["succeeded", "failed", "timed_out", "cancelled", "limited", "unknown"]),),
+    "exit_status": (int, NULL),
+    "seconds": (float, int),
+    "summary": (str,),
+}
+ACTION: Shape = {
+    "variables": ([(str,)], ABSENT),
     "argv": ([(str,)],),
     "cwd": (str,),
     "path": (str,),
+    "agent": (str, ABSENT),
+    "stdin": (str, ABSENT),
+    "timeout_seconds": (float, int, ABSENT),
+    "retries": (int, ABSENT),
+    "overlap": (frozenset(["queue"]), ABSENT),
+    "wake_on": (frozenset(["always", "failure", "output", "never"]),),
+}
+STORED_COMMAND: Shape = {
+    "variables": ([(str,)], ABSENT),
+    "argv": ([(str,)],),
+    "cwd": (str,),
+    "path": (str,),
+}
+BOOKMARK: Shape = {
+    "old_text": (str, ABSENT),
+    "cut_off": (str, ABSENT),
+    "inode": (str,),
+    "stamp": (str,),
+    "offset": (int,),
+    "head": (str,),
+    "tail": (str,),
 }
 CHECK: Shape = {
     "at": (float, int),
@@ -27,6 +77,8 @@ CONDITION: Shape = {
     "command": (STORED_COMMAND, ABSENT),
     "file": (str, ABSENT),
     "match": (str, ABSENT),
+    "since": (float, int, ABSENT),
+    "bookmarks": ([(BOOKMARK,)], ABSENT),
     "within": (str, ABSENT),
     "pid": (int, ABSENT),
     "pid_namespace": (str, ABSENT),
@@ -43,7 +95,10 @@ TIMER: Shape = {
     "owner": (str,),
     "message": (str, NULL),
     "ref": (str, NULL),
-    "payload": (dict, NULL),
+    "payload": (dict, str, NULL),
+    "execution": (EXECUTION, ABSENT),
+    "last_run": (RUN_REPORT, ABSENT),
+    "action": (ACTION, ABSENT),
     "condition": (CONDITION, ABSENT),
     "extended_to_seconds": (float, int, ABSENT),
     "paused_at": (float, int, ABSENT),
@@ -56,6 +111,12 @@ TIMER: Shape = {
     "duration_seconds": (float, int),
     "display_unit": (str,),
     "emitted_events": ({str: (str,)},),
+}
+FAILING: Shape = {
+    "since": (float, int),
+    "count": (int,),
+    "told_at": (float, int),
+    "is_told": (bool,),
 }
 SETBACK: Shape = {
     "planned_at": (float, int),
@@ -76,7 +137,8 @@ SCHEDULE: Shape = {
     "owner": (str,),
     "message": (str, NULL),
     "ref": (str, NULL),
-    "payload": (dict, NULL),
+    "payload": (dict, str, NULL),
+    "action": (ACTION, ABSENT),
     "cron": (str, ABSENT),
     "timezone": (str, ABSENT),
     "starts_at": (float, int, ABSENT),
@@ -90,6 +152,10 @@ SCHEDULE: Shape = {
     "interval_seconds": (float, int, NULL),
     "window_seconds": (float, int, NULL),
     "max_unacknowledged_ticks": (int, NULL),
+    "execution": (EXECUTION, ABSENT),
+    "last_run": (RUN_REPORT, ABSENT),
+    "failing": (FAILING, ABSENT),
+    "boot_id": (str, ABSENT),
     "planned_at": (float, int, ABSENT),
     "setbacks": ([(SETBACK,)], ABSENT),
     "stagger_seconds": (float, int, ABSENT),
@@ -133,6 +199,7 @@ STOPWATCH: Shape = {
 }
 STATE: Shape = {
     "ledger_runs": (int, ABSENT),
+    "payload_files": ([(str,)], ABSENT),
     "tidy_at": (float, int, ABSENT),
     "timers": ([(TIMER,)],),
     "series": ([(SCHEDULE,)],),
@@ -180,6 +247,8 @@ FAILURE: Shape = {
     "at": (float, int),
 }
 CONSUMER: Shape = {
+    "lanes": ({str: (int,)}, ABSENT),
+    "clear_from": (int, ABSENT),
     "max_leases": (int, ABSENT),
     "last_used_at": (float, int, ABSENT),
     "last_delivery": (LAST_DELIVERY, ABSENT),
@@ -206,6 +275,7 @@ REGISTRY: Shape = {
     "legacy_ids": ({str: ([(str,)],)},),
 }
 DEAD_LETTER: Shape = {
+    "size": (int, ABSENT),
     "consumer": (str,),
     "event": ({"event_id": (str,), "event": (str,)},),
     "attempts": (int,),
@@ -213,6 +283,7 @@ DEAD_LETTER: Shape = {
     "at": (float, int),
 }
 DEAD_LETTERS: Shape = {
+    "discarded": (int, ABSENT),
     "events": ([(DEAD_LETTER,)],),
 }
 SOURCE: Shape = {

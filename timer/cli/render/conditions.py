@@ -17,6 +17,9 @@ def _when(timer: Json, args: Args) -> list[str]:
     condition = timer["condition"]
     if "argv" in condition:
         subject = shlex.join(condition["argv"])
+    elif "match" in condition:
+        pattern = shlex.quote(condition["match"])
+        subject = f"a new line of {condition['file']} that matches {pattern}"
     else:
         subject = condition.get("file") or f"process {condition['pid']}"
     left = show(timer["remaining_seconds"], round_up=True)
@@ -24,11 +27,18 @@ def _when(timer: Json, args: Args) -> list[str]:
 
 
 def _command(item: Json, state: str) -> list[str]:
+    """All that an approval covers."""
+    program = [item["agent"]] if "agent" in item else []
+    more = {
+        "with:": ", ".join(item.get("variables", ())),
+        "told:" if program else "fed:": item.get("stdin"),
+    }
     return [
         f"{item['key']} ({item['kind']} in {item['namespace']}): {state}",
-        f"  runs: {shlex.join(item['argv'])}",
+        f"  runs: {shlex.join([*program, *item['argv']])}",
         f"  in:   {item['cwd']}",
         f"  PATH: {item['path']}",
+        *(f"  {title:5} {text}" for title, text in more.items() if text),
     ]
 
 

@@ -10,7 +10,8 @@ from timer.commands import find
 from timer.commands.common import command_line
 from timer.commands.service import LONGEST_LEASE_SECONDS, healths, planning
 from timer.commands.service.planning import Flags
-from timer.core import audience
+from timer.core import audience, quiet
+from timer.core.consumers import cursor_of
 from timer.core.delivery import EVERY_NAMESPACE, is_deliverer
 from timer.core.documents import every_document
 from timer.core.errors import TimerError
@@ -21,7 +22,7 @@ from timer.hosts import inboxes, named, preflight
 from timer.store import presence
 from timer.store.documents import trust
 from timer.store.documents.ledger import runs as ledger_runs
-from timer.store.legacy import migration
+from timer.store.legacy import format_1, migration
 from timer.store.world import LARGE_LOG_BYTES
 from timer.system import notifications, programs
 from timer_supervisor.contract import HOSTS
@@ -67,6 +68,9 @@ def store(ctx: Context) -> Diagnosis:
         consumers = tx.registry["consumers"]
         if tx.migrating:
             migration.refuse_if_old_daemon_runs(ctx.store)
+        format_1.old_daemons(ctx.store)
+        for record in _scheduled(tx):
+            tx.payload(record)
         if tx.files.blocked:
             raise tx.files.blocked
         is_blank = tx.log.size and not ctx.store.disk.read(paths.state, 0, 1)
@@ -87,6 +91,8 @@ def config(ctx: Context) -> Diagnosis:
     file = ctx.store.config
     if problem := file.problem():
         return Diagnosis(FAIL, problem.message, problem.hint or "correct the file")
+    if warning := quiet.warning(file.checked()):
+        return Diagnosis(WARN, *warning)
     return Diagnosis(OK, file.path if file.stamp() else "no file, so the defaults")
 
 
@@ -235,7 +241,7 @@ def notifier(ctx: Context) -> Diagnosis:
 def pinned_log(ctx: Context) -> Diagnosis:
     with ctx.peek(refresh=None) as tx:
         size = tx.log.size
-        cursors = {name: found["cursor"] for name, found in tx.registry["consumers"].items()}
+        cursors = {name: cursor_of(tx.registry, name) for name in tx.registry["consumers"]}
     behind = sorted(
         (n for n in cursors if size - cursors[n] > LARGE_LOG_BYTES), key=cursors.__getitem__
     )

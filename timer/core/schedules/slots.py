@@ -11,6 +11,8 @@ if TYPE_CHECKING:
 
 # After a wild clock jump, counting every cron slot would hold the lock for minutes.
 _MAX_COUNTED = 100_000
+# This expression has no slots. Its next one stands in the year 9000 until the machine restarts.
+AT_BOOT, _NO_SLOT = "@reboot", 221_845_392_000.0
 
 
 def after(world: World, spec: ScheduleSpec, slot: float) -> float:
@@ -25,6 +27,8 @@ def after(world: World, spec: ScheduleSpec, slot: float) -> float:
             return _days_after(world, spec, slot, round(interval / 86400))
         # The margin keeps a slot from following itself, whatever the sums round to.
         return first + ((slot - first + 0.0001) // interval + 1) * interval
+    if spec["cron"] == AT_BOOT:
+        return _NO_SLOT if slot < _NO_SLOT else NEVER
     from timer.core import cron
 
     if first is not None:
