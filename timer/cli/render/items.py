@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from timer.core.durations import exactly, show
+from timer.core.durations import exactly, in_words, show
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -73,12 +73,13 @@ def progress(item: Json) -> str | None:
     return f"to be tried again at {current['not_before']}" if current["attempts"] else "starting"
 
 
-def cadence(schedule: Mapping[str, Any]) -> str:
+def cadence(schedule: Mapping[str, Any], *, in_days: bool = False) -> str:
     if schedule.get("cron") == "@reboot":
         return "at each start of the machine"
     if "cron" in schedule:
         return f"cron {schedule['cron']} ({schedule['timezone']})"
-    return f"every {exactly(schedule['interval_seconds'])}"
+    interval = schedule["interval_seconds"]
+    return f"every {in_words(interval) if in_days and interval >= 86400 else exactly(interval)}"
 
 
 def _schedule(schedule: Json) -> str:
@@ -95,7 +96,8 @@ def _schedule(schedule: Json) -> str:
         "unacknowledged_tick_limit": f"paused at {backlog}",
         "manual": "paused",
     }.get(reason, f"paused because {why_idle(str(reason))}")
-    return ", ".join(filter(None, (cadence(schedule), state, progress(schedule))))
+    how_often = cadence(schedule, in_days=schedule.get("display_unit") == "d")
+    return ", ".join(filter(None, (how_often, state, progress(schedule))))
 
 
 def _stopwatch(stopwatch: Json) -> str:
