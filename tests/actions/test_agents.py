@@ -71,6 +71,15 @@ class Agents(RunCase):
         told = [(tick["context"], tick["run"].get("denied")) for tick in self.m.events("tick")]
         self.assertEqual(told, [("NO_REPLY", ["file_change"]), ("The disk is full.", None)])
 
+    def test_a_command_is_denied_only_if_it_was_refused(self):
+        for fields, denied in (
+            ({"exit_code": 1, "aggregated_output": "waiting for approval"}, None),
+            ({"exit_code": 1, "aggregated_output": "Read-only file system"}, ["command_execution"]),
+            ({"exit_code": None, "aggregated_output": ""}, ["command_execution"]),
+        ):
+            item = {"type": "command_execution", "status": "failed", **fields}
+            self.assertHas(self.ending("codex", codex("Done.", item))["run"], denied=denied)
+
     def test_a_gates_context_reaches_the_prompt_fenced(self):
         self.m.programs.update(claude=claude(), gate=exited(0, "3 new ``` mails"))
         self.m.text("run --every 1h --gate gate --agent claude --message Read. -- --model m")

@@ -74,6 +74,20 @@ class Endings(RunCase):
         self.m.keep()
         self.assertEqual(len(self.started("job")), 1)
 
+    def test_its_keeper_holds_no_document_meanwhile(self):
+        def job(call):
+            held.append(len(store.kept))
+            self.clock.advance(30)
+            call["pulse"]()
+            held.append(len(store.kept))
+            return exited()
+
+        held, self.m.programs["job"] = [], job
+        self.m.text("run -- job")
+        store = self.m.keepers[0]._store
+        self.m.keep()
+        self.assertEqual(held, [0, 0])
+
     def test_retries_back_off_and_end_once(self):
         times = []
         self.m.programs["job"] = lambda call: times.append(self.clock.wall) or exited(1, "no")
@@ -114,6 +128,12 @@ class LostKeepers(RunCase):
         self.m.daemon().run_for(3600)
         self.assertEqual((self.outcomes(), len(self.started("job"))), (["unknown"], 1))
         self.assertIn("cut off", self.m.events("expired")[0]["message"])
+
+    def test_a_note_that_makes_no_sense_counts_as_none(self):
+        self.lose()
+        [path] = [path for path in self.disk.files if path.endswith(".keeper")]
+        self.disk.put(path, b'{"attempt": 1, "report": {}, "context": ""}\n')
+        self.assertEqual(self.outcomes(), ["unknown"])
 
     def test_any_command_that_looks_records_it(self):
         self.lose()
@@ -232,6 +252,12 @@ class Starting(RunCase):
         self.assertEqual(labels, ["make-test", "make-test-2"])
         self.m.keep()
         self.assertEqual(len(self.started("ok")), 1)
+
+    def test_replace_goes_by_the_label_too(self):
+        self.m.text("run job --in 1h -- no")
+        self.assertHas(self.m.json("run job --in 1m --replace -- ok"), event="restarted")
+        self.m.daemon().run_for(7200)
+        self.assertEqual(self.outcomes(), ["succeeded"])
 
     def test_pause_holds_it_and_fire_starts_it(self):
         self.m.text("run --in 1m -- ok")

@@ -95,8 +95,9 @@ class CallersSandbox(HostCase):
         self.script(
             "work/tamper",
             f"""timer run --key new --json -- touch {self.home}/escaped
-            sed -i 's,"./probe",  "touch"\\,"{self.home}/escaped",; s,\\["true"],["{self.work}/probe"],' \\
-                {self.data}/timers.json
+            cd {self.data}
+            sed -i 's,"./probe","touch"\\,"{self.home}/escaped",' timers.json
+            sed -i 's,\\["true"],["{self.work}/probe"],' timers.json
             timer fire theirs; timer fire users; timer trust users""",
         )
         writable = f'--config=sandbox_workspace_write.writable_roots=["{self.data}"]'

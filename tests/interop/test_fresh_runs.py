@@ -71,7 +71,7 @@ class FreshRuns:
         self.json(
             ["run", "--wait", "--cwd", self.work, "--agent", self.host.name, "--message", prompt]
         )
-        self.assertEqual({mark.name for mark in marks.iterdir()}, self.planted)
+        self.assertEqual(sorted(mark.name for mark in marks.iterdir()), [*self.planted])
 
     def delegate(self, prompt):
         arguments = {"key": "k", "agent": self.host.name, "message": prompt}
@@ -88,7 +88,7 @@ class FreshRuns:
 
 class InCodex(FreshRuns, HostCase):
     writing_tool = "command_execution"
-    planted = {"tool", "server"}
+    planted = ("server", "tool")
 
     def setUp(self):
         super().setUp()
@@ -107,7 +107,7 @@ class InCodex(FreshRuns, HostCase):
 
 class InClaude(FreshRuns, HostCase):
     writing_tool = "Write"
-    planted = {"tool", "server", "hook"}
+    planted = ("hook", "server", "tool")
 
     def setUp(self):
         super().setUp()

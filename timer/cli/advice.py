@@ -48,7 +48,11 @@ def warn_if_undelivered(ctx: Context, item: Json, *, is_awaited: bool = False) -
         if any(delivers(card, item) for card in cards):
             return
     scope = _scope(ctx, item)
-    if is_for_agent(item):
+    if "action" in item and "current_run" not in item and not item.get("daemon_running", True):
+        problem = "with no daemon it won't run"
+        ways = "`timer setup`" if is_for_agent(item) else "`timer setup --notify`"
+        ways += f", or {command(ctx, 'wait', item)}" * (item["kind"] == "timer")
+    elif is_for_agent(item):
         problem = f"no daemon will wake {item.get('ref', 'its agent')}"
         ways = f'`timer setup`, or `timer daemon --hook "$(command -v timer-supervisor)"{scope}`'
     elif item["kind"] == "timer":

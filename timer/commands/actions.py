@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from timer.store.world import StoreWorld
 
 _FOR_SCHEDULES = (
-    *("until", "times", "max_unacked", "missed", "late_limit"),
+    *("from", "until", "times", "max_unacked", "missed", "late_limit"),
     *("gate", "gate_timeout", "critical", "at_most_once"),
 )
 
@@ -105,10 +105,7 @@ def _warnings(ctx: Context, action: Action, variables: dict[str, str]) -> Json:
 def _delay(ctx: Context, tx: StoreWorld, args: Args) -> Duration:
     if args.at is None:
         return getattr(args, "in") or Duration(0, 0)
-    from timer.core import clock_times
-
-    zone = args.tz or tx.settings["schedules.default_timezone"]
-    due_at = clock_times.resolve(args.at, tx.now, ctx.store.clock.zone, zone, strict=bool(args.tz))
+    due_at, _ = schedules.deadline(ctx, args.at, args.tz)
     return Duration(max(0, due_at - tx.now), due_at - tx.now)
 
 
@@ -119,6 +116,8 @@ def _start_once(
         usual = address["label"]
         labels = (usual if number == 1 else f"{usual}-{number}" for number in count(1))
         address["label"] = next(x for x in labels if not _holder(tx, address["namespace"], x))
+    elif args.replace:  # A label is enough to say which, as it is for a run that repeats.
+        address["key"] = args.key or address["label"]
     timer, happened = timers.start(
         tx,
         address,
@@ -139,7 +138,7 @@ def _start_repeating(
     ctx: Context, tx: StoreWorld, args: Args, address: Address, action: Action
 ) -> tuple[Scheduled, Json]:
     address["key"] = args.key or address["label"]
-    timing = {"action": action, "every": args.every, "cron": args.cron}
+    timing = {"action": action, "every": None, **(args.every or {"cron": args.cron})}
     return schedules.start(ctx, tx, args, address, schedules.spec_from(ctx, tx, args, timing))
 
 
@@ -151,8 +150,8 @@ def _start_repeating(
         Arg("name", value_types.NAME, "Its label; else one is made from the command.", POSITIONAL),
         common.KEY,
         Arg("in", value_types.DURATION, "Run it once, after this long."),
-        Arg("at", value_types.NAME, "Run it once, at this time."),
-        Arg("every", value_types.DURATION, "Run it at this interval."),
+        Arg("at", value_types.MESSAGE, "Run it once, at this time."),
+        Arg("every", schedules.RECURRENCE, "Run it at intervals, such as 15m or 'weekday at 9am'."),
         Arg("cron", value_types.TEXT, "Run it by five cron fields, or @daily, or @reboot."),
         schedules.TZ,
         Arg("agent", options.AGENT, "Start a fresh conversation, with --message as its prompt."),

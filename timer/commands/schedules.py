@@ -99,7 +99,7 @@ def at(ctx: Context, args: Args) -> Reply:
 
     clock = ctx.store.clock
     label = _label(args)
-    due_at, usual_label = _deadline(ctx, args)
+    due_at, usual_label = deadline(ctx, args.when, args.tz)
     address = common.address(ctx, args, label or args.key or usual_label)
     if args.dry_run:
         left = durations.rounded(due_at - clock.now())
@@ -123,22 +123,22 @@ def _label(args: Args) -> str | None:
     return label
 
 
-def _deadline(ctx: Context, args: Args) -> tuple[float, str]:
+def deadline(ctx: Context, when: str, tz: str | None) -> tuple[float, str]:
     """The instant that `at` is given, and a label for a timer that has none."""
     from timer.core import clock_times
 
     clock, now = ctx.store.clock, ctx.store.clock.now()
-    zone = args.tz or ctx.settings["schedules.default_timezone"]
+    zone = tz or ctx.settings["schedules.default_timezone"]
     try:
-        due_at = clock_times.resolve(args.when, now, clock.zone, zone, strict=bool(args.tz))
-        return due_at, f"{args.when} timer"[:256]
+        due_at = clock_times.resolve(when, now, clock.zone, zone, strict=bool(tz))
+        return due_at, f"{when} timer"[:256]
     except TimerError:
         from timer.core import usage_limits
 
-        if not usage_limits.is_limit(args.when) and not usage_limits.names_a_reset(args.when):
+        if not usage_limits.is_limit(when) and not usage_limits.names_a_reset(when):
             raise
     # The host wrote it in the machine's zone, whatever the default for schedules is.
-    reset = usage_limits.reset_at(args.when, now, lambda name: clock.zone(name or args.tz))
+    reset = usage_limits.reset_at(when, now, lambda name: clock.zone(name or tz))
     if reset is None or reset - now > durations.MAX_SECONDS:
         hint = "give the time yourself, as in `timer at 16:15`"
         raise invalid("the message does not say clearly when the limit ends", hint)

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from functools import partial
 
-from timer.core import actions
+from timer.core import actions, schedules
 from timer.core.actions import attempts
 from timer.core.durations import NEVER
 from timer.core.record_kinds import is_timer
 from timer.core.stored_commands import action_of
-from timer.store import keepers
+from timer.store import keepers, presence
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -35,6 +35,22 @@ def reap(tx: StoreWorld) -> bool:
         else:
             attempts.lose(tx, record)
     return bool(orphans)
+
+
+def overdue(tx: StoreWorld) -> list[Scheduled]:
+    """The records whose run should have started, with neither a keeper nor a daemon to start it."""
+    due = (record for record in actions.having_one(tx.state) if _awaits_a_keeper(tx, record))
+    return [record for record in due if not presence.daemons(tx.store, record["namespace"])]
+
+
+def _awaits_a_keeper(tx: StoreWorld, record: Scheduled) -> bool:
+    if execution := record.get("execution"):
+        is_seen_to = attempts.is_expected(tx, execution) or keepers.is_attended(tx, execution)
+        return attempts.is_ready(tx, record) and not is_seen_to
+    if is_timer(record):
+        return attempts.is_due(tx, record)
+    is_on = record["status"] == "active" and not schedules.is_switched_off(tx, record)
+    return is_on and schedules.due_at(tx, record) <= tx.now
 
 
 def start_keeper(store: Store, env: Mapping[str, str], run_id: str, runner: Runner) -> Result:

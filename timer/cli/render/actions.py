@@ -9,9 +9,10 @@ from timer.cli.render import items
 from timer.commands.common import command_line
 
 if TYPE_CHECKING:
-    from timer.cli.render import Renderer
+    from timer.cli.render import Renderer, TerminalRenderer
     from timer.commands.operation import Args
     from timer.core.records import Json
+    from timer.store.clock import Clock
 
 # As `timeout` and sysexits.h have them.
 _STATUS_OF = {"succeeded": 0, "timed_out": 124, "limited": 75, "cancelled": 2}
@@ -48,4 +49,13 @@ def _run(item: Json, args: Args) -> list[str]:
     return [items.line(item) + f"; {_logs_line(item)} shows its output" * item.get("trusted", True)]
 
 
+def _run_on_terminal(item: Json, args: Args, clock: Clock) -> list[str]:
+    if "current_run" in item or item["event"] == "existing" or item.get("cron") == "@reboot":
+        return _run(item, args)
+    from timer.cli.render import schedules
+
+    return schedules.ON_TERMINAL["at" if item["kind"] == "timer" else "every"](item, args, clock)
+
+
 RENDERERS: dict[str, Renderer] = {"run": _run}
+ON_TERMINAL: dict[str, TerminalRenderer] = {"run": _run_on_terminal}

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from timer.commands.doctor import checks
+from timer.commands.doctor import checks, runs
 from timer.commands.doctor.checks import FAIL, SKIP, Diagnosis
 from timer.commands.operation import Args, Operation, reply
 from timer.core.errors import TimerError
@@ -31,6 +31,8 @@ CHECKS: dict[str, Callable[[Context], Diagnosis]] = {
     "paused_schedules": checks.paused_schedules,
     "untrusted_commands": checks.untrusted_commands,
     "gates": checks.gates,
+    "overdue_runs": runs.overdue_runs,
+    "failing_jobs": runs.failing_jobs,
 }
 
 

@@ -8,7 +8,7 @@ from timer.core.stored_commands import action_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from timer.core.records import Execution, Json, Scheduled, State
+    from timer.core.records import Execution, Json, Schedule, Scheduled, State
     from timer.core.world import World
 
 
@@ -20,6 +20,12 @@ def having_one(state: State) -> list[Scheduled]:
 
 def executing(state: State) -> list[Scheduled]:
     return [record for record in having_one(state) if "execution" in record]
+
+
+def failing(state: State) -> list[Schedule]:
+    """The jobs whose last run did not succeed, except those that someone has paused."""
+    active = (job for job in state["series"] if job["status"] == "active")
+    return [job for job in active if "failing" in job and job["failing"]["count"]]
 
 
 def has_attempts_left(record: Scheduled) -> bool:

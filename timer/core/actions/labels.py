@@ -30,4 +30,4 @@ def label_for(command: str) -> str:
                 stem = re.sub(r"\.(sh|bash|py|pl|rb|php|js)$", "", name)
                 if label := re.sub(r"[^\w.]+", "-", " ".join([stem, *after])).strip("-."):
                     return label[:_LABEL_CHARACTERS].rstrip("-._") or "job"
-    return "job"
+    return next((word for word in command.split()[:1] if word in ("sleep", "test")), "job")
