@@ -139,7 +139,7 @@ class Leading(PoolCase):
             pool = Pool(tx, "pool", new_pool("/"), 0)
             for action, (sources, target) in manual.items():
                 for state in STATES:
-                    record = task("t", status=state, history=[])
+                    record = task("t", status=state, history=[], priority=0, created_at=0)
                     try:
                         pool.move(record, action)
                     except TimerError as error:

@@ -32,7 +32,8 @@ class ItCanFail(unittest.TestCase):
 
             with self.subTest(name):
                 self.assertCaught(
-                    mock.patch.object(FakeDisk, "sync", sync), "lost|disagree|came back|damaged|JSON"
+                    mock.patch.object(FakeDisk, "sync", sync),
+                    "lost|disagree|came back|damaged|JSON",
                 )
 
     def test_without_the_check_that_a_lease_is_live(self):

@@ -150,7 +150,7 @@ class FakeDisk(Disk):
         inode = self.files.get(path)
         return inode and (len(inode.data), inode.version, inode.number)
 
-    def write(self, path, data, offset=0):
+    def write(self, path, data, offset=0, *, reserve=False):
         inode = self._create(path)
         head = inode.data[:offset].ljust(offset, b"\0")
         try:

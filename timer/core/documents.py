@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     Principal = Literal["state", "log", "registry"]
 
 FILES: dict[str, StoreFile] = {}
-SMALL_BYTES = 64 << 10
+SMALL_BYTES, SMALL_STATE_BYTES = 16 << 10, 64 << 10
 FEW_RECORDS, FEW_RECORDS_BYTES = 100, 256 << 10
 
 
@@ -85,7 +85,7 @@ def _check_state(state: State) -> None:
 def _small_state_bytes(state: State) -> int:
     """People and their scripts read the state file, so with few records it is always current."""
     count = len(state["timers"]) + len(state["series"]) + len(state["stopwatches"])
-    return FEW_RECORDS_BYTES if count <= FEW_RECORDS else SMALL_BYTES
+    return FEW_RECORDS_BYTES if count <= FEW_RECORDS else SMALL_STATE_BYTES
 
 
 def _new_registry() -> Registry:

@@ -14,14 +14,12 @@ import time
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from io import FileIO
-
     Stamp = tuple[int, int, int]
 
 _SAFE = os.O_NOFOLLOW | os.O_NONBLOCK
 
 
-def _open(path: str, flags: int) -> int:
+def _open(path: str, flags: int) -> tuple[int, os.stat_result]:
     fd = os.open(path, flags | _SAFE, 0o600)
     found = os.fstat(fd)
     if not stat.S_ISREG(found.st_mode):
@@ -30,13 +28,15 @@ def _open(path: str, flags: int) -> int:
     if found.st_nlink > 1 and flags & os.O_WRONLY:
         os.close(fd)
         raise OSError(errno.EMLINK, "it is a hard link", path)
-    return fd
+    return fd, found
 
 
-def _rest(file: FileIO, offset: int) -> bytes:
-    if offset:
-        file.seek(offset)
-    return file.readall()
+def _reserve(fd: int, size: int) -> None:
+    """Without this, ext4 sends a file to the drive when it is renamed over another."""
+    try:
+        os.posix_fallocate(fd, 0, size)
+    except OSError:  # If it is for lack of room, the write will say so.
+        pass
 
 
 class Lock:
@@ -91,23 +91,24 @@ class Disk:
         """Differs after a reboot, which is when writes that were not synced may have been lost."""
         if not self._boot:
             try:
-                self._boot = (self.read("/proc/sys/kernel/random/boot_id") or b"").decode().strip()
+                found = self.read("/proc/sys/kernel/random/boot_id", 0, 36)
             except OSError:
-                pass
+                found = None
             # On macOS this difference is the time of the boot. A false alarm only costs a replay.
-            self._boot = (
-                self._boot or f"{time.time() - time.clock_gettime(time.CLOCK_MONOTONIC):.0f}"
-            )
+            booted_at = time.time() - time.clock_gettime(time.CLOCK_MONOTONIC)
+            self._boot = found.decode() if found else f"{booted_at:.0f}"
         return self._boot
 
     def read(self, path: str, offset: int = 0, size: int = -1) -> bytes | None:
         """The file's bytes, or None if it does not exist."""
         try:
-            fd = _open(path, os.O_RDONLY)
+            fd, found = _open(path, os.O_RDONLY)
         except FileNotFoundError:
             return None
-        with open(fd, "rb", buffering=0) as file:
-            return os.pread(fd, size, offset) if size >= 0 else _rest(file, offset)
+        try:
+            return os.pread(fd, size if size >= 0 else max(0, found.st_size - offset), offset)
+        finally:
+            os.close(fd)
 
     def stamp(self, path: str) -> Stamp | None:
         """Size, modification time and inode: enough to tell that a file has changed."""
@@ -117,15 +118,18 @@ class Disk:
             return None
         return found.st_size, found.st_mtime_ns, found.st_ino
 
-    def write(self, path: str, data: bytes | bytearray, offset: int = 0) -> None:
+    def write(
+        self, path: str, data: bytes | bytearray, offset: int = 0, *, reserve: bool = False
+    ) -> None:
         """Put `data` at `offset` and end the file there, creating it if need be."""
-        fd = _open(path, os.O_WRONLY | os.O_CREAT)
+        fd, found = _open(path, os.O_WRONLY | os.O_CREAT)
         try:
+            if reserve and data and hasattr(os, "posix_fallocate"):
+                _reserve(fd, len(data))
             rest = memoryview(data)
             while rest:
                 written = os.pwrite(fd, rest, offset)
                 rest, offset = rest[written:], offset + written
-            found = os.fstat(fd)
             if found.st_size > offset:
                 os.ftruncate(fd, offset)
             if found.st_mode & 0o077 and found.st_uid == os.geteuid():
@@ -143,8 +147,8 @@ class Disk:
         staged = path + ".tmp"
         self.remove(staged)
         with (
-            open(_open(path, os.O_RDONLY), "rb") as source,
-            open(_open(staged, os.O_WRONLY | os.O_CREAT | os.O_EXCL), "wb") as copy,
+            open(_open(path, os.O_RDONLY)[0], "rb") as source,
+            open(_open(staged, os.O_WRONLY | os.O_CREAT | os.O_EXCL)[0], "wb") as copy,
         ):
             shutil.copyfileobj(source, copy)
         self.sync(staged)
@@ -202,7 +206,7 @@ class Disk:
         """A lock file, not yet acquired. `flock` needs no write access, so sandboxes can lock."""
         flags = (os.O_RDWR if writable else os.O_RDONLY) | (os.O_CREAT if create else 0)
         try:
-            return Lock(_open(path, flags))
+            return Lock(_open(path, flags)[0])
         except FileNotFoundError:
             if create:
                 raise
@@ -227,7 +231,7 @@ def replace(disk: Disk, path: str, data: bytes | bytearray, *, sync: bool = True
     """Swap in a file's new contents whole. Syncing the folder is left to the caller."""
     staged = path + ".tmp"
     disk.remove(staged)  # Whatever was left there, or planted.
-    disk.write(staged, data)
+    disk.write(staged, data, reserve=not sync)
     if sync:
         disk.sync(staged)
     disk.rename(staged, path)

@@ -45,6 +45,7 @@ class OpenDocument:
         self.value = value
         self.version = version
         self.size = len(raw)
+        self.index: Any = None
         self._raw = raw
         self._stored: Json | None = None  # Until it is needed, it is `_raw` and `_first_patches`.
         self._first_patches = b""

@@ -114,6 +114,17 @@ class Transaction:
         """The document in today's format, if it is in one from before there were versions."""
         return None
 
+    def index(self, role: str, new: Callable[[], T]) -> T:
+        """What the rules keep beside an open document, for as long as this process keeps that.
+
+        An entry of a list is the same object in the next transaction only if it is unchanged.
+        """
+        opened = self._documents[role]
+        if opened.index is None:
+            opened.index = new()
+        found: T = opened.index
+        return found
+
     def snapshot(self, document: Document[T], role: str) -> T:
         """A document as it is now, to be read after the transaction but never changed."""
         self.document(document, role)

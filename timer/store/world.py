@@ -42,7 +42,7 @@ class StoreWorld(Transaction):
         self.messages: list[str] = []  # For the daemon to print once the commit has succeeded.
         self._is_time_to_tidy = False
         self.state = self.document(STATE)
-        self.names = Names(self.state)
+        self.names = self.index(STATE.role, Names).follow(self.state)
 
     @classmethod
     def is_needed(cls, store: Store) -> bool:

@@ -147,7 +147,7 @@ class WorkLoop:
     def _note_lost(self, task_id: str) -> None:
         """The command has ended the attempt itself, or the lead or the watchdog has."""
         with self._handle.read() as pool:
-            task = pool.tasks.get(task_id)
+            task = pool.tasks[task_id].copy() if task_id in pool.tasks else None
         if task and task["status"] == "completed" and task["claimed_by"] == self._args.worker:
             self._endings.append("completed")
         self._say(f"{task_id}: no longer held; it is {task['status'] if task else 'archived'}")

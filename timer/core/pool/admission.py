@@ -105,7 +105,11 @@ class Admission:
 
     def claimable(self, block: str | None = None) -> Iterator[Task]:
         """The tasks that a claim would get, best first."""
-        return (task for task in self._pool.ready(block) if not self.refusal(task))
+        for task in self._pool.each_ready(block):
+            if self._room_refusal():
+                return
+            if not self.refusal(task):
+                yield task
 
     def _state_refusal(self, task: Task) -> TimerError | None:
         if task["status"] in HELD:
@@ -159,15 +163,15 @@ class Admission:
     def outlook(self, block: str | None = None) -> tuple[str, str]:
         """When nothing can be claimed: whether that may change by itself, and why."""
         pool = self._pool
+        if self._held and block is None:  # Every worker that waits asks, after every commit.
+            return self._in_progress()
         left = [task for task in pool.in_block(block) if task["status"] not in FINAL]
         if not pool.tasks:
             return NO_TASKS, f"no task has been planned for {pool.record['root']}"
         if not left:
             return ALL_DONE, "every task is completed or cancelled"
         if self._held:
-            names = some([task["task_id"] for task in self._held])
-            full = self._room_refusal()
-            return WAIT, (f"{full.message}; " if full else "") + f"in progress: {names}"
+            return self._in_progress()
         ready = pool.ready()
         if not ready:
             return STUCK, pool.obstacles()
@@ -180,6 +184,10 @@ class Admission:
         # Those who could go on may be gone, so they are not waited for without end.
         patience, since = pool.settings["stale_after"], pool.record["idle_since"]
         return STUCK if since and 0 < patience < pool.now - since else WAIT, why
+
+    def _in_progress(self) -> tuple[str, str]:
+        names, full = some([task["task_id"] for task in self._held]), self._room_refusal()
+        return WAIT, (f"{full.message}; " if full else "") + f"in progress: {names}"
 
     def _another_may_take(self, task: Task) -> bool:
         pool = self._pool

@@ -133,5 +133,5 @@ def clear(pool: Pool) -> None:
         raise TimerError(
             "invalid_state", f"the pool is not finished: {some(left)}", "complete or cancel them"
         )
-    pool.record.update({"tasks": [], "lead": None, "ref": None, "announced": None})
-    pool.tasks.clear()
+    pool.record.update({"lead": None, "ref": None, "announced": None})
+    pool.clear()

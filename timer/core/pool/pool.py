@@ -9,11 +9,14 @@ from __future__ import annotations
 
 from timer.core import events
 from timer.core.errors import TimerError
-from timer.core.pool.stored import CLAIMABLE, FINAL, HELD
+from timer.core.pool.index import TaskIndex
+from timer.core.pool.stored import CLAIMABLE, HELD
 from timer.core.wording import did_you_mean, quoted, some
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterator
+
     from typing_extensions import Unpack
 
     from timer.core.pool.records import PoolRecord, Task, TaskStatus, Worker
@@ -58,15 +61,27 @@ def new_worker(name: str) -> Worker:
 class Pool:
     """`clock_origin` is wall time less time awake. A suspend, a jump or a reboot changes it."""
 
-    def __init__(self, world: World, pool_id: str, record: PoolRecord, clock_origin: float) -> None:
+    def __init__(
+        self,
+        world: World,
+        pool_id: str,
+        record: PoolRecord,
+        clock_origin: float,
+        index: TaskIndex | None = None,
+    ) -> None:
         self.world = world
         self.now = world.now
         self.id = pool_id
         self.record = record
         self.settings = record["settings"]
         self.clock_origin = clock_origin
-        self.tasks = {task["task_id"]: task for task in record["tasks"]}
+        self._index = index or TaskIndex()
+        self._index.follow(record["tasks"])
         self._moved = False
+
+    @property
+    def tasks(self) -> dict[str, Task]:
+        return self._index.by_id
 
     def get(self, task_id: str) -> Task:
         if task := self.tasks.get(task_id.strip()):
@@ -87,19 +102,24 @@ class Pool:
         return tasks
 
     def held(self) -> list[Task]:
-        return [task for task in self.record["tasks"] if task["status"] in HELD]
+        return self._index.held()
 
     def open_blockers(self, task: Task) -> list[str]:
         return [name for name in task["blocked_by"] if self.tasks[name]["status"] != "completed"]
 
     def ready(self, block: str | None = None) -> list[Task]:
         """The tasks that wait for no other, best first."""
-        found = [
-            task
-            for task in self.in_block(block)
-            if task["status"] in CLAIMABLE and not self.open_blockers(task)
-        ]
-        return sorted(found, key=lambda t: (-t["priority"], t["created_at"], t["task_id"]))
+        return list(self.each_ready(block))
+
+    def each_ready(self, block: str | None = None) -> Iterator[Task]:
+        is_known = block is None
+        for task in self._index.claimable():
+            if block in (None, task["big_task_id"]):
+                is_known = True
+                if not self.open_blockers(task):
+                    yield task
+        if not is_known:
+            self.in_block(block)  # Refuses a block that no task is in.
 
     def worker(self, name: str, *, keep: bool = False) -> Worker:
         """A worker's record. One that is new has the defaults, and is stored only if `keep`."""
@@ -113,8 +133,11 @@ class Pool:
 
     def add(self, task: Task) -> None:
         self.record["tasks"].append(task)
-        self.tasks[task["task_id"]] = task
         self.note(task, "plan")
+
+    def clear(self) -> None:
+        self.record["tasks"] = []
+        self._index.follow([])
 
     def move(self, task: Task, action: Move, note: str = "") -> None:
         sources, target = MOVES[action]
@@ -136,7 +159,11 @@ class Pool:
             self.alert("blocked", f"is blocked: {way_out}", task, task.get("failure_reason"))
 
     def note(self, task: Task, action: str, note: str = "", previous: str | None = None) -> None:
-        """Put what has happened in the task's history and in the event log."""
+        """Put what has happened in the task's history and in the event log.
+
+        It follows every change to a task's state or priority, which the index relies on.
+        """
+        self._index.put(task)
         worker = task.get("claimed_by", "")
         if len(note) > _NOTE_CHARACTERS:
             note = note[:_NOTE_CHARACTERS] + "..."
@@ -179,10 +206,9 @@ class Pool:
 
     def standing(self) -> str:
         """How the pool stands, going by states and dependencies alone."""
-        statuses = {task["status"] for task in self.record["tasks"]}
-        if statuses <= {*FINAL}:
-            return ALL_DONE if statuses else NO_TASKS
-        return WAIT if statuses & {*HELD} or self.ready() else STUCK
+        if self._index.is_finished:
+            return ALL_DONE if self.tasks else NO_TASKS
+        return WAIT if self.held() or any(self.each_ready()) else STUCK
 
     def obstacles(self) -> str:
         """What keeps a stuck pool from going on."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 from timer.core.documents import ARCHIVED_POOL, POOL
+from timer.core.pool.index import TaskIndex
 from timer.core.pool.pool import Pool
 from timer.store import formats, lines
 
@@ -36,7 +37,7 @@ def clock_origin(clock: Clock) -> float:
 def load(tx: StoreWorld, role: str, root: str = "") -> StoredPool:
     """A pool, or a new one for `root`, which is written only once it has been changed."""
     record = tx.document(POOL, role, if_new={"root": root})
-    return StoredPool(tx, role, record, clock_origin(tx.store.clock))
+    return StoredPool(tx, role, record, clock_origin(tx.store.clock), tx.index(role, TaskIndex))
 
 
 def snapshot(pool: StoredPool) -> Pool:
