@@ -150,7 +150,7 @@ class FakeDisk(Disk):
         inode = self.files.get(path)
         return inode and (len(inode.data), inode.version, inode.number)
 
-    def write(self, path, data, offset=0, *, reserve=False):
+    def write(self, path, data, offset=0, *, ends=True, reserve=False):
         inode = self._create(path)
         head = inode.data[:offset].ljust(offset, b"\0")
         try:
@@ -162,7 +162,7 @@ class FakeDisk(Disk):
                 inode.version += 1
             raise
         self.writes += 1
-        inode.data = head + data
+        inode.data = head + data + (b"" if ends else inode.data[offset + len(data) :])
         inode.version += 1
 
     def boot(self):

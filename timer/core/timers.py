@@ -228,7 +228,9 @@ def expire_due(world: World) -> bool:
 
             fields = conditions.timeout_fields(world, timer)
         _end(world, timer, "expired", timer["due_at"], **fields)
-    if due:
+    if len(due) == 1:  # The usual case, in which the store need not look at the others again.
+        world.state["timers"].remove(due[0])
+    elif due:
         world.state["timers"][:] = [t for t in world.state["timers"] if t["status"] in LIVE]
     return bool(due)
 

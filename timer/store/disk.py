@@ -119,9 +119,15 @@ class Disk:
         return found.st_size, found.st_mtime_ns, found.st_ino
 
     def write(
-        self, path: str, data: bytes | bytearray, offset: int = 0, *, reserve: bool = False
+        self,
+        path: str,
+        data: bytes | bytearray,
+        offset: int = 0,
+        *,
+        ends: bool = True,
+        reserve: bool = False,
     ) -> None:
-        """Put `data` at `offset` and end the file there, creating it if need be."""
+        """Put `data` at `offset`, creating the file if need be. As a rule the file `ends` there."""
         fd, found = _open(path, os.O_WRONLY | os.O_CREAT)
         try:
             if reserve and data and hasattr(os, "posix_fallocate"):
@@ -130,7 +136,7 @@ class Disk:
             while rest:
                 written = os.pwrite(fd, rest, offset)
                 rest, offset = rest[written:], offset + written
-            if found.st_size > offset:
+            if ends and found.st_size > offset:
                 os.ftruncate(fd, offset)
             if found.st_mode & 0o077 and found.st_uid == os.geteuid():
                 os.fchmod(fd, 0o600)  # 0.8.0 left its files readable by everyone.
@@ -168,7 +174,8 @@ class Disk:
                     return
                 except OSError:
                     pass
-            os.fsync(fd)
+            is_file = stat.S_ISREG(os.fstat(fd).st_mode)
+            (os.fdatasync if is_file and hasattr(os, "fdatasync") else os.fsync)(fd)
         finally:
             os.close(fd)
 

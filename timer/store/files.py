@@ -14,8 +14,8 @@ import os
 from timer.core.errors import TimerError
 from timer.store import journal
 from timer.store.disk import replace
-from timer.store.journal import ADOPT, APPEND, REMOVE, REPLACE, Change, Commit, JournalFile
-from timer.store.paths import PATCHES, is_document
+from timer.store.journal import ADOPT, APPEND, REMOVE, REPLACE, Change, Commit, JournalFile, Mark
+from timer.store.paths import PATCHES, is_document, is_shared
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -37,7 +37,8 @@ class Files:
         self.changes: dict[str, Change] = {}
         self.blocked: OSError | None = None  # Why a committed change could not be applied.
         self.wants_checkpoint = False  # The next commit is to leave nothing in the journal.
-        self._journal_bytes = self._journal_commits = 0  # With no bytes, it is yet to be made.
+        self._journal_bytes = 0  # With none, it is yet to be made.
+        self._mark = Mark()
 
     def path(self, role: str) -> str:
         return self._paths.of(role)
@@ -108,17 +109,22 @@ class Files:
     def commit(self) -> None:
         """Make the changes durable, all or none. Raises only if they were not committed."""
         self._prepare()
-        path, start = self._paths.journal, self._journal_bytes
-        entry = journal.entry(Commit(self._paths.state_tag, self.changes))
+        path, start = self._paths.journal, self._mark.end
+        versions = dict(self._mark.versions)
+        changes = {role: self._for_journal(role, versions) for role in self.changes}
+        entry = journal.entry(Commit(self._paths.state_tag, changes))
+        written = journal.padded(entry, start, self._journal_bytes)
         try:
-            self._write(path, entry, start)
+            self._write(path, written, start, ends=False)
             self._disk.sync(path)
         except OSError:
             self._write(path, b"", start)
+            self._journal_bytes = start
             self._disk.sync(path)
             raise
-        self._journal_bytes += len(entry)
-        self._journal_commits += 1
+        self._journal_bytes = max(self._journal_bytes, start + len(written))
+        self._mark = Mark(self._disk.boot(), start + len(entry), self._mark.commits + 1)
+        self._mark.versions = versions
         try:
             self._apply(self.changes)
             self.changes = {}
@@ -135,20 +141,34 @@ class Files:
         for role, change in self.changes.items():
             if change.action == APPEND:  # Find out now if it is a link, or not ours to write.
                 self._write(self.path(role), b"", change.offset)
-            elif change.action == REPLACE and is_document(role):
-                change.displaces = [journal.fingerprint(self._disk.read(self.path(role)) or b"")]
+
+    def _for_journal(self, role: str, versions: dict[str, str]) -> Change:
+        """A document that the journal has already goes in as an edit. Updates `versions`."""
+        change = self.changes[role]
+        if not is_document(role):
+            return change
+        home = "" if is_shared(role) else self._paths.state_tag
+        name = f"{journal.fingerprint(f'{home}{role}'.encode()):x}"
+        journalled = versions.pop(name, None)
+        if change.action != REPLACE:
+            return change
+        old = self._disk.read(self.path(role)) or b""
+        change.displaces = [journal.fingerprint(old)]
+        versions[name] = f"{journal.fingerprint(change.data) ^ len(change.data):x}"
+        is_known = journalled == f"{change.displaces[0] ^ len(old):x}"
+        return journal.edit(old, change) if is_known else change
 
     def _conclude(self) -> None:
-        is_full = (
-            self._journal_commits >= CHECKPOINT_COMMITS or self._journal_bytes > CHECKPOINT_BYTES
-        )
+        is_full = self._mark.commits >= CHECKPOINT_COMMITS or self._mark.end > CHECKPOINT_BYTES
         if is_full or self.wants_checkpoint:
             self._checkpoint()
             self.wants_checkpoint = False
         else:
-            mark = journal.mark(self._disk.boot(), self._journal_commits)
-            self._write(self._paths.journal, mark, self._journal_bytes)
-            self._journal_bytes += len(mark)
+            self._write_mark()
+
+    def _write_mark(self) -> None:
+        at = max(self._mark.end + 1, self._journal_bytes - journal.MARK_BYTES)
+        self._write(self._paths.journal, self._mark.encode(), at)
 
     def _checkpoint(self) -> None:
         file = JournalFile(self._paths.journal)
@@ -156,8 +176,8 @@ class Files:
             commits = file.decode(self._disk.read(file.path) or b"")
             self._retire(file, commits)
         except (ValueError, TimerError) as error:
-            # With no mark at its end, the next reader goes through it and reports the damage.
-            self._write(file.path, b"?", self._journal_bytes)
+            self._mark.boot = ""  # So the next reader goes through it, and reports the damage.
+            self._write_mark()
             raise OSError(errno.EIO, str(error), file.path) from None
 
     def recover(self, journals: Iterable[JournalFile] = ()) -> None:
@@ -171,11 +191,17 @@ class Files:
         size = stamp[0] if stamp else 0
         if path != self._paths.journal or not size:
             return size > len(journal.IDLE)
-        tail = self._disk.read(path, max(0, size - journal.TAIL_BYTES), journal.TAIL_BYTES)
-        count = journal.commits_applied(tail or b"", self._disk.boot())
-        if count is not None:
-            self._journal_bytes, self._journal_commits = size, count
-        return count is None
+        tail = self._disk.read(path, max(0, size - journal.MARK_BYTES)) or b""
+        mark = Mark() if tail == journal.IDLE else journal.mark_of(tail)
+        if mark is None or (tail != journal.IDLE and not self._is_current(mark, size)):
+            return True
+        self._journal_bytes, self._mark = size, mark
+        return False
+
+    def _is_current(self, mark: Mark, size: int) -> bool:
+        """Whether there has been no reboot since it was written, and no further commit."""
+        is_sound = mark.boot == self._disk.boot() and 0 < mark.end < size
+        return is_sound and self._disk.read(self._paths.journal, mark.end, 1) == b"\0"
 
     def _replay(self, file: JournalFile) -> None:
         from timer.store.recovery import Owed
@@ -227,20 +253,22 @@ class Files:
             self._disk.sync(self._paths.log_folder)
         self._write(path, journal.IDLE)
         if path == self._paths.journal:
-            self._journal_bytes, self._journal_commits = len(journal.IDLE), 0
+            self._journal_bytes, self._mark = len(journal.IDLE), Mark()
 
     def require_writable(self) -> None:
         if obstacle := self.blocked or self._unlocked:
             raise obstacle
 
-    def _write(self, path: str, data: bytes | bytearray, offset: int = 0) -> None:
+    def _write(
+        self, path: str, data: bytes | bytearray, offset: int = 0, *, ends: bool = True
+    ) -> None:
         try:
-            self._disk.write(path, data, offset)
+            self._disk.write(path, data, offset, ends=ends)
         except OSError as error:
             if error.errno != errno.EMLINK:
                 raise
             self._disk.unshare(path)  # It was planted, or the folder was copied with `cp -al`.
-            self._disk.write(path, data, offset)
+            self._disk.write(path, data, offset, ends=ends)
 
     def _folders(self, roles: Iterable[str]) -> list[str]:
         return sorted({os.path.dirname(self.path(role)) for role in roles})

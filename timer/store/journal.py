@@ -1,8 +1,8 @@
 """The journal's format: the commits since the last checkpoint, oldest first.
 
 An idle journal is a single newline. Each commit adds a line with a checksum and a length, a JSON
-header line, and the data of each change in the header's order. Once the files have been brought
-up to date it adds a mark, `=BOOT COMMITS`. That holds for as long as the machine stays up.
+header line, and the data of each change in the header's order. Zeros follow, and then a `Mark`.
+Most commits overwrite zeros, since syncing a file that has not grown takes half the time.
 """
 
 from __future__ import annotations
@@ -15,30 +15,67 @@ from timer.store.paths import is_shared
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
     from timer.store.paths import Paths
 
 IDLE = b"\n"
-TAIL_BYTES = 80  # Enough to hold a mark.
-REPLACE, APPEND, ADOPT, REMOVE = ACTIONS = ("replace", "append", "adopt", "remove")
+MARK_BYTES, _MOST_VERSIONS = 192, 6
+_GROWTH_BYTES = 16 << 10
+ACTIONS = ("replace", "edit", "append", "adopt", "remove")
+REPLACE, EDIT, APPEND, ADOPT, REMOVE = ACTIONS
 
 
 class Change:
     """What a commit does to one file. `adopt` renames a large file that was staged beforehand.
 
+    An `edit` puts its data between the first `offset` and last `kept` bytes of the version before.
     `displaces` has the fingerprints of the document's earlier versions, where they are known.
     """
 
-    __slots__ = ("action", "offset", "data", "displaces")
+    __slots__ = ("action", "offset", "data", "kept", "displaces")
 
     def __init__(self, action: str, data: bytes | bytearray = b"", offset: int = 0) -> None:
         self.action = action
         self.offset = offset
         self.data = data
+        self.kept = 0
         self.displaces: list[int] = []
 
     @property
     def end(self) -> int:
         return self.offset + len(self.data)
+
+
+def edit(old: bytes, new: Change) -> Change:
+    """The same change, as an edit of `old`."""
+    most = min(len(old), len(new.data))
+    head = _longest(most, lambda start, end: old[start:end] == new.data[start:end])
+    kept = _longest(
+        most - head, lambda near, far: old[-far : -near or None] == new.data[-far : -near or None]
+    )
+    change = Change(EDIT, new.data[head : len(new.data) - kept], head)
+    change.kept, change.displaces = kept, new.displaces
+    return change
+
+
+def _longest(most: int, agrees: Callable[[int, int], bool]) -> int:
+    """For how long two texts agree, by bisection."""
+    low = 0
+    while low < most:
+        middle = (low + most + 1) // 2
+        low, most = (middle, most) if agrees(low, middle) else (low, middle - 1)
+    return low
+
+
+def edited(old: Change | None, change: Change) -> Change:
+    """What an edit comes to."""
+    if old is None or old.action != REPLACE or change.offset + change.kept > len(old.data):
+        raise ValueError("it edits a version that it does not have")
+    parts = old.data[: change.offset], change.data, old.data[len(old.data) - change.kept :]
+    whole = Change(REPLACE, b"".join(parts))
+    whole.displaces = change.displaces
+    return whole
 
 
 class Commit:
@@ -65,44 +102,75 @@ def fingerprint(document: bytes | bytearray) -> int:
 
 def entry(commit: Commit) -> bytes:
     changes = commit.changes
-    listing = [[role, c.action, c.offset, len(c.data), *c.displaces] for role, c in changes.items()]
+    listing = [
+        [role, c.action, c.offset, len(c.data), c.kept, *c.displaces] for role, c in changes.items()
+    ]
     header = json.dumps({"format_version": VERSION, "home": commit.home, "changes": listing})
     body = b"".join([header.encode(), b"\n", *(change.data for change in changes.values())])
     return b"%08x %d\n%b\n" % (binascii.crc32(body), len(body), body)
 
 
-def mark(boot: str, commits: int) -> bytes:
-    return b"=%b %d\n" % (boot.encode(), commits)
+class Mark:
+    """Says that the files show the commits up to byte `end`, for as long as `boot` lasts.
+
+    `versions` has checksums of the role and contents of a few documents that those commits hold.
+    """
+
+    __slots__ = ("boot", "end", "commits", "versions")
+
+    def __init__(self, boot: str = "", end: int = len(IDLE), commits: int = 0) -> None:
+        self.boot = boot
+        self.end = end
+        self.commits = commits
+        self.versions: dict[str, str] = {}
+
+    def encode(self) -> bytes:
+        latest = map(":".join, list(self.versions.items())[-_MOST_VERSIONS:])
+        text = " ".join([f"={self.boot}", str(self.end), str(self.commits), *latest]).encode()
+        return b"%08x%b\n" % (fingerprint(text), text.ljust(MARK_BYTES - 9))
 
 
-def commits_applied(tail: bytes, boot: str) -> int | None:
-    """How many commits a journal holds, if its end says that the files show them all."""
-    if tail == IDLE:
-        return 0
-    _, found, count = tail.rpartition(b"\n=%b " % boot.encode())
-    return int(count) if found and count.endswith(b"\n") and count[:-1].isdigit() else None
+def mark_of(raw: bytes) -> Mark | None:
+    """The mark that these bytes end with, if it is whole."""
+    checksum, text = raw[-MARK_BYTES:][:8], raw[-MARK_BYTES:][8:]
+    if checksum != b"%08x" % fingerprint(text) or not text.startswith(b"="):
+        return None
+    try:
+        boot, end, commits, *versions = text.decode().split()
+        mark = Mark(boot[1:], int(end), int(commits))
+    except ValueError:
+        return None
+    mark.versions = dict(version.partition(":")[::2] for version in versions)
+    return mark
+
+
+def padded(entry: bytes, start: int, size: int) -> bytes:
+    """What to write at `start` of a journal of that size, so that there is room for its mark."""
+    needed = start + len(entry) + 1 + MARK_BYTES
+    return entry if needed <= size else entry.ljust(needed + -needed % _GROWTH_BYTES - start, b"\0")
 
 
 def encode(commits: list[Commit]) -> bytes:
-    return IDLE + b"".join(entry(c) + (mark("", 0) if c.was_applied else b"") for c in commits)
+    entries = [entry(commit) for commit in commits]
+    applied = (len(e) for e, commit in zip(entries, commits, strict=True) if commit.was_applied)
+    return b"".join([IDLE, *entries, b"\0", Mark("", len(IDLE) + sum(applied)).encode()])
 
 
 def decode(raw: bytes) -> list[Commit]:
     """The commits that were written whole. Raises ValueError for a journal that makes no sense."""
     commits: list[Commit] = []
-    start = len(IDLE)
-    while end := raw.find(b"\n", start, start + TAIL_BYTES) + 1:
-        if raw.startswith(b"=", start) and commits and b"\0" not in raw[start:end]:
-            commits[-1].was_applied, start = True, end
-            continue
+    start, applied_to = len(IDLE), (mark_of(raw) or Mark()).end
+    while end := raw.find(b"\n", start, start + 32) + 1:
         checksum, _, size = raw[start : end - 1].partition(b" ")
         body = raw[end : end + int(size)] if size.isdigit() else b""
         if not body or checksum != b"%08x" % binascii.crc32(body):
             break
+        if commits:
+            commits[-1].was_applied = True
         commits.append(parse(body, VERSION))
         start = end + len(body) + 1
-    # A mark is written after a sync, so what comes before it cannot have been torn.
-    if raw.find(b"\n=", start) >= 0:
+        commits[-1].was_applied = start <= applied_to
+    if start < applied_to:  # A mark is written after a sync, so this cannot have been torn.
         raise ValueError(f"the commit at byte {start} fails its checksum")
     return commits
 
@@ -115,11 +183,18 @@ def parse(body: bytes, version: int) -> Commit:
         home = header["home"]
         if header["format_version"] != version or len(home) != 8 or home.strip("0123456789abcdef"):
             raise ValueError("its header is not one that this release wrote")
-        for role, action, offset, size, *displaces in header["changes"]:
-            if action not in ACTIONS or min(offset, size) < 0 or type(offset) is not int:
+        for role, action, offset, size, *more in header["changes"]:
+            kept, *displaces = more or [0]
+            if (
+                action not in ACTIONS
+                or min(offset, size, kept) < 0
+                or type(offset + kept) is not int
+            ):
                 raise ValueError(f"it has an impossible change to {role}")
-            change = Change(action, body[start : start + size], offset if action == APPEND else 0)
-            changes[str(role)], change.displaces = change, displaces
+            change = Change(
+                action, body[start : start + size], offset if action in (APPEND, EDIT) else 0
+            )
+            changes[str(role)], change.kept, change.displaces = change, kept, displaces
             start += size
     except (KeyError, TypeError, AttributeError, RecursionError) as error:
         raise ValueError(f"its header is malformed ({error})") from None

@@ -8,6 +8,8 @@ keeps both kinds between transactions, and reads only what is new.
 from __future__ import annotations
 
 import json
+from itertools import compress, count
+from operator import is_not
 
 from timer.store import formats, lines
 from timer.store.failures import damaged
@@ -52,7 +54,7 @@ class OpenDocument:
         self._header = b""  # That of its patches, if it has a file of them.
         self._patches_size = 0
         self._stamps: object = None
-        self._encoded: dict[int, tuple[object, bytes]] = {}
+        self._encoded: dict[str, tuple[list[Any], list[bytes]]] = {}  # Each list's entries.
 
     @property
     def has_patches(self) -> bool:
@@ -176,14 +178,20 @@ class OpenDocument:
         """As `lines.encode`, but a small document's unchanged records are not encoded again."""
         if self.has_patches:
             return lines.encode(stored)
-        known, self._encoded = self._encoded, {}
-        fields = []
-        for key, value in stored.items():
-            if type(value) is list:
-                entries = [known.get(id(e)) or (e, lines.encode(e)[:-1]) for e in value]
-                self._encoded.update(zip(map(id, value), entries, strict=True))
-                text = b"[%b]" % b",".join([encoded for _, encoded in entries])
-            else:
-                text = lines.encode(value)[:-1]
-            fields.append(b"%b:%b" % (lines.encode(key)[:-1], text))
+        fields = [
+            b"%b:%b" % (lines.encode(key)[:-1], self._encode_field(key, value))
+            for key, value in stored.items()
+        ]
         return b"{%b}\n" % b",".join(fields)
+
+    def _encode_field(self, key: str, value: object) -> bytes:
+        if type(value) is not list:
+            return lines.encode(value)[:-1]
+        entries, encoded = self._encoded.get(key, ([], []))
+        same = next(compress(count(), map(is_not, entries, value)), min(len(entries), len(value)))
+        known = dict(zip(map(id, entries[same:]), encoded[same:], strict=True))
+        encoded[same:] = [
+            known.get(id(entry)) or lines.encode(entry)[:-1] for entry in value[same:]
+        ]
+        self._encoded[key] = value, encoded
+        return b"[%b]" % b",".join(encoded)

@@ -17,7 +17,7 @@ from operator import is_not
 
 from timer.core.inputs import finite
 from timer.store import lines
-from timer.store.tracking import comparable
+from timer.store.tracking import comparable, count_equal, unchanged_ends
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -27,7 +27,6 @@ if TYPE_CHECKING:
 
     Patch = list[list[Any]]
 
-_STRIDES = (512, 16, 1)  # Entries that are compared in one go.
 # Searching the whole list for every changed entry would be quadratic.
 _FULL_SEARCHES, _NEARBY = 8, 128
 _decode = json.JSONDecoder(parse_constant=finite).decode
@@ -48,13 +47,15 @@ def decode(encoded: bytes) -> Patch:
 def between(old: Json, new: Json, path: tuple[str, ...] = ()) -> Patch:
     """The patch that turns `old` into `new`. It shares its values with `new`."""
     patch: Patch = [] if old.keys() <= new.keys() else [[path, k] for k in old if k not in new]
-    suspects = compress(new, map(is_not, comparable(new), (old.get(key, ...) for key in new)))
+    suspects = compress(
+        new, map(is_not, comparable(new.values(), new), (old.get(key, ...) for key in new))
+    )
     for key in suspects:
         before, value = old.get(key, ...), new[key]
         if before is not None and getattr(value, "twin", None) is before:
             continue
         if type(before) is list and isinstance(value, list):
-            patch += _splices(before, comparable(value), (*path, key))
+            patch += _splices(before, value, (*path, key))
         elif type(before) is dict and isinstance(value, dict):
             patch += between(before, value, (*path, key))
         elif before != value or (type(before) is bool) != (type(value) is bool):
@@ -63,10 +64,12 @@ def between(old: Json, new: Json, path: tuple[str, ...] = ()) -> Patch:
 
 
 def _splices(old: list[Any], new: list[Any], path: tuple[str, ...]) -> Patch:
+    head, tail = unchanged_ends(new, old)
+    old, new = old[head : len(old) - tail], comparable(new[head : len(new) - tail], new)
     patch: Patch = []
     was_at = at = searches = 0
     while True:
-        same = _count_equal(old, was_at, new, at)
+        same = count_equal(old, was_at, new, at)
         was_at, at = was_at + same, at + same
         if was_at == len(old) or at == len(new):
             break
@@ -81,21 +84,11 @@ def _splices(old: list[Any], new: list[Any], path: tuple[str, ...]) -> Patch:
                 gone, come = old.index(new[at], was_at + 1, reach) - was_at, 0
             except ValueError:
                 gone, come, searches = 1, 1, searches + 1
-        patch.append([path, at, gone, new[at : at + come]])
+        patch.append([path, head + at, gone, new[at : at + come]])
         was_at, at = was_at + gone, at + come
     if was_at < len(old) or at < len(new):
-        patch.append([path, at, len(old) - was_at, new[at:]])
+        patch.append([path, head + at, len(old) - was_at, new[at:]])
     return patch
-
-
-def _count_equal(old: list[Any], was_at: int, new: list[Any], at: int) -> int:
-    count, most = 0, min(len(old) - was_at, len(new) - at)
-    for stride in _STRIDES:
-        while count + stride <= most and (
-            old[was_at + count : was_at + count + stride] == new[at + count : at + count + stride]
-        ):
-            count += stride
-    return count
 
 
 def applied(document: Json, patch: Patch) -> Json:

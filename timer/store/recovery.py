@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from timer.store import journal, lines
 from timer.store.failures import damaged
-from timer.store.journal import ADOPT, APPEND, REMOVE, REPLACE, Change
+from timer.store.journal import ADOPT, APPEND, EDIT, REMOVE, REPLACE, Change
 
 if TYPE_CHECKING:
     from timer.store.disk import Disk
@@ -47,6 +47,8 @@ class Owed:
 
     def _add(self, role: str, change: Change, *, was_applied: bool) -> None:
         path, before = self._paths.of(role), self.changes.get(role)  # Refuses a stranger's role.
+        if change.action == EDIT:
+            change = journal.edited(before, change)
         if change.action != APPEND:
             self.changes[role] = Change(change.action, bytearray(change.data))
             self.changes[role].displaces = [

@@ -6,7 +6,7 @@ from timer.store.clock import Clock
 from timer.store.config import Config
 from timer.store.disk import Disk
 from timer.store.locks import HeldLock, Patience
-from timer.store.paths import Paths
+from timer.store.paths import PATCHES, Paths
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -35,9 +35,10 @@ class Store:
         self.own_fifo: str | None = None  # A daemon does not nudge itself.
 
     def stamps(self, *roles: str) -> list[Stamp | None]:
-        """A cheap value that differs after any commit, or an edit of a main file or of `roles`."""
-        paths = [self.paths.of(role) for role in ("state", "log", "registry", *roles)]
-        return [self.disk.stamp(path) for path in (*paths, self.paths.journal)]
+        """A cheap value that differs after a commit to the main files or to `roles`."""
+        documents = [self.paths.of(role) for role in ("state", "registry", *roles)]
+        paths = (self.paths.log, self.paths.journal, *documents, *(d + PATCHES for d in documents))
+        return [self.disk.stamp(path) for path in paths]
 
     def roles(self, file: StoreFile) -> list[str]:
         return self.paths.roles(file, self.disk.names)

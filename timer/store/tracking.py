@@ -8,40 +8,75 @@ of another process all pass over the rest.
 
 from __future__ import annotations
 
-from itertools import compress, count
-from operator import is_not
+from itertools import compress, count, repeat
+from operator import is_
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Iterable
     from typing import Any
 
-_FEW = 8  # If more entries of a list than this differ from those in their places, they have moved.
+_STRIDES = (512, 16, 1)  # Entries that are compared in one go.
 
 
 class TrackedDict(dict):  # type: ignore[type-arg]
-    __slots__ = ("twin", "holder")
+    __slots__ = ("twin", "holder", "place")
     twin: Any
     holder: Any
+    place: Any  # Its key or index in its holder. An index may have gone out of date.
 
     def __reduce__(self) -> tuple[Any, ...]:
         return dict, (dict(self),)  # So that a copy is a plain one.
 
 
 class TrackedList(list):  # type: ignore[type-arg]
-    __slots__ = ("twin", "holder")
+    """Its first `head` and its last `tail` entries are as in `base`, its last twin."""
+
+    __slots__ = ("twin", "holder", "place", "base", "head", "tail")
     twin: Any
     holder: Any
+    place: Any
+    base: list[Any]
+    head: int
+    tail: int
 
     def __reduce__(self) -> tuple[Any, ...]:
         return list, (list(self),)
 
+    def touch(self, start: int, end: int) -> None:
+        self.head, self.tail = min(self.head, start), min(self.tail, len(self) - end)
+
+    def touch_entry(self, entry: TrackedDict | TrackedList) -> None:
+        at = entry.place
+        if at >= len(self) or self[at] is not entry:
+            at = entry.place = next(compress(count(), map(is_, self, repeat(entry))), len(self))
+        if at < len(self):
+            self.touch(at, at + 1)
+
+    def append(self, entry: Any) -> None:
+        self.touch(len(self), len(self))
+        _note_change(self)
+        list.append(self, entry)
+
+    def remove(self, entry: Any) -> None:
+        at = self.index(entry)
+        self.touch(at, at + 1)
+        _note_change(self)
+        list.__delitem__(self, at)
+
+
+def _note_change(changed: Any) -> None:
+    while changed is not None and changed.twin is not None:
+        if type(changed.holder) is TrackedList:
+            changed.holder.touch_entry(changed)
+        changed.twin, changed = None, changed.holder
+
 
 def _noted(method: Callable[..., object]) -> Callable[..., object]:
     def change(container: Any, /, *arguments: object, **options: object) -> object:
-        changed = container
-        while changed is not None and changed.twin is not None:
-            changed.twin, changed = None, changed.holder
+        if type(container) is TrackedList:
+            container.head = container.tail = 0
+        _note_change(container)
         return method(container, *arguments, **options)
 
     return change
@@ -49,50 +84,73 @@ def _noted(method: Callable[..., object]) -> Callable[..., object]:
 
 for _kind, _changers in (
     (TrackedDict, "__ior__ popitem setdefault update"),
-    (TrackedList, "__iadd__ __imul__ append extend insert remove reverse sort"),
+    (TrackedList, "__iadd__ __imul__ extend insert reverse sort"),
 ):
     for _name in f"__setitem__ __delitem__ clear pop {_changers}".split():
         setattr(_kind, _name, _noted(getattr(_kind, _name)))
 
-_TRACKED = (TrackedDict, TrackedList)
 
-
-def comparable(container: Any) -> list[Any]:
-    """What a list or a dictionary holds, with its twin in the place of each unchanged record."""
+def comparable(entries: Iterable[Any], holder: object) -> list[Any]:
+    """The entries, with its twin in the place of each record that is unchanged."""
     return [
-        inner.twin or inner if type(inner) is TrackedDict and inner.holder is container else inner
-        for inner in (container.values() if isinstance(container, dict) else container)
+        entry.twin or entry if type(entry) is TrackedDict and entry.holder is holder else entry
+        for entry in entries
     ]
 
 
-def working_copy(stored: Any, earlier: Any = None, holder: Any = None) -> Any:
-    """A tracked copy of `stored`. An `earlier` one is set right and used again."""
-    if type(earlier) not in _TRACKED or earlier.holder is not holder:
-        return _copy(stored, holder)
-    if earlier.twin is stored and stored is not None:
-        return earlier
-    if type(stored) is dict and type(earlier) is TrackedDict:
-        _mend_fields(earlier, stored)
-    elif type(stored) is list and type(earlier) is TrackedList:
-        _mend_entries(earlier, stored)
-    else:
-        return _copy(stored, holder)
-    earlier.twin = stored
+def count_equal(old: list[Any], was_at: int, new: list[Any], at: int) -> int:
+    """For how many entries two lists agree, from those places on."""
+    equal, most = 0, min(len(old) - was_at, len(new) - at)
+    for stride in _STRIDES:
+        while equal + stride <= most and (
+            old[was_at + equal : was_at + equal + stride] == new[at + equal : at + equal + stride]
+        ):
+            equal += stride
+    return equal
+
+
+def unchanged_ends(copy: list[Any], stored: list[Any]) -> tuple[int, int]:
+    """How many of its first entries, and of its last, are known to be as in `stored`."""
+    if type(copy) is not TrackedList:
+        return 0, 0
+    head, tail, base = copy.head, copy.tail, copy.base
+    if base is not stored:
+        head = head and min(head, count_equal(base, 0, stored, 0))
+        tail = tail and min(tail, count_equal(base[::-1], 0, stored[::-1], 0))
+    return head, min(tail, min(len(copy), len(stored)) - head)
+
+
+def working_copy(stored: Any, earlier: Any = None, holder: Any = None, place: Any = None) -> Any:
+    """A tracked copy of `stored`. An `earlier` one is set right and used again.
+
+    But an entry of a list is either unchanged or replaced, which an index can rely on.
+    """
+    kinds = type(stored), type(earlier)
+    if kinds not in ((dict, TrackedDict), (list, TrackedList)):
+        return _copy(stored, holder, place)
+    if earlier.holder is not holder or earlier.place != place:  # A rule has moved it here.
+        return _copy(stored, holder, place)
+    if earlier.twin is not stored:
+        (_mend_fields if type(stored) is dict else _mend_entries)(earlier, stored)
+        earlier.twin = stored
     return earlier
 
 
-def _copy(stored: Any, holder: Any) -> Any:
+def _copy(stored: Any, holder: Any, place: Any) -> Any:
     copy: Any
+    inners: Iterable[tuple[Any, Any]]
+    put: Callable[..., None]
     if type(stored) is dict:
-        copy, put, places = TrackedDict(stored), dict.__setitem__, stored.items()
+        copy, put, inners = TrackedDict(stored), dict.__setitem__, stored.items()
     elif type(stored) is list:
-        copy, put, places = TrackedList(stored), list.__setitem__, enumerate(stored)  # type: ignore[assignment]
+        copy, put, inners = TrackedList(stored), list.__setitem__, enumerate(stored)
+        copy.base, copy.head, copy.tail = stored, len(stored), len(stored)
     else:
         return stored
-    copy.twin, copy.holder = stored, holder
-    for place, inner in places:
+    copy.twin, copy.holder, copy.place = stored, holder, place
+    for key, inner in inners:
         if type(inner) is dict or type(inner) is list:
-            put(copy, place, _copy(inner, copy))
+            put(copy, key, _copy(inner, copy, key))
     return copy
 
 
@@ -101,20 +159,25 @@ def _mend_fields(copy: TrackedDict, stored: dict[str, Any]) -> None:
         fields = dict(zip(stored, map(copy.get, stored), strict=True))
         dict.clear(copy)
         dict.update(copy, fields)
-    for key in list(compress(stored, map(is_not, comparable(copy), stored.values()))):
-        dict.__setitem__(copy, key, working_copy(stored[key], copy[key], copy))
+    for key in [
+        key
+        for (key, inner), found in zip(stored.items(), copy.values(), strict=True)
+        if type(found) is not TrackedDict
+        or found.twin is not inner
+        or found.holder is not copy
+        or found.place != key
+        or inner is None
+    ]:
+        dict.__setitem__(copy, key, working_copy(stored[key], copy[key], copy, key))
 
 
 def _mend_entries(copy: TrackedList, stored: list[Any]) -> None:
-    found = comparable(copy)
-    unlike = _unlike_places(found, stored)
-    if len(found) != len(stored) or len(unlike) > _FEW:
-        by_twin = dict(zip(map(id, found), copy, strict=True))
-        list.__setitem__(copy, slice(None), map(by_twin.get, map(id, stored)))
-        unlike = _unlike_places(comparable(copy), stored)
-    for place in unlike:
-        list.__setitem__(copy, place, _copy(stored[place], copy))
-
-
-def _unlike_places(found: list[Any], stored: list[Any]) -> list[int]:
-    return list(compress(count(), map(is_not, found, stored)))
+    head, tail = unchanged_ends(copy, stored)
+    between = slice(head, len(copy) - tail)
+    unchanged = dict(zip(map(id, comparable(copy[between], copy)), copy[between], strict=True))
+    entries = [
+        unchanged.pop(id(entry), None) or _copy(entry, copy, place)
+        for place, entry in enumerate(stored[head : len(stored) - tail], head)
+    ]
+    list.__setitem__(copy, between, entries)
+    copy.base, copy.head, copy.tail = stored, len(stored), len(stored)

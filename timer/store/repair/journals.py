@@ -10,7 +10,7 @@ from timer.core.errors import TimerError
 from timer.store import formats, journal, lines
 from timer.store.disk import replace
 from timer.store.files import Files
-from timer.store.journal import APPEND, Change, Commit, JournalFile
+from timer.store.journal import APPEND, EDIT, Change, Commit, JournalFile
 from timer.store.paths import PATCHES
 from timer.store.repair.salvage import Damage
 
@@ -61,13 +61,16 @@ def _mended(store: Store, file: JournalFile, damage: Damage) -> list[Commit]:
         formats.parse(damage.path, lines.encode(header))  # Refuses a later release's.
     files = Files(store.disk, store.paths)
     ends: dict[str, int] = {}  # Of each file, once the commits so far have been replayed.
+    versions: dict[str, Change] = {}
     try:
         commits = file.decode(damage.raw)
         for commit in commits:
             for role, change in commit.split(store.paths.state_tag)[0].changes.items():
                 end = ends.get(role, files.size(role))
+                if change.action == EDIT:
+                    change = journal.edited(versions.get(role), change)
                 if change.action != APPEND:
-                    ends[role] = change.end
+                    ends[role], versions[role] = change.end, change
                 elif change.offset <= end:
                     ends[role] = max(end, change.end)
                 elif not commit.was_applied:
