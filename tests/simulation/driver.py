@@ -4,13 +4,16 @@ import errno
 import json
 import random
 import re
+from contextlib import ExitStack
+from unittest import mock
 
-from simulation.model import FOLDER, HOOK, WORKER, Model, Violation, require
+from simulation.model import FOLDER, HOOK, WORKER, Model, Violation, document, require
 from support.fake_disk import Crash
 from support.machine import FakeClock, Machine, exited
+from timer.core import documents
 from timer.core.errors import TimerError
+from timer.store import files, open_documents
 from timer.store.documents import pools
-from timer.store.files import Files
 from timer.system.process import TIMEOUT, Result
 
 STEPS = 400
@@ -28,6 +31,13 @@ SETTINGS = {
     "delivery.retry_delays": ["1s", "1m"],
 }
 QUIET = {"quiet_hours": {"enabled": True, "start": "00:00", "end": "12:00"}}
+# An odd seed reaches checkpoints and patches within its few hundred steps.
+LOW_LIMITS = (
+    (files, "CHECKPOINT_COMMITS", 7),
+    *((documents, name, 600) for name in ("SMALL_BYTES", "SMALL_STATE_BYTES", "FEW_RECORDS_BYTES")),
+    (open_documents, "PATCHES_SHARE", 3),
+)
+LARGE_PAYLOAD = {"text": "x" * 5000}
 # Refusals that say a promise is broken, whatever was asked.
 NEVER_EXPECTED = ("corrupt_state", "newer_format", "internal", "busy")
 
@@ -41,6 +51,8 @@ class Simulation:
         self.daemon = None
         self.claims, self.task_claims, self.planned = [], [], 0
         self.trail = []
+        self.residents = {}  # Processes that stay, and so keep their documents.
+        self.neighbour = {"TIMER_STATE": "/next/door.json", "TIMER_EVENTS": self.m.paths.log}
         self.m.configure(SETTINGS)
         self.m.programs.update({"/hook": self._hook, "check": self._check, "model": self._model})
         # Registered first, so that no compaction can come before them.
@@ -62,14 +74,18 @@ class Simulation:
             self.answer_task: 4,
             self.wait: 8,
             self.upset: 2,
+            self.next_door: 2,
         }
         self.actions, self.weights = list(weights), list(weights.values())
 
     def run(self):
         try:
-            for _ in range(STEPS):
-                self.step()
-            self.quiesce()
+            with ExitStack() as patched:
+                for limit in LOW_LIMITS if self.seed % 2 else ():
+                    patched.enter_context(mock.patch.object(*limit))
+                for _ in range(STEPS):
+                    self.step()
+                self.quiesce()
         except Exception as error:
             trail = "\n  ".join(self.trail[-12:])
             raise Violation(f"seed {self.seed}: {error!r}\nafter:\n  {trail}") from error
@@ -80,12 +96,12 @@ class Simulation:
         fault = rng.choice([Crash, Crash, errno.ENOSPC, errno.EIO]) if rng.random() < 0.15 else None
         self.trail.append(f"{action.__name__}, fault {fault}")
         if fault:
-            disk.fail_at(rng.randint(1, 30), fault, lasting=fault == errno.ENOSPC)
+            disk.fail_at(rng.randint(1, 40), fault, lasting=fault == errno.ENOSPC)
         action()
         disk.fault = None
         if rng.random() < (0.3 if fault else 0.02):
             self.trail.append("power cut")
-            self.daemon = None
+            self.daemon, self.residents = None, {}
             disk.cut_power(rng)
         self.check()
 
@@ -93,10 +109,14 @@ class Simulation:
         """Look without repairing anything, so that the next real command finds what was left."""
         disk = self.m.disk
         disk.refuse_writes()
-        files = Files(disk, self.m.paths)
-        files.recover()
-        self.model.check(files.read, disk.names("/wake"))
-        self.model.check_pool(files.read(POOL))
+        ours, theirs = (
+            files.Files(disk, p)
+            for p in (self.m.paths, self.m.context(**self.neighbour).store.paths)
+        )
+        ours.recover()
+        theirs.recover()
+        self.model.check(ours.read, theirs.read, disk.names("/wake"))
+        self.model.check_pool(document(ours.read, POOL))
         disk.fault = None
 
     def quiesce(self):
@@ -106,6 +126,8 @@ class Simulation:
         for live in self.m.call("list"):
             if live["kind"] == "series" or live["status"] == "paused":
                 self.m.call("cancel", id=live["id"])
+        for live in self.m.call("list", self.m.context(**self.neighbour)):
+            self.m.call("cancel", self.m.context(**self.neighbour), id=live["id"])
         self.m.call("followup cancel", all=True)
         self.daemon = self.daemon or self._start_daemon()
         for _ in range(2):
@@ -121,12 +143,17 @@ class Simulation:
             )
         require(not self.model.live, "a timer never expired")
 
-    def call(self, operation, /, **arguments):
+    def call(self, operation, env=None, /, **arguments):
         """The reply; or the code of a refusal; or None if nobody can know what happened."""
-        self.trail.append(f"  {operation} {arguments}")
+        who = (self.rng.choice(["a", "a", "b", None]), bool(env))
+        self.trail.append(f"  {operation} {arguments} by {who}"[:300])
+        ctx = self.m.context(**env or {})
         try:
-            return self.m.call(operation, **arguments)
+            return self.m.call(
+                operation, self.residents.setdefault(who, ctx) if who[0] else ctx, **arguments
+            )
         except Crash:
+            self.residents.pop(who, None)
             return None
         except TimerError as error:
             require(error.code not in NEVER_EXPECTED, error)
@@ -140,7 +167,16 @@ class Simulation:
 
     def _cargo(self, prefix):
         ref = self.rng.choice([None, "thread:a", "thread:b"])
-        return {"key": f"{prefix}{self.rng.randrange(4)}", "ref": ref}
+        payload = self.rng.choice([None, None, {"a": [1]}, LARGE_PAYLOAD])
+        return {"key": f"{prefix}{self.rng.randrange(4)}", "ref": ref, "payload": payload}
+
+    def next_door(self):
+        """Another state file on the same log."""
+        if self.rng.random() < 0.6:
+            reply = self.call("start", self.neighbour, duration="900d", **self._cargo("n"))
+        else:
+            reply = self.call("cancel", self.neighbour, key=self._cargo("n")["key"])
+        self.promise(reply, ("started", "cancelled"))
 
     def timer(self):
         rng = self.rng
@@ -247,7 +283,9 @@ class Simulation:
     # The daemon
 
     def _start_daemon(self):
-        return self.m.daemon(hook="/hook", wake_dir="/wake", max_hook_failures=3)
+        return self.m.daemon(
+            hook="/hook", wake_dir="/wake", max_hook_failures=3, all_namespaces=self.seed % 4 > 1
+        )
 
     def _in_daemon(self, action):
         try:

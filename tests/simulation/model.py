@@ -5,6 +5,7 @@ tell when compaction or a crash has taken something away.
 """
 
 import collections
+import functools
 import itertools
 import json
 
@@ -20,6 +21,29 @@ class Violation(AssertionError):
 def require(condition, promise, *details):
     if not condition:
         raise Violation(" ".join(map(str, (promise, *details))))
+
+
+def document(read, role):
+    """A document with its patches, as docs/storage.md describes them."""
+    value = json.loads(read(role) or "{}")
+    for line in read(role + ".patches").splitlines()[1:]:
+        for path, place, *rest in json.loads(line)["patch"]:
+            holder = functools.reduce(lambda outer, key: outer[key], path, value)
+            if len(rest) == 2:
+                holder[place : place + rest[0]] = rest[1]
+            elif rest:
+                holder[place] = rest[0]
+            else:
+                del holder[place]
+    return value
+
+
+def live_records(read):
+    state = document(read, "state")
+    records = state.get("timers", []) + state.get("series", [])
+    for tag in (record["payload"] for record in records if isinstance(record["payload"], str)):
+        require(json.loads(read(f"payload-{tag}") or "{}").get("payload"), "lost: a payload")
+    return records
 
 
 class Model:
@@ -79,8 +103,8 @@ class Model:
 
     # What the files say
 
-    def check_pool(self, raw):
-        tasks = {task["task_id"]: task for task in json.loads(raw or '{"tasks": []}')["tasks"]}
+    def check_pool(self, pool):
+        tasks = {task["task_id"]: task for task in pool.get("tasks", ())}
         states = {task_id: task["status"] for task_id, task in tasks.items()}
         logged = {task_id: self.task_states.get(task_id, "pending") for task_id in tasks}
         require(states == logged, "the pool and the log disagree:", states, logged)
@@ -92,11 +116,10 @@ class Model:
         blockers = {states[blocker] for task in held for blocker in task["blocked_by"]}
         require(blockers <= {"completed"}, "a task is held before its blockers are done")
 
-    def check(self, read, wake_files):
-        state = json.loads(read("state") or '{"timers": [], "series": []}')
-        registry = json.loads(read("registry") or '{"compacted_bytes": 0, "consumers": {}}')
+    def check(self, read, read_next_door, wake_files):
+        registry = document(read, "registry") or {"compacted_bytes": 0, "consumers": {}}
         self._check_log(read("log"), registry["compacted_bytes"])
-        stored = [record["id"] for record in state["timers"] + state["series"]]
+        stored = [record["id"] for record in live_records(read) + live_records(read_next_door)]
         require(sorted(stored) == sorted(self.live), "the state and the log disagree")
         for promise in self.promised:
             require(
@@ -105,8 +128,8 @@ class Model:
                 promise,
             )
         self.promised = []
-        self._check_ledger(read("ledger"), state["series"])
-        dead = json.loads(read("dead") or '{"events": []}')["events"]
+        self._check_ledger(read("ledger"), document(read, "state").get("series", []))
+        dead = document(read, "dead").get("events", ())
         for name, consumer in registry["consumers"].items():
             if name in self.owed:
                 letters = {d["event"]["event_id"] for d in dead if d["consumer"] == name}

@@ -6,6 +6,10 @@ from unittest import mock
 from simulation.driver import Simulation
 from simulation.model import WAKE_KINDS, Violation
 from support.fake_disk import FakeDisk
+from timer.store import tracking
+from timer.store.open_documents import OpenDocument
+
+DATA_LOSS = "lost|disagree|came back|damaged|DecodeError|two holders|second ending|doubled"
 
 
 class Promises(unittest.TestCase):
@@ -25,7 +29,7 @@ class ItCanFail(unittest.TestCase):
                 Simulation(seed).run()
 
     def test_without_an_fsync(self):
-        for name in ("events.jsonl", "events.jsonl.redo", "timers.json"):
+        for name in ("events.jsonl", "events.jsonl.redo", "timers.json", "consumers.json.patches"):
 
             def sync(disk, path, name=name, real=FakeDisk.sync, flush=True):
                 return path.endswith(name) or real(disk, path)
@@ -33,7 +37,7 @@ class ItCanFail(unittest.TestCase):
             with self.subTest(name):
                 self.assertCaught(
                     mock.patch.object(FakeDisk, "sync", sync),
-                    "lost|disagree|came back|damaged|JSON",
+                    DATA_LOSS,
                 )
 
     def test_without_the_check_that_a_lease_is_live(self):
@@ -46,6 +50,21 @@ class ItCanFail(unittest.TestCase):
         self.assertCaught(anyones, "stale lease")
 
     def test_without_the_journal_replay(self):
-        self.assertCaught(
-            mock.patch("timer.store.files.Files._replay"), "lost|disagree|two holders"
-        )
+        never = mock.patch("timer.store.files.Files._needs_replay", return_value=False)
+        self.assertCaught(never, DATA_LOSS)
+
+    def test_without_noticing_a_reboot(self):
+        self.assertCaught(mock.patch.object(FakeDisk, "boot", return_value="same"), DATA_LOSS)
+
+    def test_without_parking_another_state_files_commits(self):
+        dropped = mock.patch("timer.store.files.Files._park")
+        self.assertCaught(dropped, DATA_LOSS)
+
+    def test_without_the_check_that_a_kept_document_is_current(self):
+        self.assertCaught(mock.patch.object(OpenDocument, "_take_in_news"), DATA_LOSS)
+
+    def test_without_taking_back_what_was_not_committed(self):
+        def as_it_was_left(stored, earlier, real=tracking.working_copy):
+            return earlier if isinstance(earlier, tracking.TrackedDict) else real(stored)
+
+        self.assertCaught(mock.patch.object(tracking, "working_copy", as_it_was_left), DATA_LOSS)

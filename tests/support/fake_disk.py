@@ -1,9 +1,11 @@
 """A disk in memory that can fail any step, and lose power.
 
 The fault model: at a power cut, each file's unsynced bytes are kept, lost, torn or zeroed, and each
-unsynced change to a folder is kept or lost, independently of the others.
+unsynced change to a folder is kept or lost, independently of the others. As on macOS, a sync with
+no flush counts only once another has flushed.
 """
 
+import copy
 import errno
 import os
 
@@ -53,11 +55,12 @@ class FakeDisk(Disk):
         self.files = {}
         self.holders, self.pins = {}, {}
         self.steps = 0  # Calls so far that could fail.
-        self.writes = 0
-        self.bytes_read = 0
+        self.writes = self.flushes = 0
+        self.bytes_read = self.bytes_written = 0
         self.fault = None  # Called with (operation, path) at each step; may raise.
         self._durable = {}
         self._unsynced = []  # (source, target, inode): a creation, a rename or a removal.
+        self._unflushed = []  # (inode, data)
         self._inodes = self._boots = 0
 
     def fail_at(self, step, error, *, lasting=False):
@@ -87,21 +90,23 @@ class FakeDisk(Disk):
         for change in self._unsynced:
             if rng.random() < 0.5:
                 self._make_durable(*change)
-        self.files, self._unsynced = dict(self._durable), []
+        self.files, self._unsynced, self._unflushed = dict(self._durable), [], []
         for inode in sorted(set(self.files.values()), key=lambda inode: inode.number):
             old, new = inode.synced, inode.data
             if old != new:
                 same = len(os.path.commonprefix([old, new]))  # noqa: RUF071
                 cut = rng.randint(same, max(same, len(new)))
                 torn = [new[:cut], new[:cut] + old[cut:], new[:cut].ljust(len(new), b"\0")]
+                torn.append(old[:cut].ljust(cut, b"\0") + new[cut:])
                 inode.data = inode.synced = rng.choice([old, new, *torn])
                 inode.version += 1
 
     def copy(self):
+        """Another disk in the same state, down to what a power cut could take."""
         twin = type(self)()
-        twin._boots = self._boots
-        for path, inode in self.files.items():
-            twin.put(path, inode.data)
+        kept = copy.deepcopy((self.files, self._durable, self._unsynced, self._unflushed))
+        twin.files, twin._durable, twin._unsynced, twin._unflushed = kept
+        twin._inodes, twin._boots = self._inodes, self._boots
         return twin
 
     def put(self, path, data):
@@ -162,6 +167,7 @@ class FakeDisk(Disk):
                 inode.version += 1
             raise
         self.writes += 1
+        self.bytes_written += len(data)
         inode.data = head + data + (b"" if ends else inode.data[offset + len(data) :])
         inode.version += 1
 
@@ -171,7 +177,13 @@ class FakeDisk(Disk):
     def sync(self, path, *, flush=True):
         self._step("sync", path)
         if path in self.files:
-            self.files[path].synced = self.files[path].data
+            self._unflushed.append((self.files[path], self.files[path].data))
+        if flush:
+            self.flushes += 1
+            for inode, data in self._unflushed:
+                inode.synced = data
+            self._unflushed = []
+        if path in self.files:
             return
         inside = [c for c in self._unsynced if os.path.dirname(c[0] or c[1]) == path]
         self._unsynced = [change for change in self._unsynced if change not in inside]

@@ -198,10 +198,10 @@ class Machine:
     def context(self, **env):
         return FakeContext(self, {**self.env, **env})
 
-    def call(self, operation, /, **arguments):
-        """Run an operation as a door would. Raises TimerError."""
+    def call(self, operation, ctx=None, /, **arguments):
+        """Run an operation as a door would, in a new process or in `ctx`. Raises TimerError."""
         try:
-            return commands.find(operation).call(self.context(), **arguments)
+            return commands.find(operation).call(ctx or self.context(), **arguments)
         except OSError as error:
             raise from_os_error(error, self.paths.state_folder) from error
 

@@ -247,28 +247,30 @@ class WakeFolder(Deliverer):
         self._disk = disk
 
     def send(self, runner: process.Runner, events: list[Event]) -> list[Attempt]:
-        attempts: list[Attempt] = []
         folder = self.real_path  # Not where a link leads now: a sandbox may have replaced it.
+        paths = [stem and os.path.join(folder, stem) for stem in map(_file_stem, events)]
+        staged = {path: event for path, event in zip(paths, events, strict=True) if path}
+        shown: set[str] = set()
+        if_shown = if_not = Attempt("delivered")
         try:
             self._disk.make_folder(folder)
-            for event in events:
-                attempts.append(self._write(folder, event))
+            for count, (path, event) in enumerate(staged.items(), 1):
+                self._disk.remove(path + ".tmp")
+                self._disk.write(path + ".tmp", lines.encode(event))
+                self._disk.sync(path + ".tmp", flush=count == len(staged))
+            for path in staged:
+                self._disk.rename(path + ".tmp", path + ".json")
+                shown.add(path)
             self._disk.sync(folder)
         except OSError as error:
             # The files that did appear may have been read, so their repeats must be marked.
             detail = f"cannot write to {folder}: {error.strerror}"
-            attempts = [Attempt("unknown", detail)] * len(attempts)
-            attempts += [Attempt("dependency", detail)] * (len(events) - len(attempts))
-        return attempts
+            if_shown, if_not = Attempt("unknown", detail), Attempt("dependency", detail)
+        unnamed = Attempt("permanent", "its id or timestamp cannot be part of a file name")
+        return [if_shown if path in shown else if_not if path else unnamed for path in paths]
 
-    def _write(self, folder: str, event: Event) -> Attempt:
-        stem = f"{str(event.get('timestamp')).replace(':', '-')}-{event['event_id']}"
-        plain = stem.replace("-", "").replace("+", "").replace("_", "")
-        if not (plain.isascii() and plain.isalnum() and len(stem) < 200):
-            return Attempt("permanent", "its id or timestamp cannot be part of a file name")
-        path = os.path.join(folder, stem)
-        self._disk.remove(path + ".tmp")
-        self._disk.write(path + ".tmp", lines.encode(event))
-        self._disk.sync(path + ".tmp")
-        self._disk.rename(path + ".tmp", path + ".json")
-        return Attempt("delivered")
+
+def _file_stem(event: Event) -> str | None:
+    stem = f"{str(event.get('timestamp')).replace(':', '-')}-{event['event_id']}"
+    plain = stem.replace("-", "").replace("+", "").replace("_", "")
+    return stem if plain.isascii() and plain.isalnum() and len(stem) < 200 else None

@@ -234,7 +234,7 @@ class Files:
             if disk.stamp(path):
                 disk.sync(path, flush=False)
         for home, parked in theirs.items():
-            replace(disk, f"{file.main}-{home}", file.encode(parked))
+            self._park(JournalFile(file.main, home, version=file.version), parked)
         for folder in sorted(
             {*self._folders(roles), *([self._paths.log_folder] if theirs else [])}
         ):
@@ -244,6 +244,10 @@ class Files:
         else:
             disk.remove(file.path)
             disk.sync(self._paths.log_folder)
+
+    def _park(self, file: JournalFile, commits: list[Commit]) -> None:
+        """Its owner replays a parked file before it commits, so none is ever displaced."""
+        replace(self._disk, file.path, file.encode(commits))
 
     def _empty(self, path: str) -> None:
         """A journal reads as idle only once its name, and that it is empty, are durable."""

@@ -220,6 +220,7 @@ class JournalFile:
 
     def __init__(self, main: str, parked_for: str | None = None, *, version: int = 2) -> None:
         self.main = main
+        self.version = version
         self.path = f"{main}-{parked_for}" if parked_for else main
         self.encode = encode_1 if version == 1 else encode
         self.decode = decode_1 if version == 1 else decode
