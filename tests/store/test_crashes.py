@@ -7,18 +7,16 @@ import json
 import random
 import unittest
 from pathlib import Path
+from unittest import mock
 
 from support.fake_disk import Crash
 from support.machine import Machine, exited
-from timer.core.documents import FILES, Document, LineFile
+from timer.core.documents import FILES
 from timer.core.errors import TimerError
+from timer.store import journal
+from timer.store.paths import is_document
 
 FIXTURE = Path(__file__).parents[1] / "fixtures/timer-0.8"
-ROLES = [
-    file.role
-    for file in FILES.values()
-    if isinstance(file, Document | LineFile) and "{}" not in file.name
-]
 FAULTS = {
     "kill -9": (Crash, False),
     "power cut": (Crash, False),
@@ -82,10 +80,9 @@ def twin(m):
 def contents(m):
     """The store as its next reader sees it."""
     with m.context().peek(refresh=None) as tx:
-        pools = [
-            name[:-5] for name in m.disk.names(m.paths.state_folder) if name.startswith("pool-")
-        ]
-        roles = (*ROLES, *(pool for pool in pools if len(pool) == 21), *tx.files.changes)
+        roles = [role for file in FILES.values() for role in tx.store.roles(file)]
+        roles += [role + ".patches" for role in roles if is_document(role)]
+        roles += tx.files.changes
         return {role: data for role in roles if (data := tx.files.read(role))}
 
 
@@ -134,6 +131,43 @@ class AllOrNothing(unittest.TestCase):
             with self.subTest(name):
                 check_all_or_nothing(self, base, line.format(**lease))
 
+    def test_a_commit_that_ends_in_a_checkpoint(self):
+        base, lease = busy_machine()
+        with mock.patch("timer.store.files.CHECKPOINT_COMMITS", 1):
+            for name in ("cancel", "ack"):
+                check_all_or_nothing(self, base, COMMANDS[name].format(**lease))
+
+    def test_patches_and_the_rewrite_that_takes_them_in(self):
+        with mock.patch("timer.core.documents.FEW_RECORDS_BYTES", 100):
+            base, _ = busy_machine()
+            for share, has_grown in ((99, True), (0, False)):
+                with mock.patch("timer.store.open_documents.PATCHES_SHARE", share):
+                    done, patches = twin(base), base.paths.state + ".patches"
+                    done.text("cancel rice")
+                    self.assertEqual(done.disk.get(patches).count(b"\n") > 1, has_grown)
+                    check_all_or_nothing(self, base, "cancel rice")
+                    base.text("extend rice 1m")
+
+    def test_a_large_payload_coming_and_going(self):
+        base, _ = busy_machine()
+        line = f"""start 1h --key large --payload '{{"text": "{"x" * 5000}"}}'"""
+        check_all_or_nothing(self, base, line)
+        base.text(line)
+        check_all_or_nothing(self, base, "cancel large")
+
+    def test_the_write_that_leaves_format_1(self):
+        base = Machine()
+        for file in (FIXTURE.with_name("format-1") / "data").iterdir():
+            base.disk.put(f"{base.paths.state_folder}/{file.name}", file.read_bytes())
+        before = [timer["id"] for timer in base.json("list")]
+        done = twin(base)
+        after = [*before, done.json("5m new")["id"]]
+        for where, m, succeeded in each_failure(base, lambda m: succeeds(m, "5m new")):
+            if journal.decode(m.disk.get(m.paths.journal) or b""):  # 0.9.0 must be shut out by now.
+                self.assertNotIn(b'"format_version":1', m.disk.get(m.paths.state), where)
+            found = sorted(timer["id"] for timer in m.json("list"))
+            self.assertIn(found, map(sorted, [after] if succeeded else [before, after]), where)
+
     def test_the_first_write_of_a_new_store(self):
         check_all_or_nothing(self, Machine(), "start 5m --key first")
 
@@ -152,17 +186,12 @@ class AllOrNothing(unittest.TestCase):
 
     def test_a_crash_during_recovery(self):
         base, _ = busy_machine()
-        for step in itertools.count(1):
-            m = twin(base)
-            m.disk.fail_at(step, Crash)
+        m = twin(base)
+        with mock.patch("timer.store.files.Files._apply", side_effect=Crash):
             succeeds(m, "cancel rice")
-            m.disk.kill()
-            if (
-                len(m.disk.get(m.paths.journal)) > 1000
-                and m.disk.get(m.paths.journal)[-1:] == b"\n"
-            ):
-                break
+        m.disk.cut_power(random.Random(0))
         expected = contents(twin(m))
+        self.assertIn(b'"cancelled"', expected["log"])
         for where, recovering, _ in each_failure(m, lambda m: succeeds(m, "consumers")):
             self.assertEqual(contents(recovering), expected, where)
 

@@ -1,0 +1,181 @@
+"""Patches and payload files: what they hold comes back, and damage is never overwritten."""
+
+import json
+import random
+
+from store.test_costs import CostCase
+from support.pools import task
+
+LARGE = {"text": "x" * 5000}
+
+
+class Patched(CostCase):
+    def setUp(self):
+        super().setUp()
+        self.fill(300)
+        for line in ("rename k1 renamed", "cancel k2", "1h last"):
+            self.m.text(line)
+        self.state, self.patches = self.m.paths.state, self.m.paths.state + ".patches"
+        self.labels = self.listed()
+        self.assertEqual(self.disk.get(self.patches).count(b"\n"), 4)
+
+    def listed(self, ctx=None):
+        return sorted(timer["label"] for timer in self.m.call("list", ctx))
+
+    def assertRepaired(self):
+        before = self.disk.snapshot()
+        self.assertEqual(self.m.error("1h more"), "corrupt_state")
+        self.assertEqual(self.disk.snapshot(), before)
+        (report,) = self.m.json("repair")["files"]
+        aside = before.get(self.state, b"") + before[self.patches]
+        self.assertEqual(self.disk.get(report["set_aside"]), aside)
+        self.assertEqual(self.listed(), self.labels)
+
+    def test_the_file_is_cut(self):
+        self.disk.put(self.state, self.disk.get(self.state)[:50_000])
+        self.assertRepaired()
+
+    def test_the_file_is_emptied(self):
+        self.disk.put(self.state, b"")
+        self.assertRepaired()
+
+    def test_the_file_is_edited_under_its_patches(self):
+        self.disk.put(self.state, self.disk.get(self.state).replace(b'"local"', b'"other"', 1))
+        self.assertRepaired()
+
+    def test_the_last_patch_is_cut(self):
+        self.disk.put(self.patches, self.disk.get(self.patches)[:-9])
+        self.assertRepaired()
+
+    def test_a_process_that_stays_notices_damage_and_a_restored_backup(self):
+        ctx, backup = self.m.context(), self.disk.snapshot()
+        self.m.call("cancel", ctx, key="k3")
+        self.disk.put(
+            self.patches, self.disk.get(self.patches) + b'{"patch":[[["timers"],0,1,[7]]]}\n'
+        )
+        with self.assertRefused("corrupt_state"):
+            self.listed(ctx)
+        for _ in range(2):
+            for path, data in backup.items():
+                self.disk.put(path, data)
+            self.assertEqual(self.listed(ctx), self.labels)
+            self.m.call("cancel", ctx, key="k4")
+
+    def test_what_a_failed_call_changed_is_gone_from_the_next(self):
+        ctx = self.m.context()
+        self.listed(ctx)
+        with self.assertRaises(KeyError), ctx.write() as tx:
+            tx.state["timers"][7]["label"] = "never"
+            tx.state["timers"].pop()
+            raise KeyError
+        self.m.call("cancel", ctx, key="k9")
+        self.assertEqual(self.listed(), [label for label in self.labels if label != "k9"])
+
+    def test_once_it_is_small_again_the_file_is_all_there_is(self):
+        ctx = self.m.context()
+        for number in range(3, 220):
+            self.m.call("cancel", ctx, key=f"k{number}")
+        self.assertIsNone(self.disk.get(self.patches))
+        self.assertEqual(len(json.loads(self.disk.get(self.state))["timers"]), 83)
+
+
+class APool(CostCase):
+    def test_workers_that_stay_see_one_anothers_moves_and_the_leads(self):
+        self.m.call("task plan", tasks=[task(f"t{n:03}") for n in range(200)])
+        one, other = self.m.context(), self.m.context()
+
+        def take(ctx):
+            claim = self.m.call("task claim", ctx, worker="w")
+            name = claim["task"]["task_id"]
+            self.m.call("task complete", ctx, task_id=name, lease_id=claim["lease_id"])
+            return name
+
+        taken = [take(one), take(other), take(one)]
+        self.m.text("task edit t150 --priority 9")
+        self.m.text("task cancel t003")
+        taken += [take(other), take(one)]
+        self.assertEqual(taken, ["t000", "t001", "t002", "t150", "t004"])
+
+
+class Payloads(CostCase):
+    def files(self):
+        return [path for path in self.disk.files if "/payload-" in path]
+
+    def test_one_is_in_every_reply_and_event_and_goes_with_its_record(self):
+        self.m.call("start", duration="1s", key="a", payload=LARGE)
+        self.m.call("every", interval="1s", times=1, key="b", payload=LARGE)
+        self.assertNotIn(b"xxx", self.disk.get(self.m.paths.state))
+        self.assertEqual([found["payload"] for found in self.m.json("list")], [LARGE] * 2)
+        self.clock.advance(1)
+        self.assertEqual(self.m.json("status a")["payload"], LARGE)
+        self.assertEqual(
+            [event["payload"] for event in self.m.events("expired", "tick")], [LARGE] * 2
+        )
+        self.assertEqual(self.files(), [])
+        self.assertEqual(self.m.json("extend a 1m")["payload"], LARGE)
+
+    def test_a_restart_keeps_it_or_replaces_it(self):
+        self.m.call("start", duration="1h", key="a", payload=LARGE)
+        first = self.files()
+        self.assertEqual(
+            self.m.call("start", duration="1h", key="a", restart=True)["payload"], LARGE
+        )
+        self.assertEqual(self.files(), first)
+        self.m.call("start", duration="1h", key="a", restart=True, payload={"small": 1})
+        self.assertEqual((self.m.json("status a")["payload"], self.files()), ({"small": 1}, []))
+
+    def test_a_damaged_one_comes_back_from_the_log(self):
+        self.m.call("start", duration="1h", key="a", payload=LARGE)
+        (path,) = self.files()
+        self.disk.put(path, b"{")
+        self.assertIn(path, self.m.json("status a")["error"]["message"])
+        self.assertIn(f"{path} is damaged", self.m.run("doctor")[1])
+        self.assertEqual(self.m.json("repair")["event"], "repaired")
+        self.assertEqual(self.m.json("status a")["payload"], LARGE)
+        self.assertEqual(self.m.json("repair")["event"], "intact")
+
+    def test_a_record_cannot_name_another_file(self):
+        self.m.call("start", duration="1h", key="a", payload=LARGE)
+        state = json.loads(self.disk.get(self.m.paths.state))
+        state["timers"][0]["payload"], state["payload_files"] = "../secret", ["../secret"]
+        self.disk.put(self.m.paths.state, json.dumps(state))
+        self.assertEqual(self.m.error("status a"), "corrupt_state")
+        self.m.text("repair")
+        self.assertEqual(self.m.json("status a")["payload"], LARGE)
+
+    def test_those_of_format_1_move_out_with_the_first_event(self):
+        self.m.text("1h a")
+        state = json.loads(self.disk.get(self.m.paths.state))
+        state["format_version"], state["timers"][0]["payload"] = 1, {"text": "x" * 300_000}
+        self.disk.put(self.m.paths.state, json.dumps(state))
+        self.m.text("1h b")
+        self.assertLess(len(self.disk.get(self.m.paths.state)), 1000)
+        self.assertEqual(self.m.json("status a")["payload"], state["timers"][0]["payload"])
+
+
+class AfterAReboot(CostCase):
+    def test_an_edit_made_by_hand_stands(self):
+        self.m.text("1h tea")
+        self.disk.put(self.m.paths.state, self.disk.get(self.m.paths.state).replace(b"tea", b"pie"))
+        self.disk.cut_power(random.Random(0))
+        self.assertEqual([timer["label"] for timer in self.m.json("list")], ["pie"])
+
+    def test_lines_that_another_program_logged_stay_where_they_are(self):
+        log = self.m.paths.log
+        for label in "ab":
+            self.m.text(f"1h {label}")
+            self.disk.put(log, self.disk.get(log) + b'{"event":"mine","n":"%b"}\n' % label.encode())
+        before = self.disk.get(log)
+        self.disk.cut_power(random.Random(0))
+        self.m.text("list")
+        self.assertEqual(self.disk.get(log), before)
+
+    def test_a_journal_that_has_rotted_is_damage_and_not_a_torn_end(self):
+        for label in "ab":
+            self.m.text(f"1h {label}")
+        for path, data in self.disk.snapshot().items():
+            self.disk.put(path, data.replace(b"started", b"stirred", path == self.m.paths.journal))
+        self.disk.cut_power(random.Random(0))
+        self.assertEqual(self.m.error("list"), "corrupt_state")
+        self.m.text("repair")
+        self.assertEqual([timer["label"] for timer in self.m.json("list")], ["a", "b"])
