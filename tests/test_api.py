@@ -288,7 +288,7 @@ class OnARealDisk(ProcessCase):
         blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.S)
         env = {**self.env, "PYTHONPATH": str(ROOT)}
         output = subprocess.check_output([sys.executable, "-c", "".join(blocks)], env=env)
-        self.assertEqual(output.split()[1:], [b"not_found", b"poll"])
+        self.assertEqual(output.split()[1:], [b"not_found", b"poll", b"succeeded", b"hello"])
         self.assertEqual(len(self.client.list()), 1001)
 
     def test_options_reach_the_same_store_as_the_variables(self):

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from actions.case import RunCase
 from support.machine import exited
+from timer.core import crontab
 
 CRONTAB = """\
 # Nightly
@@ -32,6 +33,10 @@ class Importing(RunCase):
     def take(self, text=CRONTAB, flags=""):
         self.file.write_text(text)
         return self.m.json(f"import crontab {self.file} {flags}")
+
+    def test_a_no_break_space_between_the_fields_is_named(self):
+        [refused] = crontab.read("0\xa06 * * *\xa0report now\n").refused
+        self.assertIn("U+00A0", refused.cause)
 
     def test_jobs_run_as_cron_would_run_them(self):
         reply = self.take()

@@ -107,6 +107,12 @@ class Slots(RunCase):
         self.assertHas(self.m.json("wait stretch"), event="tick", tick_count=2)
         self.assertEqual(self.m.run("wait stretch --timeout 1s")[0], 124)
 
+    def test_run_wait_says_how_the_first_run_ended(self):
+        self.clock.on_sleep = self.m.keep
+        status, said, _ = self.m.run("run job --every 1m --wait -- no")
+        self.assertEqual(status, 2)
+        self.assertIn("last run failed with exit status 2", said)
+
     def test_at_boot_runs_once_for_each_restart_of_the_machine(self):
         self.m.text("run --cron @reboot -- ok")
         counts = []

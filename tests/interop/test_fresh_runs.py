@@ -11,9 +11,15 @@ from support.processes import eventually
 class FreshRuns:
     """What holds for either host."""
 
+    shell_flags = ()
+
+    def let_closed_conversations_wake(self):
+        pass
+
     def scheduled(self, prompts):
         """Have a daemon run each prompt once, and return the ticks by key."""
-        self.daemon()
+        self.json(f"connect {self.host.name}")  # Its hooks must not hold the run up.
+        self.daemon(f"--hook {self.supervisor}")
         for key, prompt in prompts.items():
             timing = ["--every", "0.1s", "--times", "1", "--cwd", self.work]
             self.json(["run", key, *timing, "--agent", self.host.name, "--message", prompt])
@@ -44,6 +50,18 @@ class FreshRuns:
         report = ticks["fine"]["run"]
         self.assertEqual((ticks["fine"]["context"], report["ref"]), ("Three commits.", ref))
         self.assertEqual(report["tokens"], 2)
+
+        self.let_closed_conversations_wake()
+        self.json(f"start 1ms --key more --ref {ref} --message 'Go on.'")
+        self.assertIn("Three commits.", json.dumps(self.model.wait_for("Go on.").body))
+
+    def test_cancel_ends_the_agents_own_command_too(self):
+        prompt = self.host.shell("flock held sh -c 'touch up; sleep 600'").prompt()
+        flags = ["--cwd", self.work, "--agent", self.host.name, "--message", prompt]
+        self.json(["run", "k", *flags, "--", *self.shell_flags])
+        eventually((self.work / "up").exists, 60)
+        self.json("cancel k")
+        self.command(["flock", "--wait", "5", "held", "true"])
 
     def test_it_may_write_its_folder_and_a_denial_is_reported(self):
         inside, outside = self.work / "notes", self.home / "escaped"
@@ -94,6 +112,9 @@ class InCodex(FreshRuns, HostCase):
         super().setUp()
         self.host = Codex(self)
 
+    def let_closed_conversations_wake(self):
+        self.host.start_daemon()
+
     def write(self, path):
         return self.host.shell(f"echo text > {path}")
 
@@ -107,6 +128,7 @@ class InCodex(FreshRuns, HostCase):
 
 class InClaude(FreshRuns, HostCase):
     writing_tool = "Write"
+    shell_flags = ("--allowedTools", "Bash")
     planted = ("hook", "server", "tool")
 
     def setUp(self):

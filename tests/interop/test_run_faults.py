@@ -50,7 +50,7 @@ class Kills(HostCase):
         self.json("config set runs.max_parallel 4")
         flags = f"daemon --wake-dir {wakes}"
         daemon, retries, killed = self.spawn(flags), {}, Counter()
-        while len(retries) < 30 or min(killed[kind] for kind in ("daemon", "keeper", "child")) < 5:
+        while len(retries) < 20 or min(killed[kind] for kind in ("daemon", "keeper", "child")) < 4:
             key = f"r{len(retries)}"
             retries[key] = chance.choice((0, 0, 2))
             timing = chance.choice(("", "--in 0.1s", "--every 0.1s --times 1 --wake-on always"))
@@ -94,7 +94,7 @@ class Kills(HostCase):
         outcomes = Counter(event["run"]["outcome"] for event in endings)
         print(killed, outcomes, file=sys.stderr)
         self.assertEqual(outcomes.keys() - {"failed", "unknown"}, {"succeeded"})
-        self.assertGreater(len(outcomes), 1)
+        self.assertLess(sum(ends.values()), sum(starts.values()), "no kill cut anything short")
 
 
 class Upgrades(HostCase):

@@ -138,7 +138,7 @@ def _start_repeating(
     ctx: Context, tx: StoreWorld, args: Args, address: Address, action: Action
 ) -> tuple[Scheduled, Json]:
     address["key"] = args.key or address["label"]
-    timing = {"action": action, "every": None, **(args.every or {"cron": args.cron})}
+    timing = {"action": action, "every": None, "cron": args.cron, **(args.every or {})}
     return schedules.start(ctx, tx, args, address, schedules.spec_from(ctx, tx, args, timing))
 
 
@@ -151,7 +151,7 @@ def _start_repeating(
         common.KEY,
         Arg("in", value_types.DURATION, "Run it once, after this long."),
         Arg("at", value_types.MESSAGE, "Run it once, at this time."),
-        Arg("every", schedules.RECURRENCE, "Run it at intervals, such as 15m or 'weekday at 9am'."),
+        Arg("every", schedules.RECURRENCE, "Run it this often: 15m, or 'weekday at 9am'."),
         Arg("cron", value_types.TEXT, "Run it by five cron fields, or @daily, or @reboot."),
         schedules.TZ,
         Arg("agent", options.AGENT, "Start a fresh conversation, with --message as its prompt."),

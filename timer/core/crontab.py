@@ -161,6 +161,11 @@ def _user_column(timing: str, command: str) -> TimerError:
 
 def _entry(number: int, timing: str, written: str, variables: dict[str, str]) -> CrontabEntry:
     at_boot = timing == "@reboot"
+    if odd := re.search(r"[^\S ]", timing):
+        raise invalid(
+            f"its time has a special space (U+{ord(odd[0]):04X}), as text copied from a page may",
+            "put plain spaces between the fields",
+        )
     if "~" in timing:
         raise invalid(f"~ in {quoted(timing)} picks a random time", "write a number in its place")
     if not at_boot:

@@ -33,10 +33,11 @@ def start_and_wait(operation: Operation, ctx: Context, args: Args, *, as_json: b
     if as_json:
         output.json_line(wait.handler(ctx, wait_args))
         return 0
-    if not (output.is_decorated(ctx.env) or "action" in timer):
+    is_one_run = "action" in timer and timer["kind"] == "timer"
+    if not (output.is_decorated(ctx.env) or is_one_run):
         output.lines([items.line(timer)])
     render.remark_on(operation, ctx, timer, is_awaited=True)
-    return _follow_run(ctx, timer) if "action" in timer else _wait(wait, ctx, wait_args)
+    return _follow_run(ctx, timer) if is_one_run else _wait(wait, ctx, wait_args)
 
 
 def _follow_run(ctx: Context, item: Json) -> int:
@@ -46,7 +47,7 @@ def _follow_run(ctx: Context, item: Json) -> int:
     which = {"id": item["id"], "namespace": item["namespace"]}
     wait, follow = commands.find("wait"), commands.find("logs")
     try:
-        if item["kind"] == "timer" and "agent" not in item["action"]:
+        if "agent" not in item["action"]:
             logs.run_and_show(follow, ctx, follow.bind({**which, "follow": True}))
         ending = wait.call(ctx, **which)
     except KeyboardInterrupt:
