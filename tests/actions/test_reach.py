@@ -47,6 +47,23 @@ class Approvals(ReachCase):
         self.m.keep()
         self.assertEqual(self.outcomes(), ["succeeded"])
 
+    def test_a_gated_job_takes_one_alert_and_one_approval(self):
+        self.m.programs["gate"] = exited(0, "go")
+        self.mcp("run", key="k", command="ok", every="1m", gate="gate")
+        self.assertEqual(len(self.m.events("alert")), 1)
+        self.assertRegex(self.m.text("trust k"), r"(?s)runs: ok\n.*runs: gate\n")
+        self.m.daemon().run_for(60)
+        self.assertEqual((len(self.started("gate")), self.outcomes()), (1, ["succeeded"]))
+
+    def test_approving_a_declared_job_changes_nothing(self):
+        job = {"key": "j", "every": "1m", "command": "ok", "cwd": "~/src", "env": {"T": "t"}}
+        self.m.configure({"schedules.jobs": [job]})
+        self.m.text("list")
+        self.m.text("trust j")
+        self.m.daemon().run_for(60)
+        [call] = self.started("ok")
+        self.assertEqual((call["cwd"], call["env"].get("T")), ("/home/user/src", "t"))
+
     def test_any_change_to_what_shapes_the_process_voids_the_approval(self):
         self.m.text("run --in 1m --env A=b -- ok")
         changes = {"argv": ["no"], "cwd": "/", "path": ".", "variables": ["A", "LD_PRELOAD"]}

@@ -39,7 +39,7 @@ class FreshRuns:
         ticks = self.scheduled(
             dict(zip(("fine", "quiet", "broken", "spent"), answers, strict=True))
         )
-        runs = {run["key"]: run["outcome"] for run in self.json("runs")["runs"]}
+        runs = {r["key"]: r["outcome"] for r in self.json("runs")["runs"] if "slots" not in r}
         self.assertEqual(
             runs,
             {"fine": "succeeded", "quiet": "succeeded", "broken": "failed", "spent": "limited"},

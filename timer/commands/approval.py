@@ -9,6 +9,7 @@ from timer.commands.common import command_line
 from timer.commands.operation import REPEATED, Arg
 from timer.core import actions, events, value_types
 from timer.core.actions.options import check_variables
+from timer.core.documents import LOG
 from timer.core.errors import TimerError, invalid
 from timer.core.stored_commands import action_of
 from timer.core.wording import quoted
@@ -83,7 +84,8 @@ def approve_if_possible(
     if tx.may_run(item):
         return {"trusted": True}
     approval = command_line("trust", item.key, item.namespace)
-    if is_new:
+    alerts = (event for event in tx.unflushed(LOG) if event.get("kind") == "approval")
+    if is_new and not any(alert["id"] == item.record_id for alert in alerts):  # As for its gate.
         source = {"id": item.record_id, "label": item.key, "namespace": item.namespace}
         message = (
             f"A command waits for your approval. `timer trust` shows it; {approval} approves it."

@@ -215,13 +215,18 @@ def trust_(ctx: Context, args: Args) -> Reply:
             raise TimerError(
                 "not_found", f"stored command not found: {args.key}", "`timer trust` lists them"
             )
+        is_gated_job = [item.kind for item in items] == ["gate", "job"]
+        gate = items.pop(0) if is_gated_job and items[0].record_id == items[1].record_id else None
         if len(items) > 1:
             namespaces = ", ".join(item.namespace for item in items)
             raise TimerError(
                 "ambiguous", f"multiple namespaces have that key; choose one: {namespaces}"
             )
         try:
-            trust.approve(tx, items[0])
+            for item in filter(None, (items[0], gate)):
+                # An approval would take the place of what the config file gives it.
+                if not trust.is_declared(tx, item):
+                    trust.approve(tx, item)
         except OSError as error:
             failure = from_os_error(error, ctx.store.paths.trusted)
             raise TimerError(
@@ -231,4 +236,5 @@ def trust_(ctx: Context, args: Args) -> Reply:
         from timer.commands import keeping
 
         keeping.see_to(ctx, items[0].record_id)
-    return reply("trusted", "timer.trust.v1", **items[0].view(), trusted=True)
+    both = {"gate": gate.view()} if gate else {}
+    return reply("trusted", "timer.trust.v1", **items[0].view(), **both, trusted=True)

@@ -44,7 +44,8 @@ def _command(item: Json, state: str) -> list[str]:
 
 def _trust(result: Json, args: Args) -> list[str]:
     if result["event"] == "trusted":
-        return _command(result, "approved")
+        approved = filter(None, (result, result.get("gate")))
+        return [line for item in approved for line in _command(item, "approved")]
     lines = [line for item in result["commands"] for line in _command(item, "waiting")]
     return [*lines, "Approve one with: timer trust KEY"] if lines else ["No command is waiting."]
 

@@ -127,6 +127,10 @@ def is_allowed(tx: Transaction, owned: OwnedCommand) -> bool:
     return is_plain and starts_with_any(owned.command["argv"], tx.settings["commands.allow"])
 
 
+def is_declared(tx: Transaction, owned: OwnedCommand) -> bool:
+    return _declaration(tx, owned) is not None
+
+
 def _declaration(tx: Transaction, owned: OwnedCommand) -> Json | None:
     """The job in the config file that has this very gate or action."""
     for job in tx.settings["schedules.jobs"]:
