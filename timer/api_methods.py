@@ -44,9 +44,10 @@ class Methods:
 
     def cancel(
         self, ident: str | None = None, *, id: str | None = None, key: str | None = None,
-        force: bool = False, namespace: str | None = None, owner: str | None = None,
+        ref: str | None = None, force: bool = False, namespace: str | None = None,
+        owner: str | None = None,
     ) -> Reply:
-        """Cancel a timer or schedule."""
+        """Cancel a timer or schedule, and its turns that have not started."""
         return self._call("cancel", locals())
 
     def rename(
@@ -67,14 +68,16 @@ class Methods:
 
     def pause(
         self, ident: str | None = None, *, id: str | None = None, key: str | None = None,
-        force: bool = False, namespace: str | None = None, owner: str | None = None,
+        ref: str | None = None, force: bool = False, namespace: str | None = None,
+        owner: str | None = None,
     ) -> Reply:
         """Pause a stopwatch, timer or schedule."""
         return self._call("pause", locals())
 
     def resume(
         self, ident: str | None = None, *, id: str | None = None, key: str | None = None,
-        force: bool = False, namespace: str | None = None, owner: str | None = None,
+        ref: str | None = None, host: str | None = None, force: bool = False,
+        namespace: str | None = None, owner: str | None = None,
     ) -> Reply:
         """Resume a stopwatch, timer or schedule."""
         return self._call("resume", locals())
@@ -243,7 +246,8 @@ class Methods:
         return self._call("claim", locals())
 
     def ack(
-        self, event_id: str, *, consumer: str, lease_id: str,
+        self, event_id: str, *, consumer: str, lease_id: str, outcome: str | None = None,
+        detail: str | None = None,
     ) -> Reply:
         """Acknowledge a claimed event: its work is done."""
         return self._call("ack", locals())

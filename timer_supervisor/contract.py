@@ -7,7 +7,7 @@ from __future__ import annotations
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Mapping
+    from collections.abc import Mapping, Sequence
     from typing import Any, Literal
 
     # Why a turn is only `queued`, where Timer can act on it. The `detail` beside it is for people.
@@ -17,6 +17,9 @@ HOST_NOT_RUNNING: Reason = "host_not_running"
 # A host with no queue of its own has an inbox: in this folder, below the state folder, a file
 # CONVERSATION.DIGEST.turn for each waiting turn, and CONVERSATION.problem after a failed resume.
 FOLDER, TURN_SUFFIX, PROBLEM_SUFFIX = "supervisor", ".turn", ".problem"
+# An event may have up to this many, itself included, in `also`. They all go into one turn.
+MOST_MERGED = 20
+BYPASS_VARIABLE = "TIMER_KEEP_BYPASS"  # The daemon sets it from `wakes.keep_bypass`.
 _MAX_ID_CHARACTERS = 256
 
 
@@ -35,12 +38,14 @@ class HostFacts:
         ref_kinds: tuple[str, ...],
         conversation_variable: str,
         folder_variable: str,
+        root_variable: str = "",
         has_inbox: bool = False,
     ) -> None:
         self.name = name
         self.title = title
         self.ref_kinds = ref_kinds
         self.conversation_variable = conversation_variable  # Set in the shell that an agent uses.
+        self.root_variable = root_variable  # In a sub-agent, the conversation that can be woken.
         self.folder_variable = folder_variable
         self.program_variable = f"TIMER_{name.upper()}_BIN"
         self.has_inbox = has_inbox
@@ -56,6 +61,7 @@ _TABLE = (
         ref_kinds=("thread", "session"),
         conversation_variable="CODEX_THREAD_ID",
         folder_variable="CODEX_HOME",
+        root_variable="CODEX_SESSION_ID",
     ),
     HostFacts(
         "claude",
@@ -108,6 +114,20 @@ def route_of(item: Mapping[str, Any]) -> Route | None:
     if given and not str(given).startswith("task:"):
         raise Misaddressed(f"payload.route_ref is {str(given)[:80]}, and not one of {choices()}")
     return None
+
+
+def key_of(events: Sequence[Mapping[str, Any]]) -> str:
+    """What is sent only once: these events together, each in its present attempt."""
+    return " ".join(
+        f"{event['event_id']}#{event['attempt']}" if "attempt" in event else event["event_id"]
+        for event in events
+    )
+
+
+def mark_of(event: Mapping[str, Any]) -> str:
+    """Text that is in the turn for this attempt at the event, and in no other."""
+    after = f'"attempt":{event["attempt"]},' if "attempt" in event else '"event":'
+    return f'"event_id":"{event["event_id"]}",{after}'
 
 
 def choices() -> str:

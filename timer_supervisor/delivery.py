@@ -71,12 +71,13 @@ def _read(file: IO[bytes]) -> str:
 
 
 class Delivery(NamedTuple):
-    envelope: Json
+    envelopes: list[Json]
+    key: str
     program: Program
 
     @property
     def target(self) -> str:
-        return str(self.envelope["route"]["id"])
+        return str(self.envelopes[0]["route"]["id"])
 
     def text(self, max_bytes: int) -> bytes:
-        return turn.render(self.envelope, max_bytes)
+        return turn.render(self.envelopes, max_bytes)

@@ -16,7 +16,7 @@ _TIMER_FIELDS = (
     *("id", "key", "timestamp", "due_at", "namespace", "owner"),
     *("scheduled_at", "late_seconds", "reason", "exit_status"),
     *("tick", "missed", "suppressed", "trigger", "run_id", "run"),
-    *("kind", "severity", "pause_reason", "pool", "task_id", "redelivery"),
+    *("kind", "severity", "pause_reason", "pool", "task_id", "redelivery", "attempt", "after"),
 )
 
 
@@ -31,6 +31,16 @@ def read_event(raw: bytes) -> Json:
         event = json.loads(raw, parse_constant=_finite, parse_float=_finite)
     except (ValueError, RecursionError) as error:
         raise Undelivered("permanent", f"stdin must hold one JSON object: {error}") from None
+    event = _checked(event)
+    others = event.get("also", [])
+    if not isinstance(others, list) or len(others) >= contract.MOST_MERGED:
+        raise Undelivered("permanent", "the event's `also` must be a short list of events")
+    for other in others:
+        _checked(other)
+    return event
+
+
+def _checked(event: object) -> Json:
     if not isinstance(event, dict):
         raise Undelivered("permanent", "stdin must hold one JSON object")
     if event.get("schema") != "timer.event.v1":
@@ -76,6 +86,7 @@ def wrap(event: Json, route: Route) -> Json:
         "context": event.get("context"),
         "gate.context": gate.get("context"),
         "gate.error": gate.get("error"),
+        "earlier": event.get("folded_context"),
     }
     if untrusted := {name: str(text) for name, text in printed.items() if text}:
         envelope["untrusted"] = untrusted

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from types import ModuleType
 
 from timer_supervisor import envelope, folder, notes
-from timer_supervisor.contract import HOSTS, HostFacts, Route
+from timer_supervisor.contract import HOSTS, HostFacts, Route, key_of
 from timer_supervisor.delivery import Delivery, Program
 from timer_supervisor.envelope import Json
 from timer_supervisor.outcomes import Undelivered
@@ -90,7 +90,7 @@ def _handle(event: Json, args: argparse.Namespace) -> Json:
     if args.dry_run:
         return envelope.wrap(event, route)
     try:
-        with notes.hold(event["event_id"]) as note:
+        with notes.hold(key_of([event, *event.get("also", ())])) as note:
             repeat = {"already_sent": True} if note.outcome else {}
             if not repeat:
                 _send(event, route, note, args)
@@ -105,11 +105,12 @@ def _handle(event: Json, args: argparse.Namespace) -> Json:
 
 def _send(event: Json, route: Route, note: notes.Note, args: argparse.Namespace) -> None:
     host, program = _module(route.host), _program(route.host, args, shares=[note.file.fileno()])
-    if note.cut_offs:
-        event = {**event, "redelivery": True}
+    events = [event, *event.get("also", ())]
+    marks = {"redelivery": True} if note.cut_offs else {}
+    envelopes = [envelope.wrap(each | marks, route) for each in events]
     note.sending()
     try:
-        for outcome in host.deliver(Delivery(envelope.wrap(event, route), program)):
+        for outcome in host.deliver(Delivery(envelopes, key_of(events), program)):
             note.sent(outcome)
     except Undelivered as error:
         if not error.unsure:

@@ -1,6 +1,6 @@
 """What has been sent, since no host recognises a repeat.
 
-Each event has one small file: a line `sending` for each attempt that may have got through, and
+Each turn has one small file: a line `sending` for each attempt that may have got through, and
 at last the outcome.
 Its lock is held from the first look to the last write, so two supervisors never both send it.
 """
@@ -61,8 +61,8 @@ def _parse(line: bytes) -> Outcome | None:
 
 
 @contextmanager
-def hold(event_id: str) -> Iterator[Note]:
-    name = folder.digest(event_id)
+def hold(key: str) -> Iterator[Note]:
+    name = folder.digest(key)
     with Folder("notes") as notes, notes.open(name) as file:
         if not folder.wait_until(lambda: folder.lock(file), _PATIENCE_SECONDS):
             raise Undelivered("dependency", "another supervisor is still sending this event")

@@ -10,6 +10,14 @@ from collections.abc import Iterator
 from timer_supervisor.envelope import Json
 
 _LATE_SECONDS = 60  # Anything less is not worth a sentence; the envelope has the figure.
+_RULE = b"\n\n---\n\n"
+# A turn's envelope leaves out what is said in words, and what goes without saying.
+_SAID = ("attempt", "after", "late_seconds")
+_USUAL = {"namespace": "default", "owner": "local", "trigger": "scheduled", "missed": 0}
+_AFTER = {
+    "failed": "The last turn for this failed, perhaps partway. Do what is still to be done.",
+    "limited": "A usage limit stopped the last turn for this. Do what is still to be done.",
+}
 _REASONS = {
     "condition": "The condition that this timer was waiting for has been met.",
     "timeout": "This timer ran out before its condition was met.",
@@ -18,8 +26,18 @@ _REASONS = {
 }
 
 
-def render(envelope: Json, max_bytes: int) -> bytes:
-    """The fullest version of the turn that fits."""
+def render(envelopes: list[Json], max_bytes: int) -> bytes:
+    """One turn for them all. Each may take what is left, less a share for those after it."""
+    parts: list[bytes] = []
+    for place, envelope in enumerate(envelopes, 1):
+        reserved = (len(envelopes) - place) * (max_bytes // 2 // len(envelopes))
+        room = max_bytes - reserved - sum(len(part) + len(_RULE) for part in parts)
+        parts.append(_fitted(envelope, room))
+    return _RULE.join(parts)
+
+
+def _fitted(envelope: Json, max_bytes: int) -> bytes:
+    """The fullest version that fits."""
     for version in _shrinking(envelope, max_bytes):
         text = _encode(_text(version))
         if len(text) <= max_bytes:
@@ -52,9 +70,28 @@ def _shrinking(envelope: Json, max_bytes: int) -> Iterator[Json]:
         yield shorter
 
 
+def _lean(envelope: Json) -> Json:
+    """Timer knows the turn again by the order of its first fields: see `contract.mark_of`."""
+    facts = envelope["timer"]
+    kept = {name: v for name, v in facts.items() if name not in _SAID and _USUAL.get(name) != v}
+    if kept.get("timestamp") in (kept.get("due_at"), kept.get("scheduled_at")):
+        kept.pop("timestamp", None)
+    if isinstance(kept.get("run"), dict):
+        kept["run"] = {k: v for k, v in kept["run"].items() if k not in ("summary", "run_id")}
+    lean = {
+        "schema": envelope["schema"],
+        "event_id": envelope["event_id"],
+        "attempt": facts.get("attempt"),
+        "event": envelope["event"],
+        "work": envelope["work"],
+        "timer": kept,
+        "omitted": envelope.get("omitted"),
+    }
+    return {name: value for name, value in lean.items() if value}
+
+
 def _text(envelope: Json) -> str:
-    shown = {name: value for name, value in envelope.items() if name != "untrusted"}
-    compact = json.dumps(shown, ensure_ascii=False, separators=(",", ":"))
+    compact = json.dumps(_lean(envelope), ensure_ascii=False, separators=(",", ":"))
     paragraphs = [
         _lead(envelope),
         "\n".join(_remarks(envelope)),
@@ -75,10 +112,12 @@ def _lead(envelope: Json) -> str:
 
 def _remarks(envelope: Json) -> Iterator[str]:
     facts = envelope["timer"]
-    if facts.get("redelivery"):
+    if repeat := _AFTER.get(str(facts.get("after"))):
+        yield f"Repeat: {repeat}"
+    elif facts.get("redelivery"):
         yield (
-            "Possible repeat: an earlier delivery was cut off. If you have already handled event"
-            f" {envelope['event_id']}, do nothing."
+            "Possible repeat: an earlier delivery was cut off. If you have already handled the"
+            " event below, do nothing."
         )
     if envelope["event"] == "expired" and (reason := _REASONS.get(str(facts.get("reason")))):
         status = facts.get("exit_status")  # With --while-exit, a failure ends the wait too.
@@ -89,7 +128,7 @@ def _remarks(envelope: Json) -> Iterator[str]:
     if facts.get("missed"):
         yield f"Earlier runs that were missed: {facts['missed']}."
     if facts.get("suppressed"):
-        yield f"Events held back by quiet hours, which this replaces: {facts['suppressed']}."
+        yield f"Earlier ones that were held back, which this replaces: {facts['suppressed']}."
     if facts.get("gate_verdict") == "failed_open":
         yield "Its gate failed, so there may be nothing to do."
     if "omitted" in envelope:

@@ -236,7 +236,8 @@ class FakeDisk(Disk):
         pass
 
     def names(self, folder):
-        return [os.path.basename(path) for path in self.files if os.path.dirname(path) == folder]
+        below = (path[len(folder) + 1 :] for path in self.files if path.startswith(f"{folder}/"))
+        return list(dict.fromkeys(path.partition("/")[0] for path in below))
 
     def open_folder(self, path, *, create):
         return _Folder(self, path)

@@ -74,7 +74,17 @@ def address(ctx: Context, args: Args, label: str | None = None) -> Address:
 
 def created(tx: StoreWorld, view: Json, ref: str | None) -> Json:
     """The reply for something just started for `ref`, which says whether it will be delivered."""
-    view["daemon_running"] = bool(presence.daemons(tx.store, view["namespace"]))
+    cards = presence.daemons(tx.store, view["namespace"])
+    view["daemon_running"] = bool(cards)
+    if cards and view["kind"] == "series" and not ref:
+        from timer.core import audience
+
+        only_wake = all(audience.is_supervisor(card.get("hook")) for card in cards)
+        if only_wake and not any(audience.delivers(card, view) for card in cards):
+            view["warning"] = (
+                "it has no --ref, and the daemon only wakes agents, so nobody will be told of it:"
+                " add --ref thread:ID --replace, or run `timer setup --notify` to be rung yourself"
+            )
     if ref and view["event"] == "existing" and view.get("ref") != ref:
         # Conversations share their keys, and this one is about to end its turn and wait.
         view["warning"] = (

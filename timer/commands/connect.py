@@ -25,6 +25,8 @@ if TYPE_CHECKING:
     from timer.hosts.host import Host
 
 _ALLOW: Final = "commands.allow"
+_BUDGET: Final = "wakes.max_per_hour"
+_GENEROUS_BUDGET = 120
 
 
 @Operation(
@@ -44,6 +46,9 @@ _ALLOW: Final = "commands.allow"
             "Let agents' conditions and gates run commands that start with this.",
             REPEATED,
         ),
+        Arg(
+            "ask", value_types.FLAG, "Have the host ask before it uses Timer's tools, as it would."
+        ),
         Arg("dry_run", value_types.FLAG, "Show what would change, and change nothing."),
         Arg("remove", value_types.FLAG, "Undo it, and withdraw any prefixes given with --allow."),
     ],
@@ -58,7 +63,9 @@ def connect(ctx: Context, args: Args) -> Reply:
     try:
         changes = _plan(ctx, host, connection, args)  # All first, so a refusal changes nothing.
         remaining = (
-            _after_removal(ctx, args) if args.remove else _remaining(ctx, host, connection, changes)
+            _after_removal(ctx, args)
+            if args.remove
+            else _remaining(ctx, host, connection, changes, args)
         )
         if not args.dry_run:
             for change in changes:
@@ -94,9 +101,22 @@ def _plan(ctx: Context, host: Host, connection: Connection, args: Args) -> list[
     changes = [servers.plan(host, connection, remove=args.remove)]
     changes += skills.plan(ctx.store.disk, connection.folder, remove=args.remove)
     changes += host.adjustments(connection, remove=args.remove)
+    changes.append(host.permission(connection, changes[0], is_given=not (args.remove or args.ask)))
+    if not args.remove:
+        changes.append(_plan_budget(ctx))
     for prefix in dict.fromkeys(map(tuple, args.allow or ())):
         changes.append(_plan_prefix(ctx, list(prefix), args.remove))
     return changes
+
+
+def _plan_budget(ctx: Context) -> Adjustment:
+    """A 0 that the user has written stands."""
+    from timer.commands.config import store_value
+
+    if _BUDGET in dict(settings.flatten(ctx.store.config.document())):
+        return Adjustment("budget", "none", f"{_BUDGET} is {ctx.settings[_BUDGET]}")
+    detail = f"{_BUDGET} = {_GENEROUS_BUDGET}, against an agent that wakes itself without end"
+    return Adjustment("budget", "add", detail, partial(store_value, ctx, _BUDGET, _GENEROUS_BUDGET))
 
 
 def _plan_prefix(ctx: Context, prefix: list[str], remove: bool) -> Adjustment:
@@ -125,7 +145,7 @@ def _too_broad(args: Args) -> str | None:
 
 
 def _remaining(
-    ctx: Context, host: Host, connection: Connection, changes: list[Adjustment]
+    ctx: Context, host: Host, connection: Connection, changes: list[Adjustment], args: Args
 ) -> list[str]:
     steps = []
     with ctx.read() as tx:
@@ -133,8 +153,13 @@ def _remaining(
     if not is_served:
         flag = f" --{host.name}-daemon" if host.daemon else ""
         steps.append(f"Run `timer setup{flag}`: without the service, nothing wakes the agent.")
-    if any(c.action in ("add", "update") and c.part != "allowed_command" for c in changes):
+    if any(
+        c.action in ("add", "update") and c.part not in ("allowed_command", "budget")
+        for c in changes
+    ):
         steps.append(f"Restart any {host.name} session that is open.")
+    if args.ask:
+        steps.append("A woken turn has nobody to ask, so it may stall on one of Timer's tools.")
     for folder in (connection.folder, ctx.path("~/.agents")):
         if os.path.lexists(old := os.path.join(folder, "skills", "timer-agent")):
             steps.append(f"Remove {old}: it is Timer 0.8.0's skill, and would load beside the new.")
@@ -146,4 +171,6 @@ def _after_removal(ctx: Context, args: Args) -> list[str]:
     allowed = ctx.store.config.last_good()[_ALLOW]
     if left := [shlex.join(prefix) for prefix in allowed if prefix not in (args.allow or ())]:
         steps.append(f"{_ALLOW}, which every host shares, still has: {', '.join(left)}.")
+    if budget := ctx.store.config.last_good()[_BUDGET]:
+        steps.append(f"{_BUDGET}, which every host shares, stays at {budget}.")
     return steps

@@ -151,7 +151,7 @@ class Context:
         from timer_supervisor.contract import HOSTS
 
         named = ((host, self.env.get(host.conversation_variable)) for host in HOSTS.values())
-        return [host.ref(conversation) for host, conversation in named if conversation]
+        return [host.ref(self.env.get(host.root_variable) or own) for host, own in named if own]
 
     def ref(self, given: str | None) -> str | None:
         if given != "auto":

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 import os
+from functools import partial
 from typing import TYPE_CHECKING
 
 from timer import __version__
@@ -14,6 +15,7 @@ from timer.core.audience import is_supervisor
 from timer.core.delivery import EVERY_NAMESPACE
 from timer.core.errors import TimerError, invalid
 from timer.engine import loop
+from timer.engine.brakes import Brakes
 from timer.engine.conditions import Conditions
 from timer.engine.deliverers import Deliverer, Hook, Policy, WakeFolder
 from timer.engine.desktop import Desktop
@@ -26,6 +28,7 @@ from timer.engine.inboxes import InboxRetry
 from timer.engine.pools import Watchdog
 from timer.engine.remarks import Remarks
 from timer.engine.runs import Runs
+from timer.engine.supervising import Supervisor
 from timer.store import formats, presence
 from timer.system import notifications, programs
 
@@ -70,7 +73,8 @@ def deliverers(ctx: Context, args: Args, namespace: str) -> list[Deliverer]:
     if args.wake_dir:
         chosen.append(WakeFolder(ctx.store.disk, ctx.path(args.wake_dir), policy))
     if args.hook:
-        chosen.append(Hook(ctx.path(args.hook), args.hook_timeout, ctx.env, policy))
+        kind = partial(Supervisor, ctx.store) if is_supervisor(args.hook) else Hook
+        chosen.append(kind(ctx.path(args.hook), args.hook_timeout, ctx.env, policy))
     if args.notify:
         chosen.append(Desktop(ctx.env, policy))
     return chosen
@@ -89,7 +93,9 @@ def duties(ctx: Context, namespace: str, chosen: list[Deliverer]) -> list[Duty]:
         Watchdog(serves),
         Heartbeat(ctx.env, serves),
         Followups(ctx.env, serves),
+        Brakes(serves),
         *chosen,
+        *(found.following for found in chosen if isinstance(found, Supervisor)),
         Housekeeping(),
     ]
 

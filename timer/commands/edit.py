@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from timer.commands import common, lookup
 from timer.commands.operation import POSITIONAL, Arg, Operation
-from timer.core import durations, inputs, stopwatches, timers, value_types
+from timer.core import audience, durations, inputs, stopwatches, timers, value_types
 from timer.core.documents import LOG
 from timer.core.errors import TimerError, invalid
 from timer.core.names import fold, key_of
@@ -19,6 +19,7 @@ from timer.core.record_kinds import (
 )
 from timer.core.wording import quoted
 from timer.engine import refresh
+from timer_supervisor.contract import HOSTS
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -33,6 +34,8 @@ if TYPE_CHECKING:
 
     S = TypeVar("S", bound=Scheduled)
 
+_REF = Arg("ref", value_types.REF, "Everything for this conversation instead.")
+_HOST = Arg("host", value_types.choice(*HOSTS), "Lift this host's hold for a usage limit instead.")
 _ERRORS = ("not_found", "ambiguous", "owner_mismatch")
 
 
@@ -49,25 +52,38 @@ def _target(
 
 @Operation(
     "cancel",
-    "Cancel a timer or schedule.",
-    [*common.LOOKUP, common.FORCE, *common.SCOPE],
+    "Cancel a timer or schedule, and its turns that have not started.",
+    [*common.LOOKUP, _REF, common.FORCE, *common.SCOPE],
     example="timer cancel rice",
     events=("cancelled", "expired", "completed"),
     errors=(*_ERRORS, "conflict"),
 )
 def cancel(ctx: Context, args: Args) -> Reply:
+    if args.ref:
+        from timer.commands import conversations
+
+        return conversations.cancel(ctx, args, _cancel)
     with ctx.write() as tx:
         record = _target(ctx, tx, args, SCHEDULED, "cancel")
-        execution = record.get("execution")
+        execution, keepers_lock = record.get("execution"), None
         if record["status"] in LIVE:
             _cancel(tx, record)
         view = lookup.view(tx, record, record["status"])
-        if execution is None or ctx.holds_lock:
-            return view
-        from timer.commands import keeping
+        ref = audience.conversation(view)
+        if has_woken := record.get("tick_count") or (ref and record["status"] == "expired"):
+            from timer.core.turns import cancelling
 
-        keepers_lock = keeping.lock_of(tx, execution)
-    keeping.see_out(ctx, keepers_lock)
+            cancelling.withdraw(tx, record["id"], is_for_agent=bool(ref))
+        if execution and not ctx.holds_lock:
+            from timer.commands import keeping
+
+            keepers_lock = keeping.lock_of(tx, execution)
+    if keepers_lock:
+        keeping.see_out(ctx, keepers_lock)
+    if ref and has_woken:
+        from timer.commands import conversations
+
+        return view | conversations.see_withdrawn(ctx, ref)
     return view
 
 
@@ -191,6 +207,10 @@ def _pausable(ctx: Context, tx: StoreWorld, args: Args, action: str) -> Record:
 
 
 def _pause_or_resume(ctx: Context, args: Args, action: str) -> Reply:
+    if args.ref or getattr(args, "host", None):
+        from timer.commands import conversations
+
+        return (conversations.pause if action == "pause" else conversations.resume)(ctx, args)
     with ctx.write() as tx:
         record = _pausable(ctx, tx, args, action)
         if is_stopwatch(record):
@@ -210,7 +230,7 @@ def _pause_or_resume(ctx: Context, args: Args, action: str) -> Reply:
 @Operation(
     "pause",
     "Pause a stopwatch, timer or schedule.",
-    [*common.LOOKUP, common.FORCE, *common.SCOPE],
+    [*common.LOOKUP, _REF, common.FORCE, *common.SCOPE],
     example="timer pause rice",
     events=("paused",),
     errors=_ERRORS,
@@ -222,7 +242,7 @@ def pause(ctx: Context, args: Args) -> Reply:
 @Operation(
     "resume",
     "Resume a stopwatch, timer or schedule.",
-    [*common.LOOKUP, common.FORCE, *common.SCOPE],
+    [*common.LOOKUP, _REF, _HOST, common.FORCE, *common.SCOPE],
     example="timer resume rice",
     events=("resumed",),
     errors=(*_ERRORS, "untrusted"),

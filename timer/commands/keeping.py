@@ -36,6 +36,8 @@ class Call:
         if is_timer(record) and attempts.is_due(tx, record):
             attempts.begin(tx, record)
         execution = record.get("execution")
+        if execution:
+            attempts.announce_hold(tx, record)
         if not execution or ctx.holds_lock or not attempts.is_ready(tx, record):
             return
         if attempts.is_expected(tx, execution) or keepers.is_attended(tx, execution):
@@ -69,10 +71,8 @@ def lock_of(tx: StoreWorld, execution: Execution) -> Lock | None:
     return tx.store.disk.open_lock(keepers.path_of(tx.store, execution["run_id"]))
 
 
-def see_out(ctx: Context, lock: Lock | None) -> None:
+def see_out(ctx: Context, lock: Lock) -> None:
     """Wait until a cancelled run's processes have ended, so that the next cannot meet them."""
-    if lock is None:
-        return
     clock = ctx.store.clock
     give_up_at = clock.monotonic() + LONG_GRACE_SECONDS + 2
     with closing(lock):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from timer.commands import common
 from timer.commands.operation import POSITIONAL, Arg, Operation, reply
 from timer.core import consumers, events, inputs, leases, value_types
-from timer.core.errors import TimerError
+from timer.core.errors import TimerError, invalid
 from timer.core.wording import quoted
 from timer.engine import refresh
 from timer.store.failures import UNWRITABLE
@@ -159,32 +159,55 @@ def _lease_reply(event: str, args: Args, **more: object) -> Json:
 
 
 def _acknowledge(
-    tx: StoreWorld, name: str, consumer: Consumer, entry: OpenEvent, event: Event | None
+    tx: StoreWorld,
+    name: str,
+    consumer: Consumer,
+    entry: OpenEvent,
+    event: Event | None,
+    *,
+    has_failed: bool = False,
 ) -> None:
     consumers.acknowledge(tx, consumer, entry, event)
     if event and "run_id" in event:
         from timer.core import delivery
+        from timer.core.schedules import runs
 
-        delivery.note(tx, name, event, delivery.Attempt("acked"))
-        delivery.feed_breaker(tx, event, "delivered")
+        runs.note_delivery(tx, name, event, "acked")
+        delivery.feed_breaker(tx, event, "dependency" if has_failed else "delivered")
 
 
 @Operation(
     "ack",
     "Acknowledge a claimed event: its work is done.",
-    _LEASE,
+    [
+        *_LEASE,
+        Arg(
+            "outcome",
+            value_types.choice("completed", "failed"),
+            "How the work went, for the record.",
+        ),
+        Arg("detail", value_types.MESSAGE, "With --outcome: a few words on it."),
+    ],
     example="timer ack EVENT_ID --consumer codex:cook --lease-id LEASE_ID --json",
     events=("acked", "already_acked"),
     errors=_LEASE_ERRORS,
     reads_log=True,
 )
 def ack(ctx: Context, args: Args) -> Reply:
+    if args.detail and not args.outcome:
+        raise invalid("--detail needs --outcome", "add --outcome completed, or --outcome failed")
     with ctx.write(refresh=None) as tx:
         consumer = consumers.find(tx, args.consumer)
         if [args.event_id, args.lease_id] in consumer["recent_acks"]:
             return _lease_reply("already_acked", args)
         entry = _leased(consumer, args)
-        _acknowledge(tx, args.consumer, consumer, entry, consumers.event_of(tx, entry))
+        event = consumers.event_of(tx, entry)
+        _acknowledge(tx, args.consumer, consumer, entry, event, has_failed=args.outcome == "failed")
+        if event and args.outcome:
+            from timer.core import turns
+
+            detail = args.detail and args.detail[:300]
+            turns.record(tx, event, args.outcome, is_first=True, detail=detail)
     return _lease_reply("acked", args)
 
 

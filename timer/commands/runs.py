@@ -39,7 +39,7 @@ def _not_firing(tx: StoreWorld, live: Schedule) -> Json | None:
         Arg("ident", value_types.NAME, "Only this schedule's: its label or key.", POSITIONAL),
         Arg("key", value_types.NAME, "Only this schedule's."),
         Arg("limit", value_types.COUNT, "Only the newest so many."),
-        Arg("stats", value_types.FLAG, "Counts for each job and owner instead."),
+        Arg("stats", value_types.FLAG, "Counts for each job, owner and conversation instead."),
         *common.SCOPE,
     ],
     example="timer runs --key nightly",
@@ -54,10 +54,14 @@ def runs(ctx: Context, args: Args) -> Reply:
             args.key = key_of(lookup.by_ident(tx, SCHEDULED, namespace, args.ident))
         found = [run for run in ledger_runs(tx) if run.get("namespace") == namespace]
         executions = (record["execution"] for record in actions.executing(tx.state))
-        waiting = {each["run_id"] for each in executions if "started_at" not in each}
+        waiting = {
+            each["run_id"]: "limited" if each.get("is_limited") else "waiting"
+            for each in executions
+            if "started_at" not in each
+        }
         live = {s["key"]: s for s in tx.state["series"] if s["namespace"] == namespace}
         idle = [view for one in live.values() if (view := _not_firing(tx, one))]
-    found = [{**run, "outcome": "waiting"} if run["run_id"] in waiting else run for run in found]
+    found = [{**run, "outcome": waiting.get(run["run_id"], run["outcome"])} for run in found]
     if args.key:
         idle = [view for view in idle if fold(view["key"]) == fold(args.key)]
         found = [run for run in found if fold(str(run.get("key"))) == fold(args.key)]
@@ -70,4 +74,9 @@ def runs(ctx: Context, args: Args) -> Reply:
     owners = [
         {"owner": name, **figures} for name, figures in ledger.figures_by("owner", found).items()
     ]
-    return reply("stats", "timer.runs.v1", jobs=jobs, owners=owners)
+    routed = [run for run in found if "conversation" in run]
+    conversations = [
+        {"ref": ref, **figures}
+        for ref, figures in ledger.figures_by("conversation", routed).items()
+    ]
+    return reply("stats", "timer.runs.v1", jobs=jobs, owners=owners, conversations=conversations)

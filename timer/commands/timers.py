@@ -113,6 +113,15 @@ def status(ctx: Context, args: Args) -> Reply:
 
     with ctx.read() as tx:
         if found := lookup.named(tx, SCHEDULED, ctx.namespace(args), args):
-            return lookup.view(tx, found)
+            return lookup.view(tx, found) | _last_turn(tx, found)
         items = _views(tx, _live(tx, ctx.namespace(args)))
     return items[0] if len(items) == 1 else items
+
+
+def _last_turn(tx: StoreWorld, record: Scheduled) -> Json:
+    if not (record.get("tick_count") or record["status"] == "expired"):
+        return {}
+    from timer.store.documents import ledger
+
+    turn = ledger.last_turn(tx, record["id"])
+    return {"turn": turn} if turn else {}

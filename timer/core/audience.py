@@ -25,6 +25,12 @@ def route(item: Mapping[str, Any]) -> Route | None:
         return None
 
 
+def conversation(item: Mapping[str, Any]) -> str | None:
+    """Its route as a ref, in the one spelling that each conversation has."""
+    found = route(item)
+    return found.host.ref(found.id) if found else None
+
+
 def is_for_agent(item: Mapping[str, Any]) -> bool:
     if item.get("event") == "notice":  # It costs no model turn, whatever its ref.
         return False

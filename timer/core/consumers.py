@@ -128,11 +128,12 @@ def open_more(world: World, consumer: Consumer) -> Iterator[tuple[OpenEvent, Eve
     move_scan(consumer, world.log.size)
 
 
-def reopen(consumer: Consumer, event: Event) -> None:
+def reopen(consumer: Consumer, event: Event) -> OpenEvent:
     """Open an event that the log may no longer hold."""
     entry: OpenEvent = {"event_id": event["event_id"], "offset": None, "attempts": 0}
     entry["event"] = event
     consumer["open"].append(entry)
+    return entry
 
 
 def move_scan(consumer: Consumer, offset: int) -> None:

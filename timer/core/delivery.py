@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import json
-from itertools import chain
+from itertools import chain, islice
 
-from timer.core import audience, closed_events, consumers, quiet
-from timer.core.documents import DEAD_LETTERS, LEDGER
+from timer.core import audience, closed_events, consumers, holds
+from timer.core.documents import DEAD_LETTERS
 from timer.core.durations import NEVER, is_set_back
 from timer.core.errors import TimerError
-from timer.core.events import WAKE_KINDS, present
-from timer.core.schedules import BREAKER_PAUSE, MANUAL_PAUSE, lifecycle
+from timer.core.events import WAKE_KINDS
+from timer.core.schedules import BREAKER_PAUSE, MANUAL_PAUSE, lifecycle, runs
+from timer.core.turns import cancelling
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -27,13 +28,14 @@ EVERY_NAMESPACE = consumers.EVERY_NAMESPACE
 HOOK, WAKE_DIR, DESKTOP = "daemon-hook:", "wake-dir:", "desktop"
 DEPENDENCY_PATIENCE_SECONDS = 86400
 _BURIAL_RETRY_SECONDS = 60
+_MOST_OPENED = 1000
 MOST_DEAD_LETTERS, MOST_DEAD_LETTER_BYTES = 10_000, 64 << 20
 
 
 class Attempt:
     """How one delivery ended: a stated outcome, `delivered`, `failed` or `unknown` (cut off)."""
 
-    __slots__ = ("outcome", "detail", "reason", "blameless")
+    __slots__ = ("outcome", "detail", "reason", "blameless", "is_followed")
 
     def __init__(
         self,
@@ -47,6 +49,7 @@ class Attempt:
         self.reason = reason  # A code of the supervisor's contract.
         self.blameless = blameless  # Cut short by the daemon: repeated at once, and not counted.
         self.detail = detail[-1000:] if detail else None
+        self.is_followed = False  # How its turn ends will be known.
 
 
 def consumer_name(base: str, namespace: str) -> str:
@@ -245,43 +248,34 @@ def _admit(world: World, name: str, consumer: Consumer, entry: OpenEvent, event:
     if event.get("silent"):
         consumers.close(consumer, entry)
         return False
-    until = quiet.holds_until(world, event)
-    if until is None:
-        return True
-    if event["event"] == "notice":
-        _suppress(world, name, consumer, entry, event)
+    # If it was cut off, the host may have it already: then it is withdrawn once that is known.
+    is_unsure = consumer.get("wakes_agents") and "redelivery" in entry and "deferrals" not in entry
+    if not is_unsure and cancelling.is_void(world, consumer, entry, event):
+        holds.drop(world, name, consumer, entry, "withdrawn", "cancelled")
         return False
-    # A later tick of a schedule, or a later report of the heartbeat, stands for the earlier ones.
-    repeats = event["event"] == "tick" or event.get("kind") == "heartbeat"
-    group = str(event.get("id")) if repeats else entry["event_id"]
-    entry["held_as"], entry["not_before"] = group, until
-    held = [e for e in consumer["open"] if e.get("held_as") == group] if repeats else [entry]
-    *older, newest = sorted(held, key=lambda other: other["offset"] or 0)
-    for other in older:
-        newest["suppressed"] = newest.get("suppressed", 0) + other.get("suppressed", 0) + 1
-        _suppress(world, name, consumer, other, consumers.event_of(world, other))
-    return False
+    return not holds.hold(world, name, consumer, entry, event)
 
 
-def _suppress(
-    world: World, name: str, consumer: Consumer, entry: OpenEvent, event: Event | None
-) -> None:
-    consumers.close(consumer, entry)
-    if event is not None:
-        closed_events.react(world, event, "dropped")
-        note(world, name, event, Attempt("suppressed", "quiet hours"))
-
-
-def release_held(world: World, consumer: Consumer) -> None:
-    """Free what quiet hours held back, once they are over or switched off."""
-    held = [entry for entry in consumer["open"] if "held_as" in entry]
-    until = quiet.ends_at(world) if held else None
-    for entry in held:
-        if until is None:
-            del entry["held_as"]
-            entry.pop("not_before", None)
-        elif entry.get("not_before") != until:
-            entry["not_before"] = until
+def all_for_lane(
+    world: World, name: str, consumer: Consumer, lane: str
+) -> list[tuple[OpenEvent, Event]]:
+    """Every event of one lane that may go now, even before its retry is due, oldest first."""
+    for start, _, event in consumers.unread(world, consumer):
+        consumer.setdefault("lanes", {}).setdefault(lane_of(event), start)
+    consumers.move_scan(consumer, world.log.size)
+    others = consumer.get("lanes", {}).keys() - {lane}
+    for entry, _ in islice(_left_behind(world, consumer, others), _MOST_OPENED):
+        entry["lane"] = lane
+    ready = []
+    for entry in [
+        e for e in consumer["open"] if e.get("lane", lane) == lane and "held_as" not in e
+    ]:
+        found = entry in consumer["open"] and consumers.event_of(world, entry)
+        if found and lane_of(found) == lane and not consumers.is_leased(entry, world.now):
+            entry["lane"] = lane
+            if _admit(world, name, consumer, entry, found):
+                ready.append((entry, found))
+    return sorted(ready, key=lambda pair: pair[0]["offset"] or 0)
 
 
 def conclude(
@@ -295,8 +289,8 @@ def conclude(
 ) -> bool:
     """Record how a delivery ended. Says whether that made the event a dead letter."""
     outcome = attempt.outcome
-    note(world, name, event, attempt)
-    if name.startswith(HOOK):
+    runs.note_delivery(world, name, event, outcome, attempt.detail)
+    if name.startswith(HOOK) and not (attempt.is_followed and outcome in SUCCESSES):
         feed_breaker(world, event, outcome, first="deferrals" not in entry)
     if outcome == "skipped":
         consumers.close(consumer, entry)
@@ -314,6 +308,20 @@ def conclude(
         return False
     if outcome == "unknown":
         consumers.lapse(entry)
+    return fail(world, name, consumer, entry, event, attempt, max_failures)
+
+
+def fail(
+    world: World,
+    name: str,
+    consumer: Consumer,
+    entry: OpenEvent,
+    event: Event,
+    attempt: Attempt,
+    max_failures: int,
+) -> bool:
+    """Put the event off, or give it up. Says whether that made it a dead letter."""
+    outcome = attempt.outcome
     delay: float | None = 0
     if not attempt.blameless:
         delay = _count_failure(world, consumer, entry, attempt, max_failures)
@@ -377,7 +385,7 @@ def bury(
     _discard_excess_letters(world)
     consumers.close(consumer, entry)
     consumer["skipped_events"] += 1
-    note(world, name, event, Attempt("dead_letter"))
+    runs.note_delivery(world, name, event, "dead_letter")
     closed_events.react(world, event, "dead", error)
 
 
@@ -392,16 +400,6 @@ def _discard_excess_letters(world: World) -> None:
         closed_events.react(world, oldest["event"], "dropped")
         world.messages.append(
             f"discarded the dead letter {oldest['event']['event_id']}: there is no room for more"
-        )
-
-
-def note(world: World, name: str, event: Event, attempt: Attempt) -> None:
-    """List a delivery under its run in the ledger."""
-    if isinstance(event.get("run_id"), str):
-        row = {"row": "delivery", "run_id": event["run_id"], "consumer": name}
-        detail = attempt.detail and attempt.detail[:200]
-        world.append(
-            LEDGER, present(**row, outcome=attempt.outcome, detail=detail, at=world.iso(world.now))
         )
 
 
@@ -425,5 +423,5 @@ def _count_dependency_error(world: World, schedule: Schedule) -> None:
     count = schedule["dependency_errors"] = schedule.get("dependency_errors", 0) + 1
     limit = world.settings["schedules.max_consecutive_dependency_errors"]
     if 0 < limit <= count and schedule.get("pause_reason") not in (BREAKER_PAUSE, MANUAL_PAUSE):
-        cause = f"{count} ticks in a row found something down that their delivery needs"
+        cause = f"{count} ticks in a row found something down that they need"
         lifecycle.trip(world, schedule, BREAKER_PAUSE, cause)

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from timer.core.pool.records import PoolRecord
     from timer.core.queue_records import DeadLetters, Registry
     from timer.core.records import State
+    from timer.core.turn_records import TurnBook
 
     Principal = Literal["state", "log", "registry"]
 
@@ -88,6 +89,25 @@ def _small_state_bytes(state: State) -> int:
     return FEW_RECORDS_BYTES if count <= FEW_RECORDS else SMALL_STATE_BYTES
 
 
+def _new_turns() -> TurnBook:
+    return {
+        "turns": [],
+        "delays": {},
+        "paused": {},
+        "limits": {},
+        "spent": [],
+        "told": {},
+        "stalled": {},
+    }
+
+
+def _check_turns(book: TurnBook) -> None:
+    from timer_supervisor.contract import route_of
+
+    if not all(turn["wakes"] and route_of({"ref": turn["ref"]}) for turn in book["turns"]):
+        raise ValueError("a turn is for no event or no conversation")
+
+
 def _new_registry() -> Registry:
     return {
         "version": 1,
@@ -148,6 +168,7 @@ FOLLOWUPS: Document[FollowupQueue] = Document(
     lambda: {"turns": [], "items": [], "last_extraction": None},
     is_private=True,  # It holds what was said in conversations.
 )
+TURNS: Document[TurnBook] = Document("turns", "state", "turns.json", _new_turns, _check_turns)
 POOL: Document[PoolRecord] = Document("pool", "state", "pool-{}.json", _new_pool, _check_pool)
 
 PAYLOAD = StoreFile("payload", "state", "payload-{}.json")

@@ -26,7 +26,10 @@ class _OpenEventExtras(TypedDict, total=False):
     deferrals: int
     deferred_since: float
     redelivery: bool
-    held_as: str
+    held_as: str  # Held events of one name fold into the newest.
+    held_for: str  # Quiet hours, if it is not said.
+    folded_context: str
+    is_cancelled: bool  # While it was being delivered.
     suppressed: int
     given_up: str  # Why it is to become a dead letter, once those can be read again.
 
@@ -70,6 +73,7 @@ class LastDelivery(_LastDeliveryExtras):
 class _ConsumerExtras(TypedDict, total=False):
     lanes: dict[str, int]  # The first event of each lane that the scan passed while it was busy.
     clear_from: int  # From here up to its scout's scan, the log has nothing for it.
+    wakes_agents: bool  # It is the supervisor's.
     max_leases: int
     last_used_at: float
     last_delivery: LastDelivery
@@ -92,6 +96,7 @@ class Consumer(_ConsumerExtras):
 class _RegistryExtras(TypedDict, total=False):
     version: int
     links: dict[str, str]  # A deliverer's base name, by the names that its other paths would give.
+    cancelled: dict[str, int]  # By a record's id or a ref: its wake-ups before here are void.
     retired_scouts: dict[str, int]  # The position that each had reached, by base name.
 
 

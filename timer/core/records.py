@@ -26,10 +26,12 @@ class EventDetails(TypedDict, total=False):
     at_most_once: bool | None
     conditional: bool | None
     context: str | None
+    conversation: str | None
     critical: bool | None
     due_at: str
     exit_status: int | None
     gate: Json | None
+    host: str
     interval_seconds: float | None
     items: list[Json]
     kind: str
@@ -72,8 +74,11 @@ class _EventExtras(EventDetails, total=False):
     owner: str
     payload: Json
     late_seconds: float
-    redelivery: bool  # These two are on a delivery, and not in the log.
+    redelivery: bool  # These are on a delivery, and not in the log.
     suppressed: int
+    attempt: int  # These only for the supervisor. It counts the times that a host was given it.
+    after: str  # How its last turn ended.
+    folded_context: str
 
 
 class Event(_EventExtras):
@@ -115,6 +120,9 @@ class _ExecutionExtras(TypedDict, total=False):
     calls: int
     started_at: float  # Only while an attempt is under way.
     overlaps: int
+    held_for: str
+    excused: int  # Attempts that met a usage limit, and do not count.
+    is_limited: bool  # The last one did.
 
 
 class Execution(Run, _ExecutionExtras):
@@ -179,6 +187,8 @@ class Setback(TypedDict):
 
 class _ScheduleExtras(_Working, total=False):
     failing: Failing
+    braked_at: float
+    brake_told_at: float
     boot_id: str  # The start of the machine for which `@reboot` last ran, or was set.
     planned_at: float  # What the clock read when `next_at` was last moved on.
     setbacks: list[Setback]

@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+import json
+from contextlib import suppress
+
 from timer.core import inputs
 from timer.core.durations import taken
 from timer.core.stored_commands import action_of
+from timer.store.documents import trust
 from timer.store.run_logs import RunLog
 from timer.system import launch, process
 
@@ -12,8 +16,9 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Mapping
 
-    from timer.core.command_records import Ending, RunOutcome, RunReport
+    from timer.core.command_records import Ending, RunOutcome, RunReport, Terms
     from timer.core.records import Scheduled
+    from timer.core.stored_commands import OwnedCommand
     from timer.hosts.fresh_runs import FreshRun
     from timer.store.world import StoreWorld
 
@@ -30,11 +35,16 @@ class Work:
         self._stdin = action.get("stdin", "")
         self.log = RunLog(tx.store, record["id"], self._run_id)
         self._agent: FreshRun | None = None
+        self._approval: tuple[OwnedCommand, Terms] | None = None
         if "agent" in action:
             from timer.hosts import fresh_runs
 
             self._agent = fresh_runs.FreshRun(action["agent"], child, tx.settings)
             self._stdin = fresh_runs.prompt(self._stdin, execution)
+            owned = action_of(record)
+            if owned.kind == "run" and (found := trust.grounds(tx, owned)):
+                owned.command = json.loads(json.dumps(action))
+                self._approval = owned, found[1]
 
     @classmethod
     def prepared(cls, tx: StoreWorld, env: Mapping[str, str], record: Scheduled) -> Work | None:
@@ -61,6 +71,12 @@ class Work:
         if self._agent:
             context = self._agent.judge(result, report)
         return {"attempt": self._number, "report": report, "context": inputs.tail(context)}
+
+    def restore_approval(self, tx: StoreWorld) -> None:
+        """A one-shot's was used up as it started, but an attempt that met a limit is excused."""
+        if self._approval:
+            with suppress(OSError):
+                trust.approve(tx, *self._approval)
 
     def _hear_agent(self, data: bytes) -> None:
         assert self._agent

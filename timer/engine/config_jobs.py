@@ -39,7 +39,10 @@ def sync(tx: StoreWorld) -> bool:
     # A process with another config file, or none, leaves this one's jobs alone.
     for schedule in list(tx.state["series"]):
         if schedule.get("declared_in") == config.path and schedule["id"] not in wanted:
+            from timer.core.turns import cancelling
+
             lifecycle.end(tx, schedule, "cancelled")
+            cancelling.withdraw(tx, schedule["id"])
             changed = True
     return changed
 

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Iterable, Iterator, Mapping, Set
 from functools import partial
 from itertools import islice
 from typing import TYPE_CHECKING
 
-from timer.core import consumers, delivery, handover, inputs, leases
+from timer.core import consumers, delivery, handover, holds, inputs, leases
 from timer.core.delivery import Attempt
 from timer.core.durations import NEVER
 from timer.engine.engine import Errand
@@ -121,8 +121,8 @@ class Deliverer:
         served = self.consumers(tx)
         busy_lanes: set[str] = set()
         in_flight = set()
-        for consumer in [found for found in served.values() if found["open"]]:
-            delivery.release_held(tx, consumer)
+        for name, consumer in [found for found in served.items() if found[1]["open"]]:
+            holds.release(tx, name, consumer)
             for entry in [entry for entry in consumer["open"] if "lease" in entry]:
                 if errand_key := self._watch_lease(tx, entry, running):
                     in_flight.add(errand_key)
@@ -136,18 +136,29 @@ class Deliverer:
         self, tx: StoreWorld, served: dict[str, Consumer], busy_lanes: set[str], room: int
     ) -> list[Errand]:
         errands: list[Errand] = []
-        is_scouted, once = self.policy.namespace == delivery.EVERY_NAMESPACE, self.policy.once
+        is_scouted = self.policy.namespace == delivery.EVERY_NAMESPACE
         for name, consumer in sorted(served.items(), key=lambda item: item[1]["cursor"]):
             if is_scouted and delivery.waits_for_lanes(consumer, busy_lanes):
                 continue
-            due = delivery.due(
-                tx, name, consumer, busy_lanes, ignore_delays=once, is_scouted=is_scouted
-            )
-            while batch := list(islice(due, self.batch_size)):
-                errands.append(self._errand(tx, name, batch, busy_lanes))
-                if len(errands) == room:
-                    return errands
+            errands += islice(self._errands_of(tx, name, consumer, busy_lanes), room - len(errands))
+            if len(errands) == room:
+                break
         return errands
+
+    def _due(
+        self, tx: StoreWorld, name: str, consumer: Consumer, busy_lanes: set[str]
+    ) -> Iterator[tuple[OpenEvent, Event]]:
+        is_scouted, once = self.policy.namespace == delivery.EVERY_NAMESPACE, self.policy.once
+        return delivery.due(
+            tx, name, consumer, busy_lanes, ignore_delays=once, is_scouted=is_scouted
+        )
+
+    def _errands_of(
+        self, tx: StoreWorld, name: str, consumer: Consumer, busy_lanes: set[str]
+    ) -> Iterator[Errand]:
+        due = self._due(tx, name, consumer, busy_lanes)
+        while batch := list(islice(due, self.batch_size)):
+            yield self._errand(tx, name, batch, busy_lanes)
 
     def _watch_lease(self, tx: StoreWorld, entry: OpenEvent, running: Set[str]) -> str | None:
         """Keep a lease alive while its errand runs, and say which errand that is."""
@@ -168,12 +179,15 @@ class Deliverer:
         key = f"delivery {tx.new_id()}"
         sent, lease_ids = [], []
         for entry, event in batch:
-            sent.append(consumers.grant(tx, entry, event, self.policy.lease_seconds))
+            sent.append(self._grant(tx, entry, event))
             entry["lease"]["holder"] = f"{tx.store.paths.state_tag} {key}"
             lease_ids.append(entry["lease"]["lease_id"])
             busy_lanes.add(entry["lane"])
         finish = partial(self._finish, name, list(zip(sent, lease_ids, strict=True)))
         return Errand(key, partial(self._send_safely, sent), finish)
+
+    def _grant(self, tx: StoreWorld, entry: OpenEvent, event: Event) -> Event:
+        return consumers.grant(tx, entry, event, self.policy.lease_seconds)
 
     def _send_safely(self, events: list[Event], runner: process.Runner) -> list[Attempt]:
         try:

@@ -47,10 +47,10 @@ class Desktop(Deliverer):
         return super().plan(tx, running)
 
     def send(self, runner: process.Runner, events: list[Event]) -> list[Attempt]:
-        ours = [event for event in events if not is_for_agent(event)]
+        ours = list(filter(_is_for_person, events))
         skipped = Attempt("skipped", "addressed to an agent")
         attempt = self._ring(runner, compose(ours, self._today)) if ours else skipped
-        return [skipped if is_for_agent(event) else attempt for event in events]
+        return [attempt if _is_for_person(event) else skipped for event in events]
 
     def _ring(self, runner: process.Runner, note: Notification) -> Attempt:
         try:
@@ -77,6 +77,11 @@ class Desktop(Deliverer):
                 return None
             cause = f"{argv[0]}: {result.describe()}"
         return f"shown without a sound: {cause}"
+
+
+def _is_for_person(event: Event) -> bool:
+    """A schedule may have paused itself because its agent cannot be reached."""
+    return not is_for_agent(event) or (event["event"] == "alert" and "pause_reason" in event)
 
 
 def compose(events: list[Event], today: str) -> Notification:

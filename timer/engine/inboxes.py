@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from timer.core.durations import NEVER
 from timer.engine.engine import Errand
+from timer.engine.supervising import variables
 from timer.hosts import inboxes
 
 if TYPE_CHECKING:
@@ -35,15 +36,17 @@ class InboxRetry:
             return ()
         self._is_done = not waiting
         return [
-            Errand(key, partial(self._run, host), partial(self._finish, host))
+            Errand(
+                key, partial(self._run, host, variables(self._env, tx)), partial(self._finish, host)
+            )
             for name, host in waiting.items()
             if (key := f"{name} retry") not in running
         ]
 
-    def _run(self, host: HostFacts, runner: Runner) -> Result:
+    def _run(self, host: HostFacts, env: Mapping[str, str], runner: Runner) -> Result:
         self._is_done = True
         argv = [self._supervisor, f"--{host.name}-retry"]
-        return runner.run(argv, env=self._env, timeout=_SECONDS)
+        return runner.run(argv, env=env, timeout=_SECONDS)
 
     def _finish(self, host: HostFacts, tx: StoreWorld, result: Result) -> None:
         if not result.ok:

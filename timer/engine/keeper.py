@@ -69,7 +69,7 @@ class Keeper:
             while work := self._await_turn():
                 assert self._lock
                 ending = work.do(self._runner, self._lock.fileno(), self._goes_on)
-                is_recorded = self._record(ending)
+                is_recorded = self._record(work, ending)
                 work.log.make_room(self._running)
                 if not is_recorded:
                     break
@@ -147,12 +147,14 @@ class Keeper:
         finally:
             store.patience = patience
 
-    def _record(self, ending: Ending) -> bool:
+    def _record(self, work: Work, ending: Ending) -> bool:
         def change(tx: StoreWorld) -> None:
             self._running = [r["execution"]["run_id"] for r in actions.executing(tx.state)]
             record = attempts.find(tx, self._run_id)
             if record and "started_at" in record["execution"]:
                 attempts.finish(tx, record, ending)
+                if "is_limited" in record.get("execution", ()):
+                    work.restore_approval(tx)
             if attempts.find(tx, self._run_id) is None:
                 self._wait_seconds = None
                 tx.dismiss_keepers()

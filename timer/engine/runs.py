@@ -60,6 +60,8 @@ class Runs:
         for record in self._mine(tx):
             if is_timer(record) and attempts.is_due(tx, record):
                 attempts.begin(tx, record)
+            if "execution" in record:
+                attempts.announce_hold(tx, record)
         errands = []
         room = tx.settings["runs.max_parallel"]  # No more keepers need to stand in line.
         for record in attempts.in_line(tx):

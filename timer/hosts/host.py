@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 
+from timer.store.paths import expand
 from timer_supervisor.contract import HOST_NOT_RUNNING, HOSTS
 
 TYPE_CHECKING = False
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
     from timer.core.followups.host_turns import Said
     from timer.core.records import Json
     from timer.hosts.fresh_runs import Account
+    from timer.hosts.trails import Pursuit, Trail
     from timer.store.disk import Disk
     from timer.system.connection import Adjustment
     from timer.system.connection.servers import Connection
@@ -29,6 +31,13 @@ class Host(ABC):
     def __init__(self, name: str) -> None:
         self.name = name
         self.facts = HOSTS[name]
+
+    def folder(self, env: Mapping[str, str]) -> str:
+        return expand(env, env.get(self.facts.folder_variable) or f"~/.{self.name}")
+
+    def program(self, env: Mapping[str, str]) -> str:
+        given = env.get(self.facts.program_variable) or self.name
+        return expand(env, given) if "/" in given else given
 
     @abstractmethod
     def check(self, query: Query, path: str) -> str:
@@ -54,6 +63,13 @@ class Host(ABC):
     def read_run(self, line: Json, account: Account) -> None:
         """Take in one of those lines."""
 
+    def record_of(self, conversation: str, env: Mapping[str, str], disk: Disk) -> str | None:
+        """The file in which it records the conversation, if there is one that `trail` can read."""
+        return None
+
+    def trail(self, pursuit: Pursuit) -> Trail:
+        raise NotImplementedError
+
     @abstractmethod
     def registered(self, connection: Connection) -> Json | None:
         """The MCP server that has Timer's name: its `command`, `args` and `env`."""
@@ -65,8 +81,14 @@ class Host(ABC):
     def unregister(self, connection: Connection) -> None: ...
 
     def adjustments(self, connection: Connection, *, remove: bool) -> list[Adjustment]:
-        """What `timer connect` changes besides the MCP server and the skills."""
+        """What `timer connect` changes besides the MCP server, the skills and the permission."""
         return []
+
+    @abstractmethod
+    def permission(
+        self, connection: Connection, server: Adjustment, *, is_given: bool
+    ) -> Adjustment:
+        """Letting it use Timer's tools without asking, or taking that back. It follows `server`."""
 
     def steps_left(self, connection: Connection, server: Adjustment) -> list[str]:
         """What `timer connect` leaves to the user."""

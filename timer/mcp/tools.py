@@ -119,7 +119,7 @@ GROUPS = {
         Tool("fire", "key id context"),
         Tool("wait", "key id timeout", waits="timeout"),
         Tool("claim", "consumer event lease wait", waits="wait"),
-        Tool("ack", _LEASE),
+        Tool("ack", f"{_LEASE} outcome detail"),
         Tool("nack", f"{_LEASE} delay"),
         Tool("renew", f"{_LEASE} lease"),
     ),

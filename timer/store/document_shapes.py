@@ -25,6 +25,9 @@ EXECUTION: Shape = {
     "calls": (int, ABSENT),
     "started_at": (float, int, ABSENT),
     "overlaps": (int, ABSENT),
+    "held_for": (str, ABSENT),
+    "excused": (int, ABSENT),
+    "is_limited": (bool, ABSENT),
     "attempts": (int,),
     "not_before": (float, int),
 }
@@ -155,6 +158,8 @@ SCHEDULE: Shape = {
     "execution": (EXECUTION, ABSENT),
     "last_run": (RUN_REPORT, ABSENT),
     "failing": (FAILING, ABSENT),
+    "braked_at": (float, int, ABSENT),
+    "brake_told_at": (float, int, ABSENT),
     "boot_id": (str, ABSENT),
     "planned_at": (float, int, ABSENT),
     "setbacks": ([(SETBACK,)], ABSENT),
@@ -229,6 +234,9 @@ OPEN_EVENT: Shape = {
     "deferred_since": (float, int, ABSENT),
     "redelivery": (bool, ABSENT),
     "held_as": (str, ABSENT),
+    "held_for": (str, ABSENT),
+    "folded_context": (str, ABSENT),
+    "is_cancelled": (bool, ABSENT),
     "suppressed": (int, ABSENT),
     "given_up": (str, ABSENT),
     "event_id": (str,),
@@ -249,6 +257,7 @@ FAILURE: Shape = {
 CONSUMER: Shape = {
     "lanes": ({str: (int,)}, ABSENT),
     "clear_from": (int, ABSENT),
+    "wakes_agents": (bool, ABSENT),
     "max_leases": (int, ABSENT),
     "last_used_at": (float, int, ABSENT),
     "last_delivery": (LAST_DELIVERY, ABSENT),
@@ -267,6 +276,7 @@ CONSUMER: Shape = {
 REGISTRY: Shape = {
     "version": (int, ABSENT),
     "links": ({str: (str,)}, ABSENT),
+    "cancelled": ({str: (int,)}, ABSENT),
     "retired_scouts": ({str: (int,)}, ABSENT),
     "generation": (int,),
     "compacted_bytes": (int,),
@@ -347,6 +357,48 @@ FOLLOWUP_QUEUE: Shape = {
     "turns": ([(FINISHED_TURN,)],),
     "items": ([(FOLLOWUP,)],),
     "last_extraction": (EXTRACTION, NULL),
+}
+WAKE: Shape = {
+    "event": ({"event_id": (str,), "event": (str,)},),
+    "failures": (int,),
+    "is_cancelled": (bool,),
+}
+TURN: Shape = {
+    "asks": (int, ABSENT),
+    "asked_at": (float, int, ABSENT),
+    "doubt": (frozenset(["gone", "unasked"]), ABSENT),
+    "doubted_at": (float, int, ABSENT),
+    "key": (str,),
+    "ref": (str,),
+    "consumer": (str,),
+    "wakes": ([(WAKE,)],),
+    "sent_at": (float, int),
+    "outcome": (frozenset(["waiting", "running"]),),
+}
+DELAY: Shape = {
+    "since": (float, int),
+    "replacements": (int,),
+}
+HOST_LIMIT: Shape = {
+    "cause": (frozenset(["usage_limit", "logged_out"]),),
+    "since": (float, int),
+    "met_at": (float, int),
+    "until": (float, int),
+    "guesses": (int,),
+}
+SPENDING: Shape = {
+    "id": (str,),
+    "ref": (str, NULL),
+    "at": (float, int),
+}
+TURN_BOOK: Shape = {
+    "turns": ([(TURN,)],),
+    "delays": ({str: (DELAY,)},),
+    "paused": ({str: (float, int)},),
+    "limits": ({str: (HOST_LIMIT,)},),
+    "spent": ([(SPENDING,)],),
+    "told": ({str: (float, int)},),
+    "stalled": ({str: (str,)},),
 }
 POOL_SETTINGS: Shape = {
     "max_workers": (int,),
@@ -436,6 +488,7 @@ BY_ROLE: dict[str, Shape] = {
     "dead": DEAD_LETTERS,
     "heartbeat": MONITOR,
     "followups": FOLLOWUP_QUEUE,
+    "turns": TURN_BOOK,
     "pool": POOL_RECORD,
 }
 BY_KIND: dict[str, Shape] = {

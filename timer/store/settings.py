@@ -108,6 +108,12 @@ TABLE: dict[str, tuple[ValueType, Any, str]] = {
     "commands.caller_sandbox": (FLAG, True,
         "Run an agent's commands without approval in its own sandbox, where its host has one."),
 
+    "wakes.max_per_hour": (AMOUNT, 0, "Turns for one conversation in any hour; 0 for no limit."),
+    "wakes.max_per_day": (AMOUNT, 0, "All turns and fresh agents in any 24 hours; 0 for no limit."),
+    "wakes.stalled_after": (DURATION, "10m", "Report a turn that shows no life for this long."),
+    "wakes.keep_bypass": (FLAG, False,
+        "Let a resumed session bypass its permissions, if it did so while it was open."),
+
     "runs.max_parallel": (COUNT, 16, "Runs at once. Others wait their turn."),
     "agents.allow": (value_types.list_of(value_types.choice(*HOSTS)), [],
         "Hosts on which a model may start a fresh agent, inside its own workspace."),

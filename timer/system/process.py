@@ -118,16 +118,19 @@ class Runner:
         kill_on_overflow: bool = False,
         pulse: Callable[[], bool] | None = None,
         keeping: Keeping | None = None,
+        answer: Callable[[bytes], bytes | None] | None = None,
     ) -> Result:
         """Run a child to its end, keeping the last `max_bytes` of each stream.
 
         `pulse` is called about ten times a second, and stops the child by returning false.
+        `answer` is given each line of stdout, and returns more for stdin, or None to close it.
         """
         environment = dict(os.environ if env is None else env)
         environment.pop("NOTIFY_SOCKET", None)  # Only the daemon itself reports to systemd.
         try:
             start = partial(_Child, argv, stdin, cwd, environment, max_bytes, keeping)
             child = self._start(start, timeout)
+            child.answer = answer
         except (OSError, ValueError) as error:
             name = getattr(error, "filename", None) or (argv[0] if argv else "a program")
             cause = getattr(error, "strerror", None) or error
@@ -234,6 +237,8 @@ class _Child:
         self._callbacks = dict(zip(self.kept, callbacks, strict=False))
         self._cap = cap
         self.overflowed = False
+        self.answer: Callable[[bytes], bytes | None] | None = None
+        self._unanswered = b""
         self._pulsed_at = time.monotonic()
         self._selector = selectors.PollSelector()  # It takes no descriptor, so it cannot fail.
         self._selector.register(writer, selectors.EVENT_WRITE)
@@ -269,7 +274,19 @@ class _Child:
             self._unsent = memoryview(b"")
         if not self._unsent:
             self._selector.unregister(fd)
-            self._stdin.close()
+            if not self.answer:
+                self._stdin.close()
+
+    def _converse(self, data: bytes) -> None:
+        *lines, self._unanswered = (self._unanswered + data).split(b"\n")
+        for line in lines:
+            if self.answer is None:
+                return
+            if (more := self.answer(line)) is None:
+                self.answer = None
+            self._unsent = memoryview(bytes(self._unsent) + (more or b""))
+            if self._stdin.fileno() not in self._selector.get_map():
+                self._selector.register(self._stdin.fileno(), selectors.EVENT_WRITE)
 
     def _receive(self, fd: int) -> bool:
         try:
@@ -278,6 +295,8 @@ class _Child:
             return False
         if data and fd in self._callbacks:
             self._callbacks[fd](data)
+        if self.answer and fd == self._outputs[0].fileno():
+            self._converse(data)
         kept = self.kept[fd]
         kept += data
         if len(kept) > self._cap:

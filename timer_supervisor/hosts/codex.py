@@ -10,7 +10,10 @@ from timer_supervisor.delivery import Delivery
 from timer_supervisor.outcomes import Outcome, Undelivered
 
 _MAX_TEXT_BYTES = 128_000  # Linux allows one argument 131,071.
-_HOPELESS = ("no rollout found", "No active session found", "Multiple sessions", "is archived")
+_HOPELESS = (
+    *("no rollout found", "No active session found", "Multiple sessions", "is archived"),
+    *("sub-agents", "does not support queued submissions", "Cannot verify a unique session label"),
+)
 _NOT_RESUMED = "could not resume"
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from timer.cli.render import items
+from timer.core.wording import some
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -11,7 +12,20 @@ if TYPE_CHECKING:
     from timer.core.records import Json
 
 
+def _conversation(item: Json) -> str:
+    ref, keys = item["ref"], some(item["keys"]) if item["keys"] else "no timer or schedule"
+    return {
+        "cancelled": f"{ref}: cancelled {keys}, and any wake-up that had not started",
+        "paused": f"{ref}: paused; its wake-ups and runs are held until `timer resume --ref {ref}`",
+        "resumed": f"{ref}: resumed",
+    }[item["event"]]
+
+
 def _line(item: Json, args: Args) -> list[str]:
+    if item["kind"] == "conversation":
+        return [_conversation(item)]
+    if item["kind"] == "host":
+        return [f"{item['host']}: {'no longer held' if item['was_held'] else 'was not held'}"]
     if item["kind"] == "series" and item["event"] == "fired" and "action" not in item:
         return [f"{item['key']}: fired tick {item['tick_count']}"]
     return [items.line(item, item["key"] if item["kind"] == "series" else None)]

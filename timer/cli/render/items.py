@@ -20,6 +20,26 @@ _IDLE_REASONS = {
 }
 
 
+_HOLDS = {
+    "quiet_hours": "quiet hours",
+    "paused": "its conversation's pause",
+    "host": "its host's usage limit or login",
+    "budget": "a budget",
+    "earlier_turn": "an earlier turn that has not started",
+}
+
+
+def turn_line(turn: Json) -> str:
+    notes = (
+        turn["outcome"],
+        "held_for" in turn and f"held by {_HOLDS.get(turn['held_for'])}",
+        "together_with" in turn and "together with another",
+        "tokens" in turn and f"{turn['tokens']:,} tokens",
+        "denied" in turn and f"denied {', '.join(turn['denied'])}",
+    )
+    return ": ".join(filter(None, (", ".join(note for note in notes if note), turn.get("detail"))))
+
+
 def why_idle(reason: str) -> str:
     """Why a schedule is not firing."""
     return _IDLE_REASONS.get(reason, "it met an error")
@@ -68,6 +88,8 @@ def progress(item: Json) -> str | None:
     if current["state"] == "running":
         again = f", on attempt {current['attempts']}" * (current["attempts"] > 1)
         return f"running for {show(current['seconds'])}{again}"
+    if "held_for" in current:
+        return f"held by {_HOLDS[current['held_for']]}"
     if item.get("trusted") is False:
         return "waiting for approval"
     return f"to be tried again at {current['not_before']}" if current["attempts"] else "starting"

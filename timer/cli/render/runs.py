@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from timer.cli.render import items
+from timer.core.wording import counted
 
 if TYPE_CHECKING:
     from timer.cli.render import Renderer
@@ -39,7 +40,15 @@ def _run(run: Json) -> list[str]:
     for delivery in run["deliveries"]:
         detail = f": {delivery['detail']}" if "detail" in delivery else ""
         lines.append(f"  {delivery.get('outcome')} for {delivery.get('consumer')}{detail}")
-    return lines
+    every_turn = (*run.get("earlier_turns", ()), *filter(None, [run.get("turn")]))
+    return lines + [f"  turn {items.turn_line(turn)}" for turn in every_turn]
+
+
+def _conversation(figures: Json) -> str:
+    return (
+        f"{figures['ref']}: {counted(figures['turns'], 'turn')}, {figures['failed_turns']} failed,"
+        f" {figures['tokens']:,} tokens, {figures['turns_saved']} saved by gates"
+    )
 
 
 def _figures(name: str, figures: Json) -> str:
@@ -56,6 +65,7 @@ def _runs(result: Json, args: Args) -> list[str]:
     if args.stats:
         lines = [_figures(job["key"], job) for job in result["jobs"]]
         lines += [_figures(f"owner {owner['owner']}", owner) for owner in result["owners"]]
+        lines += map(_conversation, result["conversations"])
     else:
         lines = [
             f"{idle['key']} is not firing, as {items.why_idle(idle['reason'])}"

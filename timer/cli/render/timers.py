@@ -48,6 +48,8 @@ def _status(found: Json | list[Json], args: Args) -> list[str]:
         from timer.cli.render import actions
 
         lines += actions.details(found)
+    if "turn" in found:
+        lines.append(f"  turn: {items.turn_line(found['turn'])}")
     if found.get("trusted") is False:
         lines.append("  its command waits for approval: see `timer trust`")
     if check := found.get("last_check"):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from timer.commands.doctor import checks
+from timer.commands.doctor import agents, checks
 from timer.commands.doctor.checks import FAIL, SKIP, Diagnosis
 from timer.commands.operation import Args, Operation, reply
 from timer.core.errors import TimerError
@@ -27,7 +27,9 @@ CHECKS: dict[str, Callable[[Context], Diagnosis]] = {
     "notifier": checks.notifier,
     "pinned_log": checks.pinned_log,
     "dead_letters": checks.dead_letters,
+    "connections": agents.connections,
     "waiting_turns": checks.waiting_turns,
+    "turns": agents.turns,
     "paused_schedules": checks.paused_schedules,
     "untrusted_commands": checks.untrusted_commands,
     "gates": checks.gates,

@@ -8,7 +8,7 @@ from timer.core.stored_commands import action_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from timer.core.records import Execution, Json, Scheduled, State
+    from timer.core.records import Json, Scheduled, State
     from timer.core.world import World
 
 
@@ -23,8 +23,12 @@ def executing(state: State) -> list[Scheduled]:
 
 
 def has_attempts_left(record: Scheduled) -> bool:
-    started = record["execution"]["attempts"] if "execution" in record else 0
-    return started <= record["action"].get("retries", 0)
+    return counted_attempts(record) <= record["action"].get("retries", 0)
+
+
+def counted_attempts(record: Scheduled) -> int:
+    execution = record.get("execution")
+    return execution["attempts"] - execution.get("excused", 0) if execution else 0
 
 
 def may_start_again(record: Scheduled) -> bool:
@@ -49,14 +53,16 @@ def view(world: World, record: Scheduled) -> Json:
             wake_on=action["wake_on"],
         ),
         trusted=world.may_run(action_of(record)) if may_start_again(record) else None,
-        current_run=_progress(world, record["execution"]) if "execution" in record else None,
+        current_run=_progress(world, record) if "execution" in record else None,
         last_run=record.get("last_run"),
     )
 
 
-def _progress(world: World, execution: Execution) -> Json:
+def _progress(world: World, record: Scheduled) -> Json:
+    execution = record["execution"]
     view = {"run_id": execution["run_id"], "attempts": execution["attempts"]}
     if "started_at" not in execution:
+        view |= present(held_for=execution.get("held_for"))
         return {**view, "state": "waiting", "not_before": world.iso(execution["not_before"])}
     started_at = execution["started_at"]
     seconds = round(max(0, world.now - started_at), 3)

@@ -7,11 +7,12 @@ A start is committed before its child exists, so no attempt is ever started twic
 
 from __future__ import annotations
 
-from timer.core import actions, durations, inputs, timers
+from timer.core import actions, durations, holds, inputs, timers
 from timer.core.actions import telling
 from timer.core.errors import invalid
 from timer.core.record_kinds import is_timer
 from timer.core.schedules import firing, runs
+from timer.core.turns import budgets, limits
 from timer.core.wording import quoted
 
 TYPE_CHECKING = False
@@ -78,7 +79,7 @@ def is_ready(world: World, record: Scheduled) -> bool:
     execution = record["execution"]
     is_by_hand = execution["trigger"] == "manual" and not is_timer(record)
     is_paused = record["status"] == "paused" and not is_by_hand
-    if "started_at" in execution or is_paused:
+    if "started_at" in execution or is_paused or holds.on_run(world, record):
         return False
     longest = max(world.settings["delivery.retry_delays"])
     not_before = execution["not_before"]
@@ -115,8 +116,13 @@ def start(world: World, record: Scheduled) -> int:
     execution = record["execution"]
     execution.pop("called_at", None)
     execution.pop("calls", None)
+    execution.pop("is_limited", None)
+    execution.pop("held_for", None)
     execution["attempts"] += 1
     execution["started_at"] = world.now
+    if host := record["action"].get("agent"):
+        budgets.spend(world, _spender(execution), None)
+        limits.try_out(world, host)
     if not actions.may_start_again(record):
         world.withdraw_command()
     return execution["attempts"]
@@ -125,12 +131,43 @@ def start(world: World, record: Scheduled) -> int:
 def finish(world: World, record: Scheduled, ending: Ending) -> None:
     """Record how the attempt that is under way ended."""
     execution, report = record["execution"], ending["report"]
-    del execution["started_at"]
-    if report["outcome"] in _WORTH_A_RETRY and actions.has_attempts_left(record):
+    started_at, host = execution.pop("started_at"), record["action"].get("agent")
+    if host and report["outcome"] == "succeeded":
+        limits.pass_by(world, host, started_at)
+    if host and report["outcome"] == "limited" and _is_excused(world, record, ending, started_at):
+        execution["excused"], execution["is_limited"] = execution.get("excused", 0) + 1, True
+        announce_hold(world, record)
+    elif report["outcome"] in _WORTH_A_RETRY and actions.has_attempts_left(record):
         delays = world.settings["delivery.retry_delays"]
-        execution["not_before"] = world.now + delays[min(execution["attempts"], len(delays)) - 1]
+        count = actions.counted_attempts(record)
+        execution["not_before"] = world.now + delays[min(count, len(delays)) - 1]
     else:
         _conclude(world, record, report, ending["context"])
+
+
+def _spender(execution: Execution) -> str:
+    return f"{execution['run_id']}#{execution['attempts']}"
+
+
+def _is_excused(world: World, record: Scheduled, ending: Ending, started_at: float) -> bool:
+    """Hold the host whose usage limit the attempt has met. The run then waits with the rest."""
+    if not ending["report"].get("tokens"):
+        budgets.refund(world, _spender(record["execution"]))
+    reset_at = limits.reset_in_words(world, ending["context"])
+    host = record["action"]["agent"]
+    return limits.meet(world, host, record, sent_at=started_at, reset_at=reset_at)
+
+
+def announce_hold(world: World, record: Scheduled) -> None:
+    """Note why a run that is due has to wait, for those who look at it."""
+    execution = record["execution"]
+    reason = None if "started_at" in execution else holds.on_run(world, record)
+    if reason == holds.BUDGET:
+        budgets.announce(world, None, record)
+    if reason is None:
+        execution.pop("held_for", None)
+    elif execution.get("held_for") != reason:
+        execution["held_for"] = reason
 
 
 def lose(world: World, record: Scheduled) -> None:
@@ -161,7 +198,9 @@ def _conclude(world: World, record: Scheduled, report: RunReport, context: str) 
     report = report.copy()
     if "agent" not in record["action"] and (given := record["execution"].get("context")):
         context = inputs.tail(f"{given}\n{context}")  # An agent has had it with its prompt.
-    if (attempts := record["execution"]["attempts"]) > 1:
+    if record["execution"].get("excused"):
+        report["summary"] += ", once a usage limit had ended" * (report["outcome"] != "limited")
+    if (attempts := actions.counted_attempts(record)) > 1:
         report["attempts"] = attempts
         report["summary"] += f", on attempt {attempts}"
     if is_timer(record):

@@ -152,3 +152,4 @@ def settle(world: World, schedule: Schedule) -> None:
         lifecycle.end(world, schedule, "completed")
     elif schedule["status"] == "active" and is_backlogged(world, schedule):
         lifecycle.hold(schedule, BACKLOG_PAUSE)
+        schedule["braked_at"] = world.now

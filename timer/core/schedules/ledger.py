@@ -9,13 +9,17 @@ if TYPE_CHECKING:
     from timer.core.records import Json
 
 
+FOLDED = "folded into a later one"
+_ENDED = ("completed", "failed", "limited", "unknown")
+
+
 def group(rows: Iterable[Json]) -> list[list[Json]]:
     """The rows of each run, oldest run first. Rows whose start has been trimmed are dropped."""
     groups: dict[str, list[Json]] = {}
     for row in rows:
         run_id = str(row.get("run_id"))
         if row.get("row") == "start":
-            groups[run_id] = [row]
+            groups.setdefault(run_id, [row])
         elif run_id in groups:
             groups[run_id].append(row)
     return list(groups.values())
@@ -23,6 +27,10 @@ def group(rows: Iterable[Json]) -> list[list[Json]]:
 
 def is_open(rows: list[Json]) -> bool:
     return not any(row.get("row") == "end" for row in rows)
+
+
+def turn_view(row: Json) -> Json:
+    return {name: value for name, value in row.items() if name not in ("row", "run_id", "turn_of")}
 
 
 def run_view(rows: list[Json]) -> Json:
@@ -33,6 +41,10 @@ def run_view(rows: list[Json]) -> Json:
         if row.get("row") == "delivery":
             del fields["run_id"]
             deliveries.append(fields)
+        elif row.get("row") == "turn":
+            if run.get("turn", {}).get("outcome") in _ENDED:
+                run.setdefault("earlier_turns", []).append(run["turn"])
+            run["turn"] = turn_view(row)
         else:
             run.update(fields)
     run.setdefault("outcome", "running")
@@ -45,7 +57,12 @@ def figures(runs: list[Json]) -> Json:
     verdicts = [gate.get("verdict") for gate in gates]
     fires = sum("event_id" in run for run in runs)
     saved = verdicts.count("skip")
+    every_turn = (t for run in runs for t in (*run.get("earlier_turns", ()), run.get("turn", {})))
+    turns = [t for t in every_turn if t.get("outcome") in _ENDED and "together_with" not in t]
     return {
+        "turns": len(turns),
+        "failed_turns": sum(turn["outcome"] in ("failed", "limited") for turn in turns),
+        "tokens": sum(each.get("tokens", 0) for each in (*turns, *runs)),
         "fires": fires,
         "skipped": saved,
         "missed": sum(run.get("slots", 0) for run in runs),

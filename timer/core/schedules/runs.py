@@ -5,7 +5,7 @@ The ending is written in the same transaction as the tick or the skip that it st
 
 from __future__ import annotations
 
-from timer.core import events, quiet
+from timer.core import audience, events, quiet
 from timer.core.documents import LEDGER
 from timer.core.durations import NEVER
 from timer.core.events import present
@@ -16,7 +16,7 @@ from timer.core.wording import quoted
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from timer.core.command_records import RunReport
-    from timer.core.records import EventDetails, Execution, Json, Run, Schedule, Scheduled
+    from timer.core.records import Event, EventDetails, Execution, Json, Run, Schedule, Scheduled
     from timer.core.world import World
 
 # A schedule with no brake counts only its newest unacknowledged ticks, so the list stays small.
@@ -35,6 +35,7 @@ def begin(world: World, schedule: Scheduled, slot: float, trigger: str) -> Run:
             "key": key_of(schedule),
             "namespace": schedule["namespace"],
             "owner": schedule["owner"],
+            **present(conversation=audience.conversation(schedule)),
             "trigger": trigger,
             "scheduled_at": world.iso(slot),
             "started_at": world.iso(world.now),
@@ -46,6 +47,16 @@ def begin(world: World, schedule: Scheduled, slot: float, trigger: str) -> Run:
 def end(world: World, run: Run, outcome: str, **fields: object) -> None:
     row = {"row": "end", "run_id": run["run_id"], "outcome": outcome}
     world.append(LEDGER, {**row, "ended_at": world.iso(world.now), **present(**fields)})
+
+
+def note_delivery(
+    world: World, consumer: str, event: Event, outcome: str, detail: str | None = None
+) -> None:
+    """List a delivery under its run, if it has one."""
+    if isinstance(event.get("run_id"), str):
+        row = {"row": "delivery", "run_id": event["run_id"], "consumer": consumer}
+        facts = present(outcome=outcome, detail=detail and detail[:200], at=world.iso(world.now))
+        world.append(LEDGER, {**row, **facts})
 
 
 def fire(
@@ -140,7 +151,7 @@ def skip_overlapping(world: World, schedule: Schedule, limit: float) -> None:
     """Skip the slots that came while the action runs. If it seems to hang, say so once."""
     count = miss_through(world, schedule, limit, "overlap", outcome="skipped")
     execution = schedule["execution"]
-    if count and world.now - execution["not_before"] >= _LONG_RUN_SECONDS:
+    if count and world.now - execution.get("started_at", NEVER) >= _LONG_RUN_SECONDS:
         execution["overlaps"] = execution.get("overlaps", 0) + 1
         if execution["overlaps"] == 2:
             events.emit(

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from timer.core.records import Json
     from timer.hosts.fresh_runs import Account
     from timer.hosts.host import Query
+    from timer.hosts.trails import Pursuit, Trail
     from timer.store.disk import Disk
     from timer.system.connection import Adjustment
     from timer.system.connection.servers import Connection
@@ -34,9 +35,8 @@ class Claude(Host):
         if not (session := env.get(self.facts.conversation_variable)):
             return None
         # `/clear` starts a new session but keeps the server, so ask Claude Code's own record.
-        folder = expand(env, env.get(self.facts.folder_variable) or "~/.claude")
         try:
-            raw = disk.read(f"{folder}/sessions/{os.getppid()}.json")
+            raw = disk.read(f"{self.folder(env)}/sessions/{os.getppid()}.json")
         except OSError:
             return session
         return str((lines.parse(raw or b"") or {}).get("sessionId") or session)
@@ -61,6 +61,19 @@ class Claude(Host):
         used = line["usage"].items()
         account.tokens = sum(int(count) for name, count in used if name.endswith("put_tokens"))
         account.cost = round(inputs.finite(line["total_cost_usd"]), 6)
+
+    def record_of(self, conversation: str, env: Mapping[str, str], disk: Disk) -> str | None:
+        from timer_supervisor.hosts.claude import sessions
+
+        session = conversation.lower()
+        return (
+            sessions.transcript_of(self.folder(env), session) if sessions.is_id(session) else None
+        )
+
+    def trail(self, pursuit: Pursuit) -> Trail:
+        from timer.hosts.claude import transcripts
+
+        return transcripts.Transcript(pursuit, self.folder(pursuit.env))
 
     def registered(self, connection: Connection) -> Json | None:
         # `claude mcp get` has no JSON form, and starts the server to see whether it answers.
@@ -88,15 +101,16 @@ class Claude(Host):
         connection.mcp("remove", "--scope", "user", "timer")
 
     def adjustments(self, connection: Connection, *, remove: bool) -> list[Adjustment]:
-        from timer.hosts.claude import wake_hook
+        from timer.hosts.claude import settings_file
 
-        return [wake_hook.plan(connection.store, connection.folder, remove=remove)]
+        return [settings_file.plan_hook(connection.store, connection.folder, remove=remove)]
 
-    def steps_left(self, connection: Connection, server: Adjustment) -> list[str]:
-        return [
-            'To use the tools without being asked, as a resumed session must, add "mcp__timer" to'
-            f" permissions.allow in {connection.folder}/settings.json."
-        ]
+    def permission(
+        self, connection: Connection, server: Adjustment, *, is_given: bool
+    ) -> Adjustment:
+        from timer.hosts.claude import settings_file
+
+        return settings_file.plan_permission(connection.store, connection.folder, is_given=is_given)
 
     def as_bare_model(self, query: Query, folder: str) -> list[str]:
         return [

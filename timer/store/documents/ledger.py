@@ -43,3 +43,11 @@ def runs(tx: Transaction) -> list[Json]:
     """The retained runs, newest first."""
     groups = _groups(tx)[-tx.settings["execution.retained_executions"] :]
     return [ledger.run_view(rows) for rows in reversed(groups)]
+
+
+def last_turn(tx: Transaction, record_id: str) -> Json | None:
+    """What has last become of a wake-up of the record. That a tick was folded is no news."""
+    needle = b'"turn_of":' + lines.encode(record_id).rstrip()
+    rows = tx.lines("ledger").scan_back([needle])
+    row = next((row for row in rows if row.get("detail") != ledger.FOLDED), None)
+    return row and ledger.turn_view(row)

@@ -105,7 +105,7 @@ def grounds(tx: Transaction, owned: OwnedCommand) -> tuple[str, Terms] | None:
     terms: Terms = line.terms if line else {}
     if owned.agent:
         is_delegated = "delegated" in terms and owned.agent in settings["agents.allow"]
-        return (DELEGATED, {}) if is_delegated else None
+        return (DELEGATED, terms) if is_delegated else None
     if is_allowed(tx, owned):
         return ALLOWED, {}
     if "sandbox" in terms and settings["commands.caller_sandbox"]:

@@ -17,7 +17,9 @@ if TYPE_CHECKING:
 class Adjustment:
     """`keep` leaves alone something of the user's that is in the way."""
 
-    part: Literal["mcp_server", "skill", "wake_hook", "allowed_command"]
+    part: Literal[
+        "mcp_server", "skill", "wake_hook", "tool_permission", "allowed_command", "budget"
+    ]
     action: Literal["add", "update", "remove", "keep", "none"]
     detail: str
     apply: Callable[[], None] = lambda: None

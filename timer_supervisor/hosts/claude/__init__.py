@@ -25,11 +25,14 @@ def deliver(delivery: Delivery) -> Iterator[Outcome]:
     session = delivery.target.lower()
     if not sessions.is_id(session):
         raise Undelivered("permanent", f"{delivery.target} is not a Claude Code session id")
-    is_open = sessions.process_of(delivery.program, session) is not None
+    try:
+        is_open = sessions.process_of(delivery.program, session) is not None
+    except Undelivered:  # If it is open, its waiter needs no listing. Else the courier says why.
+        is_open = True
     if not is_open:
         sessions.folder_of(session)  # Refuse now what could never be resumed.
     with Inbox(session) as inbox:
-        name = inbox.post(delivery.envelope["event_id"], delivery.text(MAX_TURN_BYTES))
+        name = inbox.post(delivery.key, delivery.text(MAX_TURN_BYTES))
         with suppress(OSError):  # The turn is stored, and the next delivery tries this again.
             inbox.forget_problem()
             courier.dispatch(delivery.program)

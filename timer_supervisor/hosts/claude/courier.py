@@ -126,6 +126,8 @@ def _step(inbox: Inbox, claude: Program) -> None:
 def _resume(claude: Program, session: str, folder: str, merged: MergedTurn) -> None:
     """Run the turn to its end. It is delivered at the model's first word, or at a clean exit."""
     argv = [claude.path, "-p", "--resume", session, "--output-format", "stream-json", "--verbose"]
+    if mode := sessions.permission_mode(session):
+        argv += ["--permission-mode", mode]
     said, has_failed = "", False
     # Files, where a pipe would break if we were killed, and stay open while any grandchild lived.
     with tempfile.TemporaryFile() as prompt, tempfile.TemporaryFile("a+b") as output:

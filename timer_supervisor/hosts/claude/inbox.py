@@ -21,21 +21,25 @@ from timer_supervisor.outcomes import Undelivered
 
 MAX_TURN_BYTES = 80_000
 MAX_PENDING = 100
-_FOLDER = "claude"
+FOLDER = "claude"
 _KEEP_SECONDS = 30 * 86400
 _FRESH, _TRIED = b"-", b"+"
 _REPEAT = b"Possible repeat: if you have already handled the event below, do nothing.\n"
 
 
 def sessions_with_turns() -> list[str]:
-    with Folder(_FOLDER) as inboxes:
+    with Folder(FOLDER) as inboxes:
         named = {name.partition(".")[0] for name in inboxes.names() if name.endswith(TURN_SUFFIX)}
     return sorted(filter(sessions.is_id, named))
 
 
+def name_of(session: str, key: str) -> str:
+    return f"{session}.{folder.digest(key)}{TURN_SUFFIX}"
+
+
 class Inbox(Folder):
     def __init__(self, session: str) -> None:
-        super().__init__(_FOLDER)
+        super().__init__(FOLDER)
         self.session = session
 
     def pending(self) -> list[str]:
@@ -54,9 +58,9 @@ class Inbox(Folder):
         """This also has a courier that is pausing after it try again at once."""
         self.remove(self.session + PROBLEM_SUFFIX)
 
-    def post(self, event_id: str, text: bytes) -> str:
+    def post(self, key: str, text: bytes) -> str:
         self.sweep()
-        name = f"{self.session}.{folder.digest(event_id)}{TURN_SUFFIX}"
+        name = name_of(self.session, key)
         pending = self.pending()
         if name not in pending:
             if len(pending) >= MAX_PENDING:
@@ -99,7 +103,9 @@ class MergedTurn:
         folder.sync(file.fileno())
         self._names.append(name)
         # The heading also keeps a message that starts with a slash from being run as a command.
-        self.text += b"From Timer:\n" + (b"" if mark == _FRESH else _REPEAT) + text + b"\n\n"
+        self.text += (
+            sessions.HEADING.encode() + (b"" if mark == _FRESH else _REPEAT) + text + b"\n\n"
+        )
         return True
 
     def delivered(self) -> None:

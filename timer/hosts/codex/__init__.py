@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from timer.core.records import Json
     from timer.hosts.fresh_runs import Account
     from timer.hosts.host import Query
+    from timer.hosts.trails import Pursuit, Trail
     from timer.store.disk import Disk
     from timer.system.connection import Adjustment
     from timer.system.connection.servers import Connection
@@ -77,7 +78,7 @@ class Codex(Host):
         return "codex_queue"
 
     def caller(self, meta: Json, env: Mapping[str, str], disk: Disk) -> str | None:
-        thread = meta.get("threadId")
+        thread = meta.get("sessionId") or meta.get("threadId")  # A sub-agent cannot be woken.
         return thread if isinstance(thread, str) else None
 
     def caller_sandbox(self, meta: Json) -> list[str] | None:
@@ -118,6 +119,23 @@ class Codex(Host):
                 account.error = str(line["error"]["message"])
                 account.is_limited = usage_limits.is_limit(account.error)
 
+    def record_of(self, conversation: str, env: Mapping[str, str], disk: Disk) -> str | None:
+        from timer.hosts.codex import rollouts
+
+        return rollouts.find(self.folder(env), conversation, disk)
+
+    def trail(self, pursuit: Pursuit) -> Trail:
+        from timer.hosts.codex import rollouts
+
+        return rollouts.Rollout(pursuit, self.folder(pursuit.env), self.program(pursuit.env))
+
+    def permission(
+        self, connection: Connection, server: Adjustment, *, is_given: bool
+    ) -> Adjustment:
+        from timer.hosts.codex import permission
+
+        return permission.plan(connection, server, is_given=is_given)
+
     def registered(self, connection: Connection) -> Json | None:
         result = connection.mcp("get", "timer", "--json", tolerating="No MCP server named")
         if not (result.ok and result.stdout.strip()):
@@ -142,8 +160,6 @@ class Codex(Host):
         reset = "Codex resets [mcp_servers.timer] on an update: restore any keys you added."
         return [
             *([reset] if server.action == "update" else []),
-            "To let it cancel timers without asking, as a resumed thread must, add"
-            f' default_tools_approval_mode = "approve" under [mcp_servers.timer] in {config_file}.',
             "The tools work in Codex's sandbox. To run `timer` in its shell too, add"
             f" writable_roots = {_toml(list(folders))} under"
             f" [sandbox_workspace_write] in {config_file}.",

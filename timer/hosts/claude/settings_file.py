@@ -1,4 +1,4 @@
-"""The entries in Claude Code's settings.json that keep a waiter in each open session."""
+"""Our entries in Claude Code's settings.json: a waiter in each open session, and a permission."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ import copy
 import json
 import os
 import shlex
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from timer.core.errors import invalid
@@ -18,8 +19,10 @@ if TYPE_CHECKING:
     from timer.store.store import Store
 
 _FLAG = "--claude-waiter"
-# SessionStart covers a session that has been reopened or cleared, and has had no turn since.
-_MOMENTS = ("SessionStart", "Stop")
+# SessionStart covers a session that has been reopened or cleared, and has had no turn since. After
+# an API error there is StopFailure in the place of Stop.
+_MOMENTS = ("SessionStart", "Stop", "StopFailure")
+_TOOLS = "mcp__timer"
 _TIMEOUT_SECONDS = 23 * 86400  # Just under what a JavaScript timer can hold.
 
 
@@ -62,20 +65,20 @@ def _edited(path: str, settings: Json, hook: Json | None) -> Json:
     return settings
 
 
-def plan(store: Store, folder: str, *, remove: bool) -> Adjustment:
-    path = os.path.join(folder, "settings.json")
-    hook = None if remove else _hook(store)
-
+def _rewriting(store: Store, path: str, edit: Callable[[Json], Json]) -> Callable[[], None]:
     def change() -> bytes:
-        settings = _edited(path, read_object(store.disk, path), hook)
-        text = json.dumps(settings, indent=2, ensure_ascii=False) + "\n"
+        text = json.dumps(edit(read_object(store.disk, path)), indent=2, ensure_ascii=False) + "\n"
         return text.encode(errors="backslashreplace")
 
-    def apply() -> None:
-        user_files.update(store, path, change)
+    return lambda: user_files.update(store, path, change)
 
+
+def plan_hook(store: Store, folder: str, *, remove: bool) -> Adjustment:
+    path = os.path.join(folder, "settings.json")
+    hook = None if remove else _hook(store)
+    apply = _rewriting(store, path, lambda settings: _edited(path, settings, hook))
     old = read_object(store.disk, path)
-    detail = f"{' and '.join(_MOMENTS)} in {path}"
+    detail = f"{', '.join(_MOMENTS)} in {path}"
     if _edited(path, old, hook) == old:
         return Adjustment("wake_hook", "none", detail)
     if remove:
@@ -83,3 +86,28 @@ def plan(store: Store, folder: str, *, remove: bool) -> Adjustment:
     return Adjustment(
         "wake_hook", "add" if _edited(path, old, None) == old else "update", detail, apply
     )
+
+
+def plan_permission(store: Store, folder: str, *, is_given: bool) -> Adjustment:
+    path = os.path.join(folder, "settings.json")
+
+    def edit(settings: Json) -> Json:
+        permissions = settings.get("permissions", {})
+        if not (isinstance(permissions, dict) and isinstance(permissions.get("allow", []), list)):
+            raise invalid(f'"permissions" in {path} must have a list as "allow"', "correct it")
+        allowed = permissions.get("allow", [])
+        if (_TOOLS in allowed) == is_given:
+            return settings
+        allowed = [*allowed, _TOOLS] if is_given else [rule for rule in allowed if rule != _TOOLS]
+        return _with(settings, "permissions", _with(permissions, "allow", allowed))
+
+    old, detail = read_object(store.disk, path), f'"{_TOOLS}" in permissions.allow of {path}'
+    if edit(old) == old:
+        return Adjustment("tool_permission", "none", detail)
+    apply = _rewriting(store, path, edit)
+    return Adjustment("tool_permission", "add" if is_given else "remove", detail, apply)
+
+
+def _with(holder: Json, field: str, value: object) -> Json:
+    """A copy, in which the field is left out if it is empty."""
+    return {name: v for name, v in {**holder, field: value}.items() if v or name != field}

@@ -1,0 +1,162 @@
+"""How a turn ended, and what is done about it."""
+
+from support.fake_codex import HOME, event_ids
+from turns.case import HOUR, TurnCase
+
+
+class Outcomes(TurnCase):
+    def test_a_failed_turn_is_repeated_marked_and_then_a_dead_letter(self):
+        self.wake()
+        self.answer_for(900, "failed", step=5)
+        texts = [text for text, _, _ in self.thread.history]
+        [event] = self.m.events("expired")
+        self.assertEqual([event_ids(text) for text in texts], [[event["event_id"]]] * 5)
+        self.assertEqual(
+            ["last turn for this failed" in text for text in texts], [False] + [True] * 4
+        )
+        self.assertIn("its turn failed: No.", self.m.json("dead list")["events"][0]["error"])
+        self.assertEqual(self.alerts(), [("turn", None)])
+        self.m.text("dead retry --all")
+        self.answer_for(5)
+        self.assertHas(self.turn(), outcome="completed")
+
+    def test_each_stage_shows_in_status_and_runs(self):
+        self.wake()
+        self.assertHas(self.turn(), outcome="waiting")
+        self.thread.start()
+        self.thread.write(type="function_call", call_id="c", name="exec_command")
+        self.thread.write(type="function_call_output", call_id="c", output="Read-only file system")
+        self.daemon.run_for(1)
+        self.assertHas(self.turn(), outcome="running")
+        self.thread.end()
+        self.daemon.run_for(1)
+        said = "completed, 10 tokens, denied exec_command"
+        self.assertIn(f"turn: {said}", self.m.text("status k"))
+        self.assertIn(f"turn {said}", self.m.text("runs"))
+
+    def test_the_daemon_is_idle_once_it_has_ended_and_writes_nothing_while_it_runs(self):
+        self.wake()
+        self.thread.start()
+        self.daemon.run_for(1)
+        writes = self.disk.writes
+        self.daemon.run_for(300)
+        self.assertEqual(self.disk.writes, writes)
+        self.thread.end()
+        self.daemon.run_for(30)
+        self.assertEqual(self.daemon.settle(), float("inf"))
+
+    def test_failures_feed_the_breaker_and_a_good_turn_resets_it(self):
+        self.poll("1m")
+        self.answer_for(330, "failed", step=10)
+        self.assertHas(self.m.json("status poll"), pause_reason="dependency_errors")
+        self.answer_for(120, step=10)
+        self.assertHas(self.m.json("status poll"), status="active")
+
+    def test_one_that_must_not_be_repeated_is_not(self):
+        self.poll("1h", "--at-most-once --times 1")
+        self.answer_for(HOUR + 600, "failed", step=60)
+        self.assertEqual((self.endings(), len(self.m.json("dead list")["events"])), (["failed"], 1))
+
+    def test_a_person_who_interrupts_it_has_the_last_word(self):
+        self.wake()
+        self.answer_for(600, "interrupted", step=60)
+        self.assertEqual((self.endings(), self.turn()["outcome"]), (["interrupted"], "withdrawn"))
+
+    def test_a_host_that_dies_in_the_middle_gets_it_again(self):
+        self.wake()
+        self.thread.start()
+        self.daemon.run_for(60)
+        self.assertEqual(self.thread.queue, [])
+        self.thread.crash()
+        self.answer_for(60)
+        self.assertEqual(self.endings(), [None, "completed"])
+
+    def test_a_stalled_turn_is_reported_once_and_holds_up_nothing(self):
+        self.wake()
+        self.thread.start()
+        self.wake("later")
+        self.daemon.run_for(HOUR)
+        self.assertEqual((self.alerts(), len(self.thread.queue)), ([("turn", None)], 1))
+        self.assertIn("no life", self.m.run("doctor")[1])
+        self.thread.end()
+        self.answer_for(60)
+        self.assertNotIn("no life", self.m.run("doctor")[1])
+
+    def test_one_that_never_starts_is_reported_once_and_says_its_age(self):
+        self.wake()
+        self.daemon.run_for(5 * HOUR)
+        self.assertEqual(self.alerts(), [("turn", None)])
+        self.assertRegex(self.thread.take_turn(), "It is [45] hours late")
+        self.assertEqual(self.thread.queue, [])
+
+    def test_stats_have_a_line_for_each_conversation(self):
+        other = self.codex.thread()
+        self.wake("a")
+        self.wake("b", other)
+        other.take_turn()
+        self.thread.take_turn("failed")
+        self.answer_for(10)
+        self.assertEqual(
+            self.m.text("runs --stats").splitlines()[-2:],
+            [
+                f"{self.ref}: 2 turns, 1 failed, 10 tokens, 0 saved by gates",
+                f"{other.ref}: 1 turn, 0 failed, 10 tokens, 0 saved by gates",
+            ],
+        )
+
+    def test_a_worker_may_say_how_it_went(self):
+        self.m.text("start 1s --key job")
+        self.clock.advance(1)
+        claim = self.m.json("claim --consumer w --event expired")
+        ack = f"ack {claim['delivery']['event_id']} --consumer w --lease-id {claim['lease_id']}"
+        self.assertEqual(self.m.error(f"{ack} --detail Oops"), "invalid")
+        self.m.text(f"{ack} --outcome failed --detail 'No disk'")
+        self.assertHas(self.turn("job"), outcome="failed", detail="No disk")
+        self.assertEqual(self.m.json("claim --consumer w --event expired")["event"], "empty")
+
+
+class WithoutEvidence(TurnCase):
+    def test_a_host_with_no_record_gets_each_event_by_itself_as_before(self):
+        self.disk.remove(self.thread.path)
+        self.poll("1m")
+        self.clock.advance(180)
+        self.daemon.run_for(HOUR - 180)
+        self.assertEqual([len(event_ids(text)) for text in self.thread.queue], [1] * 60)
+        self.assertEqual((self.turn("poll")["outcome"], self.alerts()), ("unknown", []))
+
+    def test_a_record_that_goes_or_changes_its_form_holds_up_nothing(self):
+        for spoil in (
+            lambda: self.thread.queue.clear(),
+            lambda: self.disk.remove(self.thread.path),
+        ):
+            self.wake("first")
+            spoil()
+            self.wake("second")
+            self.daemon.run_for(5)
+            self.assertIn("Do-second.", self.thread.queue[-1])
+            self.daemon.run_for(700)
+            self.assertEqual(self.turn("first")["outcome"], "unknown")
+            self.thread.queue.clear()
+            self.daemon.run_for(HOUR)
+
+    def test_a_queue_that_cannot_be_asked_holds_only_the_schedules_own_ticks(self):
+        self.codex.has_app_server = False
+        self.poll("1m")
+        self.daemon.run_for(300)
+        self.wake()
+        self.assertEqual(len(self.thread.queue), 2)
+
+    def test_a_damaged_file_of_turns_holds_up_nothing_and_is_kept(self):
+        path = f"{self.m.paths.state_folder}/turns.json"
+        self.disk.put(path, "{oops")
+        self.wake("a")
+        self.wake("b")
+        self.assertEqual((len(self.thread.queue), self.disk.get(path)), (2, b"{oops"))
+
+    def test_a_thread_is_found_by_its_name(self):
+        names = [f'{{"id":"{self.thread.id}","thread_name":"{name}"}}\n' for name in ("old", "new")]
+        self.disk.put(f"{HOME}/session_index.jsonl", "".join(names))
+        self.codex.threads.update(new=self.thread)
+        self.m.text("start 1s --key k --ref session:new")
+        self.answer_for(3)
+        self.assertHas(self.turn(), outcome="completed")

@@ -1,0 +1,39 @@
+"""The doctor's checks of what lies between a wake-up and the end of its turn."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from timer import hosts
+from timer.commands.doctor.checks import FAIL, OK, SKIP, WARN, Diagnosis
+from timer.core.turns import attention
+from timer.system.connection import skills
+from timer.system.connection.servers import Connection
+
+if TYPE_CHECKING:
+    from timer.commands.context import Context
+
+
+def connections(ctx: Context) -> Diagnosis:
+    """Judged by the files that `connect` has written, as asking a host takes seconds."""
+    connected = []
+    for host in hosts.every():
+        connection = Connection(host.facts, ctx.env, ctx.store, ctx.runner(), None)
+        parts = skills.plan(ctx.store.disk, connection.folder, remove=False)
+        parts += host.adjustments(connection, remove=False)
+        if outdated := [part for part in parts if part.action == "update"]:
+            names = " and ".join(dict.fromkeys(part.part.replace("_", " ") for part in outdated))
+            detail = f"{host.facts.title} has the {names} of another version or copy of Timer"
+            return Diagnosis(WARN, detail, f"run `timer connect {host.name}`")
+        if any(part.action == "none" for part in parts):
+            connected.append(host.facts.title)
+    return Diagnosis(OK, ", ".join(connected)) if connected else Diagnosis(SKIP, "none")
+
+
+def turns(ctx: Context) -> Diagnosis:
+    with ctx.peek(refresh=None) as tx:
+        found = attention.obstacles(tx)
+    if not found:
+        return Diagnosis(OK, "none is stalled or held")
+    status = FAIL if any(each.kind in ("turn", "logged_out") for each in found) else WARN
+    return Diagnosis(status, " ".join(each.message for each in found), "see `timer runs`")

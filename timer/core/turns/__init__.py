@@ -1,0 +1,76 @@
+"""Turns: what becomes of a wake-up once a built-in host has accepted it.
+
+waiting -> running -> completed | failed | limited        or: withdrawn, unknown
+"""
+
+from __future__ import annotations
+
+from timer.core import audience, events
+from timer.core.documents import LEDGER, TURNS
+from timer.core.errors import TimerError
+from timer.core.events import present
+from timer_supervisor.contract import ROUTES
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+    from typing import Any
+
+    from typing_extensions import Unpack
+
+    from timer.core.records import Event, EventDetails
+    from timer.core.turn_records import TurnBook, TurnOutcome
+    from timer.core.world import World
+    from timer_supervisor.contract import HostFacts
+
+
+def book(world: World) -> TurnBook:
+    """While its file is damaged, an empty one that is not kept: wake-ups go on, unfollowed."""
+    try:
+        return world.document(TURNS)
+    except TimerError as error:
+        if error.code != "corrupt_state":
+            raise
+        world.messages.append(str(error))
+        return TURNS.new()
+
+
+def host_of(ref: str) -> HostFacts:
+    return ROUTES[ref.partition(":")[0]]
+
+
+def to_be_woken(event: Mapping[str, Any]) -> str | None:
+    """The conversation for which an event is to become a turn."""
+    return audience.conversation(event) if audience.is_for_agent(event) else None
+
+
+def record(
+    world: World, event: Event, outcome: TurnOutcome, *, is_first: bool = False, **facts: object
+) -> None:
+    """List a turn under its event's run. One that has none gets it if this may be its first."""
+    run_id, now = event.get("run_id") or event["event_id"], world.iso(world.now)
+    if "run_id" not in event and is_first:
+        start = present(
+            id=event.get("id"),
+            key=event.get("key"),
+            namespace=event.get("namespace", "default"),
+            owner=event.get("owner", "local"),
+            conversation=audience.conversation(event),
+            trigger=event["event"],
+            scheduled_at=event.get("due_at") or event.get("timestamp"),
+        )
+        world.append(LEDGER, {"row": "start", "run_id": run_id, **start, "started_at": now})
+        end = {"outcome": "fired", "ended_at": now, "event_id": run_id}
+        world.append(LEDGER, {"row": "end", "run_id": run_id, **end})
+    row = {"row": "turn", "run_id": run_id, "turn_of": event.get("id"), "outcome": outcome}
+    world.append(LEDGER, {**row, **present(**facts), "at": now})
+
+
+def tell(
+    world: World, source: Mapping[str, Any], text: str, /, **fields: Unpack[EventDetails]
+) -> None:
+    """An alert for the person. It has no ref, as the agent is the one that cannot be reached."""
+    plain = {field: source[field] for field in ("id", "label", "namespace") if field in source}
+    details: EventDetails = {"message": text, "severity": "warning"}
+    details.update(fields)
+    events.emit(world, "alert", {"id": "turns", "label": "Timer", **plain}, world.now, **details)

@@ -1,0 +1,39 @@
+"""What stands in the way of turns, for the person who can mend it."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, NamedTuple
+
+from timer.core import holds, turns
+from timer.core.turns import budgets, limits
+from timer.core.wording import counted
+from timer_supervisor.contract import HOSTS
+
+if TYPE_CHECKING:
+    from timer.core.world import World
+
+
+class Obstacle(NamedTuple):
+    """`message` is in whole sentences, and has the line to type where there is one."""
+
+    kind: str
+    message: str
+
+
+def obstacles(world: World) -> list[Obstacle]:
+    book = turns.book(world)
+    found = [Obstacle("turn", message) for message in book["stalled"].values()]
+    for host, limit in book["limits"].items():
+        if host in HOSTS and limits.ends_at(world, host):
+            found.append(Obstacle(limit["cause"], limits.describe(world, host, limit)))
+    for name in book["told"]:
+        budget = budgets.Budget(world, name.removeprefix("budget ") if ":" in name else None)
+        if budget.ends_at:
+            found.append(Obstacle("budget", budget.describe()))
+    entries = [e for c in world.registry["consumers"].values() for e in c["open"]]
+    for ref in book["paused"]:
+        held = sum((e.get("held_for"), e.get("lane")) == (holds.PAUSED, ref) for e in entries)
+        waiting = f", with {counted(held, 'wake-up')} held" if held else ""
+        message = f"{ref} is paused{waiting}; `timer resume --ref {ref}` lets it go on."
+        found.append(Obstacle("paused", message))
+    return found

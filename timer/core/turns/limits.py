@@ -1,0 +1,95 @@
+"""Usage limits: while a host takes no work, nothing is sent to it."""
+
+from __future__ import annotations
+
+from timer.core import turns
+from timer.core.durations import is_set_back
+from timer_supervisor.contract import HOSTS
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+    from typing import Any, Literal
+
+    from timer.core.turn_records import HostLimit
+    from timer.core.world import World
+
+_FIRST_GUESS_SECONDS, _LONGEST_GUESS_SECONDS = 60, 3600
+_PATIENCE_SECONDS = 8 * 86400  # A weekly limit has ended by then.
+_LONGEST_HOLD_SECONDS = 32 * 86400
+_MARGIN_SECONDS = 2
+_MINUTE = 60
+
+
+def ends_at(world: World, host: str) -> float | None:
+    limit = turns.book(world)["limits"].get(host)
+    is_on = limit and limit["until"] > world.now and not is_set_back(world.now, limit["met_at"])
+    return limit["until"] if limit and is_on else None
+
+
+def reset_in_words(world: World, message: str) -> float | None:
+    """A message gives the minute at best, and the limit may last to the end of that."""
+    from timer.core import usage_limits
+
+    reset_at = usage_limits.reset_at(message, world.now, world.zone)
+    return reset_at + _MINUTE if reset_at and reset_at > world.now else None
+
+
+def meet(
+    world: World,
+    host: str,
+    source: Mapping[str, Any],
+    *,
+    sent_at: float,
+    reset_at: float | None,
+    cause: Literal["usage_limit", "logged_out"] = "usage_limit",
+) -> bool:
+    """Hold the host, as it has refused work. Says false if that has gone on too long to excuse."""
+    limits, now = turns.book(world)["limits"], world.now
+    limit = limits.get(host)
+    is_new = limit is None or not now - limit["met_at"] >= 0 or now - limit["until"] > 86400
+    if limit is None or is_new or limit["cause"] != cause:
+        is_new = True
+        limit = {"cause": cause, "since": now, "met_at": now, "until": now, "guesses": 0}
+        limits[host] = limit
+    if reset_at and reset_at > now:
+        limit["until"] = min(reset_at + _MARGIN_SECONDS, now + _LONGEST_HOLD_SECONDS)
+        limit["met_at"], limit["guesses"] = now, 0
+    elif is_new or sent_at >= limit["met_at"]:  # Else it was on its way when the hold began.
+        guess = _FIRST_GUESS_SECONDS * 2 ** min(limit["guesses"], 10)
+        limit["until"] = now + min(guess, _LONGEST_GUESS_SECONDS)
+        limit["met_at"], limit["guesses"] = now, limit["guesses"] + 1
+    if is_new:
+        label = HOSTS[host].title
+        turns.tell(
+            world, {**source, "label": label}, describe(world, host, limit), kind=cause, host=host
+        )
+    return not limit["guesses"] or now - limit["since"] < _PATIENCE_SECONDS
+
+
+def describe(world: World, host: str, limit: HostLimit) -> str:
+    state = "is logged out" if limit["cause"] == "logged_out" else "has reached its usage limit"
+    until = "and tried now and then" if limit["guesses"] else f"until {world.iso(limit['until'])}"
+    return (
+        f"{HOSTS[host].title} {state}. Its wake-ups and runs are held {until};"
+        f" `timer resume --host {host}` sends them at once."
+    )
+
+
+def try_out(world: World, host: str) -> None:
+    """Work is being sent. If the end of a hold was only guessed, the rest wait for its answer."""
+    limit = turns.book(world)["limits"].get(host)
+    if limit and limit["guesses"]:
+        limit["until"] = world.now + _FIRST_GUESS_SECONDS
+
+
+def is_met_since(world: World, host: str, sent_at: float) -> bool:
+    limit = turns.book(world)["limits"].get(host)
+    return bool(limit and ends_at(world, host) and limit["met_at"] >= sent_at)
+
+
+def pass_by(world: World, host: str, sent_at: float) -> None:
+    """The host has done work that it was sent after its last refusal, so the spell is over."""
+    limits = turns.book(world)["limits"]
+    if host in limits and sent_at > limits[host]["met_at"]:
+        del limits[host]

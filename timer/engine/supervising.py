@@ -1,0 +1,137 @@
+"""Delivering through the supervisor: one turn for all that is waiting for a conversation.
+
+Where the host keeps no record of the conversation that we can read, it is a hook like any other.
+"""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable, Iterator, Mapping, Set
+from typing import TYPE_CHECKING
+
+from timer.core import consumers, delivery, holds, turns
+from timer.core.delivery import Attempt
+from timer.core.turns import budgets, cancelling, lifecycle, limits
+from timer.core.wall_clock import from_iso
+from timer.engine.deliverers import Hook, Policy, judge
+from timer.engine.engine import Errand
+from timer.engine.following import Following
+from timer.store import lines
+from timer_supervisor import contract
+
+if TYPE_CHECKING:
+    from timer.core.queue_records import Consumer, OpenEvent
+    from timer.core.records import Event
+    from timer.core.turn_records import Wake
+    from timer.store.store import Store
+    from timer.store.world import StoreWorld
+    from timer.system.process import Runner
+
+    Offered = list[tuple[OpenEvent, Event]]
+
+_MOST_MERGED_BYTES = 40_000  # So that each fits whole into the turn of any host.
+
+
+def variables(env: Mapping[str, str], tx: StoreWorld) -> dict[str, str]:
+    """For the supervisor, which reads no config, and must not take this from an event."""
+    return {**env, contract.BYPASS_VARIABLE: "1" * tx.settings["wakes.keep_bypass"]}
+
+
+class Supervisor(Hook):
+    def __init__(
+        self, store: Store, path: str, timeout: float, env: Mapping[str, str], policy: Policy
+    ) -> None:
+        super().__init__(path, timeout, env, policy)
+        self.following = Following(store, env, self)
+        self._running: Set[str] = set()
+
+    def consumers(self, tx: StoreWorld) -> dict[str, Consumer]:
+        served = super().consumers(tx)
+        for consumer in served.values():
+            if "wakes_agents" not in consumer:
+                consumer["wakes_agents"] = True
+        return served
+
+    def plan(self, tx: StoreWorld, running: Set[str]) -> Iterable[Errand]:
+        self._running, self._env = running, variables(self._env, tx)
+        return super().plan(tx, running)
+
+    def _errands_of(
+        self, tx: StoreWorld, name: str, consumer: Consumer, busy_lanes: set[str]
+    ) -> Iterator[Errand]:
+        while first := next(self._due(tx, name, consumer, busy_lanes), None):
+            batch, ref = [first], turns.to_be_woken(first[1])
+            if ref and not self.following.has_looked_for(ref):
+                busy_lanes.add(first[0]["lane"])
+                if (search := self.following.search(ref)).key not in self._running:
+                    yield search
+                continue
+            if ref and self.following.can_follow(ref):
+                batch = _merged(tx, name, consumer, first[0])
+            if ref:
+                budgets.spend(tx, contract.key_of([event for _, event in batch]), ref)
+                limits.try_out(tx, turns.host_of(ref).name)
+            yield self._errand(tx, name, batch, busy_lanes)
+
+    def _grant(self, tx: StoreWorld, entry: OpenEvent, event: Event) -> Event:
+        granted = super()._grant(tx, entry, event)
+        if "folded_context" in entry:
+            granted["folded_context"] = entry["folded_context"]
+        try:
+            due_at = from_iso(granted.get("due_at") or granted["scheduled_at"])
+            if "run" not in granted and tx.now - due_at > granted["late_seconds"] + 2:
+                granted["late_seconds"] = round(tx.now - due_at)
+        except (KeyError, TypeError, ValueError):  # Others may write the log too.
+            pass
+        return granted
+
+    def send(self, runner: Runner, events: list[Event]) -> list[Attempt]:
+        first, *others = events
+        stdin = lines.encode({**first, "also": others} if others else first)
+        attempt = judge(runner.run([self.path], stdin=stdin, env=self._env, timeout=self._timeout))
+        ref = turns.to_be_woken(first)
+        attempt.is_followed = bool(ref and self.following.can_follow(ref))
+        return [attempt] * len(events)
+
+    def _finish(
+        self, name: str, sent: list[tuple[Event, str]], tx: StoreWorld, attempts: list[Attempt]
+    ) -> None:
+        events, attempt = [event for event, _ in sent], attempts[0]
+        ref, consumer = turns.to_be_woken(events[0]), tx.registry["consumers"].get(name)
+        if ref and consumer and attempt.outcome in delivery.SUCCESSES:
+            if attempt.is_followed:
+                lifecycle.begin(tx, name, ref, [_wake(tx, consumer, *each) for each in sent])
+            else:
+                turns.record(tx, events[0], "unknown", is_first=True)
+        elif ref and attempt.outcome in ("dependency", "permanent", "skipped"):
+            budgets.refund(tx, contract.key_of(events))
+        super()._finish(name, sent, tx, attempts)
+
+
+def _merged(tx: StoreWorld, name: str, consumer: Consumer, first: OpenEvent) -> Offered:
+    """What goes with `first`. Events that were cut off go as they were, to be known again."""
+    was_cut_off = "redelivery" in first
+    ready = delivery.all_for_lane(tx, name, consumer, first["lane"])
+    groups: dict[str, Offered] = {}
+    for entry, event in ready:
+        if ("redelivery" in entry) == was_cut_off:
+            group = entry["event_id"] if was_cut_off else holds.group_of(event)
+            groups.setdefault(group, []).append((entry, event))
+    batch: Offered = []
+    room = _MOST_MERGED_BYTES
+    for members in groups.values():
+        newest = holds.fold(tx, name, consumer, [entry for entry, _ in members])
+        event = next(event for entry, event in members if entry is newest)
+        room -= len(json.dumps(event)) + len(newest.get("folded_context", ""))
+        if not batch or (room >= 0 and len(batch) < contract.MOST_MERGED):
+            batch.append((newest, event))
+    return sorted(batch, key=lambda pair: pair[0]["offset"] or 0)
+
+
+def _wake(tx: StoreWorld, consumer: Consumer, event: Event, lease_id: str) -> Wake:
+    entry = consumers.find_lease(consumer, event["event_id"], lease_id)
+    return {
+        "event": event,
+        "failures": entry.get("failures", 0) if entry else 0,
+        "is_cancelled": bool(entry and cancelling.is_void(tx, consumer, entry, event)),
+    }
