@@ -16,35 +16,41 @@ class FreshRuns:
     def let_closed_conversations_wake(self):
         pass
 
+    def schedule(self, key, prompt):
+        timing = ["--every", "0.1s", "--times", "1", "--cwd", self.work]
+        self.json(["run", key, *timing, "--agent", self.host.name, "--message", prompt])
+
     def scheduled(self, prompts):
         """Have a daemon run each prompt once, and return the ticks by key."""
         self.json(f"connect {self.host.name}")  # Its hooks must not hold the run up.
         self.daemon(f"--hook {self.supervisor}")
         for key, prompt in prompts.items():
-            timing = ["--every", "0.1s", "--times", "1", "--cwd", self.work]
-            self.json(["run", key, *timing, "--agent", self.host.name, "--message", prompt])
+            self.schedule(key, prompt)
         eventually(lambda: len(self.events("completed")) == len(prompts), 90)
         return {tick["key"]: tick for tick in self.events("tick")}
 
+    def outcomes(self):
+        return {r["key"]: r["outcome"] for r in self.json("runs")["runs"] if "slots" not in r}
+
+    def test_a_usage_limit_is_no_failure_and_the_run_is_made_again(self):
+        self.model.answer = lambda request: Refusal.limit(time.time() + 3600)
+        self.daemon()
+        self.schedule("k", "Work.")
+        eventually(lambda: self.events("alert"), 90)
+        self.assertEqual((self.outcomes(), self.events("tick")), ({"k": "limited"}, []))
+        self.model.answer = lambda request: "Done."
+        self.json(f"resume --host {self.host.name}")
+        [tick] = eventually(lambda: self.events("tick"), 90)
+        self.assertEqual((self.outcomes(), tick["context"]), ({"k": "succeeded"}, "Done."))
+
     def test_runs_says_how_each_ended(self):
-        answers = {
-            "Say it.": "Three commits.",
-            "Say nothing.": "HEARTBEAT_OK",
-            "Break.": Refusal.error(400),
-            "Use it up.": Refusal.limit(time.time() + 3600),
-        }
+        answers = {"Say it.": "Three commits.", "Hush.": "HEARTBEAT_OK", "Break.": Refusal.error()}
         self.model.answer = lambda request: next(
             (answer for prompt, answer in answers.items() if prompt in request.text), None
         )
-        ticks = self.scheduled(
-            dict(zip(("fine", "quiet", "broken", "spent"), answers, strict=True))
-        )
-        runs = {r["key"]: r["outcome"] for r in self.json("runs")["runs"] if "slots" not in r}
-        self.assertEqual(
-            runs,
-            {"fine": "succeeded", "quiet": "succeeded", "broken": "failed", "spent": "limited"},
-        )
-        self.assertEqual(ticks.keys(), {"fine", "broken", "spent"})
+        ticks = self.scheduled({"fine": "Say it.", "quiet": "Hush.", "broken": "Break."})
+        outcomes = {"fine": "succeeded", "quiet": "succeeded", "broken": "failed"}
+        self.assertEqual((self.outcomes(), ticks.keys()), (outcomes, {"fine", "broken"}))
         self.assertIn("The mock refuses.", ticks["broken"]["context"])
         ref = f"{self.host.ref_kind}:{self.model.wait_for('Say it.').thread}"
         report = ticks["fine"]["run"]

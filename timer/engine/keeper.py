@@ -73,7 +73,7 @@ class Keeper:
                 assert self._lock
                 self._forget_documents()
                 ending = work.do(self._runner, self._lock.fileno(), self._goes_on)
-                if not self._record(ending):
+                if not self._record(work, ending):
                     break
                 work.log.make_room(self._running)
         finally:
@@ -156,12 +156,14 @@ class Keeper:
             store.patience = patience
             self._forget_documents()
 
-    def _record(self, ending: Ending) -> bool:
+    def _record(self, work: Work, ending: Ending) -> bool:
         def change(tx: StoreWorld) -> None:
             self._running = [r["execution"]["run_id"] for r in actions.executing(tx.state)]
             record = attempts.find(tx, self._run_id)
             if record and "started_at" in record["execution"]:
                 attempts.finish(tx, record, ending)
+                if "is_limited" in record.get("execution", ()):
+                    work.restore_approval(tx)
             if attempts.find(tx, self._run_id) is None:
                 self._wait_seconds = None
                 tx.dismiss_keepers()
