@@ -8,7 +8,6 @@ import os
 from timer.core.errors import TimerError
 from timer.core.followups import host_turns
 from timer.hosts.host import Host, HostDaemon
-from timer.store.paths import expand
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
