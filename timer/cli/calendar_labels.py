@@ -150,6 +150,17 @@ def check(reading: TimedLine) -> None:
         raise invalid(f"{quoted(' '.join(time))} has no time of day", _add(whole))
 
 
+def is_plain(reading: TimedLine) -> bool:
+    """Whether the label has nothing that could be more of the time."""
+    try:
+        if durations.leading_words(reading.time) == len(reading.time):
+            labels.check_duration(reading)
+    except TimerError:
+        return False
+    is_sure = reading.command == "start" or reading.has_quoted_label
+    return is_sure or not any(_doubt(reading, index) for index in range(len(reading.label)))
+
+
 def _add(whole: TimedLine) -> str:
     if re.search(_DAY_PART + "|tonite", " ".join(whole.time), FLAGS):
         whole.time[-1] = "6pm"
@@ -282,9 +293,8 @@ def _as_time(reading: TimedLine, index: int) -> str | None:
     """The line that makes the label's words at `index` part of the time, if there is one."""
     for meant in _other_readings(reading, index):
         if _is_valid(meant):
-            is_clear = not any(_doubt(meant, at) for at in range(len(meant.label)))
             count = leading_words(meant.command, meant.time + meant.label)
-            return meant.line(with_flag=not is_clear or count != len(meant.time))
+            return meant.line(with_flag=not is_plain(meant) or count != len(meant.time))
     return None
 
 

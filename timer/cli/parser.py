@@ -23,6 +23,8 @@ _FLAGS_OF_0_8 = (
     " --max-hook-failures --max-unacked --message --mine --namespace --new-label --once --owner"
     " --payload --payload-file --poll-interval --ref --until --wake-dir"
 )
+# These take a label, which the rest of a flag's unquoted time must not become.
+_WITH_TIME_FLAGS = ("every", "cron", "run", "when")
 _GUARD = "\0"  # No word of a command line can hold it.
 # We read argparse's messages, so they must stay English. Looking for others also takes 2 ms.
 vars(argparse)["_"] = str
@@ -56,16 +58,21 @@ def parse(operation: Operation, argv: list[str]) -> dict[str, Any]:
     args = (*operation.args, *own_flags(operation))
     options = [arg for arg in args if arg.form in (OPTION, REPEATED)]
     head = before_dashes(argv)
+    trailing = argv[len(head) + 1 :]
     given: dict[str, Any] = {}
     words = head
     if any(word.startswith("--") for word in head):
         given, words = _parse_options(options, head)
+        if words and operation.name in _WITH_TIME_FLAGS:
+            from timer.cli import phrases
+
+            head = phrases.with_whole_times(head)
+            given, words = _parse_options(options, head)
     for word in words:
         if word.startswith("-") and word[1:2] not in "0123456789." and " " not in word:
             hint = did_you_mean(word.partition("=")[0], [arg.spelling for arg in options])
             hint = hint or f"see `timer {operation.name} --help`"
             raise invalid(f"unrecognized arguments: {word}", hint)
-    trailing = argv[len(head) + 1 :]
     if len(words) > 1:
         from timer.cli import phrases
 

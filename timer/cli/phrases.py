@@ -29,6 +29,13 @@ _TIMED = {
     "every": ("interval", "name"),
     "cron": ("expression", "name"),
 }
+_QUOTE_IT = "quote a value that has spaces, and put a label before the flags"
+# Besides a duration, each takes the times of these commands.
+_TIME_FLAGS: dict[str, tuple[str, ...]] = {
+    **dict.fromkeys(("--in", "--timeout"), ()),
+    **dict.fromkeys(("--at", "--from", "--until"), ("at",)),
+    "--every": ("every",),
+}
 # A label may follow these and their values. After any other, a word may be the rest of the value.
 _SHORT_VALUES = ("--from", "--until", "--times", "--tz", "--missed", "--max-unacked")
 
@@ -115,51 +122,66 @@ def read(
 ) -> Values:
     """`words` are what is left of `argv` without the flags, whose values are `given`."""
     tags = given.get("capability") if operation.name == "task worker" else None
-    if tags and _has_run(argv, ["--capability", tags[-1], *words[1:]]):
+    if tags and _place_of(["--capability", tags[-1], *words[1:]], argv) is not None:
         return {"worker": words[0], "capability": [*tags, *words[1:]]}
     if operation.name in _TIMED:
         return _around_flags(operation, words, given, argv)
     # Anywhere else, spare words after a flag may be the rest of its unquoted value.
     places = sum(arg.form == POSITIONAL for arg in operation.args)
     rule = _RULES.get(operation.name)
-    return rule(words, given) if rule and (len(words) <= places or _has_run(argv, words)) else None
+    is_clear = len(words) <= places or _place_of(words, argv) is not None
+    return rule(words, given) if rule and is_clear else None
 
 
 def _around_flags(
     operation: Operation, words: list[str], given: Mapping[str, Any], argv: list[str]
 ) -> Values:
-    """The time and the label, side by side or as in `every 2 weeks --from mon 7am bins`."""
+    """The time and the label, side by side or as in `every 2 weeks --from mon bins`."""
     command = operation.name
-    for start in range(len(argv)):
-        if argv[start : start + len(words)] == words:
-            return _timed(command, words, given, argv[:start] + argv[start + len(words) :])
+    if (start := _place_of(words, argv)) is not None:
+        return _timed(command, words, given, argv[:start] + argv[start + len(words) :])
     cut = next(index for index, word in enumerate(words) if argv[index] != word)
-    time, rest = words[:cut], words[cut:]
-    start = next((at for at in range(len(argv), cut, -1) if argv[at:][: len(rest)] == rest), 0)
-    flags = argv[cut:start] + argv[start + len(rest) :]
-    valued = {arg.spelling for arg in operation.args if arg.type is not FLAG}
-    flag = argv[start - 2] if start > 1 and argv[start - 2] in valued else None
-    is_clear = flag is None or flag in _SHORT_VALUES or " " in argv[start - 1]
-    if not (time and start and (is_clear or (command == "at" and len(words) == 2))):
-        if len(words) > 2 or command in ("start", "at"):
-            return None
-        hint = "quote a value that has spaces, and put a label before the flags"
-        raise invalid(f"unrecognized arguments: {quoted(words[-1])}", hint)
-    if command == "start":
-        return None
-    bound = {}
-    if flag in ("--from", "--until") and (count := _rest_of_value(argv[start - 1], rest)):
-        bound[flag[2:]], rest = " ".join([argv[start - 1], *rest[:count]]), rest[count:]
-    return {**(_timed(command, time + rest, given, flags) or {}), **bound}
+    label, others = words[cut:], argv[cut:]
+    start = _place_of(label, others)
+    if cut and start and command != "start":
+        valued = {arg.spelling for arg in operation.args if arg.type is not FLAG}
+        flag, value = ["", *others][start - 1 : start + 1]
+        is_clear = flag not in valued or flag in _SHORT_VALUES or " " in value
+        if is_clear or (command == "at" and len(words) == 2):
+            return _timed(command, words, given, others[:start] + others[start + len(label) :])
+    if command in ("every", "cron"):
+        raise invalid(f"unrecognized arguments: {quoted(' '.join(words[cut or 1 :]))}", _QUOTE_IT)
+    return None
 
 
-def _rest_of_value(value: str, words: list[str]) -> int:
-    """How many of the words go on with the value: `--until 30 minutes`, `--from mon 7am`."""
+def with_whole_times(argv: list[str]) -> list[str]:
+    """Join what is one flag's time: `--until 30 minutes`, `--every weekday at 9am`."""
+    joined: list[str] = []
+    while argv:
+        flag, *argv = argv
+        count = next((at for at, word in enumerate(argv) if word.startswith("--")), len(argv))
+        joined.append(flag)
+        if flag in _TIME_FLAGS and count > 1 and " " not in argv[0]:
+            count = _time_words(flag, argv[:count])
+            joined.append(" ".join(argv[:count]))
+            argv = argv[count:]
+    return joined
+
+
+def _time_words(flag: str, words: list[str]) -> int:
+    """How many of the words after a flag are its value. The others must be plainly a label."""
     from timer.cli import calendar_labels
 
-    whole = [value, *words]
-    return max(leading_words(whole), calendar_labels.leading_words("at", whole), 1) - 1
+    counts = {
+        command: calendar_labels.leading_words(command, words) for command in _TIME_FLAGS[flag]
+    }
+    command, count = max({"start": leading_words(words), **counts}.items(), key=lambda c: c[1])
+    line = labels.TimedLine(command, words[:count], words[count:], [])
+    if count and line.label and not calendar_labels.is_plain(line):
+        problem = f"{quoted(' '.join(line.label))} could belong to {flag} or to the label"
+        raise invalid(problem, _QUOTE_IT)
+    return count or 1
 
 
-def _has_run(argv: list[str], run: list[str]) -> bool:
-    return any(argv[start : start + len(run)] == run for start in range(len(argv)))
+def _place_of(run: list[str], argv: list[str]) -> int | None:
+    return next((at for at in range(len(argv)) if argv[at : at + len(run)] == run), None)

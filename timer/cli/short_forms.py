@@ -28,13 +28,13 @@ _SYNONYMS = {
     "version": "--version",
 }
 # Commands that came after people could have taken their names for labels. A label keeps its name.
-_NEWER_WORDS = (*ALIASES, "remind", "run", "logs", "import", "report")
+_NEWER_WORDS = (*ALIASES, "remind", "run", "logs", "import")
 
 
 def settled(ctx: Context, argv: list[str]) -> list[str]:
     """The line, with whatever depends on the store decided."""
     words = _leading_words(argv)
-    if not words or words[0] not in _NEWER_WORDS or not meaning(words[0]):
+    if not words or words[0] not in _NEWER_WORDS or "--" in argv:
         return argv
     if words[1:] and words[0] not in ("stop", "snooze"):
         return argv

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import os
 import shlex
-from itertools import count
 from typing import TYPE_CHECKING
 
 from timer.commands import approval, common, keeping, lookup, schedules
 from timer.commands.operation import POSITIONAL, TRAILING, Arg, Operation
+from timer.commands.timers import make_label_unique
 from timer.core import timers, value_types
 from timer.core.actions import attempts, options
 from timer.core.actions.labels import label_for
@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from timer.store.world import StoreWorld
 
 _FOR_SCHEDULES = (
-    *("until", "times", "max_unacked", "missed", "late_limit"),
+    *("from", "until", "times", "max_unacked", "missed", "late_limit"),
     *("gate", "gate_timeout", "critical", "at_most_once"),
 )
 
@@ -116,9 +116,7 @@ def _start_once(
     ctx: Context, tx: StoreWorld, args: Args, address: Address, action: Action
 ) -> tuple[Scheduled, Json]:
     if not (args.name or args.label or args.key):
-        usual = address["label"]
-        labels = (usual if number == 1 else f"{usual}-{number}" for number in count(1))
-        address["label"] = next(x for x in labels if not _holder(tx, address["namespace"], x))
+        make_label_unique(tx, address)
     timer, happened = timers.start(
         tx,
         address,
@@ -139,7 +137,7 @@ def _start_repeating(
     ctx: Context, tx: StoreWorld, args: Args, address: Address, action: Action
 ) -> tuple[Scheduled, Json]:
     address["key"] = args.key or address["label"]
-    timing = {"action": action, "every": args.every, "cron": args.cron}
+    timing = {"action": action, "every": None, "cron": args.cron, **(args.every or {})}
     return schedules.start(ctx, tx, args, address, schedules.spec_from(ctx, tx, args, timing))
 
 
@@ -152,7 +150,7 @@ def _start_repeating(
         common.KEY,
         Arg("in", value_types.DURATION, "Run it once, after this long."),
         Arg("at", value_types.NAME, "Run it once, at this time."),
-        Arg("every", value_types.DURATION, "Run it at this interval."),
+        Arg("every", schedules.RECURRENCE, "Run it this often: 15m, or 'weekday at 9am'."),
         Arg("cron", value_types.TEXT, "Run it by five cron fields, or @daily, or @reboot."),
         schedules.TZ,
         Arg("agent", options.AGENT, "Start a fresh conversation, with --message as its prompt."),

@@ -44,6 +44,7 @@ def _not_firing(tx: StoreWorld, live: Schedule) -> Json | None:
     ],
     example="timer runs --key nightly",
     events=("listed", "stats"),
+    errors=("not_found", "ambiguous"),
     reads_only=True,
     reads_log=True,
 )

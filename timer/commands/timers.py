@@ -55,10 +55,14 @@ def start(ctx: Context, args: Args) -> Reply:
 
 def make_label_unique(tx: StoreWorld, address: Address) -> None:
     """A label that nobody chose must not stand in the way: the second `10m timer` is `-2`."""
-    label, number = address["label"], 1
-    while tx.names.find("label", address["namespace"], address["label"]):
+    usual, namespace, number = address["label"], address["namespace"], 1
+    while (
+        tx.names.find("label", namespace, address["label"])
+        or tx.names.find("key", namespace, address["label"])
+        or timers.schedule_with_key(tx, namespace, address["label"])
+    ):
         number += 1
-        address["label"] = f"{label[:250]}-{number}"
+        address["label"] = f"{usual[:250]}-{number}"
 
 
 @Operation(

@@ -62,15 +62,18 @@ def _with_its_end(found: Json | list[Json], args: Args, clock: Clock) -> list[st
     first, *rest = _status(found, args)
     if isinstance(found, list) or found["status"] != "active":
         return [first, *rest]
-    if found["kind"] == "series" or found["remaining_seconds"] >= _FAR_OFF_SECONDS:
-        from timer.cli.moments import said
-
-        if found["kind"] == "series":
-            first = first.removesuffix(f", next at {found['next_at']}")
-            first += f", next {said(clock, found['next_at'])}"
-        else:
-            first += f", until {said(clock, found['due_at'])}"
+    from_now = found.get("remaining_seconds", 0)
+    if "current_run" not in found and from_now >= _FAR_OFF_SECONDS:
+        first += f", until {_said(clock, found['due_at'])}"
+    elif found["kind"] == "series":
+        first = first.replace(f"at {found['next_at']}", _said(clock, found["next_at"]))
     return [first, *rest]
+
+
+def _said(clock: Clock, iso: str) -> str:
+    from timer.cli import moments  # A plain `timer 10m rice` has no use for the calendar.
+
+    return moments.said(clock, iso)
 
 
 ON_TERMINAL: dict[str, TerminalRenderer] = dict.fromkeys(("start", "status"), _with_its_end)
