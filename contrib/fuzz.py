@@ -20,7 +20,7 @@ with atheris.instrument_imports(include=["timer"]):
 
     from support.machine import FakeClock, Machine
     from timer import commands
-    from timer.core import clock_times, cron, cron_words, durations, inputs, value_types
+    from timer.core import clock_times, cron, cron_words, durations, inputs, recurrence, value_types
     from timer.core.errors import TimerError
     from timer.core.followups import extraction
     from timer.core.pool import plans
@@ -83,6 +83,9 @@ ANSWER = '{"candidates":[{"itemId":"t1","text":"x","dueInSecondsEarliest":900,"c
 # Each parser, with an input to start from.
 TARGETS = [
     (durations.parse, "1h 30 minutes"),
+    (durations.parse, "two and a half hours"),
+    (recurrence.timing, "30m on mon-fri from 9am to 5pm"),
+    (recurrence.timing, "month on the 1st and 15th at 9:30pm"),
     (lambda text: durations.leading_words(text.split(" ")), "in 2 hours and 5m tea"),
     (lambda text: clock_times.resolve(text, CLOCK.wall, CLOCK.zone, None), "Aug 3, 7am (UTC)"),
     (read_cron, "CRON_TZ=UTC */5 1-3 L jan fri#2"),

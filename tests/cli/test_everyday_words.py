@@ -79,7 +79,9 @@ class PipedToAt(ProcessCase):
     def test_it_gets_the_run_line_and_the_input_is_left_for_the_next_reader(self):
         for text, is_command in (("./backup.sh --full", True), ("17:30", False)):
             script = f"echo {text} | {{ {shlex.join(self._argv('at 4am'))} >/dev/null; cat; }}"
-            done = subprocess.run(script, shell=True, env=self.env, cwd=self.home, capture_output=True, text=True)
+            done = subprocess.run(
+                script, shell=True, env=self.env, cwd=self.home, capture_output=True, text=True
+            )
             self.assertEqual(
                 (done.stdout, "`timer run --at 4am" in done.stderr), (f"{text}\n", is_command)
             )

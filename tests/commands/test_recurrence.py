@@ -23,7 +23,7 @@ class Bounds(Case):
             "every 5m x --from 'mon 9am' --until tomorrow": "before its first tick",
             "every 5m --until 10 mintues": "could belong to --until",
             "every 5m --times 2 --message Check it": "quote a value",
-            "every 5m one --label two": "one",
+            "every 5m tea --label two": "tea",
             "every day 9am UTC x --tz Asia/Tokyo": "--tz is Asia/Tokyo",
             "cron 0 9 1 1 1 x": "put it in quotes",
             "run --from mon -- true": "add --every or --cron",

@@ -500,6 +500,9 @@ every weekday 9am EST | ?
 every weekday 9am Europe/Berlin standup | 0 9 * * 1-5 | standup
 every monday 9am weekly review | 0 9 * * 1 | weekly review
 every day 7am morning run | 0 7 * * * | morning run
+every 45m one stretch | every 2700 | one stretch
+every 45m other hand | every 2700 | other hand
+every 2h midnight feed | every 7200? | midnight feed
 every hour 5 pushups | every 3600 | 5 pushups
 every 1h daily numbers | every 3600 | daily numbers
 every friday 5pm 'friday drinks' | 0 17 * * 5 | friday drinks

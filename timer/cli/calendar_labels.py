@@ -108,11 +108,14 @@ def _ends_loosely(phrase: Phrase) -> bool:
     """Whether its last piece could begin the label: `9am 2nd interview`, `7am morning run`."""
     kinds = list(phrase)
     last, before = phrase[kinds[-1]], "".join(kinds[-2:-1])
-    is_led = last.string[: last.start()].lower().endswith(("on ", "on the "))
+    is_led = last.string[: last.start()].lower().endswith(("at ", "on ", "on the "))
     if kinds[-1] in ("part", "part of the day"):
         return last["lead"] is None and before in ("time", "times", "period")
-    if kinds[-1] == "period":
+    if kinds[-1] in ("period", "other"):
         return bool(before)
+    if kinds[-1] in ("times", "dates") and before == "period" and last[0].isalpha():
+        is_days = re.search("da[yi]|week|month", phrase["period"][0], FLAGS)
+        return not (is_led or is_days)  # `45m midnight snack`, `hour first aid`
     if kinds[-1] == "numeric date":
         return not (is_led or last["year"])
     return kinds[-1] == "day of the month" and not (is_led or last["which"] or before == "weekday")
@@ -247,7 +250,10 @@ def _next_to(reading: TimedLine) -> tuple[str, ...]:
     if reading.command == "at":
         return (*patterns, _ADVERB + r"\b")
     # A number is an hour in `every day 9 standup`, and none in `every hour 5 pushups`.
-    return patterns if has_hour("every", reading.time) else (r"(?:at )?\d\d?\b(?! \w+s\b)",)
+    if has_hour("every", reading.time):
+        return patterns
+    is_checked = labels.is_amount(reading.time) and not labels.may_be_on_the_calendar(reading)
+    return (r"at \d",) if is_checked else (r"(?:at )?\d\d?\b(?! \w+s\b)",)
 
 
 def _missing_pieces(reading: TimedLine, index: int) -> set[str]:

@@ -46,7 +46,7 @@ _MINUTES_PAST = {"hour": 0, "quarter": 15, "half": 30}
 _AND = r"(?:,? and | ?[,&/+] ?)"
 _TO = r"(?: to | through | thru | until | till | ?- ?)"
 _OF_MONTH = r"(?P<monthly> (?:of|in) (?:the |each |every )?month)?"
-_WEEKDAY = rf"(?:{'|'.join(WEEKDAY_NUMBERS)})s?\b"
+_WEEKDAY = rf"(?:{'|'.join(WEEKDAY_NUMBERS)})(?:(?<=day)s)?\b"
 _DAYS = rf"(?:{_WEEKDAY}(?:{_TO}{_WEEKDAY})?|(?:{'|'.join(_DAY_SETS)})s?\b)"
 _NTH = "(?:1st|2nd|3rd|4th|5th|last|first|second|third|fourth|fifth)"
 _DATE = rf"(?:\d\d?(?:st|nd|rd|th)|first|{'|'.join(_LAST_DAYS)})"
