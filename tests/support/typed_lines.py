@@ -254,6 +254,7 @@ at tomorrow evening 7:30 | 12-26 19:30
 at 7:30 tomorrow evening dinner | 12-26 19:30 | dinner
 at monday afternoon at 3 | 12-28 15:00
 at tomorrow morning | ?
+at tonight film | ?
 at tomorrow call bank | ?
 at 9am day after tomorrow | 12-27 09:00
 at the day after tomorrow at 9am | 12-27 09:00

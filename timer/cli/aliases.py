@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from timer.cli import output
+from timer.cli import labels, output
 from timer.commands import lookup
 from timer.commands.operation import Args
 from timer.core.durations import leading_words
@@ -56,12 +56,10 @@ def _only_scope(flags: list[str]) -> bool:
 
 def _has_duration(words: list[str]) -> bool:
     """At either end, and with a unit: `batch 2` and `10m timer` are labels."""
-    from timer.cli.labels import is_amount
-
-    if words[-1:] and words[-1].startswith("timer") and leading_words(words) == len(words) - 1:
+    if not words or (leading_words(words) == len(words) - 1 and words[-1].startswith("timer")):
         return False
-    ends = (part for cut in range(len(words)) for part in (words[cut:], words[: cut + 1]))
-    return any(map(is_amount, ends)) or (len(words) == 1 and bool(leading_words(words)))
+    ends = (words[: leading_words(words)], words[labels.trailing_duration(words) :])
+    return any(map(labels.is_amount, ends)) or leading_words(words) == len(words)
 
 
 def _just_rang(tx: StoreWorld, namespace: str, taken: set[str]) -> str | None:

@@ -11,7 +11,9 @@ from timer.cli import labels
 from timer.cli.labels import TimedLine, plain
 from timer.core import clock_phrases, clock_times, durations, number_words, recurrence
 from timer.core.clock_phrases import FLAGS, LENGTH, UNIT
+from timer.core.durations import MAX_WORDS
 from timer.core.errors import TimerError, invalid
+from timer.core.inputs import check_name
 from timer.core.wall_clock import MONTHS, WEEKDAYS
 from timer.core.wording import quoted
 
@@ -22,7 +24,6 @@ if TYPE_CHECKING:
     from timer.cli.labels import Words
     from timer.core.clock_phrases import Phrase
 
-_MAX_TIME_WORDS = 16
 _DAY_NAMES = tuple(name.lower() for name in (*WEEKDAYS, "tomorrow", "tonight", "weekdays"))
 _LONG_MONTHS = tuple(name.lower() for name in MONTHS if len(name) > 5)
 # Words before "time" that name no place.
@@ -31,6 +32,7 @@ _ADVERB = rf"(?:{'|'.join(recurrence.ADVERBS)})"
 _MONTH = f"(?:{'|'.join(MONTHS)})"
 _HOLIDAY = "(?:christmas|xmas|boxing day|new year.?s?|easter|halloween|thanksgiving)"
 _DAY_PART = "(?:afternoon|evening|night)"
+_EVERY = rf"(?:every|each) (?:other |\d+ ?)?(?:{UNIT}|morning|{_DAY_PART}|week\w+|\w+day\b|\d)"
 # Ordinary words that only look like a day, an ordinal or a zone.
 _NO_TIME = (
     r"sun (?:cream|screen|block|lotion|salutations?|hat|bath\w*)|sat (?:nav|prep|exam|test)",
@@ -52,7 +54,7 @@ _NEXT_TO_IT = (
 _ANYWHERE = (
     r"(?:next|this|last|following) (?:week|weekend|month|year)\b(?!.s)",
     r"(?:on |except |not )?(?:week(?:day|end)s|(?:mon|tues|wednes|thurs|fri|satur|sun)days)\b",
-    rf"(?:every|each) (?:other |\d+ ?)?(?:{UNIT}|morning|{_DAY_PART}|week\w+|\w+day\b|\d)",
+    _EVERY,
     rf"{_ADVERB}$|(?:once|twice|\d+ times)(?: (?:a|per) {UNIT}|$)|{LENGTH} (?:later|before|after)$",
     r"(?:end|last day|start) of (?:the )?(?:week|month|year)$|(?:work|office|business) hours",
 )
@@ -62,8 +64,10 @@ _LIMITS = {
     **dict.fromkeys(("from", "starting"), "--from"),
 }
 # Words that would be left hanging if the time after them were taken away.
-_LEADING = {*labels.LINKS, *labels.PREPOSITIONS, *number_words.ORDINALS, "last", "for", "of"}
-_LEADING |= {"every", "each", "week"}
+_LEADING = {
+    *(*labels.LINKS, *labels.PREPOSITIONS, *number_words.ORDINALS),
+    *("last", "for", "of", "every", "each", "week"),
+}
 
 
 def clock_pieces(words: Words) -> Phrase:
@@ -77,14 +81,14 @@ def _pieces(command: str, words: Words) -> Phrase:
 
 
 def _matches(patterns: tuple[str, ...], words: Words) -> re.Match[str] | None:
-    text = number_words.dates(" ".join(map(plain, words[:_MAX_TIME_WORDS])))
+    text = number_words.dates(" ".join(map(plain, words[:MAX_WORDS])))
     return re.compile("|".join(patterns), FLAGS).match(number_words.cardinals(text))
 
 
 def leading_words(command: str, words: Words) -> int:
     """How many of the first words are a clock time (`at`) or a recurrence (`every`)."""
     found = 0
-    for count in range(1, min(len(words), _MAX_TIME_WORDS) + 1):
+    for count in range(1, min(len(words), MAX_WORDS) + 1):
         if found and _matches(_NO_TIME, words[count - 1 :]) and _is_whole(command, words[:found]):
             break
         if " " in words[count - 1] and count == len(words) and _is_whole(command, words[:found]):
@@ -138,6 +142,8 @@ def split(command: str, words: Words, flags: Words) -> TimedLine:
 
 def check(reading: TimedLine) -> None:
     """Refuse a label that may hold more of the time, and a day that lacks its hour."""
+    if reading.label:
+        check_name("the label", " ".join(reading.label))  # This bounds the work below.
     time, is_recurring = reading.time, reading.command == "every"
     if is_recurring and durations.leading_words(time) == len(time):
         labels.check_duration(reading)
@@ -148,9 +154,10 @@ def check(reading: TimedLine) -> None:
                 if line and not _is_valid(reading):  # As a label it would leave no time.
                     raise invalid(f"{quoted(words)} comes after the label", f"type {line}")
                 raise reading.unclear(words, line)
-    whole = TimedLine(reading.command, [*time, "9am"], reading.label, reading.flags)
+    hour = "6pm" if re.search(_DAY_PART + "|tonite", " ".join(time), FLAGS) else "9am"
+    whole = TimedLine(reading.command, [*time, hour], reading.label, reading.flags)
     if not _is_valid(reading) and _is_valid(whole):
-        raise invalid(f"{quoted(' '.join(time))} has no time of day", _add(whole))
+        raise invalid(f"{quoted(' '.join(time))} has no time of day", f"add one: {whole.line()}")
 
 
 def is_plain(reading: TimedLine) -> bool:
@@ -164,19 +171,13 @@ def is_plain(reading: TimedLine) -> bool:
     return is_sure or not any(_doubt(reading, index) for index in range(len(reading.label)))
 
 
-def _add(whole: TimedLine) -> str:
-    if re.search(_DAY_PART + "|tonite", " ".join(whole.time), FLAGS):
-        whole.time[-1] = "6pm"
-    return f"add one, as in {whole.line()}"
-
-
 def check_countdown(reading: TimedLine, has_no_unit: bool) -> None:
     """The same for a duration, to which much less of a calendar could belong."""
     first = plain(reading.label[0])
     is_long = durations.parse(" ".join(reading.time)) >= 86400
     for index in range(len(reading.label)):
         words = reading.label[index:]
-        is_repeat = _matches((_ANYWHERE[2], rf"{_ADVERB}$|repeat(?:ing)?$"), words)
+        is_repeat = _matches((_EVERY, rf"{_ADVERB}$|repeat(?:ing)?$"), words)
         if is_repeat or (is_long and _piece_at(reading, index) & {"time", "part of the day"}):
             raise reading.unclear(" ".join(words[:3]), _as_time(reading, index))
     is_led = first in labels.PREPOSITIONS

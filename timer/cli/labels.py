@@ -75,7 +75,7 @@ def plain(word: str) -> str:
 
 def trailing_duration(words: list[str]) -> int:
     """Where the duration begins in `pasta 10 min`, or 0."""
-    cuts = range(max(1, len(words) - 16), len(words))
+    cuts = range(max(1, len(words) - durations.MAX_WORDS), len(words))
     return next(
         (cut for cut in cuts if durations.leading_words(words[cut:]) == len(words) - cut), 0
     )

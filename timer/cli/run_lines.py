@@ -36,27 +36,29 @@ def parse(
     if trailing and _looks_like_command(env, trailing):
         given = parser.parse(operation, head)
         if given.get(_TIMES[operation.name][0]):
-            run = _line(operation.name, given, trailing)
-            if operation.name != "at" or trailing[1:] or given.get("name") or given.get("label"):
-                problem = f"{operation.name} only rings, and would not run {quoted(trailing[0])}"
-                raise invalid(problem, f"to run it, type {run}; a label goes in --label")
-            return {**given, "name": trailing[0]}, _note(f"{quoted(trailing[0])} is a label", run)
+            is_labelled = given.get("name") or given.get("label")
+            if operation.name == "at" and len(trailing) == 1 and not is_labelled:
+                note = _note(f"{quoted(trailing[0])} is a label", "at", given, trailing)
+                return {**given, "name": trailing[0]}, note
+            problem = f"{operation.name} only rings, and would not run {quoted(trailing[0])}"
+            line = _line(operation.name, given, trailing)
+            raise invalid(problem, f"to run it, type {line}; a label goes in --label")
     given = parser.parse(operation, argv)
-    label = given.get("name") or ""
     if not given.get(_TIMES[operation.name][0]):
         return given, None
-    if label.startswith(_PATHS):
-        run = _line(operation.name, {**given, "name": None}, [label])
-        return given, _note(f"{quoted(label)} is a label", run)
+    if (label := given.get("name") or "").startswith(_PATHS):
+        return given, _note(f"{quoted(label)} is a label", operation.name, given, [label])
     piped = pipes.peek(0) if operation.name == "at" else ""
     if piped is None or (piped.strip() and _looks_like_command(env, [piped])):
-        run = _line("at", given, ["sh", "-c", piped.strip()] if piped else ["COMMAND"])
-        return given, _note("standard input is not read", run)
+        command = ["sh", "-c", piped.strip()] if piped else ["COMMAND"]
+        return given, _note("standard input is not read", "at", given, command)
     return given, None
 
 
-def _note(fact: str, run: str) -> str:
-    return f"{fact}, and nothing will run; to run it, type {run}"
+def _note(fact: str, operation: str, given: Mapping[str, Any], command: Sequence[str]) -> str:
+    """What was typed goes ahead and takes its names, so the line must do without them."""
+    nameless = {**given, **dict.fromkeys(("key", "label", "name"))}
+    return f"{fact}, and nothing will run; to run it, type {_line(operation, nameless, command)}"
 
 
 def _looks_like_command(env: Mapping[str, str], words: Sequence[str]) -> bool:

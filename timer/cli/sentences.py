@@ -34,7 +34,7 @@ def reminder(words: Words, flags: Words) -> TimedLine:
     label = words[len(head) :]
     label = label[plain("".join(label[:1])) in _BEFORE_THE_LABEL :]
     if not _has_hour(head) and not (len(label) == 1 and " " in label[0]):
-        for cut in range(1, len(label)):
+        for cut in range(max(1, len(label) - durations.MAX_WORDS), len(label)):
             # In "book a table for friday at 5pm", the day may be the table's.
             is_attached = plain(label[cut - 1]) in ("for", "from", "by", *_BEFORE_THE_LABEL)
             whole = head + label[cut:]

@@ -24,7 +24,7 @@ UNEVEN_UNITS = ("mo", "month", "months", "y", "yr", "yrs", "year", "years")
 LEAD_INS = ("in", "for", "after", "about")
 _JOINERS = ("and", "plus", "&", "+")
 _NEXT_SMALLER = {60.0: 1.0, 3600.0: 60.0, 86400.0: 3600.0, 604800.0: 86400.0}
-_MAX_WORDS = 16
+MAX_WORDS = 16  # In a time of any kind.
 _EXAMPLES = "write it like 45s, 10m, 1h30m or 2d"
 
 
@@ -151,7 +151,7 @@ def leading_words(words: list[str]) -> int:
     """How many of the first words are meant as one duration, be it valid or not."""
     start = 1 if words[0].lower() in LEAD_INS and len(words) > 1 else 0
     end = start + 1
-    while end < min(len(words), _MAX_WORDS) and _may_go_on(words[end]):
+    while end < min(len(words), MAX_WORDS) and _may_go_on(words[end]):
         end += 1
     for count in range(end, start, -1):
         tokens = _tokens(_in_digits(" ".join(words[start:count])).lstrip("-"))
@@ -200,7 +200,7 @@ def _looks_like_duration(word: str) -> bool:
     tokens = _tokens(text.removeprefix("p").replace("t", "", 1) if text[:1] == "p" else text)
     if not tokens or not is_unit(tokens[0][1]):
         return False
-    return all(number and (not unit or is_unit(unit)) for number, unit in tokens)
+    return all(number.strip(".") and (not unit or is_unit(unit)) for number, unit in tokens)
 
 
 def show(seconds: float, unit: str | None = None, *, round_up: bool = False) -> str:

@@ -51,6 +51,7 @@ _TRANSLATIONS = (
 )
 # A message is read some time after it was written, so its time may have gone by.
 _JUST_PASSED_SECONDS = 3600
+_MOST_TRIED = 20  # The text may be a long log, with the message at its end.
 _LONGEST_LIMIT_SECONDS = 180 * 86400
 
 
@@ -73,7 +74,8 @@ def reset_at(text: str, now: float, zone: ZoneOf) -> float | None:
         return max(now, float(stamp[1]))
     if seconds := re.search(r'resets_in_seconds\\?"?: ?(\d{1,8})\b', text):
         return now + int(seconds[1])
-    for lead_in in re.finditer(_LEAD_IN, re.sub(r"[^\S\n]+", " ", text), re.IGNORECASE):
+    lead_ins = list(re.finditer(_LEAD_IN, re.sub(r"[^\S\n]+", " ", text), re.IGNORECASE))
+    for lead_in in lead_ins[-_MOST_TRIED:]:
         when = re.split(_END_OF_CLAUSE, _in_english(lead_in["rest"]))[0].strip()
         try:
             if (lead_in["word"] or "").lower() in ("in", "after"):
