@@ -1,5 +1,6 @@
 """Whether what this release prints has everything that the last one printed."""
 
+import inspect
 import re
 
 # Words for people, which may be put better.
@@ -18,16 +19,18 @@ def losses(old, new, path=()):
     """Where `new` lacks or changes something of `old`. It may have more fields and entries."""
     field = str(path[-1]) if path else ""
     if isinstance(old, dict) and isinstance(new, dict):
-        gone = [(*path, name, "is gone") for name in old.keys() - new.keys()]
+        may_go = {"required"} if field == "inputSchema" else set()
+        gone = [(*path, name, "is gone") for name in old.keys() - new.keys() - may_go]
         kept = () if field in GLOSSARIES else old.keys() & new.keys()
         return gone + [
             loss for name in kept for loss in losses(old[name], new[name], (*path, name))
         ]
     is_prose = field in PROSE and (field != "message" or "error" in path or "last_error" in path)
-    if (
-        field == "required" and "contracts" not in path
-    ):  # A caller loses nothing if less is asked of it.
+    # A caller loses nothing if less is asked of it.
+    if field == "required" and "contracts" not in path:
         is_same = set(new) <= set(old) if isinstance(old, list) else new <= old
+    elif field == "default" and old == repr(inspect.Parameter.empty):
+        is_same = True
     elif is_prose or MEASURES.search(field):
         is_same = _kind(old) == _kind(new)
     elif isinstance(old, list) and isinstance(new, list):

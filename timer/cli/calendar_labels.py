@@ -82,7 +82,8 @@ def _pieces(command: str, words: Words) -> Phrase:
 
 def _matches(patterns: tuple[str, ...], words: Words) -> re.Match[str] | None:
     text = number_words.dates(" ".join(map(plain, words[:MAX_WORDS])))
-    return re.compile("|".join(patterns), FLAGS).match(number_words.cardinals(text))
+    found = (re.match(pattern, number_words.cardinals(text), FLAGS) for pattern in patterns)
+    return next(filter(None, found), None)
 
 
 def leading_words(command: str, words: Words) -> int:
@@ -324,10 +325,11 @@ def _other_readings(reading: TimedLine, index: int) -> Iterator[TimedLine]:
 def _spelt_rightly(word: str) -> str:
     """`wednesday` for `wendesday` or `wedn`, and `february` for `febuary`."""
     text = plain(word)
-    if len(text) < 4 or clock_pieces([word]) or recurrence.pieces(word):
-        return word
     begun = (name for name in _DAY_NAMES[:8] if name.startswith(text))
-    return next(begun, None) or labels.slip_of(text, _DAY_NAMES + _LONG_MONTHS) or word
+    name = next(begun, None) or labels.slip_of(text, _DAY_NAMES + _LONG_MONTHS)
+    if not name or len(text) < 4 or clock_pieces([word]) or recurrence.pieces(word):
+        return word
+    return name
 
 
 def _with_recurrence(reading: TimedLine, moved: list[str]) -> Iterator[TimedLine]:
