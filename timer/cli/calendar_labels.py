@@ -11,7 +11,9 @@ from timer.cli import labels
 from timer.cli.labels import TimedLine, plain
 from timer.core import clock_phrases, clock_times, durations, number_words, recurrence
 from timer.core.clock_phrases import FLAGS, LENGTH, UNIT
+from timer.core.durations import MAX_WORDS
 from timer.core.errors import TimerError, invalid
+from timer.core.inputs import check_name
 from timer.core.wall_clock import MONTHS, WEEKDAYS
 from timer.core.wording import quoted
 
@@ -22,7 +24,6 @@ if TYPE_CHECKING:
     from timer.cli.labels import Words
     from timer.core.clock_phrases import Phrase
 
-_MAX_TIME_WORDS = 16
 _DAY_NAMES = tuple(name.lower() for name in (*WEEKDAYS, "tomorrow", "tonight", "weekdays"))
 _LONG_MONTHS = tuple(name.lower() for name in MONTHS if len(name) > 5)
 # Words before "time" that name no place.
@@ -31,6 +32,7 @@ _ADVERB = rf"(?:{'|'.join(recurrence.ADVERBS)})"
 _MONTH = f"(?:{'|'.join(MONTHS)})"
 _HOLIDAY = "(?:christmas|xmas|boxing day|new year.?s?|easter|halloween|thanksgiving)"
 _DAY_PART = "(?:afternoon|evening|night)"
+_EVERY = rf"(?:every|each) (?:other |\d+ ?)?(?:{UNIT}|morning|{_DAY_PART}|week\w+|\w+day\b|\d)"
 # Ordinary words that only look like a day, an ordinal or a zone.
 _NO_TIME = (
     r"sun (?:cream|screen|block|lotion|salutations?|hat|bath\w*)|sat (?:nav|prep|exam|test)",
@@ -52,7 +54,7 @@ _NEXT_TO_IT = (
 _ANYWHERE = (
     r"(?:next|this|last|following) (?:week|weekend|month|year)\b(?!.s)",
     r"(?:on |except |not )?(?:week(?:day|end)s|(?:mon|tues|wednes|thurs|fri|satur|sun)days)\b",
-    rf"(?:every|each) (?:other |\d+ ?)?(?:{UNIT}|morning|{_DAY_PART}|week\w+|\w+day\b|\d)",
+    _EVERY,
     rf"{_ADVERB}$|(?:once|twice|\d+ times)(?: (?:a|per) {UNIT}|$)|{LENGTH} (?:later|before|after)$",
     r"(?:end|last day|start) of (?:the )?(?:week|month|year)$|(?:work|office|business) hours",
 )
@@ -62,8 +64,10 @@ _LIMITS = {
     **dict.fromkeys(("from", "starting"), "--from"),
 }
 # Words that would be left hanging if the time after them were taken away.
-_LEADING = {*labels.LINKS, *labels.PREPOSITIONS, *number_words.ORDINALS, "last", "for", "of"}
-_LEADING |= {"every", "each", "week"}
+_LEADING = {
+    *(*labels.LINKS, *labels.PREPOSITIONS, *number_words.ORDINALS),
+    *("last", "for", "of", "every", "each", "week"),
+}
 
 
 def clock_pieces(words: Words) -> Phrase:
@@ -77,14 +81,15 @@ def _pieces(command: str, words: Words) -> Phrase:
 
 
 def _matches(patterns: tuple[str, ...], words: Words) -> re.Match[str] | None:
-    text = number_words.dates(" ".join(map(plain, words[:_MAX_TIME_WORDS])))
-    return re.compile("|".join(patterns), FLAGS).match(number_words.cardinals(text))
+    text = number_words.dates(" ".join(map(plain, words[:MAX_WORDS])))
+    found = (re.match(pattern, number_words.cardinals(text), FLAGS) for pattern in patterns)
+    return next(filter(None, found), None)
 
 
 def leading_words(command: str, words: Words) -> int:
     """How many of the first words are a clock time (`at`) or a recurrence (`every`)."""
     found = 0
-    for count in range(1, min(len(words), _MAX_TIME_WORDS) + 1):
+    for count in range(1, min(len(words), MAX_WORDS) + 1):
         if found and _matches(_NO_TIME, words[count - 1 :]) and _is_whole(command, words[:found]):
             break
         if " " in words[count - 1] and count == len(words) and _is_whole(command, words[:found]):
@@ -108,11 +113,14 @@ def _ends_loosely(phrase: Phrase) -> bool:
     """Whether its last piece could begin the label: `9am 2nd interview`, `7am morning run`."""
     kinds = list(phrase)
     last, before = phrase[kinds[-1]], "".join(kinds[-2:-1])
-    is_led = last.string[: last.start()].lower().endswith(("on ", "on the "))
+    is_led = last.string[: last.start()].lower().endswith(("at ", "on ", "on the "))
     if kinds[-1] in ("part", "part of the day"):
         return last["lead"] is None and before in ("time", "times", "period")
-    if kinds[-1] == "period":
+    if kinds[-1] in ("period", "other"):
         return bool(before)
+    if kinds[-1] in ("times", "dates") and before == "period" and last[0].isalpha():
+        is_days = re.search("da[yi]|week|month", phrase["period"][0], FLAGS)
+        return not (is_led or is_days)  # `45m midnight snack`, `hour first aid`
     if kinds[-1] == "numeric date":
         return not (is_led or last["year"])
     return kinds[-1] == "day of the month" and not (is_led or last["which"] or before == "weekday")
@@ -135,6 +143,8 @@ def split(command: str, words: Words, flags: Words) -> TimedLine:
 
 def check(reading: TimedLine) -> None:
     """Refuse a label that may hold more of the time, and a day that lacks its hour."""
+    if reading.label:
+        check_name("the label", " ".join(reading.label))  # This bounds the work below.
     time, is_recurring = reading.time, reading.command == "every"
     if is_recurring and durations.leading_words(time) == len(time):
         labels.check_duration(reading)
@@ -145,15 +155,21 @@ def check(reading: TimedLine) -> None:
                 if line and not _is_valid(reading):  # As a label it would leave no time.
                     raise invalid(f"{quoted(words)} comes after the label", f"type {line}")
                 raise reading.unclear(words, line)
-    whole = TimedLine(reading.command, [*time, "9am"], reading.label, reading.flags)
+    hour = "6pm" if re.search(_DAY_PART + "|tonite", " ".join(time), FLAGS) else "9am"
+    whole = TimedLine(reading.command, [*time, hour], reading.label, reading.flags)
     if not _is_valid(reading) and _is_valid(whole):
-        raise invalid(f"{quoted(' '.join(time))} has no time of day", _add(whole))
+        raise invalid(f"{quoted(' '.join(time))} has no time of day", f"add one: {whole.line()}")
 
 
-def _add(whole: TimedLine) -> str:
-    if re.search(_DAY_PART + "|tonite", " ".join(whole.time), FLAGS):
-        whole.time[-1] = "6pm"
-    return f"add one, as in {whole.line()}"
+def is_plain(reading: TimedLine) -> bool:
+    """Whether the label has nothing that could be more of the time."""
+    try:
+        if durations.leading_words(reading.time) == len(reading.time):
+            labels.check_duration(reading)
+    except TimerError:
+        return False
+    is_sure = reading.command == "start" or reading.has_quoted_label
+    return is_sure or not any(_doubt(reading, index) for index in range(len(reading.label)))
 
 
 def check_countdown(reading: TimedLine, has_no_unit: bool) -> None:
@@ -162,7 +178,7 @@ def check_countdown(reading: TimedLine, has_no_unit: bool) -> None:
     is_long = durations.parse(" ".join(reading.time)) >= 86400
     for index in range(len(reading.label)):
         words = reading.label[index:]
-        is_repeat = _matches((_ANYWHERE[2], rf"{_ADVERB}$|repeat(?:ing)?$"), words)
+        is_repeat = _matches((_EVERY, rf"{_ADVERB}$|repeat(?:ing)?$"), words)
         if is_repeat or (is_long and _piece_at(reading, index) & {"time", "part of the day"}):
             raise reading.unclear(" ".join(words[:3]), _as_time(reading, index))
     is_led = first in labels.PREPOSITIONS
@@ -236,7 +252,10 @@ def _next_to(reading: TimedLine) -> tuple[str, ...]:
     if reading.command == "at":
         return (*patterns, _ADVERB + r"\b")
     # A number is an hour in `every day 9 standup`, and none in `every hour 5 pushups`.
-    return patterns if has_hour("every", reading.time) else (r"(?:at )?\d\d?\b(?! \w+s\b)",)
+    if has_hour("every", reading.time):
+        return patterns
+    is_checked = labels.is_amount(reading.time) and not labels.may_be_on_the_calendar(reading)
+    return (r"at \d",) if is_checked else (r"(?:at )?\d\d?\b(?! \w+s\b)",)
 
 
 def _missing_pieces(reading: TimedLine, index: int) -> set[str]:
@@ -282,9 +301,8 @@ def _as_time(reading: TimedLine, index: int) -> str | None:
     """The line that makes the label's words at `index` part of the time, if there is one."""
     for meant in _other_readings(reading, index):
         if _is_valid(meant):
-            is_clear = not any(_doubt(meant, at) for at in range(len(meant.label)))
             count = leading_words(meant.command, meant.time + meant.label)
-            return meant.line(with_flag=not is_clear or count != len(meant.time))
+            return meant.line(with_flag=not is_plain(meant) or count != len(meant.time))
     return None
 
 
@@ -307,10 +325,11 @@ def _other_readings(reading: TimedLine, index: int) -> Iterator[TimedLine]:
 def _spelt_rightly(word: str) -> str:
     """`wednesday` for `wendesday` or `wedn`, and `february` for `febuary`."""
     text = plain(word)
-    if len(text) < 4 or clock_pieces([word]) or recurrence.pieces(word):
-        return word
     begun = (name for name in _DAY_NAMES[:8] if name.startswith(text))
-    return next(begun, None) or labels.slip_of(text, _DAY_NAMES + _LONG_MONTHS) or word
+    name = next(begun, None) or labels.slip_of(text, _DAY_NAMES + _LONG_MONTHS)
+    if not name or len(text) < 4 or clock_pieces([word]) or recurrence.pieces(word):
+        return word
+    return name
 
 
 def _with_recurrence(reading: TimedLine, moved: list[str]) -> Iterator[TimedLine]:
