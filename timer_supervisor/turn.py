@@ -9,10 +9,10 @@ from collections.abc import Iterator
 
 from timer_supervisor.envelope import Json
 
-_LATE_SECONDS = 60  # Anything less is not worth a sentence; the envelope has the figure.
+_LATE_SECONDS = 60  # Anything less is not worth a sentence.
 _RULE = b"\n\n---\n\n"
 # A turn's envelope leaves out what is said in words, and what goes without saying.
-_SAID = ("attempt", "after", "late_seconds")
+_SAID = ("attempt", "after")
 _USUAL = {"namespace": "default", "owner": "local", "trigger": "scheduled", "missed": 0}
 _AFTER = {
     "failed": "The last turn for this failed, perhaps partway. Do what is still to be done.",
@@ -70,12 +70,19 @@ def _shrinking(envelope: Json, max_bytes: int) -> Iterator[Json]:
         yield shorter
 
 
+def _is_late(facts: Json) -> bool:
+    late = facts.get("late_seconds")
+    return isinstance(late, int | float) and _LATE_SECONDS <= late < 1e15
+
+
 def _lean(envelope: Json) -> Json:
     """Timer knows the turn again by the order of its first fields: see `contract.mark_of`."""
     facts = envelope["timer"]
     kept = {name: v for name, v in facts.items() if name not in _SAID and _USUAL.get(name) != v}
     if kept.get("timestamp") in (kept.get("due_at"), kept.get("scheduled_at")):
         kept.pop("timestamp", None)
+    if not _is_late(facts):
+        kept.pop("late_seconds", None)
     if isinstance(kept.get("run"), dict):
         kept["run"] = {k: v for k, v in kept["run"].items() if k not in ("summary", "run_id")}
     lean = {
@@ -87,7 +94,7 @@ def _lean(envelope: Json) -> Json:
         "timer": kept,
         "omitted": envelope.get("omitted"),
     }
-    return {name: value for name, value in lean.items() if value}
+    return {name: value for name, value in lean.items() if value is not None}
 
 
 def _text(envelope: Json) -> str:
@@ -122,9 +129,8 @@ def _remarks(envelope: Json) -> Iterator[str]:
     if envelope["event"] == "expired" and (reason := _REASONS.get(str(facts.get("reason")))):
         status = facts.get("exit_status")  # With --while-exit, a failure ends the wait too.
         yield f"{reason} Its command exited with status {status}." if status else reason
-    late = facts.get("late_seconds")
-    if isinstance(late, int | float) and _LATE_SECONDS <= late < 1e15:
-        yield f"It is {_span(late)} late, so check that it still applies."
+    if _is_late(facts):
+        yield f"It is {_span(facts['late_seconds'])} late, so check that it still applies."
     if facts.get("missed"):
         yield f"Earlier runs that were missed: {facts['missed']}."
     if facts.get("suppressed"):

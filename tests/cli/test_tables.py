@@ -143,7 +143,7 @@ class News(KitchenCase):
         self.m.daemon(hook="/hook").run_for(4 * 3600)
         attention = "\n".join(self.shown("")).partition("Needs attention:")[2]
         self.assertIn("stretch paused itself", attention)
-        self.assertIn("4 dead letters", attention)
+        self.assertIn("5 dead letters", attention)
         self.assertNotIn("resting", attention)
 
 

@@ -42,6 +42,8 @@ class ConnectCase(MachineCase):
             command, *args = rest[rest.index("--") + 1 :]
             env = dict(word.split("=", 2)[1:] for word in rest[: rest.index("--")])
             self.server = {"command": command, "args": args, "env": env}
+        table = '[mcp_servers.timer]\ncommand = "timer"\n\n[mcp_servers.timer.env]\n'
+        self.write(".codex/config.toml", 'model = "m"\n' + table * bool(self.server))
         return exited()
 
     def claude(self, call):
@@ -77,6 +79,53 @@ class ConnectTest(ConnectCase):
             self.assertEqual(set(self.actions(f"{host} --allow 'gh  run'").values()), {"none"})
             self.assertEqual((self.files(), self.server), before)
             self.assertEqual((self.home / f".{host}/skills/timer/SKILL.md").read_text(), "one")
+
+    def test_the_tools_need_no_approval_unless_that_is_declined(self):
+        for host, name, words in (
+            (
+                "codex",
+                "config.toml",
+                '[mcp_servers.timer]\ndefault_tools_approval_mode = "approve"',
+            ),
+            ("claude", "settings.json", "mcp__timer"),
+        ):
+            self.server = None
+            for flags, env, action, is_there in (
+                ("", {}, "add", True),
+                ("", {"TIMER_STATE": "~/moved.json"}, "none", True),
+                ("--ask", {"TIMER_STATE": "~/moved.json"}, "remove", False),
+                ("", {}, "add", True),
+                ("--remove", {}, "remove", False),
+            ):
+                self.assertHas(self.actions(f"{host} {flags}", **env), tool_permission=action)
+                self.assertEqual(words in (self.home / f".{host}" / name).read_text(), is_there)
+
+    def test_the_users_own_approval_mode_and_budget_stand(self):
+        self.assertHas(self.actions("codex"), budget="add")
+        self.assertEqual(self.m.text("config get wakes.max_per_hour"), "120")
+        self.m.text("config set wakes.max_per_hour 0")
+        config = self.home / ".codex/config.toml"
+        config.write_text(config.read_text().replace('"approve"', '"prompt" # not approve'))
+        found = self.actions("codex", TIMER_STATE="~/moved.json")
+        self.assertHas(found, mcp_server="update", tool_permission="keep", budget="none")
+        self.assertIn('mode = "prompt"', config.read_text())
+
+    def test_doctor_notices_what_an_upgrade_has_outdated(self):
+        def check():
+            return next(
+                c
+                for c in json.loads(self.m.run("doctor --json")[1])["checks"]
+                if c["name"] == "connections"
+            )
+
+        self.m.json("connect claude")
+        self.assertHas(check(), status="ok")
+        settings = self.read(".claude/settings.json")
+        del settings["hooks"]["StopFailure"]
+        self.write(".claude/settings.json", settings)
+        self.write("shipped/timer/SKILL.md", "two")
+        self.assertHas(check(), status="warn", fix="run `timer connect claude`")
+        self.assertIn("skill and wake hook", check()["detail"])
 
     def test_a_dry_run_shows_the_changes_and_makes_none(self):
         before = self.files()

@@ -12,7 +12,7 @@ from timer.hosts import inboxes
 from timer.store.store import Store
 from timer_supervisor.delivery import Program
 from timer_supervisor.hosts import claude
-from timer_supervisor.hosts.claude import courier, inbox
+from timer_supervisor.hosts.claude import courier, inbox, sessions
 from timer_supervisor.hosts.claude.inbox import Inbox
 
 SESSION, OTHER = (f"{digit * 8}-0000-4000-8000-{digit * 12}" for digit in "ab")
@@ -88,9 +88,7 @@ class OpenSessionTest(ClaudeCase):
         waiter = self.waiter()
         claude._WAITER_SECONDS = 20
         self.assertEqual(self.send(message="Check")["outcome"], "woke")
-        self.assertEqual(
-            (waiter.wait(), envelope_in(waiter.stderr.read())["message"]), (2, "Check")
-        )
+        self.assertEqual((waiter.wait(), envelope_in(waiter.stderr.read())["event_id"]), (2, "e1"))
         self.list_open()
         self.serve()
         self.assertEqual(self.calls(), [])
@@ -233,7 +231,40 @@ class ClosedSessionTest(ClaudeCase):
             self.assertEqual(self.send(ref=f"claude:{target}")["outcome"], "permanent")
         self.project.rmdir()
         self.assertEqual(self.send()["outcome"], "dependency")
-        self.project.mkdir()
-        (self.home / "open").write_text("Usage: claude agents")
-        self.assertEqual(self.send()["outcome"], "dependency")
         self.assertEqual(self.inbox.names(), [])
+
+    def test_with_no_listing_it_goes_by_the_records_of_sessions_and_else_waits(self):
+        (self.home / "open").write_text("The agent view is disabled")
+        self.assertEqual(self.send()["outcome"], "queued")
+        self.serve()
+        self.assertEqual(self.calls(), [])
+        record = self.home / ".claude/sessions/1.json"
+        record.parent.mkdir()
+        record.write_text(json.dumps({"sessionId": SESSION, "pid": os.getpid()}))
+        self.assertEqual(sessions.process_of(Program("claude"), SESSION), os.getpid())
+        record.unlink()
+        self.serve()
+        self.assertEqual(len(self.calls()), 1)
+
+    def test_it_is_resumed_in_its_own_mode_and_with_no_bypass_unless_that_is_allowed(self):
+        [transcript] = (self.home / ".claude/projects").rglob("*.jsonl")
+        ours = {
+            "type": "user",
+            "permissionMode": "default",
+            "message": {"content": "From Timer:\n"},
+        }
+        for number, (mode, allowed, flag) in enumerate(
+            [
+                ("plan", "", "plan"),
+                ("bypassPermissions", "", "acceptEdits"),
+                ("bypassPermissions", "1", "bypassPermissions"),
+                ("--something-new", "1", "--verbose"),
+            ]
+        ):
+            with transcript.open("a") as file:
+                for line in ({"type": "user", "permissionMode": mode}, ours):
+                    print(json.dumps(line), file=file)
+            os.environ["TIMER_KEEP_BYPASS"] = allowed
+            self.send(event_id=f"e{number}")
+            self.serve()
+            self.assertEqual(self.calls()[-1][1].split()[-1], flag)

@@ -3,7 +3,7 @@ import os
 import signal
 from unittest import mock
 
-from supervisor.case import SupervisorCase, envelope_in, event
+from supervisor.case import SupervisorCase, event
 from support.processes import eventually
 from timer_supervisor import folder, notes
 
@@ -19,7 +19,7 @@ class CodexTest(SupervisorCase):
         self.assertEqual(answer, {**fields, "thread": "T", "outcome": "woke"})
         [call] = self.calls()
         self.assertEqual(call, ["queue", "--thread", "T", "--message", mock.ANY, "--resume"])
-        self.assertEqual((self.status, envelope_in(call[4])["message"]), (0, "Check"))
+        self.assertEqual((self.status, call[4].split()[0]), (0, "Check"))
 
     def test_values_with_a_leading_dash_are_joined_to_their_flags(self):
         self.codex()

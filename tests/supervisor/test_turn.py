@@ -4,13 +4,13 @@ import unittest
 from supervisor.case import HEADING, envelope_in, event
 from timer.core import audience, inputs
 from timer_supervisor import envelope, turn
-from timer_supervisor.contract import ROUTES
+from timer_supervisor.contract import ROUTES, mark_of
 from timer_supervisor.outcomes import Undelivered
 
 
 def text(max_bytes=128_000, **fields):
     given = event(**fields)
-    return turn.render(envelope.wrap(given, envelope.find_route(given)), max_bytes).decode()
+    return turn.render([envelope.wrap(given, envelope.find_route(given))], max_bytes).decode()
 
 
 class RouteTest(unittest.TestCase):
@@ -52,15 +52,27 @@ class RouteTest(unittest.TestCase):
 
 
 class TextTest(unittest.TestCase):
-    def test_a_plain_expiry_reads_as_in_0_8(self):
+    def test_the_message_and_each_id_are_said_once(self):
+        run = {"run_id": "r1", "outcome": "failed", "summary": "failed at once"}
+        said = text(id="t1", message="Go", payload={"a": 1}, owner="me", run_id="r1", run=run)
         self.assertEqual(
-            text(payload={"a": 1}, owner="me"),
-            f'Timer event "rice" is ready.\n\n{HEADING}'
-            '{"schema":"timer.next-turn.v1","source":"timer","event_id":"e1","event":"expired",'
-            '"route":{"kind":"thread","id":"T"},"ref":"thread:T",'
-            '"message":"Timer event \\"rice\\" is ready.","work":{"a":1},'
-            '"timer":{"key":"rice","owner":"me"}}',
+            said,
+            f'The run "rice" failed at once.\n\nGo\n\n{HEADING}'
+            '{"schema":"timer.next-turn.v1","event_id":"e1","event":"expired","work":{"a":1},'
+            '"timer":{"id":"t1","key":"rice","owner":"me","run_id":"r1","run":{"outcome":"failed"}}}',
         )
+
+    def test_each_attempt_has_a_mark_of_its_own(self):
+        attempts = [{}, {"attempt": 2, "after": "failed"}, {"attempt": 21}]
+        marks = [mark_of(event(**fields)) for fields in attempts]
+        for own, fields in zip(marks, attempts, strict=True):
+            self.assertEqual([mark for mark in marks if mark in text(**fields)], [own])
+
+    def test_merged_events_all_fit(self):
+        given = [event(event_id=f"e{n}", message="x" * 30_000) for n in range(20)]
+        said = turn.render([envelope.wrap(e, envelope.find_route(e)) for e in given], 80_000)
+        self.assertLessEqual(len(said), 80_000)
+        self.assertTrue(all(mark_of(each).encode() in said for each in given))
 
     def test_what_matters_is_said_in_words_and_kept_in_the_envelope(self):
         for name, value, words in [
@@ -68,7 +80,7 @@ class TextTest(unittest.TestCase):
             ("late_seconds", 3 * 86400, "3 days late"),
             ("late_seconds", 60, "60 seconds late"),
             ("missed", 4, "missed: 4"),
-            ("suppressed", 2, "quiet hours, which this replaces: 2"),
+            ("suppressed", 2, "held back, which this replaces: 2"),
             ("reason", "timeout", "ran out before"),
             ("reason", "untrusted", "never approved"),
         ]:
@@ -86,9 +98,11 @@ class TextTest(unittest.TestCase):
         self.assertTrue(said.startswith(f"Stuck\n\n{HEADING}"), said)
         self.assertEqual(envelope_in(said)["timer"]["task_id"], "a")
 
-    def test_followups_carry_their_items(self):
-        said = text(event="followup", items=[{"text": "Ask about the interview"}])
-        self.assertEqual(envelope_in(said)["items"], [{"text": "Ask about the interview"}])
+    def test_followups_are_said_once_but_hooks_get_their_items(self):
+        fields = {"event": "followup", "message": "- Ask her", "items": [{"text": "Ask her"}]}
+        self.assertEqual(text(**fields).count("Ask her"), 1)
+        whole = envelope.wrap(event(**fields), envelope.find_route(event()))
+        self.assertEqual(whole["items"], fields["items"])
 
     def test_output_appears_only_inside_a_fence_that_it_cannot_close(self):
         said = text(context="one\n```\ntwo", gate={"verdict": "wake", "context": "three"})

@@ -117,7 +117,7 @@ class Budgets(TurnCase):
         self.assertEqual((self.thread.queue, self.alerts()), ([], [("budget", None)]))
         self.m.configure({})
         self.answer_for(5)
-        self.assertEqual(self.m.json("runs --stats")["jobs"][1]["succeeded"], 3)
+        self.assertEqual(self.m.json("runs --stats job")["jobs"][0]["succeeded"], 2)
         self.assertEqual(self.endings(), ["completed"] * 2)
 
     def test_pause_stops_even_what_is_set_afterwards(self):

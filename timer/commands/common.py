@@ -76,7 +76,7 @@ def created(tx: StoreWorld, view: Json, ref: str | None) -> Json:
     """The reply for something just started for `ref`, which says whether it will be delivered."""
     cards = presence.daemons(tx.store, view["namespace"])
     view["daemon_running"] = bool(cards)
-    if cards and view["kind"] == "series" and not ref:
+    if cards and view.get("kind") == "series" and not ref:
         from timer.core import audience
 
         only_wake = all(audience.is_supervisor(card.get("hook")) for card in cards)

@@ -96,7 +96,14 @@ def fold(
     world: World, name: str, consumer: Consumer, entries: list[OpenEvent], cause: str | None = None
 ) -> OpenEvent:
     """Close all but the newest, which keeps their count and the end of what they had to say."""
-    *older, newest = sorted(entries, key=lambda entry: entry["offset"] or 0)
+
+    def age(entry: OpenEvent) -> tuple[int, int]:
+        """One that has come back from a host has no place in the log."""
+        event = consumers.event_of(world, entry)
+        tick = event.get("tick") if event else 0
+        return tick if isinstance(tick, int) else 0, entry["offset"] or 0
+
+    *older, newest = sorted(entries, key=age) if len(entries) > 1 else entries
     said = []
     for entry in older:
         newest["suppressed"] = newest.get("suppressed", 0) + entry.get("suppressed", 0) + 1

@@ -15,6 +15,8 @@ _PARTS = {
     "mcp_server": "MCP server",
     "skill": "skill",
     "wake_hook": "wake hook",
+    "tool_permission": "use of Timer's tools without asking",
+    "budget": "budget",
     "allowed_command": "allowed command",
 }
 _DONE = {"add": "added", "update": "updated", "remove": "removed", "keep": "kept"}

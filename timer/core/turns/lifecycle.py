@@ -144,7 +144,7 @@ def _wait(world: World, turn: Turn, seen: Sighting, max_failures: MaxFailures) -
         seen.outcome, seen.detail = "unknown", "it was never seen to start"
         _tell(world, turn, "was never seen to start, and is no longer followed")
         _end(world, turn, seen, max_failures)
-    elif now - max(since, seen.active_at) >= patience:
+    elif now - max(since, seen.active_at) >= patience and not _running_beside(world, turn):
         advice = "Open the conversation; if you interrupted it, type something there"
         _report(
             world, turn, f"has not started{f': {seen.detail}' if seen.detail else ''}. {advice}"
@@ -168,8 +168,13 @@ def _tell(world: World, turn: Turn, trouble: str) -> str:
 def _stop_waiting(world: World, turn: Turn) -> None:
     book = turns.book(world)
     book["delays"].pop(turn["ref"], None)
-    if not any(other is not turn and other["ref"] == turn["ref"] for other in book["turns"]):
+    if not _running_beside(world, turn):
         book["stalled"].pop(turn["ref"], None)
+
+
+def _running_beside(world: World, turn: Turn) -> list[Turn]:
+    running = (other for other in turns.book(world)["turns"] if other["outcome"] == "running")
+    return [other for other in running if other is not turn and other["ref"] == turn["ref"]]
 
 
 def _take_back(world: World, turn: Turn, *, may_have_run: bool = False) -> None:
