@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import os
 import shlex
-from itertools import count
 from typing import TYPE_CHECKING
 
 from timer.commands import approval, common, keeping, lookup, schedules
 from timer.commands.operation import POSITIONAL, TRAILING, Arg, Operation
+from timer.commands.timers import make_label_unique
 from timer.core import timers, value_types
 from timer.core.actions import attempts, options
 from timer.core.actions.labels import label_for
@@ -113,9 +113,7 @@ def _start_once(
     ctx: Context, tx: StoreWorld, args: Args, address: Address, action: Action
 ) -> tuple[Scheduled, Json]:
     if not (args.name or args.label or args.key):
-        usual = address["label"]
-        labels = (usual if number == 1 else f"{usual}-{number}" for number in count(1))
-        address["label"] = next(x for x in labels if not _holder(tx, address["namespace"], x))
+        make_label_unique(tx, address)
     elif args.replace:  # A label is enough to say which, as it is for a run that repeats.
         address["key"] = args.key or address["label"]
     timer, happened = timers.start(
