@@ -50,17 +50,30 @@ class Agents(RunCase):
     def test_the_unhappy_endings(self):
         for host, result, outcome in (
             ("codex", codex(failure="stream closed"), "failed"),
-            ("codex", codex(failure=LIMIT, status=1), "limited"),
             ("codex", codex(LIMIT), "succeeded"),
             ("codex", exited(0, "not JSON"), "unknown"),
             ("codex", exited(1, stderr="not logged in"), "failed"),
             ("codex", printing({"type": "turn.failed", "error": 5}, [], status=1), "failed"),
-            ("claude", claude(is_error=True, api_error_status=429, status=1), "limited"),
             ("claude", claude(is_error=True, api_error_status=500), "failed"),
             ("claude", claude(subtype="error_max_turns", result=None), "failed"),
             ("claude", claude(usage=None), "succeeded"),
         ):
             self.assertEqual(self.ending(host, result)["run"]["outcome"], outcome, result.stdout)
+
+    def test_a_usage_limit_is_no_failure(self):
+        def look_and_cancel():
+            seen.append(self.outcomes()[-1])
+            self.m.text("cancel job")
+
+        seen, self.clock.on_sleep = [], look_and_cancel
+        for host, result in (
+            ("codex", codex(failure=LIMIT, status=1)),
+            ("claude", claude(is_error=True, api_error_status=429, status=1)),
+        ):
+            self.m.programs[host] = result
+            self.m.text(f"run job --agent {host} --message Work.")
+            self.m.keep()
+        self.assertEqual(seen, ["limited"] * 2)
 
     def test_nothing_to_say_wakes_nobody_but_a_denied_tool_does(self):
         refused = {"type": "file_change", "status": "failed"}
