@@ -62,15 +62,16 @@ class Agents(RunCase):
 
     def test_a_usage_limit_is_no_failure(self):
         def look_and_cancel():
+            self.clock.on_sleep = lambda: None  # Cancelling sleeps too.
             seen.append(self.outcomes()[-1])
             self.m.text("cancel job")
 
-        seen, self.clock.on_sleep = [], look_and_cancel
+        seen = []
         for host, result in (
             ("codex", codex(failure=LIMIT, status=1)),
             ("claude", claude(is_error=True, api_error_status=429, status=1)),
         ):
-            self.m.programs[host] = result
+            self.m.programs[host], self.clock.on_sleep = result, look_and_cancel
             self.m.text(f"run job --agent {host} --message Work.")
             self.m.keep()
         self.assertEqual(seen, ["limited"] * 2)

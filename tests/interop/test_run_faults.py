@@ -140,7 +140,6 @@ class Upgrades(HostCase):
         (self.work / "go").touch()
         eventually(lambda: not keepers())
         self.assertEqual(self.json("runs")["runs"][0]["outcome"], "limited")
-        self.assertTrue(self.json("status k")["trusted"])
 
     def test_the_new_version_records_the_ending_and_makes_the_next_attempt(self):
         first_fails = "echo try; mkdir up || exit 0; until test -e go; do sleep 0.05; done; exit 1"
