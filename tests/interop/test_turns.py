@@ -5,7 +5,7 @@ import signal
 import threading
 import time
 
-from rig import Call, Claude, Codex, HostCase, Refusal
+from rig import Call, Claude, Codex, HostCase, Refusal, Terminal
 
 from support.processes import eventually
 
@@ -133,9 +133,8 @@ class InCodex(TurnsCase):
         self.json("config set wakes.max_per_hour 3")
         again = self.codex.mcp("timer_start", duration="1ms", key="again", message="Do-again.")
         self.model.answer = lambda r: again if r.is_turn and r.result is None else "ok"
-        self.codex.start_daemon()
-        thread = self.codex.closed("begin")
-        eventually(lambda: any("turns in an hour" in alert for alert in self.alerts()), 90)
+        _, thread = self.codex.open("begin")
+        eventually(lambda: any("turns in an hour" in alert for alert in self.alerts()), 40)
         self.assertEqual(self.json("status --key again")["turn"]["held_for"], "budget")
         self.json(f"pause --ref thread:{thread}")
         self.json("config set wakes.max_per_hour 0")
@@ -149,11 +148,13 @@ class InCodex(TurnsCase):
                 self.turn("k", "waiting")
 
         self.model.answer = answer
-        self.codex.closed("hello")
-        self.codex.start_daemon()
-        self.wake("nudge", self.json("status --key k")["ref"])
+        self.json("config set wakes.stalled_after 3s")
+        thread = self.codex.closed("hello")
+        # Codex takes that for an interruption, and holds its queue until the next prompt.
+        self.assertIn("has not started", eventually(self.alerts, 60)[0])
+        Terminal(self, ["codex", "resume", thread, "go on"])
         self.turn("k", "completed")
-        self.assertEqual(len(self.model.turns("Do-k.")), 1)
+        self.assertEqual(len(self.model.turns("last turn for this failed")), 1)
 
     def test_a_turn_that_is_held_after_esc_is_reported(self):
         self.json("config set wakes.stalled_after 2s")
@@ -278,7 +279,7 @@ class InClaude(TurnsCase):
         self.wake("k", f"claude:{session}")
         eventually(
             lambda: any(
-                "Do-k." in p.read_text() for p in self.claude.folder.rglob("projects/*/*.jsonl")
+                "Do-k." in p.read_text() for p in self.claude.folder.glob("projects/*/*.jsonl")
             )
         )
         terminal.close()
