@@ -146,6 +146,12 @@ class Methods:
         """Stop a stopwatch for good."""
         return self._call("stopwatch stop", locals())
 
+    def report(
+        self, *, since: str = "24h",
+    ) -> Reply:
+        """Show what needs you, what ran and rang, and what comes next, in every namespace."""
+        return self._call("report", locals())
+
     def at(
         self, when: str | datetime, name: str | None = None, *, tz: str | None = None,
         dry_run: bool = False, label: str | None = None, key: str | None = None,

@@ -2,7 +2,7 @@
 
 from actions.case import RunCase
 from support.machine import exited
-from timer.engine import desktop
+from timer.engine import ringing
 
 HOUR = 3600
 JOB = {"key": "j", "every": "1h", "command": "ok -v", "cwd": "~/src", "env": {"T": "secret"}}
@@ -23,7 +23,7 @@ class Telling(RunCase):
             self.daemon.run_for(24 * HOUR)
         self.assertEqual(self.outcomes(), ["succeeded", "failed", "succeeded", "succeeded"])
         self.assertEqual(self.told(), [("tick", "failed"), ("notice", "succeeded")])
-        note = desktop.compose(self.m.events("tick"), "")
+        note = ringing.compose(self.m.events("tick"), "")
         self.assertRegex(note.body, r"^backup failed with exit status 1 .*\nBacked up.\ndisk full")
         self.assertTrue(note.stays)
 

@@ -115,7 +115,7 @@ class Pool(KitchenCase):
         for number in range(30):
             self.m.text(f"1h t{number}")
         ctx = self.m.context()
-        pool = dashboard.Dashboard("default", None)
+        pool = dashboard.Dashboard(self.m.context(), "default", None)
         with ctx.peek() as tx:
             pool.read(tx)
         lines = pool.lines(cells.Look({"NO_COLOR": "1"}), 10)
@@ -141,7 +141,7 @@ class News(KitchenCase):
         self.m.text("pause resting")
         self.m.hook(lambda event: exited(1))
         self.m.daemon(hook="/hook").run_for(4 * 3600)
-        attention = "\n".join(self.shown("")).partition("Needs attention:")[2]
+        attention = "\n".join(self.shown("")).partition("NEEDS YOU")[2]
         self.assertIn("stretch paused itself", attention)
         self.assertIn("5 dead letters", attention)
         self.assertNotIn("resting", attention)

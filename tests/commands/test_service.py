@@ -3,6 +3,7 @@ import os
 import plistlib
 from unittest import mock
 
+from engine import test_webhook
 from support import old_release
 from support.machine import exited
 from support.processes import ROOT
@@ -267,6 +268,16 @@ class Setup(ServiceCase):
         self.install("ring", exited())
         self.assertHas(self.m.json("setup --notify"), consumer="desktop", hook=None)
         self.assertEqual(self.service().argv[1:], ["daemon", "--notify", "--all-namespaces"])
+
+    def test_notify_posts_a_test_and_needs_no_desktop(self):
+        server = test_webhook.Server(self)
+        self.m.configure({"notify.url": server.url})
+        self.assertIn("a test was posted", self.m.json("setup --notify")["hint"])
+        server.answers.append(403)
+        self.assertIn("failed: notify.url answered 403", self.m.json("setup --notify")["warning"])
+        self.m.json("setup --notify --dry-run")
+        self.assertEqual([post["body"] for post in server.posts], ["Notifications work."] * 2)
+        self.assertNotIn(test_webhook.SECRET, str(vars(self.service())))
 
     def test_refusals_install_nothing(self):
         self.assertEqual(self.m.error("setup --hook /nowhere"), "missing_dependency")

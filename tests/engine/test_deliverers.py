@@ -318,3 +318,12 @@ class BrokenConfig(HookCase):
         self.assertEqual(len(self.received), 1)
         self.assertEqual(len(self.daemon.said), 1)
         self.assertIn("keeping the last good settings", self.daemon.said[0])
+
+
+class SeveralHooks(MachineCase):
+    def test_each_gets_the_event_once(self):
+        self.m.programs.update({"/a": exited(), "/b": exited()})
+        self.m.text("1s rice")
+        self.clock.advance(2)
+        self.m.daemon(hook=["/a", "/b", "/a"]).run_for(60)
+        self.assertCountEqual([call["argv"] for call in self.m.calls], [["/a"], ["/b"]])

@@ -152,7 +152,9 @@ class FakeDaemon:
         card = machine.paths.beside_log(
             f"daemon-{len(machine.disk.names(machine.paths.log_folder))}.card"
         )
-        fields = {name: getattr(args, name, None) for name in ("hook", "wake_dir", "notify")}
+        hook, *more = args.hook or [None]
+        fields = {"hook": hook, "more_hooks": more, "notify": args.notify}
+        fields["wake_dir"] = args.wake_dir and args.wake_dir[0]
         fields.update(version=__version__, format_version=formats.VERSION)
         machine.disk.put(
             card,

@@ -64,7 +64,7 @@ class Look:
         columns = columns or (int(stated) if stated.isdecimal() else 0) or 80
         self.width = max(1, columns - 1)  # Writing in the last column wraps on some terminals.
         self.height = self.height or 24
-        self._has_colour = not env.get("NO_COLOR")
+        self._has_colour = output.is_decorated(env) and not env.get("NO_COLOR")
         self._full, self._empty, self._more = "█░…" if output.encodable("█░…") == "█░…" else "#-~"
 
     def paint(self, text: str, tone: str) -> str:

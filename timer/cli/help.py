@@ -29,6 +29,7 @@ _EVERYDAY = {
     "status": "one timer or schedule",
     "watch": "a live view of them all",
     "wait": "stay until one rings",
+    "report": "what you missed",
     "runs": "how past runs went",
     "doctor": "find what is wrong",
     "connect": "let an agent set timers",

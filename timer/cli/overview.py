@@ -1,18 +1,15 @@
-"""What bare `timer` adds on a terminal: things that may have happened with nobody looking."""
+"""What bare `timer` adds on a terminal: what else is under way, and what nobody may have seen."""
 
 from __future__ import annotations
 
 from itertools import islice
+from typing import TYPE_CHECKING
 
-from timer.cli import rows
-from timer.cli.render import items
-from timer.core.errors import TimerError
-from timer.core.names import key_of
+from timer.cli import cells, rows, standing, table
+from timer.commands.report.needs import needs
 from timer.core.record_kinds import TIMERS
-from timer.core.schedules import MANUAL_PAUSE
 from timer.store.documents import history
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
     from timer.commands.context import Context
     from timer.store.world import StoreWorld
@@ -22,22 +19,20 @@ MOST_RECENT = 5
 _MOST_HISTORY = 200
 
 
-def lines(ctx: Context, namespace: str) -> list[str]:
+def lines(ctx: Context, namespace: str, listing: list[str], if_idle: str) -> list[str]:
+    """The whole screen around the listing, safe to print."""
+    look = cells.Look(ctx.env)
     with ctx.peek() as tx:
-        sections = {
-            "Recently expired": _recently_expired(tx, namespace),
-            "Needs attention": [
-                *_self_paused(tx, namespace),
-                *_dead_letters(tx, namespace),
-                *_broken_config(tx),
-            ],
-        }
-    return [
-        line
-        for title, found in sections.items()
-        if found
-        for line in ("", f"{title}:", *(f"  {text}" for text in found))
+        wanting = standing.needs_you(needs(ctx, tx), look, ctx.store.clock)
+        under_way = standing.stacked(standing.under_way(tx, namespace))
+        expired = [look.line(f"  {note}") for note in _recently_expired(tx, namespace)]
+    blocks = [
+        listing if listing or under_way or wanting else [if_idle],
+        table.lay_out(under_way, look) if under_way else [],
+        expired and ["Recently expired:", *expired],
+        wanting,
     ]
+    return [line for block in blocks if block for line in ("", *block)][1:]
 
 
 def _recently_expired(tx: StoreWorld, namespace: str) -> list[str]:
@@ -51,29 +46,3 @@ def _recently_expired(tx: StoreWorld, namespace: str) -> list[str]:
             ago = rows.span(tx.now - at, round_up=False)
             notes.append(f"{timer['label']}, {ago} ago ({rows.clock_time(tx, at)})")
     return notes
-
-
-def _self_paused(tx: StoreWorld, namespace: str) -> list[str]:
-    notes = []
-    for found in tx.state["series"]:
-        reason = found.get("pause_reason", MANUAL_PAUSE)
-        if found["namespace"] == namespace and reason != MANUAL_PAUSE:
-            cause = items.why_idle(reason)
-            notes.append(f"{key_of(found)} paused itself, as {cause}; see `timer doctor`")
-    return notes
-
-
-def _broken_config(tx: StoreWorld) -> list[str]:
-    config = tx.store.config
-    is_untold = config.stamp() and not config.has_fallen_back
-    return [warning] if is_untold and (warning := config.warning()) else []
-
-
-def _dead_letters(tx: StoreWorld, namespace: str) -> list[str]:
-    try:
-        events = [letter["event"] for letter in tx.dead_letters]
-    except TimerError as error:  # A damaged file must not hide the timers.
-        return [str(error)]
-    count = sum(event.get("namespace", "default") == namespace for event in events)
-    noun = "dead letter was" if count == 1 else "dead letters were"
-    return [f"{count} {noun} never delivered; see `timer dead list`"] if count else []

@@ -97,12 +97,14 @@ def row_of(tx: StoreWorld, record: Scheduled) -> Row:
 def _show_action(tx: StoreWorld, record: Scheduled, row: Row) -> None:
     import shlex
 
+    from timer.cli import moments
     from timer.core import actions
 
     view = {"kind": kind_of(record).name, **actions.view(tx, record)}
     action = record["action"]
     doing = action.get("agent") or shlex.join(action["argv"])[:200]
-    row.detail = ", ".join(filter(None, (items.progress(view), row.detail or doing)))
+    progress = moments.in_text(tx.store.clock, items.progress(view) or "")
+    row.detail = ", ".join(filter(None, (progress, row.detail or doing)))
     if is_timer(record) and "execution" in record:
         row.amount, row.share = "", None
 
@@ -115,4 +117,14 @@ def _timer_detail(timer: Timer) -> str:
 
 def _schedule_detail(tx: StoreWorld, found: Schedule) -> str:
     backlog = schedules.backlog(tx, found) if found["status"] in LIVE else 0
-    return items.cadence(found, in_days=True) + (f", {backlog} unacknowledged" if backlog else "")
+    return _cadence(tx, found) + (f", {backlog} unacknowledged" if backlog else "")
+
+
+def _cadence(tx: StoreWorld, found: Schedule) -> str:
+    if found.get("cron", "@reboot") == "@reboot":
+        return items.cadence(found, in_days=True)
+    from timer.core.cron import parse
+    from timer.core.cron_words import describe
+
+    is_local = found["timezone"] == tx.store.clock.zone_name()
+    return describe(parse(found["cron"])) + ("" if is_local else f" ({found['timezone']})")

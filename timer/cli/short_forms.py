@@ -28,7 +28,7 @@ _SYNONYMS = {
     "version": "--version",
 }
 # Commands that came after people could have taken their names for labels. A label keeps its name.
-_NEWER_WORDS = (*ALIASES, "remind", "run", "logs", "import")
+_NEWER_WORDS = (*ALIASES, "remind", "run", "logs", "import", "report")
 
 
 def settled(ctx: Context, argv: list[str]) -> list[str]:

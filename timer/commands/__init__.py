@@ -15,6 +15,7 @@ GROUPS = {
         "edit": "cancel rename extend pause resume fire",
         "wait": "wait watch",
         "stopwatches": "stopwatch",
+        "report": "report",
     },
     "Schedules": {"schedules": "at every cron", "conditions": "when trust"},
     "Runs": {"actions": "run", "logs": "logs", "runs": "runs", "crontab": "import"},

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Final
 from timer import hosts
 from timer.commands.operation import POSITIONAL, REPEATED, Arg, Args, Operation, reply
 from timer.core import value_types
-from timer.core.audience import is_supervisor
+from timer.core.audience import hooks_of, is_supervisor
 from timer.core.errors import TimerError
 from timer.core.events import present
 from timer.store import presence, settings
@@ -149,7 +149,9 @@ def _remaining(
 ) -> list[str]:
     steps = []
     with ctx.read() as tx:
-        is_served = any(is_supervisor(card["hook"]) for card in presence.daemons(tx.store))
+        is_served = any(
+            is_supervisor(hook) for card in presence.daemons(tx.store) for hook in hooks_of(card)
+        )
     if not is_served:
         flag = f" --{host.name}-daemon" if host.daemon else ""
         steps.append(f"Run `timer setup{flag}`: without the service, nothing wakes the agent.")

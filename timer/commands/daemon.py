@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from timer import __version__
 from timer.commands import common
-from timer.commands.operation import Arg, Args, Operation
+from timer.commands.operation import REPEATED, Arg, Args, Operation
 from timer.core import value_types
 from timer.core.audience import is_supervisor
 from timer.core.delivery import EVERY_NAMESPACE
@@ -18,7 +18,6 @@ from timer.engine import loop
 from timer.engine.brakes import Brakes
 from timer.engine.conditions import Conditions
 from timer.engine.deliverers import Deliverer, Hook, Policy, WakeFolder
-from timer.engine.desktop import Desktop
 from timer.engine.engine import Duty
 from timer.engine.followups import Followups
 from timer.engine.gates import Gates
@@ -27,6 +26,7 @@ from timer.engine.housekeeping import Housekeeping
 from timer.engine.inboxes import InboxRetry
 from timer.engine.pools import Watchdog
 from timer.engine.remarks import Remarks
+from timer.engine.ringing import Desktop, Webhook
 from timer.engine.runs import Runs
 from timer.engine.supervising import Supervisor
 from timer.store import formats, presence
@@ -38,9 +38,22 @@ if TYPE_CHECKING:
     from timer.store.presence import Card
 
 
-def _checked_hook(ctx: Context, args: Args) -> str:
+def _paths(what: str, value: object) -> list[str]:
+    """One path or several. An empty one counts as not given, as in 0.8.0."""
+    given = value if isinstance(value, list) else [value]
+    return [value_types.PATH.convert(what, path) for path in given if path != ""]
+
+
+_PATHS = value_types.ValueType("PATH", value_types.list_of(value_types.PATH).schema, _paths)
+
+
+def _distinct(ctx: Context, paths: list[str] | None) -> list[str]:
+    """Two names for one file would share a consumer."""
+    return list({os.path.realpath(path): path for path in map(ctx.path, paths or ())}.values())
+
+
+def _checked_hook(ctx: Context, args: Args, path: str) -> str:
     """A hook that cannot run refuses the start, but with `--once` it is a failed delivery."""
-    path = ctx.path(args.hook)
     try:
         programs.hook(path)
     except TimerError as error:
@@ -53,7 +66,7 @@ def _checked_hook(ctx: Context, args: Args) -> str:
 def _can_notify(ctx: Context, args: Args) -> bool:
     """With no notifier the daemon refuses to start, unless it has agents to wake as well."""
     try:
-        notifications.notifier(ctx.env, ctx.store.config.last_good())
+        notifications.require_a_way(ctx.env, ctx.store.config.last_good())
     except TimerError as error:
         if not (args.hook or args.wake_dir):
             raise
@@ -70,13 +83,13 @@ def deliverers(ctx: Context, args: Args, namespace: str) -> list[Deliverer]:
         lease_seconds=max(1, min(args.delivery_lease, 86400)),
     )
     chosen: list[Deliverer] = []
-    if args.wake_dir:
-        chosen.append(WakeFolder(ctx.store.disk, ctx.path(args.wake_dir), policy))
-    if args.hook:
-        kind = partial(Supervisor, ctx.store) if is_supervisor(args.hook) else Hook
-        chosen.append(kind(ctx.path(args.hook), args.hook_timeout, ctx.env, policy))
+    for folder in _distinct(ctx, args.wake_dir):
+        chosen.append(WakeFolder(ctx.store.disk, folder, policy))
+    for hook in _distinct(ctx, args.hook):
+        kind = partial(Supervisor, ctx.store) if is_supervisor(hook) else Hook
+        chosen.append(kind(hook, args.hook_timeout, ctx.env, policy))
     if args.notify:
-        chosen.append(Desktop(ctx.env, policy))
+        chosen += [Desktop(ctx.env, policy), Webhook(policy)]
     return chosen
 
 
@@ -104,11 +117,9 @@ def duties(ctx: Context, namespace: str, chosen: list[Deliverer]) -> list[Duty]:
     "daemon",
     "Record what falls due as it does, and deliver wake events.",
     [
-        Arg("hook", value_types.PATH, "Run this program with each wake event on stdin."),
-        Arg("wake_dir", value_types.PATH, "Write each wake event to a file in this folder."),
-        Arg(
-            "notify", value_types.FLAG, "Ring on the desktop for events not addressed to an agent."
-        ),
+        Arg("hook", _PATHS, "Run this program with each wake event on stdin.", REPEATED),
+        Arg("wake_dir", _PATHS, "Write each wake event to a file in this folder.", REPEATED),
+        Arg("notify", value_types.FLAG, "Ring the desktop and notify.url for a person's events."),
         Arg("all_namespaces", value_types.FLAG, "Serve every namespace, later ones too."),
         Arg("once", value_types.FLAG, "Do one pass and exit."),
         Arg("hook_timeout", value_types.SECONDS, "The hook's time limit.", default=30),
@@ -137,19 +148,20 @@ def daemon(ctx: Context, args: Args) -> Reply:
 def _serve(ctx: Context, args: Args) -> list[str] | None:
     namespace = EVERY_NAMESPACE if args.all_namespaces else ctx.namespace(args)
     chosen = deliverers(ctx, args, namespace)
+    hooks = [_checked_hook(ctx, args, hook) for hook in _distinct(ctx, args.hook)]
     card: Card = {
         "home": ctx.store.paths.state_tag,
         "namespace": namespace,
         "pid": os.getpid(),
         "pid_namespace": presence.pid_namespace(),
-        "hook": args.hook and _checked_hook(ctx, args),
-        "wake_dir": args.wake_dir and ctx.path(args.wake_dir),
+        "hook": next(iter(hooks), None),
+        "more_hooks": hooks[1:],
+        "wake_dir": next(iter(_distinct(ctx, args.wake_dir)), None),
         "notify": args.notify and _can_notify(ctx, args),
         "version": __version__,
         "format_version": formats.VERSION,
         "trouble": None,
     }
     work = duties(ctx, namespace, chosen)
-    if card["hook"] and is_supervisor(card["hook"]):
-        work.append(InboxRetry(ctx.env, card["hook"]))
+    work += [InboxRetry(ctx.env, hook) for hook in hooks if is_supervisor(hook)]
     return loop.serve(ctx.store, card, work, ctx.env, ctx.say, once=args.once)

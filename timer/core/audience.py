@@ -41,11 +41,15 @@ def is_supervisor(hook: str | None) -> bool:
     return (hook or "").rpartition("/")[2] == SUPERVISOR
 
 
+def hooks_of(card: Mapping[str, Any]) -> list[str]:
+    return list(filter(None, (card.get("hook"), *card.get("more_hooks", ()))))
+
+
 def delivers(card: Mapping[str, Any], item: Mapping[str, Any]) -> bool:
     """Whether the daemon with this card would bring the item to whom it is meant for."""
-    hook = card.get("hook")
+    hooks = hooks_of(card)
     if is_for_agent(item):
-        return bool(hook or card.get("wake_dir"))
+        return bool(hooks or card.get("wake_dir"))
     # The supervisor skips what is not for an agent; any other hook may well ring.
-    is_own_hook = hook and not is_supervisor(hook)
+    is_own_hook = not all(map(is_supervisor, hooks))
     return bool(card.get("notify") or card.get("wake_dir") or is_own_hook)

@@ -25,7 +25,7 @@ SUCCESSES = ("woke", "queued", "delivered")
 STATED_OUTCOMES = ("woke", "queued", "skipped", "dependency", "permanent")
 EVERY_NAMESPACE = consumers.EVERY_NAMESPACE
 # How the names of the deliverers' consumers begin. A real path follows the first two.
-HOOK, WAKE_DIR, DESKTOP = "daemon-hook:", "wake-dir:", "desktop"
+HOOK, WAKE_DIR, DESKTOP, WEBHOOK = "daemon-hook:", "wake-dir:", "desktop", "webhook"
 DEPENDENCY_PATIENCE_SECONDS = 86400
 _BURIAL_RETRY_SECONDS = 60
 _MOST_OPENED = 1000

@@ -86,6 +86,8 @@ Settings = TypedDict("Settings", {
     "delivery.max_parallel": int,
     "notify.command": list[str] | None,
     "notify.sound": bool,
+    "notify.url": str | None,
+    "notify.format": str,
     "commands.allow": list[list[str]],
     "commands.sandbox": list[str] | None,
     "commands.mcp_quality_gates": bool,

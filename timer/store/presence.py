@@ -24,6 +24,7 @@ if TYPE_CHECKING:
         pid: int
         pid_namespace: str
         hook: str | None
+        more_hooks: list[str]  # 0.9.0 ran only one.
         wake_dir: str | None
         notify: bool
         version: str  # 0.9.0 gives neither this nor what follows.

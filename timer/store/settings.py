@@ -36,6 +36,20 @@ def _zone(what: str, name: str) -> str:
     return name
 
 
+def _url(what: str, value: object) -> object:
+    """It is a secret, so the refusal does not repeat it."""
+    from urllib.parse import urlsplit
+
+    try:
+        if isinstance(value, str) and value.isascii() and value.isprintable() and " " not in value:
+            url = urlsplit(value)
+            if url.scheme in ("http", "https") and url.hostname and url.port != 0:
+                return value
+    except ValueError:
+        pass
+    raise invalid(f"{what} must be a URL like https://SERVER/TOPIC, in ASCII with no spaces")
+
+
 def _delays(what: str, value: object) -> list[float]:
     delays: list[float] = value_types.list_of(DURATION).convert(what, value)
     if not delays:
@@ -99,6 +113,10 @@ TABLE: dict[str, tuple[ValueType, Any, str]] = {
     "delivery.max_parallel": (COUNT, 16, "Hook runs at once, each for a different ref."),
     "notify.command": (COMMAND, None, "Program that shows a notification, given title and body."),
     "notify.sound": (FLAG, True, "Play a sound with each desktop notification."),
+    "notify.url": (ValueType("URL", NAME.schema, _url), None,
+        "Also post notifications here: an ntfy topic or a webhook."),
+    "notify.format": (value_types.choice("ntfy", "json"), "ntfy",
+        "What `notify.url` takes: `ntfy` or `json`."),
 
     "commands.allow": (value_types.list_of(COMMAND), [],
         "Prefixes of stored commands that need no trust."),

@@ -125,6 +125,12 @@ def notifier(env: Mapping[str, str], settings: Settings) -> Notifier:
     )
 
 
+def require_a_way(env: Mapping[str, str], settings: Settings) -> None:
+    """Raises `missing_dependency` unless there is a desktop to ring, or a URL in its place."""
+    if settings[CUSTOM] or not settings["notify.url"]:
+        notifier(env, settings)
+
+
 def players(env: Mapping[str, str]) -> list[list[str]]:
     """The commands that may play the sound. With no display, say, one fails and another works."""
     known = _MACOS_PLAYERS if sys.platform == "darwin" else _LINUX_PLAYERS

@@ -1,15 +1,15 @@
-"""`timer watch` on a terminal: timers, stopwatches and schedules on one read-only screen."""
+"""`timer watch` on a terminal: what needs you, and all that is live, on one read-only screen."""
 
 from __future__ import annotations
 
 from typing import TYPE_CHECKING, TypeVar
 
-from timer.cli import cells, output, rows, table
+from timer.cli import cells, output, rows, standing, table
 from timer.cli.live import frames
 from timer.cli.live.screen import Screen
 from timer.cli.rows import HEADING, Row
 from timer.commands import lookup
-from timer.core import stopwatches
+from timer.commands.report.needs import Need, needs
 from timer.core.durations import NEVER
 from timer.core.record_kinds import LIVE, SCHEDULE, TIMER
 from timer.engine import refresh
@@ -19,21 +19,19 @@ if TYPE_CHECKING:
     from timer.commands.context import Context
     from timer.commands.operation import Args
     from timer.core.record_kinds import RecordKind
-    from timer.core.records import Scheduled, Stopwatch, Timer
+    from timer.core.records import Scheduled, Timer
     from timer.store.world import StoreWorld
 
     S = TypeVar("S", bound=Scheduled)
 
-MOST_EXPIRED, MOST_LAPS = 3, 3
+MOST_EXPIRED = 3
 _TIMERS = Row("TIMERS", HEADING, "LEFT", "ENDS")
-_STOPWATCHES = Row("STOPWATCHES", HEADING, "ELAPSED")
 _SCHEDULES = Row("SCHEDULES", HEADING, "NEXT IN", "AT")
-_LAP = "lap"
 
 
 def run(ctx: Context, args: Args) -> int:
     """Show the dashboard until nothing on it is live any more, or the person leaves."""
-    dashboard = Dashboard(ctx.namespace(args), ctx.owner(args) if args.mine else None)
+    dashboard = Dashboard(ctx, ctx.namespace(args), ctx.owner(args) if args.mine else None)
     with ctx.peek(refresh.everything) as tx:
         dashboard.read(tx)
     if dashboard.is_live and not args.once:
@@ -67,7 +65,9 @@ def _show(ctx: Context, dashboard: Dashboard, screen: Screen, interval: float) -
 
 
 class Dashboard:
-    def __init__(self, namespace: str, owner: str | None) -> None:
+    def __init__(self, ctx: Context, namespace: str, owner: str | None) -> None:
+        self._ctx = ctx
+        self._needs: list[Need] = []
         self._namespace = namespace
         self._owner = owner
         self.timers: list[Timer] = []
@@ -86,54 +86,42 @@ class Dashboard:
         expired = [timer for timer in ended if timer["status"] == "expired"]
         self._expired = [*expired, *self._expired][:MOST_EXPIRED]
         self.timers = self._live(tx, TIMER)
-        schedules, watches = self._live(tx, SCHEDULE), tx.state["stopwatches"]
-        self.is_live = bool(self.timers or schedules or watches)
+        schedules, under_way = self._live(tx, SCHEDULE), standing.under_way(tx, self._namespace)
+        self.is_live = bool(self.timers or schedules or any(under_way.values()))
+        self._needs = needs(self._ctx, tx)
         self.sections = {
             _TIMERS: [frames.row(tx, timer) for timer in (*self._expired, *self.timers)],
-            _STOPWATCHES: [row for watch in watches for row in _stopwatch_rows(tx, watch)],
+            **under_way,
             _SCHEDULES: [_schedule_row(tx, found) for found in schedules],
         }
         return bool(expired)
 
     def lines(self, look: cells.Look, height: int | None) -> list[str]:
         sections = {heading: found for heading, found in self.sections.items() if found}
+        # What needs the person gets half of the window, and what the rest leave over.
+        wanted = len(standing.stacked(sections)) + 1
+        room = None if height is None else max(height // 2, height - wanted)
+        lines = standing.needs_you(self._needs, look, self._ctx.store.clock, room)
+        lines += [""] if lines and sections else []
         if height is not None:
-            sections = _shortened(sections, height - 2 * len(sections) + 1)
-        shown = [
-            row for heading, found in sections.items() for row in (Row("", ""), heading, *found)
-        ]
-        return table.lay_out(shown[1:], look, bars=True) if shown else []
+            sections = _shortened(sections, height - len(lines) - 2 * len(sections) + 1)
+        shown = standing.stacked(sections)
+        return lines + (table.lay_out(shown, look, bars=True) if shown else [])
 
 
 def _shortened(sections: dict[Row, list[Row]], room: int) -> dict[Row, list[Row]]:
     """Laps go first; then the sections share the room, and say how much each leaves out."""
     if sum(map(len, sections.values())) <= room:
         return sections
-    sections = {h: [row for row in found if row.status != _LAP] for h, found in sections.items()}
+    sections = {
+        h: [row for row in found if row.status != standing.LAP] for h, found in sections.items()
+    }
     for index, heading in enumerate(sorted(sections, key=lambda heading: len(sections[heading]))):
         found, most = sections[heading], max(1, room // (len(sections) - index))
         if len(found) > most:
             sections[heading] = [*found[: most - 1], Row(f"+{len(found) - most + 1} more", "")]
         room -= len(sections[heading])
     return sections
-
-
-def _stopwatch_rows(tx: StoreWorld, watch: Stopwatch) -> list[Row]:
-    def span(seconds: float) -> str:
-        return rows.span(seconds, round_up=False)
-
-    status = watch["status"]
-    laps = [
-        Row(
-            f"  lap {lap['number']}",
-            _LAP,
-            span(lap["elapsed_seconds"]),
-            detail=f"at {span(lap['total_seconds'])}",
-        )
-        for lap in watch["laps"][-MOST_LAPS:]
-    ]
-    elapsed = span(stopwatches.elapsed(tx, watch))
-    return [Row(watch["label"], status, elapsed, detail=status), *laps]
 
 
 def _schedule_row(tx: StoreWorld, found: Scheduled) -> Row:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import shlex
 from typing import TYPE_CHECKING
 
+from timer.cli import moments
 from timer.cli.render import items
 from timer.commands.common import command_line
 
@@ -51,7 +52,7 @@ def _run(item: Json, args: Args) -> list[str]:
 
 def _run_on_terminal(item: Json, args: Args, clock: Clock) -> list[str]:
     if "current_run" in item or item["event"] == "existing" or item.get("cron") == "@reboot":
-        return _run(item, args)
+        return [moments.in_text(clock, line) for line in _run(item, args)]
     from timer.cli.render import schedules
 
     return schedules.ON_TERMINAL["at" if item["kind"] == "timer" else "every"](item, args, clock)

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from timer.cli import moments
 from timer.cli.render import items
 from timer.core.wording import counted
 
 if TYPE_CHECKING:
-    from timer.cli.render import Renderer
+    from timer.cli.render import Renderer, TerminalRenderer
     from timer.commands.operation import Args
     from timer.core.records import Json
+    from timer.store.clock import Clock
 
 
 def _outcome(run: Json) -> str:
@@ -75,4 +77,9 @@ def _runs(result: Json, args: Args) -> list[str]:
     return lines or ["No runs."]
 
 
+def _runs_on_terminal(result: Json, args: Args, clock: Clock) -> list[str]:
+    return [moments.in_text(clock, line) for line in _runs(result, args)]
+
+
 RENDERERS: dict[str, Renderer] = {"runs": _runs}
+ON_TERMINAL: dict[str, TerminalRenderer] = {"runs": _runs_on_terminal}

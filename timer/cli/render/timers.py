@@ -22,21 +22,20 @@ _HINT = "No active timers or recurring schedules. Start one: timer 10m rice"
 
 def _list(operation: Operation, ctx: Context, args: Args) -> int:
     is_bare = args.hint_if_empty
-    nothing = [_HINT if is_bare else "No timers."]
     if output.is_decorated(ctx.env):
         from timer.cli import table
 
         with ctx.read() as tx:
             lines = table.listing(tx, selected(ctx, tx, args), ctx.env)
-        output.decorated(lines or nothing)
     else:
         views = operation.handler(ctx, args)
         assert isinstance(views, list)
-        output.lines(items.listing(views) or nothing)
+        lines = list(map(output.escape, items.listing(views)))
     if is_bare and sys.stdout.isatty():
         from timer.cli import overview
 
-        output.lines(overview.lines(ctx, ctx.namespace(args)))
+        lines = overview.lines(ctx, ctx.namespace(args), lines, _HINT)
+    output.decorated(lines or [_HINT if is_bare else "No timers."])
     return 0
 
 
@@ -62,6 +61,10 @@ def _status(found: Json | list[Json], args: Args) -> list[str]:
 def _with_its_end(found: Json | list[Json], args: Args, clock: Clock) -> list[str]:
     """For what ends or ticks too far off to work out in one's head."""
     first, *rest = _status(found, args)
+    if isinstance(found, dict) and "current_run" in found:
+        from timer.cli import moments
+
+        first = moments.in_text(clock, first)
     if isinstance(found, list) or found["status"] != "active":
         return [first, *rest]
     from_now = found.get("remaining_seconds", 0)

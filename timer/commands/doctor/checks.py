@@ -221,6 +221,8 @@ def notifier(ctx: Context) -> Diagnosis:
     try:
         found = notifications.notifier(env, settings)
     except TimerError as error:
+        if is_wanted and settings["notify.url"] and not settings[notifications.CUSTOM]:
+            return Diagnosis(OK, "notify.url, with no desktop")
         return Diagnosis(
             FAIL if is_wanted else SKIP, error.message, error.hint if is_wanted else None
         )

@@ -15,7 +15,7 @@ from timer.core.errors import TimerError
 from timer.core.events import present
 from timer.store import presence
 from timer.store.failures import UNWRITABLE
-from timer.system import notifications
+from timer.system import notifications, webhooks
 
 if TYPE_CHECKING:
     from timer.commands.context import Context
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from timer.system.services.manager import Manager
 
 SCHEMA = "timer.service.v1"
+_TEST = notifications.Notification("Timer", "Notifications work.")
 LONGEST_LEASE_SECONDS = 60
 _WITH_DAEMON = [host for host in hosts.every() if host.daemon]
 _MANAGER_ERRORS = ("missing_dependency", "service_failed", "unsupported_platform")
@@ -53,7 +54,7 @@ def _deliverers(flags: Flags) -> Json:
     "setup",
     "Install the daemon as a user service, or add to the one that is installed.",
     [
-        Arg("notify", value_types.FLAG, "Show desktop notifications. Needs no agent."),
+        Arg("notify", value_types.FLAG, "Ring the desktop and notify.url. Needs no agent."),
         Arg("hook", value_types.PATH, "Run this program for each wake event, not the supervisor."),
         Arg("wake_dir", value_types.PATH, "Write each wake event to a file in this folder."),
         *(
@@ -101,18 +102,31 @@ def setup(ctx: Context, args: Args) -> Reply:
         facts["consumer_created"] = name in installation.created
         facts |= present(cursor_from=installation.inherited.get(name))
         if args.notify:
-            facts |= present(hint=_try_notifying(ctx))
+            hints = _try_desktop(ctx), _try_url(ctx, plan.warnings)
+            facts |= present(hint="; ".join(filter(None, hints)) or None)
     facts |= _deliverers(plan.flags)
     facts |= present(hosts=list(plan.hosts) or None, warning="; ".join(plan.warnings) or None)
     return reply("validated" if args.dry_run else "installed", SCHEMA, **facts)
 
 
-def _try_notifying(ctx: Context) -> str | None:
+def _try_url(ctx: Context, warnings: list[str]) -> str | None:
+    if not ctx.settings["notify.url"]:
+        return None
+    attempt = webhooks.post(ctx.settings, _TEST)
+    if attempt.outcome in delivery.SUCCESSES:
+        return "a test was posted to notify.url"
+    warnings.append(f"the test notification failed: {attempt.detail}")
+    return None
+
+
+def _try_desktop(ctx: Context) -> str | None:
     """Where only the person can tell whether a notification shows, send one and say what to do."""
-    notifier = notifications.notifier(ctx.env, ctx.settings)
+    try:
+        notifier = notifications.notifier(ctx.env, ctx.settings)
+    except TimerError:  # Only the service's PATH has one, or `notify.url` stands in for it.
+        return None
     if advice := notifications.PERMISSION_ADVICE.get(notifier.name):
-        test = notifications.Notification("Timer", "Notifications work.")
-        notifications.show(ctx.runner(), ctx.env, notifier, test)
+        notifications.show(ctx.runner(), ctx.env, notifier, _TEST)
         return f"a test notification was sent; if you saw none, {advice}"
     return None
 

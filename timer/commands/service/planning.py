@@ -8,8 +8,8 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, NamedTuple
 
 from timer import __version__
-from timer.core.audience import SUPERVISOR, is_supervisor
-from timer.core.delivery import DESKTOP, EVERY_NAMESPACE, HOOK, WAKE_DIR, base_name
+from timer.core.audience import SUPERVISOR, hooks_of, is_supervisor
+from timer.core.delivery import DESKTOP, EVERY_NAMESPACE, HOOK, WAKE_DIR, WEBHOOK, base_name
 from timer.core.errors import TimerError, invalid
 from timer.hosts import named, preflight
 from timer.system import installation, notifications, programs
@@ -36,6 +36,7 @@ class Flags:
     wake_dir: str | None = None
     notify: bool = False
     others: list[str] = field(default_factory=list)  # Added by hand, and kept.
+    more_hooks: list[str] = field(default_factory=list)  # So are these.
 
     @classmethod
     def of(cls, service: Service | None) -> Flags | None:
@@ -45,7 +46,11 @@ class Flags:
         words = iter(service.argv[service.argv.index("daemon") + 1 :])
         for word in words:
             name, equals, value = word.partition("=")
-            if name in ("--namespace", "--hook", "--wake-dir"):
+            if name == "--hook" and flags.hook:
+                flags.more_hooks.append(value if equals else next(words, ""))
+            elif name == "--wake-dir" and flags.wake_dir:
+                flags.others.append(f"{name}={value if equals else next(words, '')}")
+            elif name in ("--namespace", "--hook", "--wake-dir"):
                 setattr(flags, name[2:].replace("-", "_"), value if equals else next(words, ""))
             elif word == "--all-namespaces":
                 flags.namespace = EVERY_NAMESPACE
@@ -58,10 +63,11 @@ class Flags:
     @classmethod
     def of_card(cls, card: Card) -> Flags:
         namespace = card.get("namespace", "default")
-        return cls(namespace, card.get("hook"), card.get("wake_dir"), bool(card.get("notify")))
+        flags = cls(namespace, card.get("hook"), card.get("wake_dir"), bool(card.get("notify")))
+        return replace(flags, more_hooks=card.get("more_hooks", []))
 
     def words(self) -> list[str]:
-        words = ["--hook", self.hook] if self.hook else []
+        words = [word for hook in hooks_of(vars(self)) for word in ("--hook", hook)]
         words += ["--wake-dir", self.wake_dir] if self.wake_dir else []
         words += ["--notify"] if self.notify else []
         if self.namespace == EVERY_NAMESPACE:
@@ -80,7 +86,13 @@ class Flags:
             for kind, path in paths.items()
             if path
         }
-        return {**found, DESKTOP: DESKTOP} if self.notify else found
+        for path in self.more_hooks:
+            found[path] = base_name(world, HOOK, path, os.path.realpath(path))
+        if self.notify:
+            found[DESKTOP] = DESKTOP
+            if world.settings["notify.url"]:
+                found[WEBHOOK] = WEBHOOK
+        return found
 
     @property
     def delivers(self) -> bool:
@@ -156,7 +168,7 @@ def make(ctx: Context, args: Args, installed: Service | None) -> ServicePlan:
     if for_agents:
         _check_agents(ctx, plan, hosts)
     if args.notify:
-        notifications.notifier({**ctx.env, **env}, ctx.settings)
+        notifications.require_a_way({**ctx.env, **env}, ctx.settings)
         plan.checks.append("notifier")
     plan.service.env = dict(sorted(env.items()))  # So that the same plan gives the same file.
     if state := other_state(ctx, installed):
@@ -197,7 +209,7 @@ def _add(ctx: Context, args: Args, old: Flags, for_agents: bool) -> Flags:
     # A daemon serves one namespace or all of them, so adding a second means all.
     namespace = old.namespace if args.namespace == old.namespace else EVERY_NAMESPACE
     hook = hook and programs.hook(ctx.path(hook))
-    return Flags(namespace, hook, wake_dir, args.notify or old.notify, old.others)
+    return Flags(namespace, hook, wake_dir, args.notify or old.notify, old.others, old.more_hooks)
 
 
 def _surprises(args: Args, old: Flags, new: Flags) -> list[str]:

@@ -1,20 +1,23 @@
-"""Ringing: a notification and a sound for the wake events that are not meant for an agent."""
+"""Ringing, on the desktop and at `notify.url`, for the wake events that are meant for a person."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Set
 from typing import TYPE_CHECKING
 
+from timer.core import delivery
 from timer.core.audience import is_for_agent
-from timer.core.delivery import DESKTOP, Attempt
+from timer.core.delivery import DESKTOP, WEBHOOK, Attempt
 from timer.core.errors import TimerError
 from timer.core.inputs import last_line
+from timer.core.wording import some
 from timer.engine.deliverers import Deliverer, Policy
 from timer.engine.engine import Errand
-from timer.system import notifications, process
+from timer.system import notifications, process, webhooks
 from timer.system.notifications import Notification
 
 if TYPE_CHECKING:
+    from timer.core.queue_records import Consumer
     from timer.core.records import Event
     from timer.core.vocabulary import Settings
     from timer.store.world import StoreWorld
@@ -28,18 +31,25 @@ _REASONS = {
     "error": "Its check could not run",
     "fired": "Fired",
 }
+_FAILURES = {
+    "failed": "failed",
+    "timed_out": "timed out",
+    "limited": "met a usage limit",
+    "unknown": "was cut off",
+}
 
 
-class Desktop(Deliverer):
+class Ringer(Deliverer):
+    """A subclass gives `ring`."""
+
     # Whatever is waiting goes out together, so that a night's backlog rings once.
     batch_size = 10_000
     starts_at_end = True
     _settings: Settings
     _today: str
 
-    def __init__(self, env: Mapping[str, str], policy: Policy) -> None:
-        super().__init__(DESKTOP, "", policy)
-        self._env = env
+    def ring(self, runner: process.Runner, note: Notification) -> Attempt:
+        raise NotImplementedError
 
     def plan(self, tx: StoreWorld, running: Set[str]) -> Iterable[Errand]:
         # `send` runs outside any transaction.
@@ -49,10 +59,41 @@ class Desktop(Deliverer):
     def send(self, runner: process.Runner, events: list[Event]) -> list[Attempt]:
         ours = list(filter(_is_for_person, events))
         skipped = Attempt("skipped", "addressed to an agent")
-        attempt = self._ring(runner, compose(ours, self._today)) if ours else skipped
+        attempt = self.ring(runner, compose(ours, self._today)) if ours else skipped
         return [attempt if _is_for_person(event) else skipped for event in events]
 
-    def _ring(self, runner: process.Runner, note: Notification) -> Attempt:
+
+class Webhook(Ringer):
+    """It has consumers only while `notify.url` is set, so that it never pins the log idly."""
+
+    def __init__(self, policy: Policy) -> None:
+        super().__init__(WEBHOOK, "", policy)
+
+    def consumers(self, tx: StoreWorld) -> dict[str, Consumer]:
+        if tx.settings["notify.url"]:
+            return super().consumers(tx)
+        if not tx.store.config.problem():
+            for name in delivery.consumers_of(tx, WEBHOOK):
+                del tx.registry["consumers"][name]
+        return {}
+
+    def ring(self, runner: process.Runner, note: Notification) -> Attempt:
+        return webhooks.post(self._settings, note)
+
+
+class Desktop(Ringer):
+    def __init__(self, env: Mapping[str, str], policy: Policy) -> None:
+        super().__init__(DESKTOP, "", policy)
+        self._env = env
+
+    def ring(self, runner: process.Runner, note: Notification) -> Attempt:
+        attempt = self._show(runner, note)
+        if attempt.outcome == "dependency" and self._settings["notify.url"]:
+            # A server never has a desktop, and waiting for one would end in dead letters.
+            return Attempt("skipped", "there is no desktop; left to notify.url")
+        return attempt
+
+    def _show(self, runner: process.Runner, note: Notification) -> Attempt:
         try:
             notifier = notifications.notifier(self._env, self._settings)
         except TimerError as error:
@@ -87,8 +128,9 @@ def _is_for_person(event: Event) -> bool:
 def compose(events: list[Event], today: str) -> Notification:
     """One notification for all of them. It stays on the screen unless all are routine."""
     stays = any(event["event"] not in ("tick", "notice") or "run" in event for event in events)
+    failures = list(dict.fromkeys(filter(None, map(_failure, events))))
     if len(events) == 1:
-        return Notification(_label(events[0]), _body(events[0], today), stays)
+        return Notification(some(failures) or _label(events[0]), _body(events[0], today), stays)
     by_source: dict[str, list[Event]] = {}
     for event in events:
         by_source.setdefault(str(event.get("id")), []).append(event)
@@ -99,7 +141,13 @@ def compose(events: list[Event], today: str) -> Notification:
     ]
     if len(by_source) > MOST_LINES:
         lines.append(f"and {len(by_source) - MOST_LINES} earlier")
-    return Notification(f"{len(events)} reminders", "\n".join(lines), stays)
+    return Notification(some(failures, 3) or f"{len(events)} reminders", "\n".join(lines), stays)
+
+
+def _failure(event: Event) -> str | None:
+    run = event.get("run")
+    how = _FAILURES.get(str(run.get("outcome"))) if isinstance(run, dict) else None
+    return how and f"{_label(event)} {how}"
 
 
 def _label(event: Event) -> str:

@@ -1,0 +1,216 @@
+"""`report`, and the same lines in bare `timer` and `watch`. Each line that is offered is typed."""
+
+import shlex
+
+from actions.case import RunCase
+from turns.case import HOUR, TurnCase
+
+from support.machine import MachineCase, exited
+from support.pools import PoolCase
+from support.terminals import on_terminal
+
+
+class Reading:
+    def needs(self, **env):
+        """What needs the person, once all three views are seen to show it."""
+        found = self.m.json("report", **env)["needs_you"]
+        for line in ("report", "", "watch --once"):
+            screen = on_terminal(self.m, line, COLUMNS="60", **env)[1]
+            self.assertEqual("NEEDS YOU" in screen, bool(found), line)
+            for need in found:
+                self.assertIn(need["command"], screen, line)
+        return found
+
+    def obey(self, kind, **env):
+        """Type the line for the one need of that kind."""
+        [need] = [need for need in self.needs(**env) if need["kind"] == kind]
+        return self.m.text(shlex.split(need["command"])[1:], **env)
+
+
+class Runs(Reading, RunCase):
+    def test_an_empty_store(self):
+        self.assertRegex(self.m.text("report"), r"Nothing needs you.\s+SINCE .*\s+Nothing ran or")
+
+    def test_a_failed_run_whatever_its_name_and_namespace(self):
+        for label, namespace in (("my backup", "ops"), ("-x", "default"), ("it's", "default")):
+            self.ran(f"run --label={shlex.quote(label)} --namespace {namespace} -- no")
+            self.assertIn("building", self.obey("run"))
+            self.assertIn("building", self.obey("run", TIMER_NAMESPACE="other"))
+            self.ran(f"run --label={shlex.quote(label)} --namespace {namespace} -- ok")
+            self.assertEqual(self.needs(), [])
+
+    def test_an_old_failure_needs_a_longer_look(self):
+        self.ran("run backup -- no")
+        self.m.text("9d backup")
+        self.assertIn("building", self.obey("run"))
+        self.clock.advance(2 * 86400)
+        self.assertEqual(self.needs(), [])
+        self.assertEqual(len(self.m.json("report --since 3d")["needs_you"]), 1)
+
+    def test_a_night(self):
+        self.m.hook()
+        for line in (
+            "run sync --every 1h -- ok",
+            "run backup --cron '0 2 * * *' --namespace ops -- no",
+            "3h call --message 'Call mum'",
+            "stopwatch start Work",
+        ):
+            self.m.text(line)
+        daemon = self.m.daemon(hook="/hook", all_namespaces=True)
+        daemon.run_for(HOUR)
+        self.m.text("stopwatch stop Work")
+        self.m.text("stopwatch start work")
+        daemon.run_for(7.5 * HOUR)
+        report = self.m.json("report")
+        backup, call, sync = report["happened"]
+        self.assertHas(backup, label="backup", namespace="ops", count=1, failed=1)
+        self.assertHas(call, kind="expired", message="Call mum")
+        self.assertHas(sync, label="sync", count=8, failed=0)
+        self.assertHas(report["stopwatches"][0], count=2, seconds=8.5 * HOUR)
+        self.assertEqual([each["label"] for each in report["next"]], ["sync", "backup"])
+        self.assertIn("building", self.obey("run"))
+        lines = on_terminal(self.m, "report", COLUMNS="60")[1].splitlines()
+        self.assertTrue(len(lines) < 24 and max(map(len, lines)) < 60, lines)
+        [sync] = self.m.json("report --since 6:30")["happened"]
+        self.assertEqual(sync["count"], 2)
+
+    def test_a_flood_keeps_the_failure_and_no_text_is_raw(self):
+        self.m.programs["no"] = exited(1, "", "\x1b[2Jbroke\n")
+        self.ran("run backup -- no")
+        for number in range(14):
+            self.m.text(f"1s t{number}")
+        self.clock.advance(5)
+        text = self.m.text("report")
+        self.assertRegex(text, r"(?s)> \S*broke.*t13 rang\s+and 3 more")
+        self.assertNotIn("\x1b", text)
+
+    def test_an_approval_is_shown_before_it_is_given(self):
+        self.m.text("run deploy --in 1h -- ok")
+        self.disk.put(self.m.paths.trusted, "")
+        self.assertIn("deploy", self.obey("approval"))
+        self.assertEqual(len(self.needs()), 1)
+
+    def test_dead_letters(self):
+        answers = [exited(1)] * 5
+        received = self.m.hook(lambda event: answers.pop() if answers else exited())
+        daemon = self.m.daemon(hook="/hook")
+        self.m.text("1s rice")
+        daemon.run_for(5)
+        self.assertIn("/hook", self.obey("delivery"))
+        daemon.run_for(HOUR)
+        self.obey("dead_letter")
+        daemon.run_for(1)
+        self.assertEqual((len(received), self.needs()), (6, []))
+
+    def test_a_schedule_of_another_owner_that_paused_itself(self):
+        self.m.configure({"schedules.max_consecutive_dependency_errors": 1})
+        self.m.hook(lambda event: exited(1, '{"outcome": "dependency"}'))
+        self.m.text("every 1h --key poll --until 9d --owner bot")
+        self.m.daemon(hook="/hook").run_for(HOUR + 5)
+        self.obey("schedule")
+        self.assertEqual(self.m.json("status poll")["status"], "active")
+
+    def test_a_broken_config_file(self):
+        self.disk.put(self.m.paths.config, "{")
+        self.assertEqual(self.obey("config"), self.m.paths.config)
+
+    def test_a_run_that_nothing_will_start(self):
+        self.m.text("run backup --in 1m -- ok")
+        self.clock.advance(120)
+        self.assertHas(self.needs()[0], kind="overdue", command="timer setup --notify")
+
+    def test_times_and_calendars_are_in_words_on_a_terminal(self):
+        self.assertIn("tomorrow (Fri) 09:00", on_terminal(self.m, "run a --at 'fri 9am' -- ok")[1])
+        self.ran("run b -- ok")
+        self.assertRegex(on_terminal(self.m, "runs")[1], "^today 00:00  b")
+        self.assertRegex(self.m.text("runs"), "^2026-01-01T00:00:00")
+        self.m.text("every weekday 9am standup")
+        self.assertNotIn("cron", on_terminal(self.m, "list")[1])
+        self.assertIn("cron 0 9", self.m.text("list"))
+
+
+class Pools(Reading, PoolCase):
+    def test_a_stopwatch_and_a_blocked_pool_are_not_nothing(self):
+        self.m.text("stopwatch start prep")
+        self.plan("api", "docs", owner="lead")
+        self.finish("docs")
+        while self.shown("api")["status"] != "blocked":
+            self.do("fail", **self.claim("api"), reason="tests are red")
+        del self.m.env["TIMER_POOL_ROOT"]
+        for line in ("", "watch --once", "report"):
+            screen = on_terminal(self.m, line)[1]
+            self.assertNotIn("No active", screen)
+            for part in ("prep", "1/2", "1 blocked", "tests are red"):
+                self.assertIn(part, screen)
+        self.obey("task")
+        self.assertEqual((self.shown("api")["status"], self.needs()), ("pending", []))
+
+    def test_a_task_that_is_too_large_and_a_damaged_pool(self):
+        self.plan("api")
+        self.do("escalate", **self.claim("api"), reason="too large")
+        self.assertIn("too large", self.obey("task"))
+        folder = self.m.paths.state_folder
+        [name] = [name for name in self.disk.names(folder) if name.startswith("pool-")][:1]
+        self.disk.put(f"{folder}/{name}", "{")
+        self.assertEqual([need["kind"] for need in self.needs()], ["damage"])
+
+
+class Turns(Reading, TurnCase):
+    def test_a_failing_turn_and_what_turns_cost(self):
+        self.wake()
+        self.thread.take_turn("failed")
+        for _ in range(4):  # Between its attempts, and during the next.
+            self.daemon.run_for(1)
+            self.assertIn("turn failed", self.obey("delivery"))
+        self.answer_for(5, tokens=1200)
+        report = self.m.json("report")
+        self.assertEqual(report["needs_you"], [])
+        self.assertHas(report["spending"], turns=2, failed_turns=1)
+        self.assertIn("turn completed", self.m.text("report"))
+
+    def test_a_stalled_turn(self):
+        self.wake()
+        self.daemon.run_for(700)
+        self.assertIn("turn waiting", self.obey("turn"))
+
+    def test_a_pause(self):
+        self.m.text(f"pause --ref {self.ref}")
+        self.obey("paused")
+        self.assertEqual(self.needs(), [])
+
+    def test_a_budget(self):
+        self.m.configure({"wakes.max_per_hour": 1})
+        for key in "ab":
+            self.wake(key)
+            self.answer_for(2)
+        self.obey("budget")
+        self.assertEqual(self.needs(), [])
+
+    def test_a_usage_limit(self):
+        self.wake()
+        self.answer_for(2, "limited")
+        self.obey("usage_limit")
+        self.assertEqual(self.needs(), [])
+
+
+class Since(MachineCase):
+    def test_it_looks_back(self):
+        self.clock.advance(9 * HOUR)  # Thursday 1 January 2026, 09:00.
+        for text, expected in {
+            "8h": "2026-01-01T01:00",
+            "2 days ago": "2025-12-30T09:00",
+            "8am": "2026-01-01T08:00",
+            "22:00": "2025-12-31T22:00",
+            "today": "2026-01-01T00:00",
+            "yesterday": "2025-12-31T00:00",
+            "yesterday 6pm": "2025-12-31T18:00",
+            "yesterday 8am": "2025-12-31T08:00",
+            "friday": "2025-12-26T00:00",
+            "thursday 10am": "2025-12-25T10:00",
+            "Mar 4": "2025-03-04T00:00",
+            "2025-12-01": "2025-12-01T00:00",
+        }.items():
+            self.assertEqual(self.m.call("report", since=text)["since"][:16], expected, text)
+        for text in ("tomorrow", "today 11pm", "2027-01-01", "soon", "", "in 2h"):
+            with self.subTest(text), self.assertRefused("invalid", "yesterday 6pm"):
+                self.m.call("report", since=text)

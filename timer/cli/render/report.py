@@ -1,0 +1,127 @@
+"""Output of `report`: one screen for an ordinary night."""
+
+from __future__ import annotations
+
+from datetime import datetime
+from typing import TYPE_CHECKING
+
+from timer.cli import cells, moments, output, standing
+from timer.cli.render import items
+from timer.commands.report.needs import Need
+from timer.core.inputs import last_line
+from timer.core.wording import counted
+
+if TYPE_CHECKING:
+    from timer.cli.render import Runner
+    from timer.commands.context import Context
+    from timer.commands.operation import Args, Operation
+    from timer.core.records import Json
+    from timer.store.clock import Clock
+
+MOST_ENTRIES, MOST_LINES_SAID = 12, 3
+_VERBS = {"alert": "alert", "notice": "notice", "followup": "follow-up"}
+
+
+def _report(operation: Operation, ctx: Context, args: Args) -> int:
+    report = operation.handler(ctx, args)
+    assert isinstance(report, dict)
+    clock = ctx.store.clock
+    look = cells.Look(ctx.env)
+    needs = [Need(**need) for need in report["needs_you"]]
+    facts = {
+        "Agents": _spending(report["spending"]),
+        "Stopwatches": list(map(_stopwatch, report["stopwatches"])),
+        "Running": list(map(_running, report["running"])),
+        "Pools": list(map(_pool, report["pools"])),
+        "Next": [f"{standing.name_of(n)} {moments.said(clock, n['at'])}" for n in report["next"]],
+    }
+    since = f"SINCE {moments.said(clock, report['since'][:16] + report['since'][19:])}"
+    blocks = [
+        standing.needs_you(needs, look, clock) or ["Nothing needs you."],
+        [look.line(since, cells.BOLD), *_happened(report["happened"], look, clock)],
+        [line for title, parts in facts.items() for line in _listed(title, parts, look)],
+    ]
+    output.decorated([line for block in blocks if block for line in ("", *block)][1:])
+    return 0
+
+
+def _happened(entries: list[Json], look: cells.Look, clock: Clock) -> list[str]:
+    """Where there are too many, failures, alerts and answers are kept before the newest."""
+    notable = sorted(range(len(entries)), key=lambda n: _is_notable(entries[n]))
+    lines = []
+    for entry in (entries[n] for n in sorted(notable[-MOST_ENTRIES:])):
+        at = datetime.fromisoformat(clock.iso(datetime.fromisoformat(entry["at"]).timestamp()))
+        stamp = f"{at:%a %H:%M}" if clock.now() - at.timestamp() < 6 * 86400 else f"{at:%b %d}   "
+        indent = " " * (len(stamp) + 4)
+        news = moments.in_text(clock, _news(entry))
+        first, *rest = _at_most(standing.wrapped(news, look, indent), look)
+        lines += [f"  {stamp}  {first.lstrip()}", *rest]
+        said = entry.get("answer") or (entry.get("failed") and last_line(entry.get("output", "")))
+        lines += _at_most(standing.wrapped(said or "", look, f"{indent}> "), look)
+    if left_out := len(notable[:-MOST_ENTRIES]):
+        lines.append(f"  and {left_out} more, which --json lists")
+    return lines or ["  Nothing ran or rang."]
+
+
+def _is_notable(entry: Json) -> bool:
+    return bool(entry.get("failed") or "answer" in entry or entry["kind"] == "alert")
+
+
+def _at_most(lines: list[str], look: cells.Look) -> list[str]:
+    """What does not fit is joined to the last line, so that clipping marks the cut."""
+    kept = [*lines[: MOST_LINES_SAID - 1], " ".join(lines[MOST_LINES_SAID - 1 :])]
+    return [look.clip(line, look.width) for line in kept if line]
+
+
+def _news(entry: Json) -> str:
+    count, name = entry["count"], standing.name_of(entry)
+    if entry["kind"] != "run":
+        verb = _VERBS.get(entry["kind"], "rang") + f" {count} times" * (count > 1)
+        turn = f", turn {items.turn_line(entry['turn'])}" if "turn" in entry else ""
+        news = f"{name} {verb}{turn}"
+    elif count == 1:
+        news = f"{name} {entry['summary']}"
+    elif not entry["failed"]:
+        news = f"{name} ran {count} times, with no failure"
+    else:
+        news = f"{name} ran {count} times, {entry['failed']} failed; last it {entry['summary']}"
+    return f"{news}: {entry['message']}" if entry.get("message") else news
+
+
+def _listed(title: str, parts: list[str], look: cells.Look) -> list[str]:
+    """The parts after a title, with lines broken only between them."""
+    lines: list[str] = []
+    for part in parts:
+        if lines and cells.width(f"{lines[-1]}; {part}") <= look.width:
+            lines[-1] += f"; {part}"
+        else:
+            lines.append(f"{'' if lines else title:<13}{part}")
+    return [look.line(line) for line in lines]
+
+
+def _spending(spent: Json) -> list[str]:
+    failed = f", {spent['failed_turns']} failed" if spent["failed_turns"] else ""
+    parts = {
+        "turns": counted(spent["turns"], "turn") + failed,
+        "fresh_agents": counted(spent["fresh_agents"], "fresh run"),
+        "tokens": f"{spent['tokens']:,} tokens",
+        "turns_saved": f"{counted(spent['turns_saved'], 'turn')} saved by gates",
+    }
+    return [text for figure, text in parts.items() if spent[figure]]
+
+
+def _stopwatch(total: Json) -> str:
+    state = "" if total["status"] == "stopped" else f", {total['status']}"
+    return f"{total['label']} {standing.elapsed(total['seconds'])}{state}"
+
+
+def _running(run: Json) -> str:
+    return f"{standing.name_of(run)} for {standing.elapsed(run['seconds'])}"
+
+
+def _pool(pool: Json) -> str:
+    row = standing.pool_row(pool)
+    return f"{row.label} {row.amount} done, {row.detail}"
+
+
+RUNNERS: dict[str, Runner] = {"report": _report}

@@ -1,0 +1,215 @@
+"""What needs the person, each with the line that deals with it.
+
+`report`, `watch` and bare `timer` all show this one list. It covers every namespace.
+"""
+
+from __future__ import annotations
+
+import shlex
+from collections.abc import Iterator, Mapping
+from itertools import islice
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from timer.commands.operation import Args
+from timer.commands.report import activity
+from timer.core import actions, consumers, delivery, turns
+from timer.core.errors import TimerError
+from timer.core.names import fold, key_of
+from timer.core.record_kinds import SCHEDULED
+from timer.core.schedules import BACKLOG_PAUSE, BREAKER_PAUSE, MANUAL_PAUSE
+from timer.core.turns.attention import obstacles
+from timer.core.wording import counted
+from timer.engine import runs
+from timer.store.documents import trust
+
+if TYPE_CHECKING:
+    from timer.commands.context import Context
+    from timer.core.pool.records import PoolRecord, Task
+    from timer.core.records import Event, Scheduled
+    from timer.store.world import StoreWorld
+
+RECENT_SECONDS = 86400
+_MOST_HISTORY = 1000  # `watch` reads this much for each frame.
+_MOST_TASKS = 3
+_PAUSES = {
+    BACKLOG_PAUSE: "its ticks go unacknowledged",
+    BREAKER_PAUSE: "its deliveries keep meeting something that is down",
+}
+
+
+class Need(NamedTuple):
+    kind: str
+    message: str
+    command: str
+
+
+def needs(ctx: Context, tx: StoreWorld, since: float | None = None) -> list[Need]:
+    """A failed run that will not be repeated counts if it ended after `since`, or within a day."""
+    survey = _Survey(ctx, tx, tx.now - RECENT_SECONDS if since is None else since)
+    found: list[Need] = []
+    for source in (
+        survey.failed_runs,
+        survey.overdue_runs,
+        survey.held_turns,
+        survey.failing_turns,
+        survey.failing_deliveries,
+        survey.blocked_tasks,
+        survey.approvals,
+        survey.paused_schedules,
+        survey.dead_letters,
+        survey.broken_config,
+    ):
+        try:
+            found += source()
+        except TimerError as error:  # A damaged file must not hide the rest.
+            found.append(Need("damage", error.message, _line("doctor")))
+    return list(dict.fromkeys(found))
+
+
+def _line(*words: str) -> str:
+    return shlex.join(["timer", *words])
+
+
+def _flag(name: str, value: str) -> list[str]:
+    return [f"--{name}={value}"] if value.startswith("-") else [f"--{name}", value]
+
+
+def _naming(name: str, *words: str) -> list[str]:
+    """The words after a command, with the name where it cannot be taken for a flag."""
+    return [*words, "--", name] if name.startswith("-") else [name, *words]
+
+
+class _Survey:
+    def __init__(self, ctx: Context, tx: StoreWorld, since: float) -> None:
+        self._tx = tx
+        self._since = since
+        self._namespace = ctx.namespace(Args(namespace=None))
+        self._owner = ctx.owner(Args(owner=None))
+        self._live: list[Scheduled] = [*tx.state["timers"], *tx.state["series"]]
+
+    def _scope(self, namespace: str) -> list[str]:
+        return [] if namespace == self._namespace else _flag("namespace", namespace)
+
+    def _namesakes(self, record: Scheduled) -> list[Scheduled]:
+        """The other live records that its label could mean."""
+        name = fold(record["label"])
+        return [
+            other
+            for other in self._live
+            if other["namespace"] == record["namespace"]
+            and other["id"] != record["id"]
+            and name in (fold(other["label"]), fold(key_of(other)))
+        ]
+
+    def _do(self, verb: str, record: Scheduled, *flags: str) -> str:
+        label = record["label"]
+        is_plain = label.isprintable() and len(label) <= 32 and not self._namesakes(record)
+        name = label if is_plain else record["id"][:8]
+        return _line(verb, *_naming(name, *self._scope(record["namespace"]), *flags))
+
+    def _runs_of(self, event: Mapping[str, Any]) -> str:
+        key, namespace = str(event.get("key")), str(event.get("namespace", "default"))
+        return _line("runs", *_flag("key", key), *self._scope(namespace))
+
+    def failed_runs(self) -> Iterator[Need]:
+        for record in (*actions.failing(self._tx.state), *self._ended_in_failure()):
+            message = f"{record['label']} {record['last_run']['summary']}."
+            yield Need("run", message, self._do("logs", record))
+
+    def _ended_in_failure(self) -> Iterator[Scheduled]:
+        """Not those that have been run again, or are about to be, under the same label."""
+        seen = set()
+        for record in islice(activity.finished(self._tx, SCHEDULED, self._since), _MOST_HISTORY):
+            name = record["namespace"], fold(record["label"])
+            if "last_run" in record and name not in seen:
+                seen.add(name)
+                has_failed = record["last_run"]["outcome"] not in ("succeeded", "cancelled")
+                is_open = has_failed and record["status"] != "cancelled"
+                if is_open and not any("action" in other for other in self._namesakes(record)):
+                    yield record
+
+    def overdue_runs(self) -> Iterator[Need]:
+        for record in runs.overdue(self._tx):
+            message = f"{record['label']} is due, and no daemon is running to start it."
+            yield Need("overdue", message, _line("setup", "--notify"))
+
+    def held_turns(self) -> Iterator[Need]:
+        for obstacle in obstacles(self._tx):
+            yield Need(obstacle.kind, obstacle.message, _line(*obstacle.remedy))
+
+    def failing_turns(self) -> Iterator[Need]:
+        """Those that are with their host again. Between attempts they are deliveries."""
+        for turn in turns.book(self._tx)["turns"]:
+            for wake in turn["wakes"]:
+                if wake["failures"] and not wake["is_cancelled"]:
+                    yield self._retried(wake["event"], wake["failures"], ".")
+
+    def failing_deliveries(self) -> Iterator[Need]:
+        for consumer in self._tx.registry["consumers"].values():
+            error = consumer["last_error"]
+            if not (error and delivery.is_deliverer(consumer)):
+                continue
+            for entry in consumer["open"]:
+                is_it = entry["event_id"] == error.get("event_id")
+                if is_it and (event := consumers.event_of(self._tx, entry)):
+                    failures = entry.get("failures", 0) + entry.get("deferrals", 0)
+                    need = self._retried(event, failures, f": {error['message'][:200]}")
+                    is_turn = consumer.get("wakes_agents")
+                    yield need if is_turn else need._replace(command=_line("consumers"))
+
+    def _retried(self, event: Event, failures: int, ending: str) -> Need:
+        what = f"The {'turn' if turns.to_be_woken(event) else 'delivery'} for {event.get('label')}"
+        message = f"{what} is being tried again after {counted(failures, 'failure')}{ending}"
+        return Need("delivery", message, self._runs_of(event))
+
+    def blocked_tasks(self) -> Iterator[Need]:
+        for pool in activity.pools(self._tx):
+            blocked = [task for task in pool["tasks"] if task["status"] == "blocked"]
+            yield from (self._blocked(pool, task) for task in blocked[:_MOST_TASKS])
+            name, status = activity.pool_name(pool), _line("task", "status", "--root", pool["root"])
+            if more := len(blocked[_MOST_TASKS:]):
+                yield Need("task", f"Pool {name} has {counted(more, 'more blocked task')}.", status)
+            elif not blocked and pool["announced"] == "stuck":
+                yield Need("task", f"Pool {name} is stuck.", status)
+
+    def _blocked(self, pool: PoolRecord, task: Task) -> Need:
+        reason = task.get("failure_reason", "")[:200]
+        message = f"Task {task['task_id']} of {activity.pool_name(pool)} is blocked"
+        verb, flags = "retry", ["--root", pool["root"]]
+        if task.get("needs_split"):
+            verb, message = "show", f"{message} until it is split"
+        elif pool["lead"] not in (None, self._owner):
+            flags.append("--force")
+        command = _line("task", verb, *_naming(task["task_id"], *flags))
+        return Need("task", message + (f": {reason}" if reason else "."), command)
+
+    def approvals(self) -> Iterator[Need]:
+        # Not `timer trust KEY`, which would approve a command that the person has yet to see.
+        waiting = (item for item in trust.inventory(self._tx) if not self._tx.may_run(item))
+        for item in waiting:
+            yield Need("approval", f"{item.key} waits for your approval.", _line("trust"))
+
+    def paused_schedules(self) -> Iterator[Need]:
+        for found in self._tx.state["series"]:
+            reason = found.get("pause_reason", MANUAL_PAUSE)
+            if reason == MANUAL_PAUSE:
+                continue
+            owner = [] if found["owner"] == self._owner else _flag("owner", found["owner"])
+            is_braked = reason == BACKLOG_PAUSE  # It goes on by itself once its ticks are taken.
+            command = _line("doctor") if is_braked else self._do("resume", found, *owner)
+            cause = _PAUSES.get(reason, "it met an error")
+            yield Need("schedule", f"{found['label']} paused itself, as {cause}.", command)
+
+    def dead_letters(self) -> Iterator[Need]:
+        if letters := self._tx.dead_letters:
+            registered = self._tx.registry["consumers"]
+            can_retry = all(letter["consumer"] in registered for letter in letters)
+            command = _line("dead", "retry", "--all") if can_retry else _line("dead", "list")
+            last = f"{letters[-1]['event'].get('label')}: {str(letters[-1].get('error'))[:200]}"
+            count = counted(len(letters), "dead letter")
+            yield Need("dead_letter", f"{count}, the last for {last}", command)
+
+    def broken_config(self) -> Iterator[Need]:
+        config = self._tx.store.config
+        if config.stamp() and (warning := config.warning()):
+            yield Need("config", f"Timer is {warning}", _line("config", "path"))
