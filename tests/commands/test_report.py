@@ -2,6 +2,7 @@
 
 import shlex
 
+from actions import test_agents
 from actions.case import RunCase
 from turns.case import HOUR, TurnCase
 
@@ -74,6 +75,24 @@ class Runs(Reading, RunCase):
         [sync] = self.m.json("report --since 6:30")["happened"]
         self.assertEqual(sync["count"], 2)
 
+    def test_an_agents_answer(self):
+        self.m.programs["codex"] = test_agents.codex("Two tests are flaky.")
+        self.ran("run triage --agent codex --message Look.")
+        self.assertRegex(
+            self.m.text("report"), r"(?s)> Two tests are flaky.*1 fresh run; 42 tokens"
+        )
+
+    def test_a_command_that_is_running_in_another_namespace(self):
+        screens = []
+
+        def look(call):
+            screens.extend(on_terminal(self.m, line)[1] for line in ("", "watch --once", "report"))
+            return exited()
+
+        self.m.programs["slow"] = look
+        self.ran("run build --namespace ci -- slow")
+        self.assertEqual(["build (ci)" in screen for screen in screens], [True] * 3)
+
     def test_a_flood_keeps_the_failure_and_no_text_is_raw(self):
         self.m.programs["no"] = exited(1, "", "\x1b[2Jbroke\n")
         self.ran("run backup -- no")
@@ -135,14 +154,13 @@ class Pools(Reading, PoolCase):
         self.plan("api", "docs", owner="lead")
         self.finish("docs")
         while self.shown("api")["status"] != "blocked":
-            self.do("fail", **self.claim("api"), reason="tests are red")
-        del self.m.env["TIMER_POOL_ROOT"]
+            self.do("complete", **self.claim("api"), failed=True, result="tests are red")
         for line in ("", "watch --once", "report"):
             screen = on_terminal(self.m, line)[1]
             self.assertNotIn("No active", screen)
             for part in ("prep", "1/2", "1 blocked", "tests are red"):
                 self.assertIn(part, screen)
-        self.obey("task")
+        self.obey("task", TIMER_POOL_ROOT="")
         self.assertEqual((self.shown("api")["status"], self.needs()), ("pending", []))
 
     def test_a_task_that_is_too_large_and_a_damaged_pool(self):
@@ -162,10 +180,10 @@ class Turns(Reading, TurnCase):
         for _ in range(4):  # Between its attempts, and during the next.
             self.daemon.run_for(1)
             self.assertIn("turn failed", self.obey("delivery"))
-        self.answer_for(5, tokens=1200)
+        self.answer_for(5)
         report = self.m.json("report")
         self.assertEqual(report["needs_you"], [])
-        self.assertHas(report["spending"], turns=2, failed_turns=1)
+        self.assertHas(report["spending"], turns=2, failed_turns=1, tokens=10)
         self.assertIn("turn completed", self.m.text("report"))
 
     def test_a_stalled_turn(self):

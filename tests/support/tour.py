@@ -52,6 +52,7 @@ class Tour(ServiceCase):
 
     def take(self):
         self.fill()
+        self.do("report")
         self.empty()
 
     def fill(self):

@@ -29,7 +29,7 @@ _EVERYDAY = {
     "status": "one timer or schedule",
     "watch": "a live view of them all",
     "wait": "stay until one rings",
-    "report": "what you missed",
+    "report": "what happened meanwhile",
     "runs": "how past runs went",
     "doctor": "find what is wrong",
     "connect": "let an agent set timers",
@@ -40,6 +40,7 @@ _EVERYDAY = {
     "when": "ring when something happens",
     "cron": "repeat by a cron expression",
     "stopwatch": "count up, with laps",
+    "import": "take over your crontab",
 }
 # Examples in the forms that only the command line has.
 _SHORT_EXAMPLES = {
@@ -88,7 +89,6 @@ def overview() -> list[str]:
     others = " ".join(word for word in commands.FAMILIES if word not in shown)
     return [
         "timer: durable timers, schedules and wake-ups for you and your agents",
-        "",
         *_columns(_FIRST_STEPS),
         "",
         "Commands:",

@@ -151,7 +151,7 @@ def _arguments(
 
 def _values(ctx: Context, operation: Operation, arg: Arg, words: list[str]) -> Candidates | None:
     family = operation.name.partition(" ")[0]
-    if arg.type is value_types.PATH:
+    if arg.type.name == value_types.PATH.name:
         return None
     if choices := arg.type.schema.get("enum"):
         return dict.fromkeys(choices, "")

@@ -45,7 +45,7 @@ def resolve(text: str, now: float, zone_of: ZoneOf, zone_name: str | None) -> fl
 
 def _length(words: str) -> float | None:
     """Here `22:00` is a time of day, and a bare number is too easily meant as one."""
-    if ":" in words or words.isdigit():
+    if ":" in words or words.isdigit() or words.lower().startswith(("in ", "+")):
         return None
     try:
         return durations.parse(words.removesuffix(" ago"))

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from timer.store.clock import Clock
 
 MOST_ENTRIES, MOST_LINES_SAID = 12, 3
-_VERBS = {"alert": "alert", "notice": "notice", "followup": "follow-up"}
+_VERBS = {"alert": "alerted", "notice": "said", "followup": "followed up"}
 
 
 def _report(operation: Operation, ctx: Context, args: Args) -> int:
@@ -33,9 +33,9 @@ def _report(operation: Operation, ctx: Context, args: Args) -> int:
         "Stopwatches": list(map(_stopwatch, report["stopwatches"])),
         "Running": list(map(_running, report["running"])),
         "Pools": list(map(_pool, report["pools"])),
-        "Next": [f"{standing.name_of(n)} {moments.said(clock, n['at'])}" for n in report["next"]],
+        "Next": [f"{standing.name_of(n)} {_minute(clock, n['at'])}" for n in report["next"]],
     }
-    since = f"SINCE {moments.said(clock, report['since'][:16] + report['since'][19:])}"
+    since = f"SINCE {_minute(clock, report['since'])}"
     blocks = [
         standing.needs_you(needs, look, clock) or ["Nothing needs you."],
         [look.line(since, cells.BOLD), *_happened(report["happened"], look, clock)],
@@ -43,6 +43,10 @@ def _report(operation: Operation, ctx: Context, args: Args) -> int:
     ]
     output.decorated([line for block in blocks if block for line in ("", *block)][1:])
     return 0
+
+
+def _minute(clock: Clock, iso: str) -> str:
+    return moments.said(clock, datetime.fromisoformat(iso).replace(second=0).isoformat())
 
 
 def _happened(entries: list[Json], look: cells.Look, clock: Clock) -> list[str]:
@@ -76,9 +80,8 @@ def _at_most(lines: list[str], look: cells.Look) -> list[str]:
 def _news(entry: Json) -> str:
     count, name = entry["count"], standing.name_of(entry)
     if entry["kind"] != "run":
-        verb = _VERBS.get(entry["kind"], "rang") + f" {count} times" * (count > 1)
-        turn = f", turn {items.turn_line(entry['turn'])}" if "turn" in entry else ""
-        news = f"{name} {verb}{turn}"
+        news = f"{name} {_VERBS.get(entry['kind'], 'rang')}" + f" {count} times" * (count > 1)
+        news += f" (turn {items.turn_line(entry['turn'])})" if "turn" in entry else ""
     elif count == 1:
         news = f"{name} {entry['summary']}"
     elif not entry["failed"]:

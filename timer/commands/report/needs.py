@@ -84,6 +84,7 @@ class _Survey:
         self._tx = tx
         self._since = since
         self._namespace = ctx.namespace(Args(namespace=None))
+        self._home = ctx.path("~") + "/"
         self._owner = ctx.owner(Args(owner=None))
         self._live: list[Scheduled] = [*tx.state["timers"], *tx.state["series"]]
 
@@ -106,6 +107,11 @@ class _Survey:
         is_plain = label.isprintable() and len(label) <= 32 and not self._namesakes(record)
         name = label if is_plain else record["id"][:8]
         return _line(verb, *_naming(name, *self._scope(record["namespace"]), *flags))
+
+    def _task(self, pool: PoolRecord, verb: str, *words: str) -> str:
+        root = pool["root"]
+        short = "~/" * root.startswith(self._home) + shlex.quote(root.removeprefix(self._home))
+        return f"{_line('task', verb)} --root {short} {shlex.join(words)}".rstrip()
 
     def _runs_of(self, event: Mapping[str, Any]) -> str:
         key, namespace = str(event.get("key")), str(event.get("namespace", "default"))
@@ -166,7 +172,7 @@ class _Survey:
         for pool in activity.pools(self._tx):
             blocked = [task for task in pool["tasks"] if task["status"] == "blocked"]
             yield from (self._blocked(pool, task) for task in blocked[:_MOST_TASKS])
-            name, status = activity.pool_name(pool), _line("task", "status", "--root", pool["root"])
+            name, status = activity.pool_name(pool), self._task(pool, "status")
             if more := len(blocked[_MOST_TASKS:]):
                 yield Need("task", f"Pool {name} has {counted(more, 'more blocked task')}.", status)
             elif not blocked and pool["announced"] == "stuck":
@@ -175,12 +181,12 @@ class _Survey:
     def _blocked(self, pool: PoolRecord, task: Task) -> Need:
         reason = task.get("failure_reason", "")[:200]
         message = f"Task {task['task_id']} of {activity.pool_name(pool)} is blocked"
-        verb, flags = "retry", ["--root", pool["root"]]
+        verb, flags = "retry", []
         if task.get("needs_split"):
             verb, message = "show", f"{message} until it is split"
         elif pool["lead"] not in (None, self._owner):
             flags.append("--force")
-        command = _line("task", verb, *_naming(task["task_id"], *flags))
+        command = self._task(pool, verb, *_naming(task["task_id"], *flags))
         return Need("task", message + (f": {reason}" if reason else "."), command)
 
     def approvals(self) -> Iterator[Need]:
