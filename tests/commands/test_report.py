@@ -118,6 +118,7 @@ class Runs(Reading, RunCase):
         self.assertIn("/hook", self.obey("delivery"))
         daemon.run_for(HOUR)
         self.obey("dead_letter")
+        self.assertEqual(self.needs(), [])
         daemon.run_for(1)
         self.assertEqual((len(received), self.needs()), (6, []))
 
@@ -162,6 +163,14 @@ class Pools(Reading, PoolCase):
                 self.assertIn(part, screen)
         self.obey("task", TIMER_POOL_ROOT="")
         self.assertEqual((self.shown("api")["status"], self.needs()), ("pending", []))
+
+    def test_many_blocked_tasks_are_counted(self):
+        self.plan(*"abcde")
+        for name in "abcde":
+            self.do("escalate", **self.claim(name), reason="too large")
+        *named, rest = self.needs()
+        self.assertEqual((len(named), "2 more" in rest["message"]), (3, True))
+        self.assertIn("blocked", self.m.text(shlex.split(rest["command"])[1:]))
 
     def test_a_task_that_is_too_large_and_a_damaged_pool(self):
         self.plan("api")

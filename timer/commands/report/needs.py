@@ -6,9 +6,9 @@
 from __future__ import annotations
 
 import shlex
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from itertools import islice
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from timer.commands.operation import Args
 from timer.commands.report import activity
@@ -25,6 +25,7 @@ from timer.store.documents import trust
 if TYPE_CHECKING:
     from timer.commands.context import Context
     from timer.core.pool.records import PoolRecord, Task
+    from timer.core.queue_records import OpenEvent
     from timer.core.records import Event, Scheduled
     from timer.store.world import StoreWorld
 
@@ -64,6 +65,10 @@ def needs(ctx: Context, tx: StoreWorld, since: float | None = None) -> list[Need
         except TimerError as error:  # A damaged file must not hide the rest.
             found.append(Need("damage", error.message, _line("doctor")))
     return list(dict.fromkeys(found))
+
+
+def _failures(entry: OpenEvent) -> int:
+    return entry.get("failures", 0) + entry.get("deferrals", 0)
 
 
 def _line(*words: str) -> str:
@@ -113,7 +118,7 @@ class _Survey:
         short = "~/" * root.startswith(self._home) + shlex.quote(root.removeprefix(self._home))
         return f"{_line('task', verb)} --root {short} {shlex.join(words)}".rstrip()
 
-    def _runs_of(self, event: Mapping[str, Any]) -> str:
+    def _runs_of(self, event: Event) -> str:
         key, namespace = str(event.get("key")), str(event.get("namespace", "default"))
         return _line("runs", *_flag("key", key), *self._scope(namespace))
 
@@ -151,15 +156,15 @@ class _Survey:
                     yield self._retried(wake["event"], wake["failures"], ".")
 
     def failing_deliveries(self) -> Iterator[Need]:
-        for consumer in self._tx.registry["consumers"].values():
+        """One for each addressee, however many events are waiting for it."""
+        for consumer in filter(delivery.is_deliverer, self._tx.registry["consumers"].values()):
             error = consumer["last_error"]
-            if not (error and delivery.is_deliverer(consumer)):
-                continue
-            for entry in consumer["open"]:
-                is_it = entry["event_id"] == error.get("event_id")
-                if is_it and (event := consumers.event_of(self._tx, entry)):
-                    failures = entry.get("failures", 0) + entry.get("deferrals", 0)
-                    need = self._retried(event, failures, f": {error['message'][:200]}")
+            failing = (e for e in consumer["open"] if _failures(e) and "held_as" not in e)
+            for entry in {entry.get("lane"): entry for entry in failing}.values():
+                if event := consumers.event_of(self._tx, entry):
+                    is_its_error = error and error.get("event_id") == entry["event_id"]
+                    ending = f": {error['message'][:200]}" if error and is_its_error else "."
+                    need = self._retried(event, _failures(entry), ending)
                     is_turn = consumer.get("wakes_agents")
                     yield need if is_turn else need._replace(command=_line("consumers"))
 
