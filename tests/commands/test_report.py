@@ -238,6 +238,7 @@ class Since(MachineCase):
             "2025-12-01": "2025-12-01T00:00",
         }.items():
             self.assertEqual(self.m.call("report", since=text)["since"][:16], expected, text)
+        self.assertIn("T18:00", self.m.json("report --since yesterday 6pm")["since"])
         for text in ("tomorrow", "today 11pm", "2027-01-01", "soon", "", "in 2h"):
             with self.subTest(text), self.assertRefused("invalid", "yesterday 6pm"):
                 self.m.call("report", since=text)

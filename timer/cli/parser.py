@@ -23,8 +23,8 @@ _FLAGS_OF_0_8 = (
     " --max-hook-failures --max-unacked --message --mine --namespace --new-label --once --owner"
     " --payload --payload-file --poll-interval --ref --until --wake-dir"
 )
-# These take a label, which the rest of a flag's unquoted time must not become.
-_WITH_TIME_FLAGS = ("every", "cron", "run", "when")
+# The rest of a flag's unquoted time must not become a label, or be refused.
+_WITH_TIME_FLAGS = ("every", "cron", "run", "when", "report")
 _GUARD = "\0"  # No word of a command line can hold it.
 # We read argparse's messages, so they must stay English. Looking for others also takes 2 ms.
 vars(argparse)["_"] = str

@@ -161,8 +161,9 @@ def with_whole_times(argv: list[str]) -> list[str]:
         flag, *argv = argv
         count = next((at for at, word in enumerate(argv) if word.startswith("--")), len(argv))
         joined.append(flag)
-        if flag in _TIME_FLAGS and count > 1 and " " not in argv[0]:
-            count = _time_words(flag, argv[:count])
+        if flag in (*_TIME_FLAGS, "--since") and count > 1 and " " not in argv[0]:
+            if flag in _TIME_FLAGS:  # `report` has no label, so all the words are for its --since.
+                count = _time_words(flag, argv[:count])
             joined.append(" ".join(argv[:count]))
             argv = argv[count:]
     return joined
