@@ -78,7 +78,10 @@ class Webhook(Ringer):
         return {}
 
     def ring(self, runner: process.Runner, note: Notification) -> Attempt:
-        return webhooks.post(self._settings, note)
+        settings = self._settings
+        if not settings["notify.url"]:  # It was unset as this errand started.
+            return Attempt("skipped", "notify.url is not set")
+        return webhooks.post(settings, note)
 
 
 class Desktop(Ringer):
