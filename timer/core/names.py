@@ -39,6 +39,11 @@ def _count_same(old: Iterable[Timer], new: Iterable[Timer], most: int) -> int:
     return min(most, next(compress(count(), map(is_not, old, new)), most))
 
 
+def as_tag(stored_id: str) -> str:
+    """An id from the state folder, made unable to add a line to a file or a part to a path."""
+    return "".join(c if c.isascii() and c.isalnum() else "-" for c in stored_id[:64]) or "-"
+
+
 class Names:
     """Live timers by id, key or label, so that finding one does not mean looking at them all.
 
