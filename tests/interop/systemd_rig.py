@@ -131,14 +131,16 @@ class SystemdCase(unittest.TestCase):
             "LANG": "C.UTF-8",
             "TZ": "UTC",
         }
-        self._install_timer()
+        self.install_timer(ROOT)
         self._session = Session(self)
 
-    def _install_timer(self):
+    def install_timer(self, source):
+        """Over whatever is there, as an upgrade does."""
         library = self.home / "lib"
         for package in ("timer", "timer_supervisor"):
             ignored = shutil.ignore_patterns("__pycache__")
-            shutil.copytree(ROOT / package, library / package, ignore=ignored)
+            shutil.rmtree(library / package, ignore_errors=True)
+            shutil.copytree(source / package, library / package, ignore=ignored)
         for name, code in ENTRY_POINTS.items():
             text = f"#!{PYTHON}\nimport sys\nsys.path[0] = {str(library)!r}\n{code}\n"
             self.write(self.bin / name, text, mode=0o755)

@@ -105,6 +105,37 @@ class MidFlight(CopyCase):
         self.assertCountEqual(seen, expected)
 
 
+class BesideTheLastRelease(CopyCase):
+    """Its processes are still running, or it is still installed somewhere."""
+
+    def test_its_daemon_goes_on_and_writes_wait_until_it_is_restarted(self):
+        self.use(copy("released"))
+        self.script("hook", "cat >> got")
+        self.json("start 2s --key old")
+        daemon = self.daemon("--hook ./hook")
+        self.use(copy("current"))
+        refused = self.timer("1h new")
+        self.assertEqual(refused.returncode, 2)
+        self.assertIn(f"(pid {daemon.pid})", refused.stderr)
+        self.assertIn("FAIL  store: a Timer 0.9.0 daemon", self.timer("doctor").stdout)
+        self.assertEqual(self.json("wait old")["event"], "expired")
+        eventually(lambda: self.lines("got"))
+        daemon.terminate()
+        daemon.wait(20)
+        self.assertEqual(self.json("1h new")["event"], "started")
+
+    def test_it_writes_nothing_once_this_one_has(self):
+        self.use(copy("released"))
+        self.json("1h old")
+        self.use(copy("current"))
+        self.json("pending")  # The least that a first write can be: it only adds a consumer.
+        before = {path: path.read_bytes() for path in self.data.iterdir()}
+        self.use(copy("released"))
+        for line in ("1h more", "cancel old", "drain", "compact", "repair", "daemon --once"):
+            self.assertIn("upgrade Timer", self.timer(line).stderr, line)
+        self.assertEqual({path: path.read_bytes() for path in self.data.iterdir()}, before)
+
+
 class UnderARunningDaemon(CopyCase):
     """pip replaces the package while a schedule ticks and timers fall due."""
 

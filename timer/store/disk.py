@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     Stamp = tuple[int, int, int]
 
 _SAFE = os.O_NOFOLLOW | os.O_NONBLOCK
+_BOOT_ID, _BOOT_DRIFT_SECONDS = "/proc/sys/kernel/random/boot_id", 2
 
 
 def _open(path: str, flags: int) -> tuple[int, os.stat_result]:
@@ -90,19 +91,24 @@ class Lock:
 
 
 class Disk:
-    _boot = ""
+    _boot_id: str | None = None
 
     def boot(self) -> str:
         """Differs after a reboot, which is when writes that were not synced may have been lost."""
-        if not self._boot:
+        if self._boot_id is None:
             try:
-                found = self.read("/proc/sys/kernel/random/boot_id", 0, 36)
+                self._boot_id = (self.read(_BOOT_ID, 0, 36) or b"").decode()
             except OSError:
-                found = None
-            # On macOS this difference is the time of the boot. A false alarm only costs a replay.
-            booted_at = time.time() - time.clock_gettime(time.CLOCK_MONOTONIC)
-            self._boot = found.decode() if found else f"{booted_at:.0f}"
-        return self._boot
+                pass
+        # macOS has no such file. There, this difference is the time of the boot.
+        return self._boot_id or f"{time.time() - time.clock_gettime(time.CLOCK_MONOTONIC):.0f}"
+
+    def is_this_boot(self, boot: str) -> bool:
+        """A time of boot drifts as the clock is corrected. A false alarm only costs a replay."""
+        ours = self.boot()
+        if boot.isdecimal() and ours.isdecimal():
+            return abs(int(boot) - int(ours)) <= _BOOT_DRIFT_SECONDS
+        return boot == ours
 
     def read(self, path: str, offset: int = 0, size: int = -1) -> bytes | None:
         """The file's bytes, or None if it does not exist."""

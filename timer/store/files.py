@@ -200,7 +200,7 @@ class Files:
 
     def _is_current(self, mark: Mark, size: int) -> bool:
         """Whether there has been no reboot since it was written, and no further commit."""
-        is_sound = mark.boot == self._disk.boot() and 0 < mark.end < size
+        is_sound = self._disk.is_this_boot(mark.boot) and 0 < mark.end < size
         return is_sound and self._disk.read(self._paths.journal, mark.end, 1) == b"\0"
 
     def _replay(self, file: JournalFile) -> None:
