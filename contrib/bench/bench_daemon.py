@@ -60,7 +60,7 @@ def measure(bench: Bench) -> Iterator[Figure]:
             _lateness(bench, env, wake)  # By its end the daemon is up.
             late = sorted(_lateness(bench, env, wake) * 1000 for _ in range(SAMPLES))
             note = f"median of {SAMPLES}, with both fsynced; the slowest took {late[-1]:.1f} ms"
-            yield Figure("Deadline to wake file", statistics.median(late), " ms", 10, note)
+            yield Figure("Deadline to wake file", statistics.median(late), " ms", 5, note)
             for number in range(100):
                 bench.run(env, "cron", f"{number % 60} 3 29 2 *", "--key", f"cron-{number}")
             time.sleep(1)

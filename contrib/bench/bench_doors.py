@@ -8,6 +8,7 @@ import subprocess
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 from harness import Action, Bench, Figure
@@ -19,7 +20,8 @@ LIVE = 100
 
 
 def measure(bench: Bench) -> Iterator[Figure]:
-    yield from one_start(bench)
+    yield from beside_huey(bench)
+    yield from beside_pueue(bench)
     yield from batches(bench)
 
 
@@ -83,28 +85,30 @@ def pueue(bench: Bench) -> Iterator[tuple[Action, Action]]:
             daemon.terminate()
 
 
-def one_start(bench: Bench) -> Iterator[Figure]:
+def beside_huey(bench: Bench) -> Iterator[Figure]:
+    for live in (LIVE, 10 * LIVE):
+        client = fill(bench.home(), live)
+        seconds = bench.medians(
+            {"huey": huey_queue(bench), "ours": partial(client.start, "1h", key="new")},
+            {"ours": partial(client.cancel, key="new")},
+            rounds=5 * bench.rounds,
+        )
+        note = f"{seconds['ours'] * 1e3:.2f} ms against {seconds['huey'] * 1e3:.2f} ms"
+        name = f"`Client.start` with {live:,} live, over huey's synced enqueue"
+        yield Figure(name, seconds["ours"] / seconds["huey"], "x", 2.5, note)
+
+
+def beside_pueue(bench: Bench) -> Iterator[Figure]:
+    """Another process cancels each timer, so the server finds the state file changed every time."""
     env = bench.home()
     client = fill(env, LIVE)
-
-    def cancel() -> None:
-        client.cancel(key="new")
-
     with pueue(bench) as (add, remove), mcp_start(bench, env) as over_mcp:
         seconds = bench.medians(
-            {
-                "`pueue add`, no fsync": add,
-                "huey enqueue, SQLite with fsync": huey_queue(bench),
-                "`timer_start` over MCP": over_mcp,
-                "`Client.start`": lambda: client.start("1h", key="new"),
-            },
-            {"`pueue add`, no fsync": remove}
-            | dict.fromkeys(("`timer_start` over MCP", "`Client.start`"), cancel),
+            {"pueue": add, "ours": over_mcp},
+            {"pueue": remove, "ours": partial(client.cancel, key="new")},
         )
-    limit = round(seconds["`pueue add`, no fsync"] * 1e3, 2)
-    for name, value in seconds.items():
-        target, note = (limit, f"{LIVE} live; target: pueue") if "start" in name else (None, "")
-        yield Figure(name, value * 1e3, " ms", target, note)
+    limit, note = round(seconds["pueue"] * 1e3, 2), f"{LIVE} live; target: `pueue add`, no fsync"
+    yield Figure("`timer_start` over MCP", seconds["ours"] * 1e3, " ms", limit, note)
 
 
 def batches(bench: Bench) -> Iterator[Figure]:

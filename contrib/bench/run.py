@@ -1,7 +1,7 @@
 """Rerun Timer's figures: `python3 contrib/bench/run.py [--rounds N] [NAME...]`.
 
 Each `bench_NAME.py` here has a `measure(bench)` that yields figures. The peers come from the
-`bench` dependency group; pueue must be on PATH.
+`bench` dependency group; pueue and strace must be on PATH.
 """
 
 from __future__ import annotations
