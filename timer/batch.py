@@ -96,6 +96,7 @@ class Batch:
         store = Store(ctx.env, ctx.store.disk, self._clock)
         self._session = Session(store, StoreWorld, "write", everything)
         self._ctx = _UnderLock(ctx.env, store)
+        store.kept, store.is_restarted_as_ours = ctx.store.kept, ctx.store.is_restarted_as_ours
         self._ctx.cwd, self._ctx.holds_lock = ctx.cwd, True
         self._steps: list[_Step] = []
         self._has_traces = False

@@ -82,3 +82,20 @@ class Parts(MachineCase):
         vandal.error = None
         self.daemon.settle()
         self.assertEqual(len(self.m.events("cancelled")), 1)
+
+
+class AheadOfADeadline(MachineCase):
+    def test_the_pass_is_made_ready_early_but_nothing_shows_before_its_time(self):
+        self.m.text("1s tea")
+        daemon, written_at = self.m.daemon(wake_dir="/wake"), []
+        due_at = daemon.step()
+        self.clock.advance(0.9)
+        daemon.engine.step(at=due_at)
+        self.assertEqual((self.m.events("expired"), daemon.executor.pending), ([], []))
+        self.clock.advance(0.097)
+        self.disk.fault = lambda operation, path: (
+            operation == "sync" and written_at.append(self.clock.wall)
+        )
+        daemon.engine.step(at=due_at)
+        self.assertEqual((len(self.m.events("expired")), len(daemon.executor.pending)), (1, 1))
+        self.assertGreaterEqual(min(written_at), due_at)

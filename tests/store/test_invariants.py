@@ -1,14 +1,19 @@
 """Damage is never overwritten; no change, no write; cost follows live work; no path escapes."""
 
 import errno
+import fcntl
 import json
 import os
 import random
+import shutil
 import stat
+from unittest import mock
 
 from support.machine import MachineCase
 from support.processes import ProcessCase
+from timer import Client
 from timer.store import journal
+from timer.store.disk import Disk
 from timer.store.journal import Change
 
 
@@ -205,6 +210,33 @@ class RealFiles(ProcessCase):
                 path.unlink()
             aside.rename(path)
             self.assertEqual(victim.read_text(), "")
+
+    def test_the_documented_backup_restores_whole_on_another_boot(self):
+        client = Client(env=self.env)
+        with client.batch():
+            for number in range(300):
+                client.start("1h", key=f"k{number}")
+        client.start("1h", key="large", payload={"text": "x" * 5000})
+        client.cancel(key="k7")
+        claim = client.claim(consumer="w")
+        backup = self.home / "backup"
+        with (self.data / "events.lock").open() as lock:  # `flock events.lock cp -r . DESTINATION`
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            shutil.copytree(self.data, backup)
+        listed, events = client.list(all=True), self.events()
+        client.cancel(key="large")
+        shutil.rmtree(self.data)
+        shutil.copytree(backup, self.data)
+        for boot in (Disk().boot(), "another"):
+            with mock.patch.object(Disk, "boot", return_value=boot):
+                found = client.list(all=True)
+            self.assertEqual(
+                [(t["id"], t["status"], t.get("payload")) for t in found],
+                [(t["id"], t["status"], t.get("payload")) for t in listed],
+            )
+            self.assertEqual(self.events(), events)
+        client.ack(claim["delivery"]["event_id"], consumer="w", lease_id=claim["lease_id"])
+        self.assertEqual(self.json("repair --dry-run")["event"], "intact")
 
     def test_only_the_user_can_read_the_store(self):
         self.json("start 10m --key rice")

@@ -5,6 +5,8 @@ import random
 
 from store.test_costs import CostCase
 from support.pools import task
+from support.tour import WORKSPACE
+from timer.store.documents import pools
 
 LARGE = {"text": "x" * 5000}
 
@@ -95,6 +97,23 @@ class APool(CostCase):
         self.m.text("task cancel t003")
         taken += [take(other), take(one)]
         self.assertEqual(taken, ["t000", "t001", "t002", "t150", "t004"])
+
+    def test_a_deleted_file_does_not_leave_its_patches_in_the_way_for_ever(self):
+        self.m.call("task plan", tasks=[task(f"t{n:03}") for n in range(200)])
+        self.m.text("task claim --worker w")
+        self.disk.remove(self.m.paths.of(pools.role_of(WORKSPACE)))
+        self.assertEqual(self.m.error("task status"), "corrupt_state")
+        self.m.text("repair")
+        self.assertEqual(self.m.json("task show t000")["task"]["status"], "claimed")
+
+    def test_a_patch_is_checked_by_a_process_that_stays_too(self):
+        self.m.call("task plan", tasks=[task(f"t{n:03}") for n in range(200)])
+        self.m.call("task status", ctx := self.m.context())
+        self.m.text("task claim --worker w")
+        path = self.m.paths.of(pools.role_of(WORKSPACE) + ".patches")
+        self.disk.put(path, self.disk.get(path).replace(b'"checkout"', b'"commit"'))
+        with self.assertRefused("corrupt_state", "inconsistent"):
+            self.m.call("task status", ctx)
 
 
 class Payloads(CostCase):

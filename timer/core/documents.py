@@ -45,7 +45,8 @@ class LineFile(StoreFile):
 
 
 class Document(StoreFile, Generic[T]):
-    """One JSON object. `check` raises ValueError for damage that its shape does not show.
+    """One JSON object. `check` raises ValueError for damage that its shape does not show. It
+    gets the document, and a copy whose lists have only the entries that are in doubt.
 
     Up to `small_bytes` its file is rewritten for each change; a larger one takes patches. One that
     `is_private` leaves no earlier version behind, in patches or in the journal.
@@ -57,7 +58,7 @@ class Document(StoreFile, Generic[T]):
         beside: Principal,
         name: str,
         new: Callable[[], T],
-        check: Callable[[T], None] = lambda document: None,
+        check: Callable[[T, T], None] = lambda document, part: None,
         *,
         small_bytes: Callable[[T], float] = lambda document: SMALL_BYTES,
         is_private: bool = False,
@@ -73,7 +74,7 @@ def every_document() -> list[Document[Any]]:
     return [file for file in FILES.values() if isinstance(file, Document)]
 
 
-def _check_state(state: State) -> None:
+def _check_state(whole: State, state: State) -> None:
     for schedule in state["series"]:
         if not schedule["interval_seconds"] and not {"cron", "timezone"} <= schedule.keys():
             raise ValueError("a schedule has neither an interval nor a cron expression")
@@ -99,7 +100,7 @@ def _new_registry() -> Registry:
     }
 
 
-def _check_registry(registry: Registry) -> None:
+def _check_registry(whole: Registry, registry: Registry) -> None:
     for consumer in registry["consumers"].values():
         offsets = [entry["offset"] or 0 for entry in consumer["open"]]
         offsets += consumer.get("lanes", {}).values()
@@ -113,10 +114,10 @@ def _new_pool() -> PoolRecord:
     return stored.new_pool("")
 
 
-def _check_pool(record: PoolRecord) -> None:
+def _check_pool(record: PoolRecord, part: PoolRecord) -> None:
     from timer.core.pool import stored
 
-    stored.check(record)
+    stored.check(record, part["tasks"])
 
 
 LOG = LineFile("log", "log", "")

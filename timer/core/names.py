@@ -12,6 +12,9 @@ if TYPE_CHECKING:
     from timer.core.records import Address, State, Timer
 
 
+_MOST_INDEXES = 64  # Or one would be kept for every namespace that was ever asked about.
+
+
 def fold(name: str) -> str:
     """The form in which two names are equal: case and Unicode composition do not count."""
     if name.isascii():
@@ -30,9 +33,6 @@ _NAME_OF: dict[str, Callable[[Timer], str]] = {
     "key": key_of,
     "label": lambda timer: timer["label"],
 }
-
-
-_MOST_INDEXES = 64  # Or one would be kept for every namespace that was ever asked about.
 
 
 def _count_same(old: Iterable[Timer], new: Iterable[Timer], most: int) -> int:

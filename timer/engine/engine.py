@@ -87,20 +87,23 @@ class Engine:
         self._said: set[str] = set()
         self._retry_seconds = _FIRST_RETRY_SECONDS
 
-    def step(self, *, refreshes: bool = True) -> float:
+    def step(self, *, refreshes: bool = True, at: float = 0) -> float:
         """Do one pass, in one commit, and say when the next is needed.
 
-        Each part is all or nothing: if one raises, the pass begins again without it.
+        Each part is all or nothing: if one raises, the pass begins again without it. With `at` a
+        moment away, the pass is made ready now and takes effect then.
         """
         self._results += self.executor.collect()
         failed: dict[object, Exception] = {}
         while True:
             try:
                 with Session(self.store, StoreWorld, "write", None) as tx:
+                    tx.run_ahead(at)
                     errands, next_at = self._plan(tx, failed, _REFRESHES if refreshes else ())
                 break
             except _PartFailed as failure:
                 failed[failure.part] = failure.error
+        tx.await_now()
         self.running = self.unfinished() | {errand.key: errand for errand in errands}
         self._results = self._postponed(failed)
         for errand in errands:

@@ -16,6 +16,7 @@ from timer.engine.upgrades import UpgradeWatch
 from timer.store.locks import Patience
 from timer.store.session import Session
 from timer.store.store import Store
+from timer.store.transaction import MOST_AHEAD_SECONDS
 from timer.store.world import StoreWorld
 from timer.system.signals import STOPPING, trap
 
@@ -99,7 +100,7 @@ def _wind_down(engine: Engine, post: Post, signals: list[int]) -> None:
 
 
 def _run(engine: Engine, post: Post, until: Callable[[], bool]) -> None:
-    store = engine.store
+    store, next_at = engine.store, 0.0
     while not until():
         if post.is_gone():
             # Another daemon could now start unawares, and each would take the other for dead.
@@ -107,13 +108,14 @@ def _run(engine: Engine, post: Post, until: Callable[[], bool]) -> None:
             raise TimerError("io_error", f"{folder} was removed under the daemon", "start it again")
         read_by_step = _users_files(store)  # Before the step, as a change to these sends no nudge.
         try:
-            next_at = engine.step()
+            next_at = engine.step(at=next_at)
         except Exception as error:  # A full disk or a damaged file: hold on until it is mended.
             engine.report([describe(error)])
             next_at = store.clock.now() + LONGEST_SLEEP_SECONDS
         left_by_step, stepped_at = _stamps(store), store.clock.now()
-        while not until() and stepped_at <= (now := store.clock.now()) < next_at:
-            woken = engine.executor.wait(min(next_at - now, LONGEST_SLEEP_SECONDS))
+        wake_at = next_at - MOST_AHEAD_SECONDS  # So that at a deadline only the writing is left.
+        while not until() and stepped_at <= (now := store.clock.now()) < wake_at:
+            woken = engine.executor.wait(min(wake_at - now, LONGEST_SLEEP_SECONDS))
             # A nudge is only a shortcut: a commit is noticed here even if its nudge never comes.
             changed = _stamps(store) != left_by_step or _users_files(store) != read_by_step
             if woken or changed or post.is_gone():

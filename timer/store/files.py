@@ -19,7 +19,7 @@ from timer.store.paths import PATCHES, is_document, is_shared
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable
+    from collections.abc import Callable, Iterable
 
     from timer.store.disk import Disk, Stamp
     from timer.store.paths import Paths
@@ -106,14 +106,18 @@ class Files:
         self.changes[role] = Change(ADOPT)
         self.wants_checkpoint = True
 
-    def commit(self) -> None:
-        """Make the changes durable, all or none. Raises only if they were not committed."""
+    def commit(self, when_ready: Callable[[], None] = lambda: None) -> None:
+        """Make the changes durable, all or none. Raises only if they were not committed.
+
+        `when_ready` is called last thing before the commit point.
+        """
         self._prepare()
         path, start = self._paths.journal, self._mark.end
         versions = dict(self._mark.versions)
         changes = {role: self._for_journal(role, versions) for role in self.changes}
         entry = journal.entry(Commit(self._paths.state_tag, changes))
         written = journal.padded(entry, start, self._journal_bytes)
+        when_ready()
         try:
             self._write(path, written, start, ends=False)
             self._disk.sync(path)

@@ -57,6 +57,6 @@ def require(path: str, document: Document[Any], value: Json) -> None:
 
 
 def check_part(document: Document[Any], value: Json, part: Json) -> None:
-    """Raise ValueError for damage. `part` has all of `value` whose shape is in doubt."""
+    """Raise ValueError for damage. `part` has all of `value` that is in doubt."""
     shapes.check([part], BY_ROLE[document.role], "the file")
-    document.check(value)
+    document.check(value, part)

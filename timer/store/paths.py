@@ -126,6 +126,7 @@ class Paths:
             return [file.role]
         folder, pattern = os.path.split(self._place(file, "\0"))
         head, _, tail = pattern.partition("\0")
-        names = (name for name in names_in(folder) if name.startswith(head) and name.endswith(tail))
+        every = {name.removesuffix(PATCHES) for name in names_in(folder)}
+        names = (name for name in every if name.startswith(head) and name.endswith(tail))
         tags = sorted(name.removeprefix(head).removesuffix(tail) for name in names)
         return [f"{file.role}-{tag}" for tag in tags if is_tag(tag)]

@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from timer.core.vocabulary import Settings
     from timer.store.store import Store
 
+MOST_AHEAD_SECONDS = 0.005  # The lock is held meanwhile.
+
 
 class Transaction:
     """Callers change its documents in place; `commit` writes those that differ from what was read.
@@ -40,7 +42,7 @@ class Transaction:
         self._rows: dict[str, list[Any]] = {}
         self._documents: dict[str, OpenDocument] = {}
         self._is_locked = unlocked is None
-        self._dirty = False
+        self._dirty = self._is_ahead = False
         self._settings: Settings | None = None
 
     @classmethod
@@ -58,6 +60,16 @@ class Transaction:
         if self._settings is None:
             self._settings = self.store.config.last_good()
         return self._settings
+
+    def run_ahead(self, instant: float) -> None:
+        """Take place at an instant that is about to come. The commit waits for it."""
+        if 0 < instant - self.now <= MOST_AHEAD_SECONDS:
+            self.now, self._is_ahead = instant, True
+
+    def await_now(self) -> None:
+        clock = self.store.clock
+        if self._is_ahead and (left := self.now - clock.now()) > 0:
+            clock.sleep(min(left, MOST_AHEAD_SECONDS))
 
     def new_id(self) -> str:
         return self.store.clock.new_id()
@@ -210,7 +222,7 @@ class Transaction:
             self.store.kept[opened.role] = opened
 
     def _write(self) -> None:
-        self.files.commit()
+        self.files.commit(self.await_now)
 
     def leave_unsaved(self) -> None:
         """Called when the changes so far are to be shown, though they cannot be committed."""

@@ -52,8 +52,10 @@ def is_sound(task: Task, by_id: dict[str, Task]) -> bool:
     )
 
 
-def check(record: PoolRecord) -> None:
+def check(record: PoolRecord, in_doubt: list[Task]) -> None:
+    """Those in doubt may be earlier versions of the pool's tasks."""
     by_id = {task["task_id"]: task for task in record["tasks"]}
-    for task in record["tasks"]:
-        if not is_sound(task, by_id):
+    has_doubles = len(by_id) < len(record["tasks"])
+    for task in record["tasks"] if has_doubles else (by_id.get(t["task_id"]) for t in in_doubt):
+        if task and not is_sound(task, by_id):
             raise ValueError(f'its task "{task["task_id"]}" is inconsistent')
