@@ -22,7 +22,7 @@ LAYERS = [
 ]
 KERNEL = (
     *("disk", "failures", "files", "formats", "journal", "lines", "locks", "lock_holders"),
-    *("open_documents", "patches", "paths", "presence", "recovery", "tracking"),
+    *("journal_files", "open_documents", "patches", "paths", "presence", "recovery", "tracking"),
     *("session", "shapes", "store", "transaction"),
 )
 KERNEL_MAY_KNOW = (

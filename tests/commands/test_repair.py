@@ -9,7 +9,7 @@ from support.fake_disk import Crash
 from support.machine import Machine, MachineCase, exited
 from support.processes import ProcessCase
 from timer.core.errors import TimerError
-from timer.store import journal
+from timer.store import journal, journal_files
 
 
 def names(items):
@@ -296,7 +296,8 @@ class Journal(RepairCase):
         self.m.json("5m rice")
         changes = {role: journal.Change("replace", b"{") for role in ("state", "../elsewhere")}
         self.disk.put(
-            self.paths.journal, journal.encode([journal.Commit(self.paths.state_tag, changes)])
+            self.paths.journal,
+            journal_files.encode([journal.Commit(self.paths.state_tag, changes)]),
         )
         self.assertEqual([item["kind"] for item in self.repair()["lost"]], ["commit"])
         self.assertEqual(len(self.m.json("list")), 1)

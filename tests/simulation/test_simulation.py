@@ -57,7 +57,7 @@ class ItCanFail(unittest.TestCase):
         self.assertCaught(mock.patch.object(FakeDisk, "boot", return_value="same"), DATA_LOSS)
 
     def test_without_parking_another_state_files_commits(self):
-        dropped = mock.patch("timer.store.files.Files._park")
+        dropped = mock.patch("timer.store.recovery.replace")
         self.assertCaught(dropped, DATA_LOSS)
 
     def test_without_the_check_that_a_kept_document_is_current(self):

@@ -13,7 +13,7 @@ from support.fake_disk import Crash
 from support.machine import Machine, exited
 from timer.core.documents import FILES
 from timer.core.errors import TimerError
-from timer.store import journal
+from timer.store import journal_files
 from timer.store.paths import is_document
 
 FIXTURE = Path(__file__).parents[1] / "fixtures/timer-0.8"
@@ -164,7 +164,9 @@ class AllOrNothing(unittest.TestCase):
         done = twin(base)
         after = [*before, done.json("5m new")["id"]]
         for where, m, succeeded in each_failure(base, lambda m: succeeds(m, "5m new")):
-            if journal.decode(m.disk.get(m.paths.journal) or b""):  # 0.9.0 must be shut out by now.
+            if journal_files.decode(
+                m.disk.get(m.paths.journal) or b""
+            ):  # 0.9.0 must be shut out by now.
                 self.assertNotIn(b'"format_version":1', m.disk.get(m.paths.state), where)
             found = sorted(timer["id"] for timer in m.json("list"))
             self.assertIn(found, map(sorted, [after] if succeeded else [before, after]), where)

@@ -12,7 +12,7 @@ from unittest import mock
 from support.machine import MachineCase
 from support.processes import ProcessCase
 from timer import Client
-from timer.store import journal
+from timer.store import journal, journal_files
 from timer.store.disk import Disk
 from timer.store.journal import Change
 
@@ -165,7 +165,8 @@ class Locking(MachineCase):
     def test_a_reader_that_found_no_lock_leaves_a_writers_journal_alone(self):
         changes = {"log": Change("append", b"{}\n")}
         self.disk.put(
-            self.m.paths.journal, journal.encode([journal.Commit(self.m.paths.state_tag, changes)])
+            self.m.paths.journal,
+            journal_files.encode([journal.Commit(self.m.paths.state_tag, changes)]),
         )
         self.m.text("watch --once")
         self.assertEqual(self.disk.writes, 0)
@@ -178,7 +179,7 @@ class Confinement(MachineCase):
             changes = {"state": Change("replace", b"{}"), role: Change("replace", b"x")}
             self.disk.put(
                 self.m.paths.journal,
-                journal.encode([journal.Commit(self.m.paths.state_tag, changes)]),
+                journal_files.encode([journal.Commit(self.m.paths.state_tag, changes)]),
             )
             before = self.disk.snapshot()
             self.assertEqual(self.m.error("list"), "corrupt_state")

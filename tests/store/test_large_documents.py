@@ -4,6 +4,7 @@ import json
 import random
 
 from store.test_costs import CostCase
+from support.machine import Machine
 from support.pools import task
 from support.tour import WORKSPACE
 from timer.store.documents import pools
@@ -188,6 +189,18 @@ class AfterAReboot(CostCase):
         self.disk.cut_power(random.Random(0))
         self.m.text("list")
         self.assertEqual(self.disk.get(log), before)
+
+    def test_if_it_had_not_synced_them_no_event_after_them_is_lost(self):
+        for seed in range(20):
+            m = Machine()
+            m.text("1h a")
+            m.disk.cut_power(random.Random(0))
+            m.text("list")
+            m.disk.write(m.paths.log, b'{"event":"mine"}\n', len(m.disk.get(m.paths.log)))
+            m.text("1h b")
+            m.disk.cut_power(random.Random(seed))
+            m.text("list")
+            self.assertEqual([event["label"] for event in m.events("started")], ["a", "b"], seed)
 
     def test_a_journal_that_has_rotted_is_damage_and_not_a_torn_end(self):
         for label in "ab":

@@ -5,7 +5,7 @@ import json
 import random
 import unittest
 
-from timer.store import journal, patches, tracking
+from timer.store import journal, journal_files, patches, tracking
 
 LIST_CHANGES = (
     lambda items, rng, new: items.append(new),
@@ -115,4 +115,4 @@ class Edits(unittest.TestCase):
         for _ in range(2000):
             old, new = (bytes(rng.choices(b"ab", k=rng.randrange(8))) for _ in range(2))
             edit = journal.edit(old, journal.Change("replace", new))
-            self.assertEqual(journal.edited(journal.Change("replace", old), edit).data, new)
+            self.assertEqual(journal_files.edited(journal.Change("replace", old), edit).data, new)

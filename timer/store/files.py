@@ -14,7 +14,7 @@ import os
 from timer.core.errors import TimerError
 from timer.store import journal
 from timer.store.disk import replace
-from timer.store.journal import ADOPT, APPEND, REMOVE, REPLACE, Change, Commit, JournalFile, Mark
+from timer.store.journal import ADOPT, APPEND, REMOVE, REPLACE, Change, Commit, Mark
 from timer.store.paths import PATCHES, is_document, is_shared
 
 TYPE_CHECKING = False
@@ -140,7 +140,7 @@ class Files:
         self.require_writable()
         if not self._journal_bytes:
             self._empty(self._paths.journal)
-        for folder in self._folders(self.changes):
+        for folder in sorted({os.path.dirname(self.path(role)) for role in self.changes}):
             self._disk.make_folder(folder)
         for role, change in self.changes.items():
             if change.action == APPEND:  # Find out now if it is a link, or not ours to write.
@@ -175,20 +175,21 @@ class Files:
         self._write(self._paths.journal, self._mark.encode(), at)
 
     def _checkpoint(self) -> None:
-        file = JournalFile(self._paths.journal)
+        from timer.store import recovery
+
         try:
-            commits = file.decode(self._disk.read(file.path) or b"")
-            self._retire(file, commits)
+            recovery.retire(self._disk, self._paths, self._paths.journal)
         except (ValueError, TimerError) as error:
             self._mark.boot = ""  # So the next reader goes through it, and reports the damage.
             self._write_mark()
-            raise OSError(errno.EIO, str(error), file.path) from None
+            raise OSError(errno.EIO, str(error), self._paths.journal) from None
+        self._empty(self._paths.journal)
 
-    def recover(self, journals: Iterable[JournalFile] = ()) -> None:
+    def recover(self, journals: Iterable[str] = ()) -> None:
         """Replay what the files may lack, or failing that, read through it."""
-        for file in journals or journal.files(self._paths):
-            if self._needs_replay(file.path):
-                self._replay(file)
+        for path in journals or self._paths.journals:
+            if self._needs_replay(path):
+                self._replay(path)
 
     def _needs_replay(self, path: str) -> bool:
         stamp = self._disk.stamp(path)
@@ -207,51 +208,25 @@ class Files:
         is_sound = self._disk.is_this_boot(mark.boot) and 0 < mark.end < size
         return is_sound and self._disk.read(self._paths.journal, mark.end, 1) == b"\0"
 
-    def _replay(self, file: JournalFile) -> None:
-        from timer.store.recovery import Owed
+    def _replay(self, path: str) -> None:
+        from timer.store import recovery
 
-        owed = Owed(self._disk, self._paths, file, self.changes)
+        disk, paths = self._disk, self._paths
+        owed = recovery.Owed(disk, paths, path, self.changes)
         try:
             self.require_writable()
-            self._disk.sync(file.path)  # Its writer may have been killed before it got this far.
-            for path, data in owed.to_set_aside.items():
-                replace(self._disk, path, data)
+            disk.sync(path)  # Its writer may have been killed before it got this far.
+            for aside, data in owed.to_set_aside.items():
+                replace(disk, aside, data)
             self._apply(owed.changes)
-            self._retire(file, owed.commits)
+            recovery.retire(disk, paths, path)
+            if path in (paths.journal, paths.journal_1):
+                self._empty(path)
+            else:
+                disk.remove(path)
+                disk.sync(paths.log_folder)
         except OSError as error:
             self.blocked, self.changes = error, owed.changes
-
-    def _retire(self, file: JournalFile, commits: list[Commit]) -> None:
-        """Sync what the commits wrote, and then let go of them.
-
-        The paths of another state file are not known here, so its part is parked for it.
-        """
-        disk = self._disk
-        roles: set[str] = set()
-        theirs: dict[str, list[Commit]] = {}
-        for commit in commits:
-            ours, rest = commit.split(self._paths.state_tag)
-            roles.update(ours.changes)
-            if rest.changes:
-                theirs.setdefault(commit.home, []).append(rest)
-        for path in map(self.path, sorted(roles)):
-            if disk.stamp(path):
-                disk.sync(path, flush=False)
-        for home, parked in theirs.items():
-            self._park(JournalFile(file.main, home, version=file.version), parked)
-        for folder in sorted(
-            {*self._folders(roles), *([self._paths.log_folder] if theirs else [])}
-        ):
-            disk.sync(folder)
-        if file.path == file.main:
-            self._empty(file.path)
-        else:
-            disk.remove(file.path)
-            disk.sync(self._paths.log_folder)
-
-    def _park(self, file: JournalFile, commits: list[Commit]) -> None:
-        """Its owner replays a parked file before it commits, so none is ever displaced."""
-        replace(self._disk, file.path, file.encode(commits))
 
     def _empty(self, path: str) -> None:
         """A journal reads as idle only once its name, and that it is empty, are durable."""
@@ -277,9 +252,6 @@ class Files:
                 raise
             self._disk.unshare(path)  # It was planted, or the folder was copied with `cp -al`.
             self._disk.write(path, data, offset, ends=ends)
-
-    def _folders(self, roles: Iterable[str]) -> list[str]:
-        return sorted({os.path.dirname(self.path(role)) for role in roles})
 
     def _apply(self, changes: dict[str, Change]) -> None:
         disk = self._disk

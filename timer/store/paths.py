@@ -78,6 +78,12 @@ class Paths:
             folders = map(os.path.realpath, (self.state_folder, self.log_folder))
             state_tag = os.path.normpath(os.path.join(os.path.relpath(*folders), state_tag))
         self.state_tag = f"{binascii.crc32(os.fsencode(state_tag)):08x}"
+        # In the order in which they are replayed: what was parked for this state file is older.
+        self.journals = [
+            main + parked
+            for main in (self.journal, self.journal_1)
+            for parked in (f"-{self.state_tag}", "")
+        ]
         self._roles: dict[str, str] = {}
 
     def written_out(self, env: Mapping[str, str], theirs: Mapping[str, str]) -> dict[str, str]:

@@ -1,4 +1,4 @@
-"""Working out what a journal's commits come to, given the files as they are now.
+"""The two ends of a journal's commits: replaying them, and retiring them at a checkpoint.
 
 Since the last checkpoint a file may have lost any of its unsynced writes. It may also have been
 changed on purpose, by a person or by another program, and a replay must not undo that.
@@ -6,39 +6,67 @@ changed on purpose, by a person or by another program, and a replay must not und
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+import os
 
 from timer.store import journal, lines
+from timer.store.disk import replace
 from timer.store.failures import damaged
 from timer.store.journal import ADOPT, APPEND, EDIT, REMOVE, REPLACE, Change
+from timer.store.journal_files import JournalFile, edited
 
+TYPE_CHECKING = False
 if TYPE_CHECKING:
     from timer.store.disk import Disk
-    from timer.store.journal import JournalFile
+    from timer.store.journal import Commit
     from timer.store.paths import Paths
 
-_LARGEST_GAP_BYTES = (
-    64 << 20
-)  # Of lines that others added and a crash took. It is filled in memory.
+# Lines that another program added, and a crash took, become blank ones so that offsets hold.
+_LARGEST_LOSS_BYTES = 1 << 20
+
+
+def retire(disk: Disk, paths: Paths, journal_path: str) -> None:
+    """Sync what a journal's commits wrote, so that it can be emptied.
+
+    The paths of another state file are not known here, so its part is parked for it.
+    """
+    file = JournalFile(paths, journal_path)
+    written: set[str] = set()
+    theirs: dict[str, list[Commit]] = {}
+    for commit in file.decode(disk.read(journal_path) or b""):
+        ours, rest = commit.split(paths.state_tag)
+        written.update(map(paths.of, ours.changes))
+        if rest.changes:
+            theirs.setdefault(commit.home, []).append(rest)
+    for path in sorted(written):
+        if disk.stamp(path):
+            disk.sync(path, flush=False)
+    for home, commits in theirs.items():
+        # Its owner replays a parked file before it commits, so none is ever displaced.
+        replace(disk, parked := f"{file.main}-{home}", file.encode(commits))
+        written.add(parked)
+    for folder in sorted(set(map(os.path.dirname, written))):
+        disk.sync(folder)
 
 
 class Owed:
-    """`changes` has one for each file. It begins with `earlier`, which could not be applied."""
+    """What a journal's commits come to, given the files as they are now.
+
+    `changes` has one for each file. It begins with `earlier`, which could not be applied.
+    """
 
     def __init__(
-        self, disk: Disk, paths: Paths, file: JournalFile, earlier: dict[str, Change]
+        self, disk: Disk, paths: Paths, journal_path: str, earlier: dict[str, Change]
     ) -> None:
         self._disk = disk
         self._paths = paths
         self.changes = dict(earlier)
         self.to_set_aside: dict[str, bytes] = {}  # By path.
         try:
-            self.commits = file.decode(disk.read(file.path) or b"")
-            for commit in self.commits:
+            for commit in JournalFile(paths, journal_path).decode(disk.read(journal_path) or b""):
                 for role, change in commit.split(paths.state_tag)[0].changes.items():
                     self._add(role, change, was_applied=commit.was_applied)
         except ValueError as error:
-            raise damaged(file.path, error) from None
+            raise damaged(journal_path, error) from None
         for role, change in list(self.changes.items()):
             if change.action == APPEND:
                 self._keep_others_lines(role, change)
@@ -46,40 +74,39 @@ class Owed:
                 self._keep_edit(role, change)
 
     def _add(self, role: str, change: Change, *, was_applied: bool) -> None:
-        path, before = self._paths.of(role), self.changes.get(role)  # Refuses a stranger's role.
+        self._paths.of(role)  # Refuses a stranger's role.
+        before = self.changes.get(role)
         if change.action == EDIT:
-            change = journal.edited(before, change)
-        if change.action != APPEND:
-            self.changes[role] = Change(change.action, bytearray(change.data))
-            self.changes[role].displaces = [
-                *(before.displaces if before else ()),
-                *change.displaces,
-            ]
-            return
-        stamp = self._disk.stamp(path)
-        if before is None or before.action == ADOPT or change.offset < before.offset:
-            before = Change(APPEND, bytearray(), change.offset)
-        elif before.action == REMOVE:
-            before = Change(REPLACE, bytearray())
-        gap = change.offset - before.end
-        if (gap > 0 or not before.data) and change.offset > (stamp[0] if stamp else 0):
-            if was_applied and not before.data:
+            change = edited(before, change)
+        if change.action == APPEND:
+            self._add_lines(role, change, was_applied=was_applied)
+        else:
+            self.changes[role] = whole = Change(change.action, bytearray(change.data))
+            whole.displaces = [*(before.displaces if before else ()), *change.displaces]
+
+    def _add_lines(self, role: str, change: Change, *, was_applied: bool) -> None:
+        path, owed = self._paths.of(role), self.changes.get(role)
+        size = (self._disk.stamp(path) or (0,))[0]
+        # The newline before them is written again too, as it may have been another program's.
+        newline = b"\n" if change.offset and not change.data.startswith(b"\n") else b""
+        start = change.offset - len(newline)
+        if owed is None or owed.action == ADOPT or start < owed.offset:
+            owed = Change(APPEND, bytearray(), min(start, size))
+        elif owed.action == REMOVE:
+            owed = Change(REPLACE, bytearray())
+        missing = change.offset - max(size, owed.end)
+        if missing > (_LARGEST_LOSS_BYTES if was_applied or owed.data else 0):
+            if was_applied:
                 return  # The file has been cut short since, and not by a crash.
-            if not before.data or gap > _LARGEST_GAP_BYTES:
-                raise ValueError(f"it adds to {path} beyond that file's end")
-        assert isinstance(before.data, bytearray)
-        if gap > 0:  # Another program added lines there.
-            found = self._disk.read(path, before.end, gap - 1) or b""
-            before.data += found.ljust(gap, b"\n")
-        before.data[change.offset - before.offset :] = change.data
-        self.changes[role] = before
+            raise ValueError(f"it adds to {path} beyond that file's end")
+        assert isinstance(owed.data, bytearray)
+        if (gap := start - owed.end) > 0:
+            owed.data += (self._disk.read(path, owed.end, gap) or b"").ljust(gap, b"\n")
+        owed.data[start - owed.offset :] = newline + change.data
+        self.changes[role] = owed
 
     def _keep_others_lines(self, role: str, change: Change) -> None:
-        path = self._paths.of(role)
-        stamp = self._disk.stamp(path)
-        found = (
-            self._disk.read(path, change.offset, max(0, stamp[0] - change.offset)) if stamp else b""
-        )
+        found = self._disk.read(self._paths.of(role), change.offset)
         ours = set(bytes(change.data).split(b"\n"))
         *whole, _ = (found or b"").split(b"\n")
         others = (line for line in whole if line not in ours and lines.parse(line) is not None)

@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING
 
 from timer.core.documents import FILES
 from timer.core.errors import TimerError
-from timer.store import formats, journal, lines
+from timer.store import formats, lines
 from timer.store.disk import replace
 from timer.store.files import Files
-from timer.store.journal import APPEND, EDIT, Change, Commit, JournalFile
+from timer.store.journal import APPEND, EDIT, Change, Commit
+from timer.store.journal_files import JournalFile, edited
 from timer.store.paths import PATCHES
 from timer.store.repair.salvage import Damage
 
@@ -21,9 +22,9 @@ if TYPE_CHECKING:
 def mend(store: Store, *, dry_run: bool) -> list[Damage]:
     disk, paths = store.disk, store.paths
     found = []
-    for file in journal.files(paths):
+    for file in (JournalFile(paths, path) for path in paths.journals):
         try:
-            Files(disk, paths).recover([file])
+            Files(disk, paths).recover([file.path])
             continue
         except TimerError as error:
             damage = Damage(file.path, disk.read(file.path) or b"", error.message)
@@ -39,7 +40,7 @@ def mend(store: Store, *, dry_run: bool) -> list[Damage]:
             _sync_every_file(store)
             disk.remove(file.path)
         disk.sync(paths.log_folder)
-        Files(disk, paths).recover([file])
+        Files(disk, paths).recover([file.path])
     return found
 
 
@@ -68,7 +69,7 @@ def _mended(store: Store, file: JournalFile, damage: Damage) -> list[Commit]:
             for role, change in commit.split(store.paths.state_tag)[0].changes.items():
                 end = ends.get(role, files.size(role))
                 if change.action == EDIT:
-                    change = journal.edited(versions.get(role), change)
+                    change = edited(versions.get(role), change)
                 if change.action != APPEND:
                     ends[role], versions[role] = change.end, change
                 elif change.offset <= end:
