@@ -3,6 +3,7 @@ import errno
 import itertools
 import json
 import random
+from unittest import mock
 
 from support import old_release
 from support.fake_disk import Crash
@@ -266,6 +267,7 @@ class OldCompaction(RepairCase):
 
 
 class Journal(RepairCase):
+    @mock.patch("timer.store.recovery._LARGEST_LOSS_BYTES", 0)
     def test_a_commit_whose_log_was_cut_is_finished_once(self):
         self.m.json("1s rice")
         self.disk.cut_power(random.Random(0))

@@ -34,7 +34,7 @@ QUIET = {"quiet_hours": {"enabled": True, "start": "00:00", "end": "12:00"}}
 # An odd seed reaches checkpoints and patches within its few hundred steps.
 LOW_LIMITS = (
     (files, "CHECKPOINT_COMMITS", 7),
-    *((documents, name, 600) for name in ("SMALL_BYTES", "SMALL_STATE_BYTES", "FEW_RECORDS_BYTES")),
+    *((documents, name, 600) for name in ("SMALL_BYTES", "WATCHED_BYTES")),
     (open_documents, "PATCHES_SHARE", 3),
 )
 LARGE_PAYLOAD = {"text": "x" * 5000}

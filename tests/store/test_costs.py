@@ -76,6 +76,13 @@ class Bytes(CostCase):
             self.m.text(line)
             self.assertEqual(len(json.loads(self.disk.get(self.m.paths.state))["timers"]), keys)
 
+    def test_it_is_current_again_as_soon_as_most_have_expired(self):
+        self.fill(2000, "1s")
+        self.m.text("1h last")
+        self.clock.advance(1)
+        self.m.text("list")
+        self.assertEqual(len(json.loads(self.disk.get(self.m.paths.state))["timers"]), 1)
+
     def test_with_many_a_change_writes_its_own_record(self):
         self.fill(2000)
         for line in ("1h last", "extend k900 1m", "cancel k5"):

@@ -139,7 +139,7 @@ class AllOrNothing(unittest.TestCase):
                 check_all_or_nothing(self, base, COMMANDS[name].format(**lease))
 
     def test_patches_and_the_rewrite_that_takes_them_in(self):
-        with mock.patch("timer.core.documents.FEW_RECORDS_BYTES", 100):
+        with mock.patch("timer.core.documents.WATCHED_BYTES", 100):
             base, _ = busy_machine()
             for share, has_grown in ((99, True), (0, False)):
                 with mock.patch("timer.store.open_documents.PATCHES_SHARE", share):

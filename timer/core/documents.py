@@ -22,8 +22,8 @@ if TYPE_CHECKING:
     Principal = Literal["state", "log", "registry"]
 
 FILES: dict[str, StoreFile] = {}
-SMALL_BYTES, SMALL_STATE_BYTES = 16 << 10, 64 << 10
-FEW_RECORDS, FEW_RECORDS_BYTES = 100, 256 << 10
+SMALL_BYTES, WATCHED_BYTES = 16 << 10, 256 << 10
+FEW_RECORDS = 150
 
 
 class StoreFile:
@@ -49,8 +49,9 @@ class Document(StoreFile, Generic[T]):
     """One JSON object. `check` raises ValueError for damage that its shape does not show. It
     gets the document, and a copy whose lists have only the entries that are in doubt.
 
-    Up to `small_bytes` its file is rewritten for each change; a larger one takes patches. One that
-    `is_private` leaves no earlier version behind, in patches or in the journal.
+    Up to `small_bytes` its file is rewritten for each change; a larger one takes patches. That is
+    more while it `is_watched` by people and their scripts. One that `is_private` leaves no earlier
+    version behind, in patches or in the journal.
     """
 
     def __init__(
@@ -61,14 +62,19 @@ class Document(StoreFile, Generic[T]):
         new: Callable[[], T],
         check: Callable[[T, T], None] = lambda document, part: None,
         *,
-        small_bytes: Callable[[T], float] = lambda document: SMALL_BYTES,
+        is_watched: Callable[[T], bool] = lambda document: False,
         is_private: bool = False,
     ) -> None:
         super().__init__(role, beside, name)
         self.new = new
         self.check = check
-        self.small_bytes = (lambda document: float("inf")) if is_private else small_bytes
+        self.is_watched = is_watched
         self.is_private = is_private
+
+    def small_bytes(self, document: T) -> float:
+        if self.is_private:
+            return float("inf")
+        return WATCHED_BYTES if self.is_watched(document) else SMALL_BYTES
 
 
 def every_document() -> list[Document[Any]]:
@@ -84,10 +90,8 @@ def _check_state(whole: State, state: State) -> None:
         raise ValueError("it lists a finished record as live")
 
 
-def _small_state_bytes(state: State) -> int:
-    """People and their scripts read the state file, so with few records it is always current."""
-    count = len(state["timers"]) + len(state["series"]) + len(state["stopwatches"])
-    return FEW_RECORDS_BYTES if count <= FEW_RECORDS else SMALL_STATE_BYTES
+def _has_few_records(state: State) -> bool:
+    return len(state["timers"]) + len(state["series"]) + len(state["stopwatches"]) <= FEW_RECORDS
 
 
 def _new_turns() -> TurnBook:
@@ -102,7 +106,7 @@ def _new_turns() -> TurnBook:
     }
 
 
-def _check_turns(book: TurnBook) -> None:
+def _check_turns(book: TurnBook, part: TurnBook) -> None:
     from timer_supervisor.contract import route_of
 
     if not all(turn["wakes"] and route_of({"ref": turn["ref"]}) for turn in book["turns"]):
@@ -150,7 +154,7 @@ STATE: Document[State] = Document(
     "",
     lambda: {"timers": [], "series": [], "stopwatches": []},
     _check_state,
-    small_bytes=_small_state_bytes,
+    is_watched=_has_few_records,
 )
 REGISTRY: Document[Registry] = Document("registry", "registry", "", _new_registry, _check_registry)
 DEAD_LETTERS: Document[DeadLetters] = Document(

@@ -7,7 +7,6 @@ keeps both kinds between transactions, and reads only what is new.
 
 from __future__ import annotations
 
-import json
 from itertools import compress, count
 from operator import is_not
 
@@ -22,6 +21,7 @@ if TYPE_CHECKING:
 
     from timer.core.documents import Document
     from timer.core.records import Json
+    from timer.store.disk import Stamp
     from timer.store.files import Files
 
 PATCHES_SHARE = 0.25  # Of the file's size. Every new process has to read them too.
@@ -53,7 +53,7 @@ class OpenDocument:
         self._first_patches = b""
         self._header = b""  # That of its patches, if it has a file of them.
         self._patches_size = 0
-        self._stamps: object = None
+        self._stamps: list[Stamp | None] = []
         self._encoded: dict[str, tuple[list[Any], list[bytes]]] = {}  # Each list's entries.
 
     @property
@@ -84,9 +84,8 @@ class OpenDocument:
         from timer.store import patches
 
         if self._stored is None:
-            self._stored = patches.applied(
-                json.loads(self._raw), patches.decode(self._first_patches)
-            )
+            base = formats.parse(self.role, self._raw) or {}
+            self._stored = patches.applied(base, patches.decode(self._first_patches))
         return self._stored
 
     def note_stamps(self, files: Files) -> None:
@@ -110,7 +109,6 @@ class OpenDocument:
         stamps = files.stamps(self.role)
         if stamps == self._stamps:
             return True
-        assert isinstance(self._stamps, list)
         added = files.read(role, self._patches_size)
         is_same_file = stamps[0] == self._stamps[0] and added.endswith(b"\n")
         if not is_same_file or files.read(role, 0, len(self._header)) != self._header:
@@ -152,8 +150,7 @@ class OpenDocument:
             return False
         line = patches.encode(patch)
         self._stored = stored = patches.applied(self._as_stored(), patches.decode(line))
-        has_room = self._patches_size + len(line) <= self.size * PATCHES_SHARE
-        if self.has_patches and has_room and self._is_large() and not whole:
+        if not whole and self._takes_patch(line):
             files.append(self.role + PATCHES, line)
             self._patches_size += len(line)
         else:
@@ -161,12 +158,19 @@ class OpenDocument:
             self._stage_whole(files, self._encode(stored))
         return True
 
-    def _is_large(self) -> bool:
-        return self.size > self.document.small_bytes(self.value)
+    def _takes_patch(self, line: bytes) -> bool:
+        if not self.has_patches or self._patches_size + len(line) > self.size * PATCHES_SHARE:
+            return False
+        # It may have shrunk since its file was written.
+        is_watched = self.document.is_watched(self.value)
+        return not is_watched or self._is_large(len(lines.encode(self.value)))
+
+    def _is_large(self, size: int) -> bool:
+        return size > self.document.small_bytes(self.value)
 
     def _stage_whole(self, files: Files, raw: bytes) -> None:
         self._raw, self.size, self._first_patches = raw, len(raw), b""
-        self._header = patches_header(raw) if self._is_large() else b""
+        self._header = patches_header(raw) if self._is_large(len(raw)) else b""
         self._patches_size = len(self._header)
         files.replace(self.role, raw)
         if self.has_patches:

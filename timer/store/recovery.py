@@ -94,8 +94,7 @@ class Owed:
             owed = Change(APPEND, bytearray(), min(start, size))
         elif owed.action == REMOVE:
             owed = Change(REPLACE, bytearray())
-        missing = change.offset - max(size, owed.end)
-        if missing > (_LARGEST_LOSS_BYTES if was_applied or owed.data else 0):
+        if change.offset - max(size, owed.end) > _LARGEST_LOSS_BYTES:
             if was_applied:
                 return  # The file has been cut short since, and not by a crash.
             raise ValueError(f"it adds to {path} beyond that file's end")

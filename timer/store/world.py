@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from timer.core.documents import (
     DEAD_LETTERS,
-    FEW_RECORDS_BYTES,
     HISTORY,
     LEDGER,
     LOG,
     REGISTRY,
     STATE,
+    WATCHED_BYTES,
 )
 from timer.core.errors import TimerError
 from timer.core.names import Names
@@ -122,7 +122,7 @@ class StoreWorld(Transaction):
         """A record gets its payload, or loses it, with an event."""
         carriers = {event.get("id") for event in self.unflushed(LOG) if "payload" in event}
         opened = self._documents[STATE.role]
-        is_inherited = opened.size > FEW_RECORDS_BYTES and not opened.has_patches
+        is_inherited = opened.size > WATCHED_BYTES and not opened.has_patches
         if carriers or is_inherited or "payload_files" in self.state:
             from timer.store.documents import payloads
 
