@@ -254,6 +254,7 @@ at tomorrow evening 7:30 | 12-26 19:30
 at 7:30 tomorrow evening dinner | 12-26 19:30 | dinner
 at monday afternoon at 3 | 12-28 15:00
 at tomorrow morning | ?
+at tonight film | ?
 at tomorrow call bank | ?
 at 9am day after tomorrow | 12-27 09:00
 at the day after tomorrow at 9am | 12-27 09:00
@@ -500,6 +501,9 @@ every weekday 9am EST | ?
 every weekday 9am Europe/Berlin standup | 0 9 * * 1-5 | standup
 every monday 9am weekly review | 0 9 * * 1 | weekly review
 every day 7am morning run | 0 7 * * * | morning run
+every 45m one stretch | every 2700 | one stretch
+every 45m other hand | every 2700 | other hand
+every 2h midnight feed | every 7200? | midnight feed
 every hour 5 pushups | every 3600 | 5 pushups
 every 1h daily numbers | every 3600 | daily numbers
 every friday 5pm 'friday drinks' | 0 17 * * 5 | friday drinks
