@@ -12,12 +12,10 @@ An entry of a list that has changed is given whole.
 from __future__ import annotations
 
 import json
-from itertools import compress
-from operator import is_not
 
 from timer.core.inputs import finite
 from timer.store import lines
-from timer.store.tracking import comparable, count_equal, unchanged_ends
+from timer.store.tracking import comparable, count_equal, suspect_fields, unchanged_ends
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -46,13 +44,11 @@ def decode(encoded: bytes) -> Patch:
 
 def between(old: Json, new: Json, path: tuple[str, ...] = ()) -> Patch:
     """The patch that turns `old` into `new`. It shares its values with `new`."""
-    patch: Patch = [] if old.keys() <= new.keys() else [[path, k] for k in old if k not in new]
-    suspects = compress(
-        new, map(is_not, comparable(new.values(), new), (old.get(key, ...) for key in new))
-    )
-    for key in suspects:
+    suspects = suspect_fields(new, old)
+    patch: Patch = [[path, key] for key in old if key not in new] if suspects is None else []
+    for key in new if suspects is None else suspects:
         before, value = old.get(key, ...), new[key]
-        if before is not None and getattr(value, "twin", None) is before:
+        if value is before or (before is not None and getattr(value, "twin", None) is before):
             continue
         if type(before) is list and isinstance(value, list):
             patch += _splices(before, value, (*path, key))

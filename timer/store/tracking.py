@@ -9,7 +9,7 @@ of another process all pass over the rest.
 from __future__ import annotations
 
 from itertools import compress, count, repeat
-from operator import is_
+from operator import is_, is_not
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -17,16 +17,29 @@ if TYPE_CHECKING:
     from typing import Any
 
 _STRIDES = (512, 16, 1)  # Entries that are compared in one go.
+_FEW_FIELDS = 32
+_NO_FIELDS: frozenset[str] = frozenset()
 
 
 class TrackedDict(dict):  # type: ignore[type-arg]
-    __slots__ = ("twin", "holder", "place")
+    """It differs from `base`, its last twin, only inside the `touched` fields. None: anywhere."""
+
+    __slots__ = ("twin", "holder", "place", "base", "touched")
     twin: Any
     holder: Any
     place: Any  # Its key or index in its holder. An index may have gone out of date.
+    base: dict[str, Any]
+    touched: frozenset[str] | None
 
     def __reduce__(self) -> tuple[Any, ...]:
         return dict, (dict(self),)  # So that a copy is a plain one.
+
+    def touch_entry(self, entry: TrackedDict | TrackedList) -> None:
+        is_few = self.touched is not None and len(self.touched) < _FEW_FIELDS
+        self.touched = frozenset((*(self.touched or ()), entry.place)) if is_few else None
+
+    def touch_all(self) -> None:
+        self.touched = None
 
 
 class TrackedList(list):  # type: ignore[type-arg]
@@ -45,6 +58,9 @@ class TrackedList(list):  # type: ignore[type-arg]
 
     def touch(self, start: int, end: int) -> None:
         self.head, self.tail = min(self.head, start), min(self.tail, len(self) - end)
+
+    def touch_all(self) -> None:
+        self.head = self.tail = 0
 
     def touch_entry(self, entry: TrackedDict | TrackedList) -> None:
         at = entry.place
@@ -67,15 +83,14 @@ class TrackedList(list):  # type: ignore[type-arg]
 
 def _note_change(changed: Any) -> None:
     while changed is not None and changed.twin is not None:
-        if type(changed.holder) is TrackedList:
+        if changed.holder is not None:
             changed.holder.touch_entry(changed)
         changed.twin, changed = None, changed.holder
 
 
 def _noted(method: Callable[..., object]) -> Callable[..., object]:
     def change(container: Any, /, *arguments: object, **options: object) -> object:
-        if type(container) is TrackedList:
-            container.head = container.tail = 0
+        container.touch_all()
         _note_change(container)
         return method(container, *arguments, **options)
 
@@ -90,7 +105,7 @@ for _kind, _changers in (
         setattr(_kind, _name, _noted(getattr(_kind, _name)))
 
 
-def comparable(entries: Iterable[Any], holder: object) -> list[Any]:
+def comparable(entries: list[Any], holder: object) -> list[Any]:
     """The entries, with its twin in the place of each record that is unchanged."""
     return [
         entry.twin or entry if type(entry) is TrackedDict and entry.holder is holder else entry
@@ -120,13 +135,24 @@ def unchanged_ends(copy: list[Any], stored: list[Any]) -> tuple[int, int]:
     return head, min(tail, min(len(copy), len(stored)) - head)
 
 
+def suspect_fields(copy: dict[str, Any], stored: dict[str, Any]) -> list[str] | None:
+    """The only fields that may differ from those of `stored`, if that is known."""
+    if type(copy) is not TrackedDict or copy.touched is None:
+        return None
+    if copy.base is stored:
+        return sorted(copy.touched)
+    if list(copy.base) != list(stored):
+        return None
+    rewritten = compress(stored, map(is_not, copy.base.values(), stored.values()))
+    return sorted(copy.touched.union(rewritten))
+
+
 def working_copy(stored: Any, earlier: Any = None, holder: Any = None, place: Any = None) -> Any:
     """A tracked copy of `stored`. An `earlier` one is set right and used again.
 
     But an entry of a list is either unchanged or replaced, which an index can rely on.
     """
-    kinds = type(stored), type(earlier)
-    if kinds not in ((dict, TrackedDict), (list, TrackedList)):
+    if (type(stored), type(earlier)) not in ((dict, TrackedDict), (list, TrackedList)):
         return _copy(stored, holder, place)
     if earlier.holder is not holder or earlier.place != place:  # A rule has moved it here.
         return _copy(stored, holder, place)
@@ -142,6 +168,7 @@ def _copy(stored: Any, holder: Any, place: Any) -> Any:
     put: Callable[..., None]
     if type(stored) is dict:
         copy, put, inners = TrackedDict(stored), dict.__setitem__, stored.items()
+        copy.base, copy.touched = stored, _NO_FIELDS
     elif type(stored) is list:
         copy, put, inners = TrackedList(stored), list.__setitem__, enumerate(stored)
         copy.base, copy.head, copy.tail = stored, len(stored), len(stored)
@@ -155,20 +182,14 @@ def _copy(stored: Any, holder: Any, place: Any) -> Any:
 
 
 def _mend_fields(copy: TrackedDict, stored: dict[str, Any]) -> None:
-    if list(copy) != list(stored):
+    suspects = suspect_fields(copy, stored)
+    if suspects is None and list(copy) != list(stored):
         fields = dict(zip(stored, map(copy.get, stored), strict=True))
         dict.clear(copy)
         dict.update(copy, fields)
-    for key in [
-        key
-        for (key, inner), found in zip(stored.items(), copy.values(), strict=True)
-        if type(found) is not TrackedDict
-        or found.twin is not inner
-        or found.holder is not copy
-        or found.place != key
-        or inner is None
-    ]:
+    for key in stored if suspects is None else suspects:
         dict.__setitem__(copy, key, working_copy(stored[key], copy[key], copy, key))
+    copy.base, copy.touched = stored, _NO_FIELDS
 
 
 def _mend_entries(copy: TrackedList, stored: list[Any]) -> None:
