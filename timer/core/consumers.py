@@ -167,6 +167,15 @@ def is_idle(consumer: Consumer) -> bool:
     return not has_work and consumer["scan"] >= consumer.get("clear_from", NEVER)
 
 
+def not_idle(registry: Registry) -> list[tuple[str, Consumer]]:
+    """Every pass of the daemon asks, of what may be thousands, so this makes no calls."""
+    return [
+        (name, found)
+        for name, found in registry["consumers"].items()
+        if "lanes" in found or found["open"] or found["scan"] < found.get("clear_from", NEVER)
+    ]
+
+
 def cursor_of(registry: Registry, name: str) -> int:
     """Its cursor, or its scout's if it is idle."""
     consumer = registry["consumers"][name]

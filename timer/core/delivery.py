@@ -93,8 +93,8 @@ def register(world: World, base: str, namespace: str, offset: int = 0) -> dict[s
     _scout(world, base, consumer)
     return {
         name: found
-        for name, found in registry["consumers"].items()
-        if not consumers.is_idle(found) and found is not consumer and _is_of(base, name, found)
+        for name, found in consumers.not_idle(registry)
+        if found is not consumer and _is_of(base, name, found)
     }
 
 
@@ -125,7 +125,8 @@ def keep_up(world: World, consumer: Consumer) -> None:
 
 
 def _is_of(base: str, name: str, consumer: Consumer) -> bool:
-    return name == consumer_name(base, consumer["filters"]["namespace"]) and is_deliverer(consumer)
+    is_named = name == consumer_name(base, consumer["filters"]["namespace"])
+    return is_named and ("clear_from" in consumer or is_deliverer(consumer))
 
 
 def consumers_of(world: World, base: str) -> dict[str, Consumer]:

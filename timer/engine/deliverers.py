@@ -56,7 +56,7 @@ class Deliverer:
         self.real_path = path and os.path.realpath(path)
         self.policy = policy
         self._halted = False
-        self._with_open_events: list[Consumer] = []  # As `plan` left them, for `next_at`.
+        self._with_open_events: list[Consumer] = []  # At least those, as `plan` left them.
 
     def send(self, runner: process.Runner, events: list[Event]) -> list[Attempt]:
         raise NotImplementedError
@@ -121,16 +121,16 @@ class Deliverer:
         served = self.consumers(tx)
         busy_lanes: set[str] = set()
         in_flight = set()
+        self._with_open_events = []
         for name, consumer in [found for found in served.items() if found[1]["open"]]:
+            self._with_open_events.append(consumer)
             holds.release(tx, name, consumer)
             for entry in [entry for entry in consumer["open"] if "lease" in entry]:
                 if errand_key := self._watch_lease(tx, entry, running):
                     in_flight.add(errand_key)
                     busy_lanes.add(entry.get("lane", ""))
         room = 0 if self._halted else self.max_errands(tx) - len(in_flight)
-        errands = self._errands(tx, served, busy_lanes, room) if room > 0 else []
-        self._with_open_events = [found for found in served.values() if found["open"]]
-        return errands
+        return self._errands(tx, served, busy_lanes, room) if room > 0 else []
 
     def _errands(
         self, tx: StoreWorld, served: dict[str, Consumer], busy_lanes: set[str], room: int
@@ -140,6 +140,7 @@ class Deliverer:
         for name, consumer in sorted(served.items(), key=lambda item: item[1]["cursor"]):
             if is_scouted and delivery.waits_for_lanes(consumer, busy_lanes):
                 continue
+            self._with_open_events.append(consumer)
             errands += islice(self._errands_of(tx, name, consumer, busy_lanes), room - len(errands))
             if len(errands) == room:
                 break
