@@ -3,13 +3,14 @@ import errno
 import itertools
 import json
 import random
+from unittest import mock
 
 from support import old_release
 from support.fake_disk import Crash
 from support.machine import Machine, MachineCase, exited
 from support.processes import ProcessCase
 from timer.core.errors import TimerError
-from timer.store import journal
+from timer.store import journal, journal_files
 
 
 def names(items):
@@ -266,6 +267,7 @@ class OldCompaction(RepairCase):
 
 
 class Journal(RepairCase):
+    @mock.patch("timer.store.recovery._LARGEST_LOSS_BYTES", 0)
     def test_a_commit_whose_log_was_cut_is_finished_once(self):
         self.m.json("1s rice")
         self.disk.cut_power(random.Random(0))
@@ -296,7 +298,8 @@ class Journal(RepairCase):
         self.m.json("5m rice")
         changes = {role: journal.Change("replace", b"{") for role in ("state", "../elsewhere")}
         self.disk.put(
-            self.paths.journal, journal.encode([journal.Commit(self.paths.state_tag, changes)])
+            self.paths.journal,
+            journal_files.encode([journal.Commit(self.paths.state_tag, changes)]),
         )
         self.assertEqual([item["kind"] for item in self.repair()["lost"]], ["commit"])
         self.assertEqual(len(self.m.json("list")), 1)

@@ -4,7 +4,10 @@ import json
 import random
 
 from store.test_costs import CostCase
+from support.machine import Machine
 from support.pools import task
+from support.tour import WORKSPACE
+from timer.store.documents import pools
 
 LARGE = {"text": "x" * 5000}
 
@@ -96,6 +99,23 @@ class APool(CostCase):
         taken += [take(other), take(one)]
         self.assertEqual(taken, ["t000", "t001", "t002", "t150", "t004"])
 
+    def test_a_deleted_file_does_not_leave_its_patches_in_the_way_for_ever(self):
+        self.m.call("task plan", tasks=[task(f"t{n:03}") for n in range(200)])
+        self.m.text("task claim --worker w")
+        self.disk.remove(self.m.paths.of(pools.role_of(WORKSPACE)))
+        self.assertEqual(self.m.error("task status"), "corrupt_state")
+        self.m.text("repair")
+        self.assertEqual(self.m.json("task show t000")["task"]["status"], "claimed")
+
+    def test_a_patch_is_checked_by_a_process_that_stays_too(self):
+        self.m.call("task plan", tasks=[task(f"t{n:03}") for n in range(200)])
+        self.m.call("task status", ctx := self.m.context())
+        self.m.text("task claim --worker w")
+        path = self.m.paths.of(pools.role_of(WORKSPACE) + ".patches")
+        self.disk.put(path, self.disk.get(path).replace(b'"checkout"', b'"commit"'))
+        with self.assertRefused("corrupt_state", "inconsistent"):
+            self.m.call("task status", ctx)
+
 
 class Payloads(CostCase):
     def files(self):
@@ -169,6 +189,18 @@ class AfterAReboot(CostCase):
         self.disk.cut_power(random.Random(0))
         self.m.text("list")
         self.assertEqual(self.disk.get(log), before)
+
+    def test_if_it_had_not_synced_them_no_event_after_them_is_lost(self):
+        for seed in range(20):
+            m = Machine()
+            m.text("1h a")
+            m.disk.cut_power(random.Random(0))
+            m.text("list")
+            m.disk.write(m.paths.log, b'{"event":"mine"}\n', len(m.disk.get(m.paths.log)))
+            m.text("1h b")
+            m.disk.cut_power(random.Random(seed))
+            m.text("list")
+            self.assertEqual([event["label"] for event in m.events("started")], ["a", "b"], seed)
 
     def test_a_journal_that_has_rotted_is_damage_and_not_a_torn_end(self):
         for label in "ab":

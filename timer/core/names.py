@@ -12,6 +12,9 @@ if TYPE_CHECKING:
     from timer.core.records import Address, State, Timer
 
 
+_MOST_INDEXES = 64  # Or one would be kept for every namespace that was ever asked about.
+
+
 def fold(name: str) -> str:
     """The form in which two names are equal: case and Unicode composition do not count."""
     if name.isascii():
@@ -32,16 +35,13 @@ _NAME_OF: dict[str, Callable[[Timer], str]] = {
 }
 
 
+def _count_same(old: Iterable[Timer], new: Iterable[Timer], most: int) -> int:
+    return min(most, next(compress(count(), map(is_not, old, new)), most))
+
+
 def as_tag(stored_id: str) -> str:
     """An id from the state folder, made unable to add a line to a file or a part to a path."""
     return "".join(c if c.isascii() and c.isalnum() else "-" for c in stored_id[:64]) or "-"
-
-
-_MOST_INDEXES = 64  # Or one would be kept for every namespace that was ever asked about.
-
-
-def _count_same(old: Iterable[Timer], new: Iterable[Timer], most: int) -> int:
-    return min(most, next(compress(count(), map(is_not, old, new)), most))
 
 
 class Names:
