@@ -192,7 +192,7 @@ class InCodex(TurnsCase):
         self.assertEqual(self.json("status --key k")["ref"], f"thread:{root}")
 
     def test_two_threads_have_a_line_each_in_the_stats(self):
-        gate = self.codex.mcp("timer_every", interval="0.2s", times=1, gate="echo NO_REPLY")
+        gate = self.codex.mcp("timer_every", interval="0.2s", until="0.3s", gate="echo NO_REPLY")
         refs = []
         for gate.arguments["key"] in ("a", "b"):
             refs.append(f"thread:{self.codex.closed(gate.prompt())}")

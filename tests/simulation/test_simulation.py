@@ -1,11 +1,15 @@
 """A few seconds of simulation, and proof that it notices when a safeguard is taken away."""
 
 import unittest
+from collections import Counter
 from unittest import mock
 
 from simulation.driver import Simulation
 from simulation.model import WAKE_KINDS, Violation
+from simulation.night import Night
 from support.fake_disk import FakeDisk
+from timer.core import holds
+from timer.core.turns import cancelling, lifecycle
 from timer.store import tracking
 from timer.store.open_documents import OpenDocument
 
@@ -20,6 +24,23 @@ class Promises(unittest.TestCase):
             simulation.run()
             seen.update(event["event"] for _, event in simulation.model.events.values())
         self.assertLessEqual({*WAKE_KINDS, "task", "completed", "cancelled"}, seen)
+
+
+class Nights(unittest.TestCase):
+    def test_every_wake_up_comes_to_one_end(self):
+        ends = sum((Night(seed, steps=120).run() for seed in range(3)), Counter())
+        self.assertLessEqual({"completed", "folded", "withdrawn"}, ends.keys())
+
+    def test_it_notices_a_safeguard_that_is_taken_away(self):
+        for owner, name, symptom in (
+            (lifecycle, "_repeat", "lost"),
+            (holds, "_is_behind", "piled up"),
+            (cancelling, "withdraw", "after its cancel"),
+        ):
+            sabotage = mock.patch.object(owner, name, return_value=None)
+            with self.subTest(name), sabotage, self.assertRaisesRegex(AssertionError, symptom):
+                for seed in range(20):
+                    Night(seed, steps=120).run()
 
 
 class ItCanFail(unittest.TestCase):

@@ -145,6 +145,7 @@ class Tour(ServiceCase):
         )
         self.do("heartbeat run", "heartbeat status", f"followup submit {turn}", "followup extract")
         added = self.do("followup add --ref thread:t --text Later --in 1d")
+        self.do("pause --ref thread:x", "cancel --ref thread:x", "resume --host codex")
         self.do(f"followup cancel {added['id']}", "followup list --all", f"followup submit {turn}")
 
     def empty(self):

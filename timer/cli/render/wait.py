@@ -14,10 +14,12 @@ from timer.commands.context import Context
 from timer.commands.operation import Args, Operation
 from timer.core.errors import TimerError, invalid
 from timer.core.record_kinds import LIVE, SCHEDULED, TIMERS
+from timer.engine.blocking import wait_for
 
 if TYPE_CHECKING:
     from timer.cli.render import Runner
     from timer.core.records import Json
+    from timer.store.world import StoreWorld
 
 CANCELLED, TIMED_OUT = 2, 124
 
@@ -49,6 +51,8 @@ def _follow_run(ctx: Context, item: Json) -> int:
     try:
         if "agent" not in item["action"]:
             logs.run_and_show(follow, ctx, follow.bind({**which, "follow": True}))
+        elif item["kind"] == "timer":
+            _wait_unless_held(ctx, item)
         ending = wait.call(ctx, **which)
     except KeyboardInterrupt:
         _say_what_is_left(ctx, [item])
@@ -64,6 +68,25 @@ def _follow_run(ctx: Context, item: Json) -> int:
     if status:
         output.remark(f"timer: {items.line(ended)}")
     return status
+
+
+def _wait_unless_held(ctx: Context, item: Json) -> None:
+    """A usage limit may last for hours, which is too long to wait in silence."""
+
+    def look(tx: StoreWorld) -> Json | None:
+        view = lookup.view(tx, lookup.by_ident(tx, TIMERS, item["namespace"], item["id"]))
+        return (
+            view
+            if view["status"] not in LIVE or "held_for" in view.get("current_run", ())
+            else None
+        )
+
+    scope = item["namespace"]
+    view = wait_for(
+        ctx, look, None, namespace=scope, checks=lambda found: found["id"] == item["id"]
+    )
+    if view and view["status"] in LIVE:
+        output.remark(f"timer: {items.line(view)}; Ctrl-C leaves it waiting")
 
 
 def _wait(operation: Operation, ctx: Context, args: Args) -> int:
