@@ -25,7 +25,7 @@ def until(condition: Callable[[], object]) -> None:
     while not condition():
         if time.monotonic() > give_up_at:
             raise TimeoutError("a run never ended, or a daemon never started")
-        time.sleep(0.0005)
+        time.sleep(0.003)  # More often would take a core from what is being timed.
 
 
 @contextmanager
