@@ -50,17 +50,31 @@ class Agents(RunCase):
     def test_the_unhappy_endings(self):
         for host, result, outcome in (
             ("codex", codex(failure="stream closed"), "failed"),
-            ("codex", codex(failure=LIMIT, status=1), "limited"),
             ("codex", codex(LIMIT), "succeeded"),
             ("codex", exited(0, "not JSON"), "unknown"),
             ("codex", exited(1, stderr="not logged in"), "failed"),
             ("codex", printing({"type": "turn.failed", "error": 5}, [], status=1), "failed"),
-            ("claude", claude(is_error=True, api_error_status=429, status=1), "limited"),
             ("claude", claude(is_error=True, api_error_status=500), "failed"),
             ("claude", claude(subtype="error_max_turns", result=None), "failed"),
             ("claude", claude(usage=None), "succeeded"),
         ):
             self.assertEqual(self.ending(host, result)["run"]["outcome"], outcome, result.stdout)
+
+    def test_a_usage_limit_is_no_failure(self):
+        def look_and_cancel():
+            self.clock.on_sleep = lambda: None  # Cancelling sleeps too.
+            seen.append(self.outcomes()[-1])
+            self.m.text("cancel job")
+
+        seen = []
+        for host, result in (
+            ("codex", codex(failure=LIMIT, status=1)),
+            ("claude", claude(is_error=True, api_error_status=429, status=1)),
+        ):
+            self.m.programs[host], self.clock.on_sleep = result, look_and_cancel
+            self.m.text(f"run job --agent {host} --message Work.")
+            self.m.keep()
+        self.assertEqual(seen, ["limited"] * 2)
 
     def test_nothing_to_say_wakes_nobody_but_a_denied_tool_does(self):
         refused = {"type": "file_change", "status": "failed"}
@@ -70,6 +84,15 @@ class Agents(RunCase):
         self.m.daemon().run_for(3 * 3600)
         told = [(tick["context"], tick["run"].get("denied")) for tick in self.m.events("tick")]
         self.assertEqual(told, [("NO_REPLY", ["file_change"]), ("The disk is full.", None)])
+
+    def test_a_command_is_denied_only_if_it_was_refused(self):
+        for fields, denied in (
+            ({"exit_code": 1, "aggregated_output": "waiting for approval"}, None),
+            ({"exit_code": 1, "aggregated_output": "Read-only file system"}, ["command_execution"]),
+            ({"exit_code": None, "aggregated_output": ""}, ["command_execution"]),
+        ):
+            item = {"type": "command_execution", "status": "failed", **fields}
+            self.assertHas(self.ending("codex", codex("Done.", item))["run"], denied=denied)
 
     def test_a_gates_context_reaches_the_prompt_fenced(self):
         self.m.programs.update(claude=claude(), gate=exited(0, "3 new ``` mails"))

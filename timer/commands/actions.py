@@ -105,10 +105,7 @@ def _warnings(ctx: Context, action: Action, variables: dict[str, str]) -> Json:
 def _delay(ctx: Context, tx: StoreWorld, args: Args) -> Duration:
     if args.at is None:
         return getattr(args, "in") or Duration(0, 0)
-    from timer.core import clock_times
-
-    zone = args.tz or tx.settings["schedules.default_timezone"]
-    due_at = clock_times.resolve(args.at, tx.now, ctx.store.clock.zone, zone, strict=bool(args.tz))
+    due_at, _ = schedules.deadline(ctx, args.at, args.tz)
     return Duration(max(0, due_at - tx.now), due_at - tx.now)
 
 
@@ -117,6 +114,8 @@ def _start_once(
 ) -> tuple[Scheduled, Json]:
     if not (args.name or args.label or args.key):
         make_label_unique(tx, address)
+    elif args.replace:  # A label is enough to say which, as it is for a run that repeats.
+        address["key"] = args.key or address["label"]
     timer, happened = timers.start(
         tx,
         address,
@@ -149,7 +148,7 @@ def _start_repeating(
         Arg("name", value_types.NAME, "Its label; else one is made from the command.", POSITIONAL),
         common.KEY,
         Arg("in", value_types.DURATION, "Run it once, after this long."),
-        Arg("at", value_types.NAME, "Run it once, at this time."),
+        Arg("at", value_types.MESSAGE, "Run it once, at this time."),
         Arg("every", schedules.RECURRENCE, "Run it this often: 15m, or 'weekday at 9am'."),
         Arg("cron", value_types.TEXT, "Run it by five cron fields, or @daily, or @reboot."),
         schedules.TZ,

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
+
 from timer import hosts
+from timer.core import usage_limits
 from timer.core.durations import taken
 from timer.store import lines
 from timer.store.documents import trust
@@ -16,10 +19,11 @@ if TYPE_CHECKING:
     from timer.core.command_records import RunReport
     from timer.core.records import Execution
     from timer.core.vocabulary import Settings
+    from timer.store.disk import Disk
     from timer.system.launch import Launch
     from timer.system.process import Result
 
-_MAX_LINE_BYTES = 4 << 20
+_MAX_LINE_BYTES, _CHUNK_BYTES = 4 << 20, 64 << 10
 _MOST_DENIED = 20
 
 
@@ -36,6 +40,9 @@ class Account:
         self.cost: float | None = None
         self.denied: set[str] = set()
 
+    def fail(self, error: str, *, is_limited: bool = False) -> None:
+        self.error, self.is_limited = error, is_limited or usage_limits.is_limit(error)
+
 
 def prompt(message: str, execution: Execution) -> str:
     given = {
@@ -48,15 +55,17 @@ def prompt(message: str, execution: Execution) -> str:
 class FreshRun:
     """Makes `child`, whose argv holds only the author's flags, into a run of the host."""
 
-    def __init__(self, name: str, child: Launch, settings: Settings) -> None:
+    def __init__(self, name: str, child: Launch, settings: Settings, disk: Disk) -> None:
         self._host = host = hosts.named(name)
         self._account = Account()
         self._line = bytearray()
+        self._env = child.env
+        self._disk = disk
         flags = [*agent_args(settings, name), *child.argv]
         program = child.env.get(host.facts.program_variable) or name
         child.argv = [
             expand(child.env, program) if "/" in program else program,
-            *host.fresh_run(flags, is_delegated=child.grounds == trust.DELEGATED),
+            *host.fresh_run(flags, child.cwd, is_delegated=child.grounds == trust.DELEGATED),
         ]
         for facts in HOSTS.values():  # Or it would take itself for the agent that started it.
             child.env.pop(facts.conversation_variable, None)
@@ -73,12 +82,23 @@ class FreshRun:
         if len(self._line) < _MAX_LINE_BYTES:
             self._line += rest
 
+    def _read_its_record(self, conversation: str) -> None:
+        """Neither that file nor an upgrade of Timer meanwhile may cost the run its ending."""
+        with suppress(Exception):
+            if path := self._host.record_of(conversation, self._env, self._disk):
+                offset = 0
+                while data := self._disk.read(path, offset, _CHUNK_BYTES):
+                    self.hear(data)
+                    offset += len(data)
+
     def judge(self, result: Result, report: RunReport) -> str:
         """Amend the report that its exit status alone would give, and return the context."""
         self.hear(b"\n")
         account, title, took = self._account, self._host.facts.title, taken(result.seconds)
         if isinstance(account.conversation, str):
             report["ref"] = self._host.facts.ref(account.conversation[:200])
+            if not self._host.prints_all_of_a_run:
+                self._read_its_record(account.conversation)
         if account.tokens is not None:
             report["tokens"] = account.tokens
         if account.cost is not None and 0 <= account.cost < 1e9:

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 
 class Host(ABC):
     daemon: HostDaemon | None = None
+    prints_all_of_a_run = True  # Else `read_run` also gets the lines of its `record_of` that.
     mcp_capabilities: tuple[str, ...] = ()  # Experimental ones, which make it tell us more.
 
     def __init__(self, name: str) -> None:
@@ -52,10 +53,10 @@ class Host(ABC):
         return None
 
     @abstractmethod
-    def fresh_run(self, flags: list[str], *, is_delegated: bool) -> list[str]:
+    def fresh_run(self, flags: list[str], folder: str, *, is_delegated: bool) -> list[str]:
         """Arguments for a new conversation that reads its prompt on stdin and prints JSON lines.
 
-        Unless `flags` say otherwise, it may edit its folder and no more. If it `is_delegated`, a
+        Unless `flags` say otherwise, it may edit `folder` and no more. If it `is_delegated`, a
         model asked for it, and may have planted settings there.
         """
 

@@ -65,6 +65,7 @@ class _AppServer(HostDaemon):
 
 class Codex(Host):
     daemon = _AppServer()
+    prints_all_of_a_run = False  # Not a command that its sandbox refuses within the first moment.
     mcp_capabilities = (_SANDBOX_STATE,)
 
     def check(self, query: Query, path: str) -> str:
@@ -95,11 +96,12 @@ class Codex(Host):
                 program = self.name
         return [program, "sandbox", "--sandbox-state-json", state, "--"]
 
-    def fresh_run(self, flags: list[str], *, is_delegated: bool) -> list[str]:
+    def fresh_run(self, flags: list[str], folder: str, *, is_delegated: bool) -> list[str]:
         # As a setting, since Codex refuses a second --sandbox.
         usual = '--config=sandbox_mode="workspace-write"'
         skip = [] if "--skip-git-repo-check" in flags else ["--skip-git-repo-check"]
-        return ["exec", "--json", *skip, usual, *flags, "--", "-"]
+        wary = _distrusting(folder) if is_delegated else []
+        return ["exec", "--json", *skip, usual, *wary, *flags, "--", "-"]
 
     def read_run(self, line: Json, account: Account) -> None:
         match line:
@@ -110,14 +112,15 @@ class Codex(Host):
             case {"type": "item.completed", "item": {"status": "failed" | "declined"} as item}:
                 if _was_denied(item):
                     account.denied.add(str(item.get("tool") or item["type"]))
+            case {"payload": {"type": "function_call_output", "output": str(output)}}:
+                status = output.partition("Process exited with code ")[2][:1]
+                if status not in ("", "0") and _is_from_sandbox(output):
+                    account.denied.add("command_execution")
             case {"type": "turn.completed"}:
                 account.ended = True
                 account.tokens = int(sum(line["usage"][f"{k}_tokens"] for k in ("input", "output")))
             case {"type": "turn.failed"}:
-                from timer.core import usage_limits
-
-                account.error = str(line["error"]["message"])
-                account.is_limited = usage_limits.is_limit(account.error)
+                account.fail(str(line["error"]["message"]))
 
     def record_of(self, conversation: str, env: Mapping[str, str], disk: Disk) -> str | None:
         from timer.hosts.codex import rollouts
@@ -218,9 +221,24 @@ class Codex(Host):
 def _was_denied(item: Json) -> bool:
     """A command or a tool may also fail by itself."""
     said = f"{item.get('aggregated_output')} {item.get('error')}"
-    signs = ("Read-only file system", "Operation not permitted", "approval")
-    is_refusal = item.get("status") == "declined" or item["type"] == "file_change"
-    return is_refusal or any(sign in said for sign in signs)
+    never_ran = item["type"] == "command_execution" and item.get("exit_code") is None
+    is_refusal = item.get("status") == "declined" or item["type"] == "file_change" or never_ran
+    return is_refusal or "approval" in str(item.get("error")) or _is_from_sandbox(said)
+
+
+def _is_from_sandbox(output: str) -> bool:
+    return "Read-only file system" in output or "Operation not permitted" in output
+
+
+def _distrusting(folder: str) -> list[str]:
+    """A trusted project's settings can widen the sandbox, and start programs outside it."""
+    from pathlib import Path
+
+    ends = Path(folder), Path(os.path.realpath(folder))
+    folders = sorted({str(each) for end in ends for each in (end, *end.parents)})
+    projects = ",".join(f'{_toml(each)}={{trust_level="untrusted"}}' for each in folders)
+    # Or it would ask before each command there, though the sandbox confines them all.
+    return [f"--config=projects={{{projects}}}", '--config=approval_policy="never"']
 
 
 def _toml(value: object) -> str:
