@@ -187,7 +187,7 @@ class Model:
                 require(self.runs[row["run_id"]] == "open", "a run ended twice:", row)
                 require(row.get("event_id") in (None, *self.events), "a run's tick is lost:", row)
                 self.runs[row["run_id"]] = "ended"
-            elif row["outcome"] == "suppressed":
+            elif row["outcome"] in ("suppressed", "withdrawn"):  # By quiet hours; by a cancel.
                 self.suppressed.add((row["consumer"], row["run_id"]))
         self.ledger = ledger
         under_way = {series["run"]["run_id"] for series in live_series if "run" in series}
