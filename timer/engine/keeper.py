@@ -33,6 +33,7 @@ if TYPE_CHECKING:
 _PASSING = ("busy", "io_error", "read_only", "corrupt_state")
 _RETRY_SECONDS = 2.0
 _SECONDS_PER_PLACE, _LONGEST_WAIT_SECONDS = 0.05, 1.0
+_HELD_SECONDS = 5.0  # A hold may last for hours.
 # A cancel removes the keeper's file. This is for one that was killed before it could.
 _CHECK_EVERY_SECONDS = 30
 
@@ -125,7 +126,8 @@ class Keeper:
             return
         if not attempts.is_ready(tx, record):
             left = record["execution"]["not_before"] - tx.now
-            self._wait_seconds = left if 0 < left < _LONGEST_WAIT_SECONDS else _LONGEST_WAIT_SECONDS
+            longest = _HELD_SECONDS if "held_for" in record["execution"] else _LONGEST_WAIT_SECONDS
+            self._wait_seconds = left if 0 < left < longest else longest
         elif short := attempts.places_short(tx, record, lambda e: keepers.is_attended(tx, e)):
             self._wait_seconds = min(short * _SECONDS_PER_PLACE, _LONGEST_WAIT_SECONDS)
             reap(tx)
