@@ -69,5 +69,10 @@ class Importing(RunCase):
         self.file.write_text(CRONTAB)
         status, said, _ = self.m.run(f"import crontab {self.file}")
         self.assertEqual(status, 1)
-        for words in ("line 9: NOT TAKEN", "crontab is as it was", "run twice", "`timer setup`"):
+        for words in (
+            "line 9: NOT TAKEN",
+            "crontab is as it was",
+            "lines 4, 7, 8), or each will run twice",
+            "`timer setup`",
+        ):
             self.assertIn(words, said)

@@ -30,6 +30,7 @@ class Logs(RunCase):
         self.ran("run -- job")
         gap = "\n[timer: 1,000 bytes were left out]\n"
         self.assertEqual(self.m.text("logs job"), f"the start\n{gap}\nand then the end")
+        self.assertIn("not whole: 1,000 bytes", self.m.run("logs job")[2])
         self.assertEqual(self.log_bytes(), [10, 10, 7])
 
     @mock.patch.object(run_logs, "SEGMENT_BYTES", 10)

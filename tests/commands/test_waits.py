@@ -4,6 +4,11 @@ from support.machine import MachineCase
 
 
 class Waiting(MachineCase):
+    def test_a_condition_that_was_not_met_does_not_pass_for_one_that_was(self):
+        status, _, said = self.m.run("when built --file /none --timeout 5s --wait")
+        self.assertEqual(status, 0)  # As in 0.9.0.
+        self.assertIn("built timed out before its condition was met", said)
+
     def once_asleep(self, action):
         def act():
             self.clock.on_sleep = None

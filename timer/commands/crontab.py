@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import os
 import pwd
+from contextlib import suppress
+from itertools import chain, count
 from typing import TYPE_CHECKING
 
 from timer.commands import approval, common
@@ -44,7 +46,10 @@ def _spec(ctx: Context, tx: StoreWorld, entry: crontab.CrontabEntry) -> Schedule
 
 
 def _variables(entry: crontab.CrontabEntry) -> dict[str, str]:
-    return action_options.check_variables("the crontab", {"SHELL": "/bin/sh", **entry.variables})
+    usual = {"SHELL": "/bin/sh"}
+    with suppress(KeyError):  # In a container, the user may have no name.
+        usual["LOGNAME"] = pwd.getpwuid(os.getuid()).pw_name
+    return action_options.check_variables("the crontab", usual | entry.variables)
 
 
 def _label(tx: StoreWorld, namespace: str, entry: crontab.CrontabEntry) -> str:
@@ -53,7 +58,8 @@ def _label(tx: StoreWorld, namespace: str, entry: crontab.CrontabEntry) -> str:
     taken = {
         name.casefold() for schedule in others for name in (schedule["label"], key_of(schedule))
     }
-    return entry.label if entry.label.casefold() not in taken else f"{entry.label}-{entry.key[5:]}"
+    labels = chain([entry.label], (f"{entry.label}-{number}" for number in count(2)))
+    return next(label for label in labels if label.casefold() not in taken)
 
 
 def _is_as_stored(tx: StoreWorld, old: Schedule, spec: ScheduleSpec, variables: Json) -> bool:

@@ -163,9 +163,12 @@ def extend(ctx: Context, args: Args) -> Reply:
             hint = f"to snooze one that has expired, name it: timer extend LABEL {args.duration}"
             raise invalid("no active timer to extend", hint)
         timer = _target(ctx, tx, args, TIMERS, "extend")
+        if "action" in timer and timer["status"] not in LIVE:
+            hint = "to run it again, give the `timer run` line again, with --in DURATION"
+            raise invalid(f"cannot extend {quoted(timer['label'])}: its run has ended", hint)
         if args.shorten:
             _require_reach(ctx, tx, timer, "hasten")
-        if timer["status"] != "expired" or args.shorten or "action" in timer:
+        if timer["status"] != "expired" or args.shorten:
             timers.extend(tx, timer, -duration if args.shorten else duration)
             return timers.view(tx, timer, "extended")
         address: Address = {

@@ -93,6 +93,10 @@ class _Shown:
         self.record_id = record["id"]
         return _newest(record, follow=args.follow)
 
+    @property
+    def left_out(self) -> int:
+        return self._log.left_out if self._log else 0
+
     def news(self, *, is_last: bool = False) -> str:
         if self._log is None:
             return ""
@@ -138,6 +142,8 @@ def logs(ctx: Context, args: Args) -> Reply:
         )
     text = shown.news(is_last=True)
     result = reply("logs", "timer.runs.v1", **shown.run, ended=bool(has_ended), output=text)
+    if shown.left_out:
+        result["left_out_bytes"] = shown.left_out
     if ctx.is_confined and len(text) > _MOST_FOR_A_MODEL:
         result["output"] = text[-_MOST_FOR_A_MODEL:]
         result["hint"] = f"this is its end; {common.command_line('logs', result['key'])} has it all"

@@ -38,7 +38,7 @@ class RunLog:
         self._store = store
         self._key = as_tag(record_id), as_tag(run_id)
         self._end: int | None = None
-        self.position = 0  # Of the reader.
+        self.position = self.left_out = 0  # Of the reader.
 
     def _name(self, number: int) -> str:
         return _name(self._key, number)
@@ -77,6 +77,7 @@ class RunLog:
         start = max(self.position, number * SEGMENT_BYTES)
         if data := folder.get(self._name(number), start % SEGMENT_BYTES, SEGMENT_BYTES):
             if start > self.position:
+                self.left_out += start - self.position
                 yield f"\n[timer: {start - self.position:,} bytes were left out]\n".encode()
             self.position = start + len(data)
             yield data

@@ -29,7 +29,7 @@ def details(item: Json) -> list[str]:
     facts = {
         "runs": shlex.join([*program, *action["argv"]]),
         "prompt": action.get("prompt", "")[:500],
-        "in": action["cwd"],
+        "in": action["cwd"] if action["cwd"] != "." else "the config file's folder",
         "conversation": last.get("ref"),
         "denied": ", ".join(last.get("denied", ())),
         "output": (last or "current_run" in item) and _logs_line(item),

@@ -40,9 +40,10 @@ def _import(operation: Operation, ctx: Context, args: Args) -> int:
     if args.dry_run:
         lines.append("Nothing was stored.")
     elif result["jobs"]:
+        taken = ", ".join(str(job["line_number"]) for job in result["jobs"])
         lines.append(
-            "Nothing was run, and your crontab is as it was."
-            " Take these lines out of it (`crontab -e`), or each job will run twice."
+            "Nothing was run, and your crontab is as it was. Remove the jobs that were taken"
+            f" (`crontab -e`, line{'s' * (',' in taken)} {taken}), or each will run twice."
         )
         if not result["daemon_running"]:
             lines.append("No daemon is running, so Timer runs none of them until `timer setup`.")

@@ -28,7 +28,8 @@ def _line(item: Json, args: Args) -> list[str]:
         return [f"{item['host']}: {'no longer held' if item['was_held'] else 'was not held'}"]
     if item["kind"] == "series" and item["event"] == "fired" and "action" not in item:
         return [f"{item['key']}: fired tick {item['tick_count']}"]
-    return [items.line(item, item["key"] if item["kind"] == "series" else None)]
+    is_known_by_key = item["kind"] == "series" and "action" not in item
+    return [items.line(item, item["key"] if is_known_by_key else None)]
 
 
 RENDERERS: dict[str, Renderer] = dict.fromkeys(

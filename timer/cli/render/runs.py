@@ -13,6 +13,12 @@ if TYPE_CHECKING:
     from timer.core.records import Json
 
 
+def _name(run: Json) -> object:
+    """An imported job's key means nothing to a person."""
+    key = str(run.get("key"))
+    return run.get("label", key) if key.startswith("cron-") else key
+
+
 def _outcome(run: Json) -> str:
     outcome, summary = str(run["outcome"]), str(run.get("summary", ""))
     says_it = outcome.replace("_", " ") in summary
@@ -34,8 +40,7 @@ def _run(run: Json) -> list[str]:
     ]
     said = ", ".join(str(note) for note in notes if note)
     lines = [
-        f"{run.get('scheduled_at')}  {run.get('key')}  {_outcome(run)}"
-        + (f" ({said})" if said else "")
+        f"{run.get('scheduled_at')}  {_name(run)}  {_outcome(run)}" + (f" ({said})" if said else "")
     ]
     for delivery in run["deliveries"]:
         detail = f": {delivery['detail']}" if "detail" in delivery else ""

@@ -22,6 +22,11 @@ if TYPE_CHECKING:
     from timer.store.world import StoreWorld
 
 CANCELLED, TIMED_OUT = 2, 124
+_UNMET = {
+    "timeout": "timed out before its condition was met",
+    "untrusted": "timed out, as its command was never approved",
+    "error": "ended because its check could not run",
+}
 
 
 def start_and_wait(operation: Operation, ctx: Context, args: Args, *, as_json: bool) -> int:
@@ -101,6 +106,8 @@ def _wait(operation: Operation, ctx: Context, args: Args) -> int:
     _show_messages(ctx, [timer for timer in ended if timer["status"] == "expired"])
     if result["event"] == "timeout":
         return TIMED_OUT
+    if unmet := _UNMET.get(result.get("reason", "")):
+        output.remark(f"timer: {result['label']} {unmet}")
     if any(timer["status"] == "cancelled" for timer in ended):
         return CANCELLED
     if output.is_decorated(ctx.env):

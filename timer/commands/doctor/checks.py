@@ -144,6 +144,8 @@ def daemon(ctx: Context) -> Diagnosis:
         "`timer setup`" if audience.is_for_agent(i) else "`timer setup --notify`" for i in missed
     }
     detail = "none that is running would deliver" if running else "none is running to deliver"
+    if running and all("action" in item for item in missed):
+        detail = "none that is running would tell you the result of"
     names = some([item["label"] for item in missed])
     return Diagnosis(FAIL, f"{detail} {names}", f"run {' and '.join(sorted(setups))}")
 

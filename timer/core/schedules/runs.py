@@ -33,6 +33,7 @@ def begin(world: World, schedule: Scheduled, slot: float, trigger: str) -> Run:
             "run_id": run["run_id"],
             "id": schedule["id"],
             "key": key_of(schedule),
+            **({"label": schedule["label"]} if schedule["label"] != key_of(schedule) else {}),
             "namespace": schedule["namespace"],
             "owner": schedule["owner"],
             **present(conversation=audience.conversation(schedule)),
