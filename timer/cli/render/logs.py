@@ -33,7 +33,7 @@ def run_and_show(operation: Operation, ctx: Context, args: Args) -> Json:
     show(result["output"])
     if "left_out_bytes" in result and args.tail is None:
         output.remark(
-            f"timer: this output is not whole: {result['left_out_bytes']:,} bytes did not fit the log."
+            f"timer: this is not whole: {result['left_out_bytes']:,} bytes did not fit the log."
             " For data, have the command write a file"
         )
     return result
