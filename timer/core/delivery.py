@@ -141,7 +141,7 @@ def has_consumers(world: World, base: str) -> bool:
 
 def lane_of(event: Event) -> str:
     """Whom an event is for, so that a slow delivery to one holds up no other."""
-    return str(audience.route(event) or event.get("ref", ""))[:256]
+    return str(audience.conversation(event) or event.get("ref", ""))[:256]
 
 
 def waits_for_lanes(consumer: Consumer, busy_lanes: set[str]) -> bool:
@@ -250,8 +250,7 @@ def _admit(world: World, name: str, consumer: Consumer, entry: OpenEvent, event:
         consumers.close(consumer, entry)
         return False
     # If it was cut off, the host may have it already: then it is withdrawn once that is known.
-    is_unsure = consumer.get("wakes_agents") and "redelivery" in entry and "deferrals" not in entry
-    if not is_unsure and cancelling.is_void(world, consumer, entry, event):
+    if "is_cut_off" not in entry and cancelling.is_void(world, consumer, entry, event):
         holds.drop(world, name, consumer, entry, "withdrawn", "cancelled")
         return False
     return not holds.hold(world, name, consumer, entry, event)
@@ -309,6 +308,10 @@ def conclude(
         return False
     if outcome == "unknown":
         consumers.lapse(entry)
+    if outcome == "unknown" and consumer.get("wakes_agents"):
+        entry["is_cut_off"] = True
+    else:
+        entry.pop("is_cut_off", None)
     return fail(world, name, consumer, entry, event, attempt, max_failures)
 
 

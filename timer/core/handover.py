@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from timer.core import consumers, delivery
+from timer.core import consumers, delivery, turns
 
 if TYPE_CHECKING:
     from timer.core.queue_records import Consumer
@@ -65,3 +65,6 @@ def rename(world: World, old: str, new: str) -> None:
     for letter in world.dead_letters:
         if letter["consumer"] == old:
             letter["consumer"] = new
+    for turn in turns.book(world)["turns"]:
+        if turn["consumer"] == old:
+            turn["consumer"] = new

@@ -56,8 +56,8 @@ def _reason(
     if (until := quiet.holds_until(world, event)) is not None:
         return QUIET, until
     # The host may have one that was just cut off, and its turn has to be followed.
-    was_cut_off = "redelivery" in entry and not entry.keys() & {"failures", "deferrals"}
-    if consumer.get("wakes_agents") and not was_cut_off and (ref := turns.to_be_woken(event)):
+    may_wait = consumer.get("wakes_agents") and "is_cut_off" not in entry
+    if may_wait and (ref := turns.to_be_woken(event)):
         for reason in (PAUSED, LIMIT, BUDGET, BEHIND):
             if (until := _ends_at(world, reason, name, ref, group_of(event))) is not None:
                 return reason, until
@@ -152,9 +152,24 @@ def release(world: World, name: str, consumer: Consumer) -> None:
         if (until := known[case]) is not None:
             _wait_until(entry, until)
         else:
-            del entry["held_as"]
-            entry.pop("held_for", None)
-            entry.pop("not_before", None)
+            _free(entry)
+
+
+def _free(entry: OpenEvent) -> None:
+    del entry["held_as"]
+    entry.pop("held_for", None)
+    entry.pop("not_before", None)
+
+
+def set_waking(consumer: Consumer, wakes_agents: bool) -> None:
+    """The supervisor has taken the consumer on, or another hook has taken it over."""
+    if wakes_agents:
+        consumer["wakes_agents"] = True
+        return
+    del consumer["wakes_agents"]
+    for entry in consumer["open"]:
+        if "held_as" in entry:
+            _free(entry)
 
 
 def on_run(world: World, record: Scheduled) -> str | None:

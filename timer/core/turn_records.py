@@ -22,9 +22,8 @@ class Wake(TypedDict):
 class _TurnExtras(TypedDict, total=False):
     asks: int  # Requests to withdraw it, whose answers may have been lost.
     asked_at: float
-    doubt: Literal[
-        "gone", "unasked"
-    ]  # It has left the host's queue unseen; or there is no telling.
+    # It has left the host's queue unseen; or the queue could not be asked.
+    doubt: Literal["gone", "unasked"]
     doubted_at: float
 
 

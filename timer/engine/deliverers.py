@@ -48,6 +48,7 @@ class Deliverer:
 
     batch_size = 100
     starts_at_end = False
+    wakes_agents = False
 
     def __init__(self, kind: str, path: str, policy: Policy) -> None:
         """`kind` begins its consumers' names, which go on with the real path, if it has one."""
@@ -89,6 +90,10 @@ class Deliverer:
             links[self._kind + self.real_path] = base
         links[self._kind + self.path] = base
 
+    def _has_moved(self, tx: StoreWorld) -> bool:
+        is_new = not delivery.has_consumers(tx, self._base_name(tx))
+        return is_new and self._former_name(tx) is not None
+
     def _former_name(self, tx: StoreWorld) -> str | None:
         """0.9.0 noted no links. A file of the same name that has gone was most likely ours."""
         names = {os.path.basename(self.path), os.path.basename(self.real_path)}
@@ -100,12 +105,15 @@ class Deliverer:
 
     def consumers(self, tx: StoreWorld) -> dict[str, Consumer]:
         offset = tx.log.size if self.starts_at_end else 0
-        if self.path != self.real_path:
+        if self.path != self.real_path or (self.wakes_agents and self._has_moved(tx)):
             self._note_link(tx)
         base = self._base_name(tx)
         served = delivery.register(tx, base, self.policy.namespace, offset)
         if self.policy.namespace != delivery.EVERY_NAMESPACE:
             self._unpin_others(tx, base, served)
+        for consumer in served.values():
+            if self.wakes_agents != ("wakes_agents" in consumer):
+                holds.set_waking(consumer, self.wakes_agents)
         return served
 
     def _unpin_others(self, tx: StoreWorld, base: str, served: dict[str, Consumer]) -> None:

@@ -82,8 +82,10 @@ class Following:
         for ended in self._looked_at.keys() - mine.keys():
             del self._looked_at[ended]
             self._trails.pop(ended, None)
+        lifecycle.forget_delays(tx)
         errands = []
         for key, turn in mine.items():
+            lifecycle.follow_clock(tx, turn)
             if f"turn {key}" not in running and self._look_at(tx, turn) <= tx.now:
                 if asks := lifecycle.ask_back_at(tx, turn) <= tx.now:
                     lifecycle.note_asking(tx, turn)

@@ -38,19 +38,14 @@ def variables(env: Mapping[str, str], tx: StoreWorld) -> dict[str, str]:
 
 
 class Supervisor(Hook):
+    wakes_agents = True
+
     def __init__(
         self, store: Store, path: str, timeout: float, env: Mapping[str, str], policy: Policy
     ) -> None:
         super().__init__(path, timeout, env, policy)
         self.following = Following(store, env, self)
         self._running: Set[str] = set()
-
-    def consumers(self, tx: StoreWorld) -> dict[str, Consumer]:
-        served = super().consumers(tx)
-        for consumer in served.values():
-            if "wakes_agents" not in consumer:
-                consumer["wakes_agents"] = True
-        return served
 
     def plan(self, tx: StoreWorld, running: Set[str]) -> Iterable[Errand]:
         self._running, self._env = running, variables(self._env, tx)
@@ -110,11 +105,11 @@ class Supervisor(Hook):
 
 def _merged(tx: StoreWorld, name: str, consumer: Consumer, first: OpenEvent) -> Offered:
     """What goes with `first`. Events that were cut off go as they were, to be known again."""
-    was_cut_off = "redelivery" in first
+    was_cut_off = "is_cut_off" in first
     ready = delivery.all_for_lane(tx, name, consumer, first["lane"])
     groups: dict[str, Offered] = {}
     for entry, event in ready:
-        if ("redelivery" in entry) == was_cut_off:
+        if ("is_cut_off" in entry) == was_cut_off and turns.to_be_woken(event):
             group = entry["event_id"] if was_cut_off else holds.group_of(event)
             groups.setdefault(group, []).append((entry, event))
     batch: Offered = []
@@ -125,7 +120,7 @@ def _merged(tx: StoreWorld, name: str, consumer: Consumer, first: OpenEvent) -> 
         room -= len(json.dumps(event)) + len(newest.get("folded_context", ""))
         if not batch or (room >= 0 and len(batch) < contract.MOST_MERGED):
             batch.append((newest, event))
-    return sorted(batch, key=lambda pair: pair[0]["offset"] or 0)
+    return [pair for pair in ready if pair in batch]
 
 
 def _wake(tx: StoreWorld, consumer: Consumer, event: Event, lease_id: str) -> Wake:

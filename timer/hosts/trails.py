@@ -65,11 +65,13 @@ class Trail(ABC):
 
     def look(self, runner: Runner, *, asks_back: bool) -> Sighting:
         seen, clock = self.seen, self.pursuit.store.clock
+        seen.was_asked_for, seen.is_taken_back = False, None
+        seen.active_at = min(seen.active_at, clock.now())  # The clock may have been set back.
         # Asked first: a host that has gone by then has nothing more to write.
         is_gone = 0 < seen.active_at <= clock.now() - _STILL_SECONDS and self.is_host_gone()
         self._read(is_host_gone=is_gone)
-        seen.was_asked_for = asks_back and seen.outcome == "waiting"
-        seen.is_taken_back = self.take_back(runner) if seen.was_asked_for else None
+        if asks_back and seen.outcome == "waiting":
+            seen.was_asked_for, seen.is_taken_back = True, self.take_back(runner)
         return seen
 
     def _read(self, *, is_host_gone: bool) -> None:

@@ -236,6 +236,7 @@ OPEN_EVENT: Shape = {
     "held_as": (str, ABSENT),
     "held_for": (str, ABSENT),
     "folded_context": (str, ABSENT),
+    "is_cut_off": (bool, ABSENT),
     "is_cancelled": (bool, ABSENT),
     "suppressed": (int, ABSENT),
     "given_up": (str, ABSENT),

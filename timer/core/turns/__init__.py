@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from typing_extensions import Unpack
 
     from timer.core.records import Event, EventDetails
-    from timer.core.turn_records import TurnBook, TurnOutcome
+    from timer.core.turn_records import Turn, TurnBook, TurnOutcome
     from timer.core.world import World
     from timer_supervisor.contract import HostFacts
 
@@ -42,6 +42,11 @@ def host_of(ref: str) -> HostFacts:
 def to_be_woken(event: Mapping[str, Any]) -> str | None:
     """The conversation for which an event is to become a turn."""
     return audience.conversation(event) if audience.is_for_agent(event) else None
+
+
+def is_queued(turn: Turn) -> bool:
+    """Whether its host may still give it back."""
+    return turn["outcome"] == "waiting" and turn.get("doubt") != "gone"
 
 
 def record(

@@ -35,7 +35,7 @@ def withdraw(world: World, name: str, *, is_for_agent: bool = True) -> None:
         for entry in list(consumer["open"]):
             event = consumers.event_of(world, entry)
             if event and name in _names(event) and _is_ours_to_drop(consumer, entry, event):
-                if "lease" in entry:
+                if "lease" in entry or "is_cut_off" in entry:
                     entry["is_cancelled"] = True
                 else:
                     holds.drop(world, consumer_name, consumer, entry, "withdrawn", "cancelled")
@@ -77,14 +77,12 @@ def is_under_way(world: World, ref: str) -> bool:
     book = turns.book(world)
     is_paused = ref in book["paused"]
     for turn in book["turns"]:
-        is_queued = (turn["ref"], turn["outcome"]) == (ref, "waiting") and turn.get(
-            "doubt"
-        ) != "gone"
-        if is_queued and (is_paused or any(wake["is_cancelled"] for wake in turn["wakes"])):
+        is_unwanted = is_paused or any(wake["is_cancelled"] for wake in turn["wakes"])
+        if turn["ref"] == ref and is_unwanted and turns.is_queued(turn):
             return True
     waking = (c for c in world.registry["consumers"].values() if c.get("wakes_agents"))
     return any(
-        consumers.is_leased(entry, world.now) and (is_paused or "is_cancelled" in entry)
+        ("lease" in entry or "is_cut_off" in entry) and (is_paused or "is_cancelled" in entry)
         for consumer in waking
         for entry in consumer["open"]
         if entry.get("lane") == ref

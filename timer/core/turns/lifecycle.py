@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     MaxFailures = Callable[[Event], int]
 
 _ASK_AGAIN_SECONDS = 30
+_SET_BACK_SECONDS = 60  # Any less is waited out.
 _FIRST_MERGE_SECONDS, _LONGEST_MERGE_SECONDS = 2, 60
 _FIRST_REFRESH_SECONDS = 600
 _APPEARING_SECONDS = 20  # From leaving a host's queue to showing in its record, at the most.
@@ -63,6 +64,28 @@ def begin(world: World, consumer: str, ref: str, wakes: list[Wake]) -> None:
             turns.record(world, wake["event"], "waiting", is_first="attempt" not in wake["event"])
 
 
+def follow_clock(world: World, turn: Turn) -> None:
+    """Once the clock has been set back, the turn's waits count from now."""
+    if turn["sent_at"] > world.now + _SET_BACK_SECONDS:
+        turn["sent_at"] = world.now
+        turns.book(world)["delays"][turn["ref"]] = {"since": world.now, "replacements": 0}
+    for field in ("asked_at", "doubted_at"):
+        if turn.get(field, 0) > world.now + _SET_BACK_SECONDS:
+            turn[field] = world.now
+
+
+def forget_delays(world: World) -> None:
+    """Those of conversations whose turns were taken back, and are not about to be sent again."""
+    book = turns.book(world)
+    idle = {*book["delays"], *book["stalled"]} - {turn["ref"] for turn in book["turns"]}
+    for consumer in world.registry["consumers"].values() if idle else ():
+        if consumer.get("wakes_agents"):
+            idle -= {entry.get("lane") for entry in consumer["open"] if "held_as" not in entry}
+    for ref in idle:
+        book["delays"].pop(ref, None)
+        book["stalled"].pop(ref, None)
+
+
 def _is_unwanted(world: World, turn: Turn) -> bool:
     is_limited = limits.is_met_since(world, turns.host_of(turn["ref"]).name, turn["sent_at"])
     is_paused = turn["ref"] in turns.book(world)["paused"]
@@ -71,7 +94,7 @@ def _is_unwanted(world: World, turn: Turn) -> bool:
 
 def ask_back_at(world: World, turn: Turn) -> float:
     """When to withdraw it: for good, to merge it with later wake-ups, or to say its age anew."""
-    if turn["outcome"] != "waiting" or turn.get("doubt") == "gone":
+    if not turns.is_queued(turn):
         return NEVER
     earliest = turn.get("asked_at", -_ASK_AGAIN_SECONDS) + _ASK_AGAIN_SECONDS
     if _is_unwanted(world, turn) or "asked_at" in turn:
@@ -87,9 +110,8 @@ def ask_back_at(world: World, turn: Turn) -> float:
 
 def _is_waited_on(world: World, turn: Turn) -> bool:
     consumer = world.registry["consumers"].get(turn["consumer"])
-    lane = delivery.lane_of(turn["wakes"][0]["event"])
     entries = consumer["open"] if consumer and len(turn["wakes"]) < contract.MOST_MERGED else ()
-    return any((e.get("held_for"), e.get("lane")) == (holds.BEHIND, lane) for e in entries)
+    return any((e.get("held_for"), e.get("lane")) == (holds.BEHIND, turn["ref"]) for e in entries)
 
 
 def note_asking(world: World, turn: Turn) -> None:
@@ -199,6 +221,7 @@ def _reopen(world: World, turn: Turn, wake: Wake) -> OpenEvent | None:
     event = wake["event"].copy()
     event["attempt"] = event.get("attempt", 1) + 1
     entry = consumers.reopen(consumer, event)
+    entry["lane"] = delivery.lane_of(event)
     entry["attempts"] = entry["failures"] = wake["failures"]
     if "suppressed" in event:
         entry["suppressed"] = event["suppressed"]
