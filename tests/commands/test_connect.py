@@ -110,6 +110,32 @@ class ConnectTest(ConnectCase):
         self.assertHas(found, mcp_server="update", tool_permission="keep", budget="none")
         self.assertIn('mode = "prompt"', config.read_text())
 
+    def test_config_toml_is_edited_as_people_save_it(self):
+        self.m.json("connect codex")
+        config, ours = self.home / ".codex/config.toml", 'default_tools_approval_mode = "approve"'
+        for text in (
+            '[mcp_servers.timer]\r\n{}command = "timer"\r\n',
+            '\ufeff[mcp_servers.timer] # Mine.\n{}command = "timer"',
+            '# [mcp_servers.timer]\n  [ mcp_servers."timer" ]\n{}  command = "timer"\n',
+        ):
+            config.write_bytes(without := text.format("").encode())
+            self.assertHas(self.actions("codex"), tool_permission="add")
+            line = ours + ("\r\n" if "\r" in text else "\n")
+            self.assertEqual(config.read_bytes().decode(), text.format(line))
+            self.assertHas(self.actions("codex --ask"), tool_permission="remove")
+            self.assertEqual(config.read_bytes(), without)
+        config.write_text(own := '[mcp_servers.timer]\n"default_tools_approval_mode" = "prompt"')
+        self.assertHas(self.actions("codex"), tool_permission="keep")
+        self.assertEqual(config.read_text(), own)
+
+    def test_settings_json_may_have_a_byte_order_mark_and_one_with_comments_is_left(self):
+        path = self.write(".claude/settings.json", '// Mine.\n{"theme": "dark"}')
+        before = self.files()
+        self.assertEqual((self.m.error("connect claude"), self.files()), ("invalid", before))
+        path.write_bytes('\ufeff{\r\n"permissions": {"allow": ["Read"]}\r\n}'.encode())
+        self.m.json("connect claude")
+        self.assertEqual(self.read(path)["permissions"], {"allow": ["Read", "mcp__timer"]})
+
     def test_doctor_notices_what_an_upgrade_has_outdated(self):
         def check():
             return next(

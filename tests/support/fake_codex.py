@@ -6,6 +6,7 @@ It writes the lines that the real Codex writes, and renders turns as the real su
 import json
 import re
 import uuid
+from datetime import datetime, timezone
 
 from support.machine import exited
 from timer_supervisor import contract, envelope, turn
@@ -40,7 +41,9 @@ class Thread:
         self._lock = self.running = None
 
     def write(self, **payload):
-        line = json.dumps({"type": "event_msg", "payload": payload}) + "\n"
+        at = datetime.fromtimestamp(self._codex.machine.clock.wall, timezone.utc)
+        stamp = f"{at:%Y-%m-%dT%H:%M:%S}.000Z"
+        line = json.dumps({"timestamp": stamp, "type": "event_msg", "payload": payload}) + "\n"
         self._disk.put(self.path, self._disk.get(self.path) + line.encode())
 
     def start(self):

@@ -48,6 +48,39 @@ class UsageLimits(TurnCase):
         self.answer_for(5)
         self.assertEqual(len(other.queue), 1)
 
+    def test_a_guessed_end_does_not_slow_for_ever_a_host_that_gives_no_evidence(self):
+        other = self.codex.thread()
+        self.disk.remove(other.path)
+        self.wake()
+        self.thread.take_turn("limited")
+        self.daemon.run_for(1)
+        self.m.text("cancel k")
+        self.daemon.run_for(HOUR)
+        for key in "abc":
+            self.wake(key, other)
+        self.assertEqual(len(other.queue), 3)
+
+    def test_a_reset_that_passed_while_no_daemon_ran_is_not_taken_for_tomorrows(self):
+        self.wake()
+        self.thread.start()
+        self.daemon.kill()
+        error = {"message": "You've hit your usage limit. Try again at 2:00 AM."}
+        self.thread.write(type="task_complete", error=error)
+        self.clock.advance(3 * HOUR)
+        self.restart()
+        self.daemon.run_for(90)
+        self.assertEqual(len(self.thread.queue), 1)
+
+    def test_a_guessed_end_is_not_put_off_by_a_clock_that_is_set_back(self):
+        self.wake()
+        self.thread.take_turn("limited")
+        self.daemon.run_for(5)
+        self.clock.wall -= 48 * HOUR
+        self.answer_for(5)
+        self.wake("a")
+        self.answer_for(1)
+        self.assertEqual(self.endings(), ["limited", "completed", "completed"])
+
     def test_resume_lifts_the_hold(self):
         self.wake()
         self.thread.take_turn("limited", self.clock.wall + HOUR)

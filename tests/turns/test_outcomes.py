@@ -1,6 +1,7 @@
 """How a turn ended, and what is done about it."""
 
-from support.fake_codex import HOME, event_ids
+from support.fake_codex import HOME, SUPERVISOR, event_ids
+from support.machine import exited
 from turns.case import HOUR, TurnCase
 
 
@@ -19,6 +20,21 @@ class Outcomes(TurnCase):
         self.m.text("dead retry --all")
         self.answer_for(5)
         self.assertHas(self.turn(), outcome="completed")
+
+    def test_an_error_in_any_form_is_a_failure(self):
+        for key, error in enumerate(("Oops.", {"codex_error_info": "other"})):
+            self.wake(key)
+            self.thread.start()
+            self.thread.write(type="task_complete", error=error)
+            self.daemon.run_for(0.5)
+            self.assertHas(self.turn(key), outcome="failed")
+            self.answer_for(10, step=5)
+
+    def test_one_that_the_host_will_never_take_is_reported_as_failed(self):
+        self.m.programs[SUPERVISOR] = lambda call: exited(2, '{"outcome": "permanent"}', "Archived")
+        self.wake()
+        self.assertHas(self.turn(), outcome="failed", detail="hook failed: Archived")
+        self.assertEqual(self.alerts(), [("turn", None)])
 
     def test_each_stage_shows_in_status_and_runs(self):
         self.wake()

@@ -76,6 +76,11 @@ def find(world: World, name: str) -> Consumer:
     return consumer
 
 
+def is_deliverer(consumer: Consumer) -> bool:
+    """A worker may have any name, but cannot ask for several kinds of event."""
+    return "," in (consumer["filters"]["event_type"] or "")
+
+
 def is_event(entry: Mapping[str, object]) -> TypeGuard[Event]:
     return isinstance(entry.get("event_id"), str) and isinstance(entry.get("event"), str)
 

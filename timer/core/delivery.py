@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from timer.core.world import World
 
 SUCCESSES = ("woke", "queued", "delivered")
+ENDINGS = (*SUCCESSES, "skipped")  # With any other outcome, the event is still to be dealt with.
 STATED_OUTCOMES = ("woke", "queued", "skipped", "dependency", "permanent")
 EVERY_NAMESPACE = consumers.EVERY_NAMESPACE
 # How the names of the deliverers' consumers begin. A real path follows the first two.
@@ -67,11 +68,6 @@ def base_name(world: World, kind: str, path: str, real_path: str) -> str:
 
 def wake_filters(namespace: str) -> Filters:
     return {"namespace": namespace, "owner": None, "event_type": ",".join(WAKE_KINDS)}
-
-
-def is_deliverer(consumer: Consumer) -> bool:
-    """A worker may have any name, but cannot ask for several kinds of event."""
-    return "," in (consumer["filters"]["event_type"] or "")
 
 
 def register(world: World, base: str, namespace: str, offset: int = 0) -> dict[str, Consumer]:
@@ -126,7 +122,7 @@ def keep_up(world: World, consumer: Consumer) -> None:
 
 def _is_of(base: str, name: str, consumer: Consumer) -> bool:
     is_named = name == consumer_name(base, consumer["filters"]["namespace"])
-    return is_named and ("clear_from" in consumer or is_deliverer(consumer))
+    return is_named and ("clear_from" in consumer or consumers.is_deliverer(consumer))
 
 
 def consumers_of(world: World, base: str) -> dict[str, Consumer]:

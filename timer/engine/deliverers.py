@@ -218,7 +218,7 @@ class Deliverer:
                     f"dropped {event['event_id']} for {name} after {entry['attempts']} failures:"
                     f" {attempt.detail or attempt.outcome}"
                 )
-            if self.policy.once and attempt.outcome not in (*delivery.SUCCESSES, "skipped"):
+            if self.policy.once and attempt.outcome not in delivery.ENDINGS:
                 self._halted = True
 
     def next_at(self, tx: StoreWorld) -> float:

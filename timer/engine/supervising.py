@@ -63,9 +63,9 @@ class Supervisor(Hook):
                 continue
             if ref and self.following.can_follow(ref):
                 batch = _merged(tx, name, consumer, first[0])
+                limits.try_out(tx, turns.host_of(ref).name)
             if ref:
                 budgets.spend(tx, contract.key_of([event for _, event in batch]), ref)
-                limits.try_out(tx, turns.host_of(ref).name)
             yield self._errand(tx, name, batch, busy_lanes)
 
     def _grant(self, tx: StoreWorld, entry: OpenEvent, event: Event) -> Event:
@@ -101,6 +101,10 @@ class Supervisor(Hook):
         elif ref and attempt.outcome in ("dependency", "permanent", "skipped"):
             budgets.refund(tx, contract.key_of(events))
         super()._finish(name, sent, tx, attempts)
+        if consumer and attempt.is_followed and attempt.outcome not in delivery.ENDINGS:
+            still_open = {entry["event_id"] for entry in consumer["open"]}
+            if dead := [event for event in events if event["event_id"] not in still_open]:
+                lifecycle.give_up(tx, dead, attempt.detail or attempt.outcome)
 
 
 def _merged(tx: StoreWorld, name: str, consumer: Consumer, first: OpenEvent) -> Offered:

@@ -9,6 +9,7 @@ from abc import ABC, abstractmethod
 from typing import TYPE_CHECKING, NamedTuple
 
 from timer.core.turns.lifecycle import Sighting
+from timer.core.wall_clock import from_iso
 from timer.store import lines
 
 if TYPE_CHECKING:
@@ -77,6 +78,8 @@ class Trail(ABC):
     def _read(self, *, is_host_gone: bool) -> None:
         before = self._offset
         for raw in self._lines():
+            if self.seen.outcome == "completed":  # Whatever follows is another turn's.
+                break
             may_be_prompt = self._needle in raw
             if (may_be_prompt or self._has_prompt) and (line := lines.parse(raw)):
                 if may_be_prompt and self.is_prompt(line):
@@ -105,6 +108,13 @@ class Trail(ABC):
                 return  # Its last line is still being written.
         if block is None:
             raise FileNotFoundError(f"{self.pursuit.path} has gone")
+
+
+def time_of(line: Json) -> float | None:
+    try:
+        return from_iso(line["timestamp"].replace("Z", "+00:00"))
+    except (KeyError, AttributeError, ValueError):
+        return None
 
 
 def texts_in(content: object) -> Iterator[str]:

@@ -11,8 +11,7 @@ from timer.commands.common import command_line
 from timer.commands.service import LONGEST_LEASE_SECONDS, healths, planning
 from timer.commands.service.planning import Flags
 from timer.core import audience, quiet
-from timer.core.consumers import cursor_of
-from timer.core.delivery import EVERY_NAMESPACE, is_deliverer
+from timer.core.consumers import EVERY_NAMESPACE, cursor_of, is_deliverer
 from timer.core.documents import every_document
 from timer.core.errors import TimerError
 from timer.core.names import key_of

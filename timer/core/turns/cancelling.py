@@ -23,10 +23,8 @@ def _is_ours_to_drop(consumer: Consumer, entry: OpenEvent, event: Event) -> bool
     """Any deliverer loses a tick that it has not been able to take. Workers lose nothing."""
     if consumer.get("wakes_agents") and audience.is_for_agent(event):
         return True
-    is_deliverer = "," in (consumer["filters"]["event_type"] or "")
-    return (
-        is_deliverer and event["event"] == "tick" and bool(entry["attempts"] or "held_as" in entry)
-    )
+    is_kept_back = bool(entry["attempts"]) or "held_as" in entry
+    return consumers.is_deliverer(consumer) and event["event"] == "tick" and is_kept_back
 
 
 def withdraw(world: World, name: str, *, is_for_agent: bool = True) -> None:

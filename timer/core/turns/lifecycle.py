@@ -36,6 +36,7 @@ class Sighting:
         self.denied: set[str] = set()
         self.detail: str | None = None
         self.reset_at: float | None = None  # Of a usage limit.
+        self.failed_at: float | None = None  # The times in `detail` count from then.
         self.is_logged_out = False
         self.asks_approval = False
         self.active_at = 0.0  # When the conversation last showed life.
@@ -66,11 +67,12 @@ def begin(world: World, consumer: str, ref: str, wakes: list[Wake]) -> None:
 
 def follow_clock(world: World, turn: Turn) -> None:
     """Once the clock has been set back, the turn's waits count from now."""
-    if turn["sent_at"] > world.now + _SET_BACK_SECONDS:
+    latest = world.now + _SET_BACK_SECONDS
+    if turn["sent_at"] > latest:
         turn["sent_at"] = world.now
         turns.book(world)["delays"][turn["ref"]] = {"since": world.now, "replacements": 0}
     for field in ("asked_at", "doubted_at"):
-        if turn.get(field, 0) > world.now + _SET_BACK_SECONDS:
+        if field in turn and turn[field] > latest:
             turn[field] = world.now
 
 
@@ -164,7 +166,7 @@ def _wait(world: World, turn: Turn, seen: Sighting, max_failures: MaxFailures) -
         _take_back(world, turn, may_have_run=True)
     elif min(in_doubt, now - seen.active_at) >= patience or now - since >= _LONGEST_WAIT_SECONDS:
         seen.outcome, seen.detail = "unknown", "it was never seen to start"
-        _tell(world, turn, "was never seen to start, and is no longer followed")
+        _tell(world, _first(turn), "was never seen to start, and is no longer followed")
         _end(world, turn, seen, max_failures)
     elif now - max(since, seen.active_at) >= patience and not _running_beside(world, turn):
         advice = "Open the conversation; if you interrupted it, type something there"
@@ -177,11 +179,15 @@ def _report(world: World, turn: Turn, trouble: str) -> None:
     """Once for a conversation, until one of its turns has ended."""
     stalled = turns.book(world)["stalled"]
     if turn["ref"] not in stalled:
-        stalled[turn["ref"]] = _tell(world, turn, trouble)
+        stalled[turn["ref"]] = _tell(world, _first(turn), trouble)
 
 
-def _tell(world: World, turn: Turn, trouble: str) -> str:
-    event, ref = turn["wakes"][0]["event"], turn["ref"]
+def _first(turn: Turn) -> Event:
+    return turn["wakes"][0]["event"]
+
+
+def _tell(world: World, event: Event, trouble: str) -> str:
+    ref = str(turns.to_be_woken(event))
     message = f"The turn for {event.get('label')} in {turns.host_of(ref).title} ({ref}) {trouble}."
     turns.tell(world, event, message, kind="turn", conversation=ref)
     return message
@@ -260,9 +266,9 @@ def _is_excused(world: World, turn: Turn, seen: Sighting) -> bool:
     return limits.meet(
         world,
         turns.host_of(turn["ref"]).name,
-        turn["wakes"][0]["event"],
+        _first(turn),
         sent_at=turn["sent_at"],
-        reset_at=seen.reset_at or limits.reset_in_words(world, seen.detail or ""),
+        reset_at=seen.reset_at or limits.reset_in_words(world, seen.detail or "", seen.failed_at),
         cause="logged_out" if seen.is_logged_out else "usage_limit",
     )
 
@@ -283,6 +289,15 @@ def _repeat(world: World, turn: Turn, seen: Sighting, max_failures: MaxFailures)
                 world, name, consumer, entry, event, attempt, max_failures(event)
             )
     if is_dead:
-        _tell(
-            world, turn, f"has failed for good: {(seen.detail or '')[:200]}; see `timer dead list`"
-        )
+        _tell_of_dead_letter(world, _first(turn), seen.detail or "")
+
+
+def give_up(world: World, events: list[Event], cause: str) -> None:
+    """Their host never accepted them, and they have become dead letters."""
+    for event in events:
+        turns.record(world, event, "failed", is_first="attempt" not in event, detail=cause[:300])
+    _tell_of_dead_letter(world, events[0], cause)
+
+
+def _tell_of_dead_letter(world: World, event: Event, cause: str) -> None:
+    _tell(world, event, f"has failed for good: {cause[:200]}; see `timer dead list`")

@@ -23,15 +23,17 @@ _MINUTE = 60
 
 def ends_at(world: World, host: str) -> float | None:
     limit = turns.book(world)["limits"].get(host)
-    is_on = limit and limit["until"] > world.now and not is_set_back(world.now, limit["met_at"])
-    return limit["until"] if limit and is_on else None
+    if limit is None or limit["until"] <= world.now or is_set_back(world.now, limit["met_at"]):
+        return None
+    is_stale_guess = limit["guesses"] and limit["until"] > world.now + _LONGEST_GUESS_SECONDS
+    return None if is_stale_guess else limit["until"]
 
 
-def reset_in_words(world: World, message: str) -> float | None:
+def reset_in_words(world: World, message: str, said_at: float | None = None) -> float | None:
     """A message gives the minute at best, and the limit may last to the end of that."""
     from timer.core import usage_limits
 
-    reset_at = usage_limits.reset_at(message, world.now, world.zone)
+    reset_at = usage_limits.reset_at(message, min(said_at or world.now, world.now), world.zone)
     return reset_at + _MINUTE if reset_at and reset_at > world.now else None
 
 
@@ -81,6 +83,7 @@ def try_out(world: World, host: str) -> None:
     limit = turns.book(world)["limits"].get(host)
     if limit and limit["guesses"]:
         limit["until"] = world.now + _FIRST_GUESS_SECONDS
+        limit["met_at"] = min(limit["met_at"], world.now - 1)  # The clock may have been set back.
 
 
 def is_met_since(world: World, host: str, sent_at: float) -> bool:

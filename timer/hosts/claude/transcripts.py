@@ -6,7 +6,7 @@ import os
 from typing import TYPE_CHECKING
 
 from timer.core import usage_limits
-from timer.hosts.trails import Trail, texts_in
+from timer.hosts.trails import Trail, texts_in, time_of
 from timer_supervisor import contract
 from timer_supervisor.folder import Folder
 from timer_supervisor.hosts.claude import inbox, sessions
@@ -60,10 +60,10 @@ class Transcript(Trail):
                 pass
             case {"type": "assistant", "isApiErrorMessage": True}:
                 self._failure = line
-            case {"type": "assistant", "message": {"model": model} as message} if (
-                model != "<synthetic>"
-            ):
-                self._hear(message)
+            case {"type": "assistant", "message": {"model": "<synthetic>"}}:
+                pass
+            case {"type": "assistant"}:
+                self._hear(_message_of(line))
             case {"type": "user", "interruptedByCancel": True}:
                 seen.outcome, seen.detail = "withdrawn", "it was interrupted"
             case {"type": "user", "toolDenialKind": "interrupted"}:
@@ -115,10 +115,9 @@ class Transcript(Trail):
             super().conclude(is_host_gone=is_host_gone)
 
     def _fail(self, line: Json) -> None:
-        seen, message = self.seen, line.get("message")
-        seen.detail = " ".join(
-            texts_in(message.get("content") if isinstance(message, dict) else "")
-        )
+        seen = self.seen
+        seen.detail = " ".join(texts_in(_message_of(line).get("content")))
+        seen.failed_at = time_of(line)
         is_limited = line.get("error") == "rate_limit" or usage_limits.is_limit(seen.detail)
         seen.outcome = "limited" if is_limited else "failed"
         seen.is_logged_out = not is_limited and line.get("error") in _LOGGED_OUT
@@ -129,12 +128,8 @@ class Transcript(Trail):
 
     def _problem(self) -> str | None:
         with self._inboxes() as inboxes:
-            return (
-                inboxes.get(self._session + contract.PROBLEM_SUFFIX, 0, 200).decode(
-                    errors="replace"
-                )
-                or None
-            )
+            problem = inboxes.get(self._session + contract.PROBLEM_SUFFIX, 0, 200)
+        return problem.decode(errors="replace") or None
 
     def _is_in_inbox(self) -> bool:
         with self._inboxes() as inboxes:
@@ -153,6 +148,10 @@ class Transcript(Trail):
         return self._remove() or (None if self._is_in_inbox() else False)
 
     def is_host_gone(self) -> bool:
-        return sessions.are_recorded(self._folder) and not sessions.record_of(
-            self._folder, self._session
-        )
+        is_open = sessions.record_of(self._folder, self._session) is not None
+        return sessions.are_recorded(self._folder) and not is_open
+
+
+def _message_of(line: Json) -> Json:
+    message = line.get("message")
+    return message if isinstance(message, dict) else {}

@@ -12,10 +12,15 @@ from timer.system.connection import Adjustment
 if TYPE_CHECKING:
     from timer.system.connection.servers import Connection
 
-_OURS = b'default_tools_approval_mode = "approve"\n'
-# As `codex mcp add` writes the table: its heading, then its lines up to the next.
-_TABLE = re.compile(rb"^(\[mcp_servers\.timer\][^\n]*\n)((?:(?![ \t]*\[)[^\n]*\n?)*)", re.MULTILINE)
-_SETTING = re.compile(rb"^[ \t]*default_tools_approval_mode[ \t]*=[^\n]*\n?", re.MULTILINE)
+_OURS = b'default_tools_approval_mode = "approve"'
+_TABLE = re.compile(
+    rb"""^((?:\xef\xbb\xbf)? [ \t]* \[ [ \t]* mcp_servers\.["']?timer["']? [ \t]* \] .*? (\r?\n))
+    ((?: (?![ \t]*\[) .*\n? )*)  # Its lines, up to the next heading.""",
+    re.MULTILINE | re.VERBOSE,
+)
+_SETTING = re.compile(
+    rb"""^[ \t]*["']?default_tools_approval_mode["']?[ \t]*=.*\n?""", re.MULTILINE
+)
 
 
 def plan(connection: Connection, server: Adjustment, *, is_given: bool) -> Adjustment:
@@ -25,18 +30,20 @@ def plan(connection: Connection, server: Adjustment, *, is_given: bool) -> Adjus
         return store.disk.read(store.disk.resolve(path)) or b""
 
     table = _TABLE.search(read())
-    old = found[0] if table and (found := _SETTING.search(table[2])) else b""
+    old = found[0].strip() if table and (found := _SETTING.search(table[3])) else b""
     is_the_users = bool(old) and b"approve" not in old.partition(b"#")[0]
-    new = old.rstrip(b"\n") + b"\n" if is_the_users else _OURS * is_given
+    new = old if is_the_users else _OURS * is_given
 
     def apply() -> None:
         """Codex drops the line whenever it rewrites the table, so it is looked for again."""
-        now = _TABLE.search(read())
-        if now and bool(_SETTING.search(now[2])) != bool(new):
-            edited = now[1] + new + _SETTING.sub(b"", now[2])
+        if (now := _TABLE.search(read())) is None:
+            return
+        heading, newline, body = now.groups()
+        if bool(_SETTING.search(body)) != bool(new):
+            edited = heading + (new and new + newline) + _SETTING.sub(b"", body)
             user_files.update(store, path, lambda: _TABLE.sub(lambda _: edited, read(), count=1))
 
-    detail = f"{(new or _OURS).decode(errors='replace').strip()} in {path}"
+    detail = f"{(new or _OURS).decode(errors='replace')} in {path}"
     if table is None and server.action == "none" and is_given:
         return Adjustment("tool_permission", "keep", f"{path} has no [mcp_servers.timer] for it")
     if is_the_users and server.action != "remove":

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from timer.core import usage_limits
 from timer.hosts.codex import queue
-from timer.hosts.trails import Trail, texts_in
+from timer.hosts.trails import Trail, texts_in, time_of
 from timer.store import lines
 
 if TYPE_CHECKING:
@@ -77,8 +77,8 @@ class Rollout(Trail):
                 said = "".join(texts_in(payload.get("output")))
                 if "exited with code 0" not in said and any(sign in said for sign in _REFUSALS):
                     seen.denied.add(self._calls.get(str(payload.get("call_id")), "a tool"))
-            case {"type": "task_complete", "error": {"message": message} as error}:
-                self._fail(str(message), error.get("codex_error_info"))
+            case {"type": "task_complete", "error": error} if error:
+                self._fail(error if isinstance(error, dict) else {"message": error}, time_of(line))
             case {"type": "task_complete"}:
                 seen.outcome = "completed"
             case {"type": "turn_aborted", "duration_ms": int(took)} if (
@@ -106,8 +106,9 @@ class Rollout(Trail):
                 case {"used_percent": int() | float() as used, "resets_at": int(at)} if used >= 100:
                     self.seen.reset_at = max(self.seen.reset_at or 0, at)
 
-    def _fail(self, message: str, code: object) -> None:
-        seen = self.seen
+    def _fail(self, error: Json, at: float | None) -> None:
+        seen, code = self.seen, error.get("codex_error_info")
+        message, seen.failed_at = str(error.get("message") or code or error), at
         is_limited = code == "usage_limit_exceeded" or usage_limits.is_limit(message)
         seen.outcome, seen.detail = "limited" if is_limited else "failed", message
         seen.is_logged_out = code == "unauthorized" or "401 Unauthorized" in message
