@@ -1,10 +1,13 @@
 """A wake-up arrives once, whatever becomes of the daemon, its hook or the clock meanwhile."""
 
+import tempfile
+from pathlib import Path
+
 from support.fake_codex import SUPERVISOR, event_ids
 from timer.core import delivery, events, handover
 from turns.case import HOUR, TurnCase
 
-MOVED = "/opt/gone/timer-supervisor"
+MOVED = "/opt/elsewhere/timer-supervisor"
 QUIET = {"quiet_hours": {"enabled": True, "start": "00:00", "end": "01:00"}}
 
 
@@ -63,15 +66,29 @@ class Moves(TurnCase):
         self.assertEqual(self.endings(), ["failed", "completed"])
 
     def test_a_supervisor_that_is_started_from_another_folder_replays_nothing(self):
-        self.m.programs[newer := MOVED.replace("gone", "newer")] = self.m.programs[MOVED]
-        self.move_to(MOVED)
+        scratch = tempfile.TemporaryDirectory(prefix="timer-test-")
+        self.addCleanup(scratch.cleanup)
+        older = Path(scratch.name, "timer-supervisor").resolve()
+        older.touch()
+        self.m.programs[str(older)] = self.m.programs[MOVED]
+        self.move_to(str(older))
         for key in "ab":
             self.wake(key)
             self.answer_for(1)
         self.daemon.kill()
-        self.daemon = self.m.daemon(hook=newer)
+        self.daemon = self.m.daemon(hook=MOVED)
         self.answer_for(5)
         self.assertEqual(self.endings(), ["completed"] * 2)
+
+    def test_a_turn_whose_consumer_is_forgotten_is_still_repeated(self):
+        self.daemon.kill()
+        self.daemon = self.m.daemon(hook=SUPERVISOR, all_namespaces=True)
+        self.wake()
+        [name] = [c["name"] for c in self.m.json("consumers")["consumers"] if "@" not in c["name"]]
+        self.m.text(f"forget {name}")
+        self.thread.take_turn("failed")
+        self.answer_for(20, step=5)
+        self.assertEqual(self.endings(), ["failed", "completed"])
 
     def test_a_hook_that_takes_the_supervisors_place_is_not_held_for_its_turns(self):
         self.wake("a")

@@ -91,8 +91,8 @@ class Deliverer:
         links[self._kind + self.path] = base
 
     def _has_moved(self, tx: StoreWorld) -> bool:
-        is_new = not delivery.has_consumers(tx, self._base_name(tx))
-        return is_new and self._former_name(tx) is not None
+        """Whether it is to go on with the consumers of another path, though it is no link."""
+        return False
 
     def _former_name(self, tx: StoreWorld) -> str | None:
         """0.9.0 noted no links. A file of the same name that has gone was most likely ours."""
@@ -105,7 +105,7 @@ class Deliverer:
 
     def consumers(self, tx: StoreWorld) -> dict[str, Consumer]:
         offset = tx.log.size if self.starts_at_end else 0
-        if self.path != self.real_path or (self.wakes_agents and self._has_moved(tx)):
+        if self.path != self.real_path or self._has_moved(tx):
             self._note_link(tx)
         base = self._base_name(tx)
         served = delivery.register(tx, base, self.policy.namespace, offset)
@@ -115,6 +115,13 @@ class Deliverer:
             if self.wakes_agents != ("wakes_agents" in consumer):
                 holds.set_waking(consumer, self.wakes_agents)
         return served
+
+    def consumer_for(self, tx: StoreWorld, namespace: str) -> str:
+        """The name of its consumer, which is registered again if it has been forgotten."""
+        base = self._base_name(tx)
+        scout = tx.registry["consumers"].get(delivery.consumer_name(base, delivery.EVERY_NAMESPACE))
+        [name] = delivery.register(tx, base, namespace, scout["scan"] if scout else 0)
+        return name
 
     def _unpin_others(self, tx: StoreWorld, base: str, served: dict[str, Consumer]) -> None:
         """Those that are left from serving every namespace must not keep the log from shrinking."""

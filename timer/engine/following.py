@@ -61,11 +61,8 @@ class Following:
 
     def _mine(self, tx: StoreWorld) -> list[Turn]:
         served = self._deliverer.policy.namespace
-        return [
-            turn
-            for turn in turns.book(tx)["turns"]
-            if served in (EVERY_NAMESPACE, turn["wakes"][0]["event"].get("namespace", "default"))
-        ]
+        followed = turns.book(tx)["turns"]
+        return [turn for turn in followed if served in (EVERY_NAMESPACE, _namespace_of(turn))]
 
     def _look_at(self, tx: StoreWorld, turn: Turn) -> float:
         """Often at first, and seldom once the conversation has long been still."""
@@ -113,8 +110,14 @@ class Following:
 
     def _finish(self, key: str, tx: StoreWorld, seen: Sighting) -> None:
         if turn := lifecycle.find(tx, key):
+            if turn["consumer"] not in tx.registry["consumers"]:
+                turn["consumer"] = self._deliverer.consumer_for(tx, _namespace_of(turn))
             lifecycle.observe(tx, turn, seen, partial(self._deliverer.max_failures, tx))
 
     def next_at(self, tx: StoreWorld) -> float:
         times = (self._look_at(tx, turn) for turn in self._mine(tx))
         return min((time for time in times if time > tx.now), default=NEVER)
+
+
+def _namespace_of(turn: Turn) -> str:
+    return turn["wakes"][0]["event"].get("namespace", "default")

@@ -9,7 +9,7 @@ import json
 from collections.abc import Iterable, Iterator, Mapping, Set
 from typing import TYPE_CHECKING
 
-from timer.core import consumers, delivery, holds, turns
+from timer.core import audience, consumers, delivery, handover, holds, turns
 from timer.core.delivery import Attempt
 from timer.core.turns import budgets, cancelling, lifecycle, limits
 from timer.core.wall_clock import from_iso
@@ -46,6 +46,15 @@ class Supervisor(Hook):
         super().__init__(path, timeout, env, policy)
         self.following = Following(store, env, self)
         self._running: Set[str] = set()
+
+    def _has_moved(self, tx: StoreWorld) -> bool:
+        is_new = not delivery.has_consumers(tx, self._base_name(tx))
+        return is_new and self._former_name(tx) is not None
+
+    def _former_name(self, tx: StoreWorld) -> str | None:
+        """Any copy's. It knows a turn again, but not old events that are merged anew."""
+        hooks = (base for base in handover.bases(tx) if base.startswith(delivery.HOOK))
+        return next(filter(audience.is_supervisor, hooks), None) or super()._former_name(tx)
 
     def plan(self, tx: StoreWorld, running: Set[str]) -> Iterable[Errand]:
         self._running, self._env = running, variables(self._env, tx)

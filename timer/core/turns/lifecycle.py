@@ -216,17 +216,17 @@ def _take_back(world: World, turn: Turn, *, may_have_run: bool = False) -> None:
     for wake in turn["wakes"]:
         if wake["is_cancelled"]:
             turns.record(world, wake["event"], "withdrawn", detail="cancelled")
-        elif (entry := _reopen(world, turn, wake)) and may_have_run:
-            entry["event"]["redelivery"] = True
+        elif may_have_run:
+            _reopen(world, turn, wake)["event"]["redelivery"] = True
+        else:
+            _reopen(world, turn, wake)
 
 
-def _reopen(world: World, turn: Turn, wake: Wake) -> OpenEvent | None:
-    """Put the event back in its consumer's queue, unless that has been forgotten."""
-    if (consumer := world.registry["consumers"].get(turn["consumer"])) is None:
-        return None
+def _reopen(world: World, turn: Turn, wake: Wake) -> OpenEvent:
+    """Put the event back in its consumer's queue."""
     event = wake["event"].copy()
     event["attempt"] = event.get("attempt", 1) + 1
-    entry = consumers.reopen(consumer, event)
+    entry = consumers.reopen(world.registry["consumers"][turn["consumer"]], event)
     entry["lane"] = delivery.lane_of(event)
     entry["attempts"] = entry["failures"] = wake["failures"]
     if "suppressed" in event:
@@ -277,8 +277,9 @@ def _repeat(world: World, turn: Turn, seen: Sighting, max_failures: MaxFailures)
     is_excused, name, is_dead = _is_excused(world, turn, seen), turn["consumer"], False
     cause = f"its turn {'failed' if seen.outcome == 'failed' else 'met a limit'}: {seen.detail}"
     for wake in turn["wakes"]:
-        if wake["is_cancelled"] or (entry := _reopen(world, turn, wake)) is None:
+        if wake["is_cancelled"]:
             continue
+        entry = _reopen(world, turn, wake)
         event, consumer = entry["event"], world.registry["consumers"][name]
         event["redelivery"], event["after"] = True, seen.outcome
         is_final = bool(event.get("at_most_once")) and (bool(seen.tokens) or not is_excused)
