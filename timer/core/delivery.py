@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from timer.core.world import World
 
 SUCCESSES = ("woke", "queued", "delivered")
+ENDINGS = (*SUCCESSES, "skipped")  # With any other outcome, the event is still to be dealt with.
 STATED_OUTCOMES = ("woke", "queued", "skipped", "dependency", "permanent")
 EVERY_NAMESPACE = consumers.EVERY_NAMESPACE
 # How the names of the deliverers' consumers begin. A real path follows the first two.
@@ -67,11 +68,6 @@ def base_name(world: World, kind: str, path: str, real_path: str) -> str:
 
 def wake_filters(namespace: str) -> Filters:
     return {"namespace": namespace, "owner": None, "event_type": ",".join(WAKE_KINDS)}
-
-
-def is_deliverer(consumer: Consumer) -> bool:
-    """A worker may have any name, but cannot ask for several kinds of event."""
-    return "," in (consumer["filters"]["event_type"] or "")
 
 
 def register(world: World, base: str, namespace: str, offset: int = 0) -> dict[str, Consumer]:
@@ -126,7 +122,7 @@ def keep_up(world: World, consumer: Consumer) -> None:
 
 def _is_of(base: str, name: str, consumer: Consumer) -> bool:
     is_named = name == consumer_name(base, consumer["filters"]["namespace"])
-    return is_named and ("clear_from" in consumer or is_deliverer(consumer))
+    return is_named and ("clear_from" in consumer or consumers.is_deliverer(consumer))
 
 
 def consumers_of(world: World, base: str) -> dict[str, Consumer]:
@@ -141,7 +137,7 @@ def has_consumers(world: World, base: str) -> bool:
 
 def lane_of(event: Event) -> str:
     """Whom an event is for, so that a slow delivery to one holds up no other."""
-    return str(audience.route(event) or event.get("ref", ""))[:256]
+    return str(audience.conversation(event) or event.get("ref", ""))[:256]
 
 
 def waits_for_lanes(consumer: Consumer, busy_lanes: set[str]) -> bool:
@@ -250,8 +246,7 @@ def _admit(world: World, name: str, consumer: Consumer, entry: OpenEvent, event:
         consumers.close(consumer, entry)
         return False
     # If it was cut off, the host may have it already: then it is withdrawn once that is known.
-    is_unsure = consumer.get("wakes_agents") and "redelivery" in entry and "deferrals" not in entry
-    if not is_unsure and cancelling.is_void(world, consumer, entry, event):
+    if "is_cut_off" not in entry and cancelling.is_void(world, consumer, entry, event):
         holds.drop(world, name, consumer, entry, "withdrawn", "cancelled")
         return False
     return not holds.hold(world, name, consumer, entry, event)
@@ -309,6 +304,10 @@ def conclude(
         return False
     if outcome == "unknown":
         consumers.lapse(entry)
+    if outcome == "unknown" and consumer.get("wakes_agents"):
+        entry["is_cut_off"] = True
+    else:
+        entry.pop("is_cut_off", None)
     return fail(world, name, consumer, entry, event, attempt, max_failures)
 
 
