@@ -182,6 +182,11 @@ class Budgets(TurnCase):
         self.wake("afterwards")
         self.assertEqual(len(self.thread.queue), 1)
 
+    def test_pausing_a_ref_that_nothing_uses_gets_a_warning(self):
+        self.wake()
+        self.assertIn("whole ref", self.m.json(f"pause --ref {self.ref[:15]}")["warning"])
+        self.assertNotIn("warning", self.m.json(f"pause --ref {self.ref}"))
+
     def test_a_ref_goes_alone_and_names_a_conversation(self):
         for line in (f"cancel k --ref {self.ref}", "pause --ref task:t", "resume k --host codex"):
             self.assertEqual(self.m.error(line), "invalid")

@@ -15,7 +15,9 @@ class Outcomes(TurnCase):
         self.assertEqual(
             ["last turn for this failed" in text for text in texts], [False] + [True] * 4
         )
-        self.assertIn("its turn failed: No.", self.m.json("dead list")["events"][0]["error"])
+        self.assertHas(
+            self.m.json("dead list")["events"][0], error="its turn failed: No.", attempts=5
+        )
         self.assertEqual(self.alerts(), [("turn", None)])
         self.m.text("dead retry --all")
         self.answer_for(5)
@@ -86,6 +88,15 @@ class Outcomes(TurnCase):
         self.thread.crash()
         self.answer_for(60)
         self.assertEqual(self.endings(), [None, "completed"])
+
+    def test_an_ending_in_unknown_words_is_not_taken_for_a_failure(self):
+        self.wake()
+        self.thread.start()
+        self.thread.write(type="item_completed", item={"type": "AgentMessage"})
+        self.thread.write(type="turn_finished")
+        self.thread.crash()
+        self.daemon.run_for(120)
+        self.assertEqual((self.turn()["outcome"], self.thread.queue), ("unknown", []))
 
     def test_a_stalled_turn_is_reported_once_and_holds_up_nothing(self):
         self.wake()

@@ -84,7 +84,7 @@ class Cancelling(TurnCase):
         self.wake("a")
         self.wake("b")
         self.daemon.run_for(10)
-        self.m.text("cancel a")
+        self.assertEqual(self.m.text("cancel a"), "a: expired; withdrew 1 wake-up")
         self.answer_for(5)
         [(text, _, _)] = self.thread.history
         self.assertEqual(("Do-a" in text, "Do-b" in text), (False, True))

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import json
 from typing import TYPE_CHECKING
 
 from timer.commands.operation import reply
 from timer.core import audience, turns
-from timer.core.documents import FOLLOWUPS, TURNS
+from timer.core.documents import FOLLOWUPS, LEDGER, TURNS
 from timer.core.errors import invalid
 from timer.core.followups import lifecycle as followups
 from timer.core.names import key_of
@@ -40,6 +41,10 @@ def _records(tx: StoreWorld, ref: str) -> list[Scheduled]:
     return [r for r in live if audience.conversation({**r, "payload": tx.payload(r)}) == ref]
 
 
+def _is_known(tx: StoreWorld, ref: str) -> bool:
+    return any(tx.lines(LEDGER.role).scan_back([json.dumps(ref).encode()]))
+
+
 def _reply(event: str, ref: str, records: list[Scheduled]) -> Json:
     return reply(event, kind="conversation", ref=ref, keys=list(map(key_of, records)))
 
@@ -49,6 +54,11 @@ def pause(ctx: Context, args: Args) -> Json:
     with ctx.write() as tx:
         tx.document(TURNS)["paused"].setdefault(ref, tx.now)
         result = _reply("paused", ref, _records(tx, ref))
+        if not (result["keys"] or _is_known(tx, ref)):
+            result["warning"] = (
+                f"nothing has lately been set for {ref}, so check that it is the whole ref:"
+                " `timer runs --stats` lists them"
+            )
     return result | see_withdrawn(ctx, ref)
 
 
@@ -80,7 +90,7 @@ def cancel(ctx: Context, args: Args, end: Callable[[StoreWorld, Scheduled], None
         for item in tx.document(FOLLOWUPS)["items"]:
             if item["state"] == "pending" and audience.conversation(item["origin"]) == ref:
                 followups.cancel(tx, item)
-        cancelling.withdraw(tx, ref)
+        result["withdrawn"] = cancelling.withdraw(tx, ref)
         if declared:
             keys = ", ".join(map(key_of, declared))
             result["warning"] = f"the config declares {keys}; `timer pause --ref {ref}` holds it"

@@ -73,7 +73,8 @@ def cancel(ctx: Context, args: Args) -> Reply:
         if has_woken := record.get("tick_count") or (ref and record["status"] == "expired"):
             from timer.core.turns import cancelling
 
-            cancelling.withdraw(tx, record["id"], is_for_agent=bool(ref))
+            if count := cancelling.withdraw(tx, record["id"], is_for_agent=bool(ref)):
+                view["withdrawn"] = count
         if execution and not ctx.holds_lock:
             from timer.commands import keeping
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from timer.cli.render import items
-from timer.core.wording import some
+from timer.core.wording import counted, some
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -12,10 +12,14 @@ if TYPE_CHECKING:
     from timer.core.records import Json
 
 
+def _withdrawn(item: Json) -> str:
+    return f"; withdrew {counted(item['withdrawn'], 'wake-up')}" if item.get("withdrawn") else ""
+
+
 def _conversation(item: Json) -> str:
     ref, keys = item["ref"], some(item["keys"]) if item["keys"] else "no timer or schedule"
     return {
-        "cancelled": f"{ref}: cancelled {keys}, and any wake-up that had not started",
+        "cancelled": f"{ref}: cancelled {keys}{_withdrawn(item)}",
         "paused": f"{ref}: paused; its wake-ups and runs are held until `timer resume --ref {ref}`",
         "resumed": f"{ref}: resumed",
     }[item["event"]]
@@ -29,7 +33,7 @@ def _line(item: Json, args: Args) -> list[str]:
     if item["kind"] == "series" and item["event"] == "fired" and "action" not in item:
         return [f"{item['key']}: fired tick {item['tick_count']}"]
     is_known_by_key = item["kind"] == "series" and "action" not in item
-    return [items.line(item, item["key"] if is_known_by_key else None)]
+    return [items.line(item, item["key"] if is_known_by_key else None) + _withdrawn(item)]
 
 
 RENDERERS: dict[str, Renderer] = dict.fromkeys(

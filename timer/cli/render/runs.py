@@ -50,9 +50,10 @@ def _run(run: Json) -> list[str]:
 
 
 def _conversation(figures: Json) -> str:
+    limited = f" {figures['limited_turns']} met a limit," if figures["limited_turns"] else ""
     return (
         f"{figures['ref']}: {counted(figures['turns'], 'turn')}, {figures['failed_turns']} failed,"
-        f" {figures['tokens']:,} tokens, {figures['turns_saved']} saved by gates"
+        f"{limited} {figures['tokens']:,} tokens, {figures['turns_saved']} saved by gates"
     )
 
 

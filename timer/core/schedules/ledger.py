@@ -61,7 +61,8 @@ def figures(runs: list[Json]) -> Json:
     turns = [t for t in every_turn if t.get("outcome") in _ENDED and "together_with" not in t]
     return {
         "turns": len(turns),
-        "failed_turns": sum(turn["outcome"] in ("failed", "limited") for turn in turns),
+        "failed_turns": sum(turn["outcome"] == "failed" for turn in turns),
+        "limited_turns": sum(turn["outcome"] == "limited" for turn in turns),
         "tokens": sum(each.get("tokens", 0) for each in (*turns, *runs)),
         "fires": fires,
         "skipped": saved,

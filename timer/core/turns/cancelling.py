@@ -27,23 +27,27 @@ def _is_ours_to_drop(consumer: Consumer, entry: OpenEvent, event: Event) -> bool
     return consumers.is_deliverer(consumer) and event["event"] == "tick" and is_kept_back
 
 
-def withdraw(world: World, name: str, *, is_for_agent: bool = True) -> None:
-    """`name` is a record's id, or a conversation's ref."""
+def withdraw(world: World, name: str, *, is_for_agent: bool = True) -> int:
+    """`name` is a record's id, or a conversation's ref. Says how many were known to be waiting."""
+    found = set()
     for consumer_name, consumer in world.registry["consumers"].items():
         for entry in list(consumer["open"]):
             event = consumers.event_of(world, entry)
             if event and name in _names(event) and _is_ours_to_drop(consumer, entry, event):
+                found.add(event["event_id"])
                 if "lease" in entry or "is_cut_off" in entry:
                     entry["is_cancelled"] = True
                 else:
                     holds.drop(world, consumer_name, consumer, entry, "withdrawn", "cancelled")
     if not is_for_agent:
-        return
+        return len(found)
     for turn in turns.book(world)["turns"]:
-        for wake in turn["wakes"]:
-            if name in _names(wake["event"]):
-                wake["is_cancelled"] = True
+        for wake in [wake for wake in turn["wakes"] if name in _names(wake["event"])]:
+            wake["is_cancelled"] = True
+            if turn["outcome"] == "waiting":
+                found.add(wake["event"]["event_id"])
     _note_for_unread(world, name)
+    return len(found)
 
 
 def _note_for_unread(world: World, name: str) -> None:

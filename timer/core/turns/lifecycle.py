@@ -284,6 +284,7 @@ def _repeat(world: World, turn: Turn, seen: Sighting, max_failures: MaxFailures)
         event["redelivery"], event["after"] = True, seen.outcome
         is_final = bool(event.get("at_most_once")) and (bool(seen.tokens) or not is_excused)
         if is_final or not is_excused:
+            entry["attempts"] += 1
             delivery.feed_breaker(world, event, "dependency", first=not wake["failures"])
             attempt = delivery.Attempt("permanent" if is_final else "failed", cause)
             is_dead |= delivery.fail(

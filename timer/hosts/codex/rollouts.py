@@ -57,6 +57,7 @@ class Rollout(Trail):
         self._calls: dict[object, str] = {}
         self._total: object = None
         self._unspent: int | None = None
+        self._has_last_word = False
 
     def is_prompt(self, line: Json) -> bool:
         match line.get("payload"):
@@ -72,7 +73,9 @@ class Rollout(Trail):
             case {"type": "token_count"}:
                 self._count(payload)
             case {"type": "function_call" | "custom_tool_call", "call_id": call, "name": name}:
-                self._calls[str(call)] = str(name)
+                self._calls[str(call)], self._has_last_word = str(name), False
+            case {"type": "item_completed", "item": {"type": "AgentMessage"}}:
+                self._has_last_word = True
             case {"type": "function_call_output" | "custom_tool_call_output"}:
                 said = "".join(texts_in(payload.get("output")))
                 if "exited with code 0" not in said and any(sign in said for sign in _REFUSALS):
@@ -88,7 +91,13 @@ class Rollout(Trail):
             case {"type": "turn_aborted"}:
                 seen.outcome, seen.detail = "withdrawn", "it was interrupted"
             case {"type": "task_started"}:
-                seen.outcome, seen.detail = "failed", "Codex stopped in the middle of it"
+                self.conclude(is_host_gone=True)
+
+    def conclude(self, *, is_host_gone: bool) -> None:
+        """One that has answered may have ended in words that we do not know."""
+        if is_host_gone and self._has_last_word and self.seen.outcome == "running":
+            self.seen.outcome, self.seen.detail = "unknown", "its end is not in the rollout"
+        super().conclude(is_host_gone=is_host_gone)
 
     def _count(self, count: Json) -> None:
         """A count with nothing new repeats the figures of the last request."""
