@@ -13,7 +13,7 @@ from support.fake_disk import Crash
 from support.machine import Machine, exited
 from timer.core.documents import FILES
 from timer.core.errors import TimerError
-from timer.store import journal
+from timer.store import journal_files
 from timer.store.paths import is_document
 
 FIXTURE = Path(__file__).parents[1] / "fixtures/timer-0.8"
@@ -139,7 +139,7 @@ class AllOrNothing(unittest.TestCase):
                 check_all_or_nothing(self, base, COMMANDS[name].format(**lease))
 
     def test_patches_and_the_rewrite_that_takes_them_in(self):
-        with mock.patch("timer.core.documents.FEW_RECORDS_BYTES", 100):
+        with mock.patch("timer.core.documents.WATCHED_BYTES", 100):
             base, _ = busy_machine()
             for share, has_grown in ((99, True), (0, False)):
                 with mock.patch("timer.store.open_documents.PATCHES_SHARE", share):
@@ -164,7 +164,9 @@ class AllOrNothing(unittest.TestCase):
         done = twin(base)
         after = [*before, done.json("5m new")["id"]]
         for where, m, succeeded in each_failure(base, lambda m: succeeds(m, "5m new")):
-            if journal.decode(m.disk.get(m.paths.journal) or b""):  # 0.9.0 must be shut out by now.
+            if journal_files.decode(
+                m.disk.get(m.paths.journal) or b""
+            ):  # 0.9.0 must be shut out by now.
                 self.assertNotIn(b'"format_version":1', m.disk.get(m.paths.state), where)
             found = sorted(timer["id"] for timer in m.json("list"))
             self.assertIn(found, map(sorted, [after] if succeeded else [before, after]), where)

@@ -1,6 +1,7 @@
 """How a turn ended, and what is done about it."""
 
-from support.fake_codex import HOME, event_ids
+from support.fake_codex import HOME, SUPERVISOR, event_ids
+from support.machine import exited
 from turns.case import HOUR, TurnCase
 
 
@@ -14,11 +15,28 @@ class Outcomes(TurnCase):
         self.assertEqual(
             ["last turn for this failed" in text for text in texts], [False] + [True] * 4
         )
-        self.assertIn("its turn failed: No.", self.m.json("dead list")["events"][0]["error"])
+        self.assertHas(
+            self.m.json("dead list")["events"][0], error="its turn failed: No.", attempts=5
+        )
         self.assertEqual(self.alerts(), [("turn", None)])
         self.m.text("dead retry --all")
         self.answer_for(5)
         self.assertHas(self.turn(), outcome="completed")
+
+    def test_an_error_in_any_form_is_a_failure(self):
+        for key, error in enumerate(("Oops.", {"codex_error_info": "other"})):
+            self.wake(key)
+            self.thread.start()
+            self.thread.write(type="task_complete", error=error)
+            self.daemon.run_for(0.5)
+            self.assertHas(self.turn(key), outcome="failed")
+            self.answer_for(10, step=5)
+
+    def test_one_that_the_host_will_never_take_is_reported_as_failed(self):
+        self.m.programs[SUPERVISOR] = lambda call: exited(2, '{"outcome": "permanent"}', "Archived")
+        self.wake()
+        self.assertHas(self.turn(), outcome="failed", detail="hook failed: Archived")
+        self.assertEqual(self.alerts(), [("turn", None)])
 
     def test_each_stage_shows_in_status_and_runs(self):
         self.wake()
@@ -70,6 +88,15 @@ class Outcomes(TurnCase):
         self.thread.crash()
         self.answer_for(60)
         self.assertEqual(self.endings(), [None, "completed"])
+
+    def test_an_ending_in_unknown_words_is_not_taken_for_a_failure(self):
+        self.wake()
+        self.thread.start()
+        self.thread.write(type="item_completed", item={"type": "AgentMessage"})
+        self.thread.write(type="turn_finished")
+        self.thread.crash()
+        self.daemon.run_for(120)
+        self.assertEqual((self.turn()["outcome"], self.thread.queue), ("unknown", []))
 
     def test_a_stalled_turn_is_reported_once_and_holds_up_nothing(self):
         self.wake()

@@ -76,6 +76,11 @@ def find(world: World, name: str) -> Consumer:
     return consumer
 
 
+def is_deliverer(consumer: Consumer) -> bool:
+    """A worker may have any name, but cannot ask for several kinds of event."""
+    return "," in (consumer["filters"]["event_type"] or "")
+
+
 def is_event(entry: Mapping[str, object]) -> TypeGuard[Event]:
     return isinstance(entry.get("event_id"), str) and isinstance(entry.get("event"), str)
 
@@ -165,6 +170,15 @@ def shift(consumer: Consumer, removed: int) -> None:
 def is_idle(consumer: Consumer) -> bool:
     has_work = consumer["open"] or "lanes" in consumer
     return not has_work and consumer["scan"] >= consumer.get("clear_from", NEVER)
+
+
+def not_idle(registry: Registry) -> list[tuple[str, Consumer]]:
+    """Every pass of the daemon asks, of what may be thousands, so this makes no calls."""
+    return [
+        (name, found)
+        for name, found in registry["consumers"].items()
+        if "lanes" in found or found["open"] or found["scan"] < found.get("clear_from", NEVER)
+    ]
 
 
 def cursor_of(registry: Registry, name: str) -> int:

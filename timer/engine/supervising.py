@@ -9,7 +9,7 @@ import json
 from collections.abc import Iterable, Iterator, Mapping, Set
 from typing import TYPE_CHECKING
 
-from timer.core import consumers, delivery, holds, turns
+from timer.core import audience, consumers, delivery, handover, holds, turns
 from timer.core.delivery import Attempt
 from timer.core.turns import budgets, cancelling, lifecycle, limits
 from timer.core.wall_clock import from_iso
@@ -38,6 +38,8 @@ def variables(env: Mapping[str, str], tx: StoreWorld) -> dict[str, str]:
 
 
 class Supervisor(Hook):
+    wakes_agents = True
+
     def __init__(
         self, store: Store, path: str, timeout: float, env: Mapping[str, str], policy: Policy
     ) -> None:
@@ -45,12 +47,14 @@ class Supervisor(Hook):
         self.following = Following(store, env, self)
         self._running: Set[str] = set()
 
-    def consumers(self, tx: StoreWorld) -> dict[str, Consumer]:
-        served = super().consumers(tx)
-        for consumer in served.values():
-            if "wakes_agents" not in consumer:
-                consumer["wakes_agents"] = True
-        return served
+    def _has_moved(self, tx: StoreWorld) -> bool:
+        is_new = not delivery.has_consumers(tx, self._base_name(tx))
+        return is_new and self._former_name(tx) is not None
+
+    def _former_name(self, tx: StoreWorld) -> str | None:
+        """Any copy's. It knows a turn again, but not old events that are merged anew."""
+        hooks = (base for base in handover.bases(tx) if base.startswith(delivery.HOOK))
+        return next(filter(audience.is_supervisor, hooks), None) or super()._former_name(tx)
 
     def plan(self, tx: StoreWorld, running: Set[str]) -> Iterable[Errand]:
         self._running, self._env = running, variables(self._env, tx)
@@ -68,9 +72,9 @@ class Supervisor(Hook):
                 continue
             if ref and self.following.can_follow(ref):
                 batch = _merged(tx, name, consumer, first[0])
+                limits.try_out(tx, turns.host_of(ref).name)
             if ref:
                 budgets.spend(tx, contract.key_of([event for _, event in batch]), ref)
-                limits.try_out(tx, turns.host_of(ref).name)
             yield self._errand(tx, name, batch, busy_lanes)
 
     def _grant(self, tx: StoreWorld, entry: OpenEvent, event: Event) -> Event:
@@ -106,15 +110,19 @@ class Supervisor(Hook):
         elif ref and attempt.outcome in ("dependency", "permanent", "skipped"):
             budgets.refund(tx, contract.key_of(events))
         super()._finish(name, sent, tx, attempts)
+        if consumer and attempt.is_followed and attempt.outcome not in delivery.ENDINGS:
+            still_open = {entry["event_id"] for entry in consumer["open"]}
+            if dead := [event for event in events if event["event_id"] not in still_open]:
+                lifecycle.give_up(tx, dead, attempt.detail or attempt.outcome)
 
 
 def _merged(tx: StoreWorld, name: str, consumer: Consumer, first: OpenEvent) -> Offered:
     """What goes with `first`. Events that were cut off go as they were, to be known again."""
-    was_cut_off = "redelivery" in first
+    was_cut_off = "is_cut_off" in first
     ready = delivery.all_for_lane(tx, name, consumer, first["lane"])
     groups: dict[str, Offered] = {}
     for entry, event in ready:
-        if ("redelivery" in entry) == was_cut_off:
+        if ("is_cut_off" in entry) == was_cut_off and turns.to_be_woken(event):
             group = entry["event_id"] if was_cut_off else holds.group_of(event)
             groups.setdefault(group, []).append((entry, event))
     batch: Offered = []
@@ -125,7 +133,7 @@ def _merged(tx: StoreWorld, name: str, consumer: Consumer, first: OpenEvent) -> 
         room -= len(json.dumps(event)) + len(newest.get("folded_context", ""))
         if not batch or (room >= 0 and len(batch) < contract.MOST_MERGED):
             batch.append((newest, event))
-    return sorted(batch, key=lambda pair: pair[0]["offset"] or 0)
+    return [pair for pair in ready if pair in batch]
 
 
 def _wake(tx: StoreWorld, consumer: Consumer, event: Event, lease_id: str) -> Wake:

@@ -9,6 +9,7 @@ from abc import ABC, abstractmethod
 from typing import TYPE_CHECKING, NamedTuple
 
 from timer.core.turns.lifecycle import Sighting
+from timer.core.wall_clock import from_iso
 from timer.store import lines
 
 if TYPE_CHECKING:
@@ -65,16 +66,20 @@ class Trail(ABC):
 
     def look(self, runner: Runner, *, asks_back: bool) -> Sighting:
         seen, clock = self.seen, self.pursuit.store.clock
+        seen.was_asked_for, seen.is_taken_back = False, None
+        seen.active_at = min(seen.active_at, clock.now())  # The clock may have been set back.
         # Asked first: a host that has gone by then has nothing more to write.
         is_gone = 0 < seen.active_at <= clock.now() - _STILL_SECONDS and self.is_host_gone()
         self._read(is_host_gone=is_gone)
-        seen.was_asked_for = asks_back and seen.outcome == "waiting"
-        seen.is_taken_back = self.take_back(runner) if seen.was_asked_for else None
+        if asks_back and seen.outcome == "waiting":
+            seen.was_asked_for, seen.is_taken_back = True, self.take_back(runner)
         return seen
 
     def _read(self, *, is_host_gone: bool) -> None:
         before = self._offset
         for raw in self._lines():
+            if self.seen.outcome == "completed":  # Whatever follows is another turn's.
+                break
             may_be_prompt = self._needle in raw
             if (may_be_prompt or self._has_prompt) and (line := lines.parse(raw)):
                 if may_be_prompt and self.is_prompt(line):
@@ -103,6 +108,13 @@ class Trail(ABC):
                 return  # Its last line is still being written.
         if block is None:
             raise FileNotFoundError(f"{self.pursuit.path} has gone")
+
+
+def time_of(line: Json) -> float | None:
+    try:
+        return from_iso(line["timestamp"].replace("Z", "+00:00"))
+    except (KeyError, AttributeError, ValueError):
+        return None
 
 
 def texts_in(content: object) -> Iterator[str]:

@@ -15,6 +15,12 @@ if TYPE_CHECKING:
     from timer.store.clock import Clock
 
 
+def _name(run: Json) -> object:
+    """An imported job's key means nothing to a person."""
+    key = str(run.get("key"))
+    return run.get("label", key) if key.startswith("cron-") else key
+
+
 def _outcome(run: Json) -> str:
     outcome, summary = str(run["outcome"]), str(run.get("summary", ""))
     says_it = outcome.replace("_", " ") in summary
@@ -36,8 +42,7 @@ def _run(run: Json) -> list[str]:
     ]
     said = ", ".join(str(note) for note in notes if note)
     lines = [
-        f"{run.get('scheduled_at')}  {run.get('key')}  {_outcome(run)}"
-        + (f" ({said})" if said else "")
+        f"{run.get('scheduled_at')}  {_name(run)}  {_outcome(run)}" + (f" ({said})" if said else "")
     ]
     for delivery in run["deliveries"]:
         detail = f": {delivery['detail']}" if "detail" in delivery else ""
@@ -47,9 +52,10 @@ def _run(run: Json) -> list[str]:
 
 
 def _conversation(figures: Json) -> str:
+    limited = f" {figures['limited_turns']} met a limit," if figures["limited_turns"] else ""
     return (
         f"{figures['ref']}: {counted(figures['turns'], 'turn')}, {figures['failed_turns']} failed,"
-        f" {figures['tokens']:,} tokens, {figures['turns_saved']} saved by gates"
+        f"{limited} {figures['tokens']:,} tokens, {figures['turns_saved']} saved by gates"
     )
 
 

@@ -14,12 +14,19 @@ from timer.commands.context import Context
 from timer.commands.operation import Args, Operation
 from timer.core.errors import TimerError, invalid
 from timer.core.record_kinds import LIVE, SCHEDULED, TIMERS
+from timer.engine.blocking import wait_for
 
 if TYPE_CHECKING:
     from timer.cli.render import Runner
     from timer.core.records import Json
+    from timer.store.world import StoreWorld
 
 CANCELLED, TIMED_OUT = 2, 124
+_UNMET = {
+    "timeout": "timed out before its condition was met",
+    "untrusted": "timed out, as its command was never approved",
+    "error": "ended because its check could not run",
+}
 
 
 def start_and_wait(operation: Operation, ctx: Context, args: Args, *, as_json: bool) -> int:
@@ -49,6 +56,8 @@ def _follow_run(ctx: Context, item: Json) -> int:
     try:
         if "agent" not in item["action"]:
             logs.run_and_show(follow, ctx, follow.bind({**which, "follow": True}))
+        elif item["kind"] == "timer":
+            _wait_unless_held(ctx, item)
         ending = wait.call(ctx, **which)
     except KeyboardInterrupt:
         _say_what_is_left(ctx, [item])
@@ -66,6 +75,25 @@ def _follow_run(ctx: Context, item: Json) -> int:
     return status
 
 
+def _wait_unless_held(ctx: Context, item: Json) -> None:
+    """A usage limit may last for hours, which is too long to wait in silence."""
+
+    def look(tx: StoreWorld) -> Json | None:
+        view = lookup.view(tx, lookup.by_ident(tx, TIMERS, item["namespace"], item["id"]))
+        return (
+            view
+            if view["status"] not in LIVE or "held_for" in view.get("current_run", ())
+            else None
+        )
+
+    scope = item["namespace"]
+    view = wait_for(
+        ctx, look, None, namespace=scope, checks=lambda found: found["id"] == item["id"]
+    )
+    if view and view["status"] in LIVE:
+        output.remark(f"timer: {items.line(view)}; Ctrl-C leaves it waiting")
+
+
 def _wait(operation: Operation, ctx: Context, args: Args) -> int:
     ctx = ctx.staying(args.timeout)
     # A wait of no length says which timers are meant, unless they have ended already.
@@ -78,6 +106,8 @@ def _wait(operation: Operation, ctx: Context, args: Args) -> int:
     _show_messages(ctx, [timer for timer in ended if timer["status"] == "expired"])
     if result["event"] == "timeout":
         return TIMED_OUT
+    if unmet := _UNMET.get(result.get("reason", "")):
+        output.remark(f"timer: {result['label']} {unmet}")
     if any(timer["status"] == "cancelled" for timer in ended):
         return CANCELLED
     if output.is_decorated(ctx.env):

@@ -11,8 +11,7 @@ from timer.commands.common import command_line
 from timer.commands.service import LONGEST_LEASE_SECONDS, healths, planning
 from timer.commands.service.planning import Flags
 from timer.core import audience, quiet
-from timer.core.consumers import cursor_of
-from timer.core.delivery import EVERY_NAMESPACE, is_deliverer
+from timer.core.consumers import EVERY_NAMESPACE, cursor_of, is_deliverer
 from timer.core.documents import every_document
 from timer.core.errors import TimerError
 from timer.core.names import key_of
@@ -144,6 +143,8 @@ def daemon(ctx: Context) -> Diagnosis:
         "`timer setup`" if audience.is_for_agent(i) else "`timer setup --notify`" for i in missed
     }
     detail = "none that is running would deliver" if running else "none is running to deliver"
+    if running and all("action" in item for item in missed):
+        detail = "none that is running would tell you the result of"
     names = some([item["label"] for item in missed])
     return Diagnosis(FAIL, f"{detail} {names}", f"run {' and '.join(sorted(setups))}")
 
