@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from timer.commands.operation import Args
 from timer.commands.report import activity
-from timer.core import actions, consumers, delivery, turns
+from timer.core import actions, consumers, turns
 from timer.core.errors import TimerError
 from timer.core.names import fold, key_of
 from timer.core.record_kinds import SCHEDULED
@@ -157,7 +157,7 @@ class _Survey:
 
     def failing_deliveries(self) -> Iterator[Need]:
         """One for each addressee, however many events are waiting for it."""
-        for consumer in filter(delivery.is_deliverer, self._tx.registry["consumers"].values()):
+        for consumer in filter(consumers.is_deliverer, self._tx.registry["consumers"].values()):
             error = consumer["last_error"]
             failing = (e for e in consumer["open"] if _failures(e) and "held_as" not in e)
             for entry in {entry.get("lane"): entry for entry in failing}.values():
