@@ -93,9 +93,7 @@ def _parse_options(options: list[Arg], argv: list[str]) -> tuple[dict[str, Any],
     group.add_argument("--json", action="store_true")
     for arg in options:
         if arg.spelling in typed:  # Declaring the others would only cost time.
-            action = (
-                "store_true" if arg.type is FLAG else "append" if arg.form == REPEATED else "store"
-            )
+            action = "store_true" if arg.type is FLAG else "append" if arg.repeats else "store"
             group.add_argument(arg.spelling, dest=arg.name, action=action, default=None)
     found, words = parser.parse_known_args(argv)
     del found.json

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from timer import __version__
 from timer.commands import common
-from timer.commands.operation import REPEATED, Arg, Args, Operation
+from timer.commands.operation import Arg, Args, Operation
 from timer.core import value_types
 from timer.core.audience import is_supervisor
 from timer.core.delivery import EVERY_NAMESPACE
@@ -44,7 +44,7 @@ def _paths(what: str, value: object) -> list[str]:
     return [value_types.PATH.convert(what, path) for path in given if path != ""]
 
 
-_PATHS = value_types.ValueType("PATH", value_types.list_of(value_types.PATH).schema, _paths)
+_PATHS = value_types.ValueType("PATH", value_types.PATH.schema, _paths)
 
 
 def _distinct(ctx: Context, paths: list[str] | None) -> list[str]:
@@ -117,8 +117,8 @@ def duties(ctx: Context, namespace: str, chosen: list[Deliverer]) -> list[Duty]:
     "daemon",
     "Record what falls due as it does, and deliver wake events.",
     [
-        Arg("hook", _PATHS, "Run this program with each wake event on stdin.", REPEATED),
-        Arg("wake_dir", _PATHS, "Write each wake event to a file in this folder.", REPEATED),
+        Arg("hook", _PATHS, "Run this program with each wake event on stdin.", repeats=True),
+        Arg("wake_dir", _PATHS, "Write each wake event to a file in this folder.", repeats=True),
         Arg("notify", value_types.FLAG, "Ring the desktop and notify.url for a person's events."),
         Arg("all_namespaces", value_types.FLAG, "Serve every namespace, later ones too."),
         Arg("once", value_types.FLAG, "Do one pass and exit."),

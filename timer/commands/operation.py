@@ -31,9 +31,22 @@ TRAILING = "trailing"  # every word after --; its type takes a list
 
 
 class Arg:
-    """One argument. With `stdin`, the CLI reads the value `-` from standard input."""
+    """One argument. With `stdin`, the CLI reads the value `-` from standard input.
 
-    __slots__ = ("name", "type", "help", "form", "default", "required", "hidden", "stdin")
+    An option that `repeats` was released as taking one value, and `schema` still says so.
+    """
+
+    __slots__ = (
+        "name",
+        "type",
+        "help",
+        "form",
+        "default",
+        "required",
+        "hidden",
+        "stdin",
+        "repeats",
+    )
 
     def __init__(
         self,
@@ -46,6 +59,7 @@ class Arg:
         required: bool = False,
         hidden: bool = False,
         stdin: bool = False,
+        repeats: bool = False,
     ) -> None:
         self.name = name
         self.type = value_type
@@ -55,6 +69,7 @@ class Arg:
         self.required = required
         self.hidden = hidden
         self.stdin = stdin
+        self.repeats = repeats or form == REPEATED
 
     @property
     def spelling(self) -> str:

@@ -47,7 +47,7 @@ def _argument(arg: Arg) -> Json:
     return {
         **facts,
         "required": arg.required,
-        **events.present(default=arg.default),
+        **events.present(default=arg.default, repeats=arg.repeats or None),
         "help": arg.help,
     }
 
