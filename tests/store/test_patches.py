@@ -4,6 +4,7 @@ import copy
 import json
 import random
 import unittest
+from unittest import mock
 
 from timer.store import journal, journal_files, patches, tracking
 
@@ -91,6 +92,18 @@ class Patches(unittest.TestCase):
                 entry["id"] for *_, entries in patches.between(stored, ours) for entry in entries
             ]
             self.assertEqual(given, ["new", 700, "last"])
+
+    def test_a_ctrl_c_in_the_middle_of_a_change_hides_no_later_one(self):
+        stored = {"records": [{"id": 1}]}
+        ours = tracking.working_copy(stored)
+        with (
+            mock.patch.object(tracking.TrackedDict, "touch_entry", side_effect=KeyboardInterrupt),
+            self.assertRaises(KeyboardInterrupt),
+        ):
+            ours["records"][0]["id"] = 2
+        ours = tracking.working_copy(stored, ours)
+        ours["records"][0]["id"] = 3
+        self.assertEqual(committed(stored, ours), {"records": [{"id": 3}]})
 
     def test_a_copy_of_a_tracked_record_is_a_plain_one(self):
         record = tracking.working_copy({"records": [{"laps": [1]}]})["records"][0]

@@ -82,10 +82,12 @@ class TrackedList(list):  # type: ignore[type-arg]
 
 
 def _note_change(changed: Any) -> None:
-    while changed is not None and changed.twin is not None:
+    """Holders first: wherever a Ctrl-C or a fork cuts this off, no change is hidden under a twin."""
+    if changed.twin is not None:
         if changed.holder is not None:
             changed.holder.touch_entry(changed)
-        changed.twin, changed = None, changed.holder
+            _note_change(changed.holder)
+        changed.twin = None
 
 
 def _noted(method: Callable[..., object]) -> Callable[..., object]:
