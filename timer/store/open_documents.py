@@ -106,12 +106,14 @@ class OpenDocument:
         role = self.role + PATCHES
         if not self.has_patches:
             return files.read(self.role) == self._raw and not files.size(role)
+        # Stamps alone could miss a rewrite: times are coarse, and inodes are used again.
+        if files.read(role, 0, len(self._header)) != self._header:
+            return False
         stamps = files.stamps(self.role)
         if stamps == self._stamps:
             return True
         added = files.read(role, self._patches_size)
-        is_same_file = stamps[0] == self._stamps[0] and added.endswith(b"\n")
-        if not is_same_file or files.read(role, 0, len(self._header)) != self._header:
+        if stamps[0] != self._stamps[0] or not added.endswith(b"\n"):
             return False
         from timer.store import patches
 
