@@ -221,7 +221,7 @@ class RealFiles(ProcessCase):
         client.cancel(key="k7")
         claim = client.claim(consumer="w")
         backup = self.home / "backup"
-        with (self.data / "events.lock").open() as lock:  # `flock events.lock cp -r . DESTINATION`
+        with (self.data / "events.lock").open() as lock:  # `flock events.lock cp -R . DESTINATION`
             fcntl.flock(lock, fcntl.LOCK_EX)
             shutil.copytree(self.data, backup)
         listed, events = client.list(all=True), self.events()

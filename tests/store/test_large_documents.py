@@ -2,6 +2,7 @@
 
 import json
 import random
+from unittest import mock
 
 from store.test_costs import CostCase
 from support.machine import Machine
@@ -63,6 +64,16 @@ class Patched(CostCase):
                 self.disk.put(path, data)
             self.assertEqual(self.listed(ctx), self.labels)
             self.m.call("cancel", ctx, key="k4")
+
+    def test_a_process_that_stays_notices_a_rewrite_that_has_the_same_stamp(self):
+        """File times are coarse, and inodes are used again."""
+        size_only = mock.patch.object(
+            self.disk, "stamp", lambda path: (data := self.disk.get(path)) and (len(data), 0, 0)
+        )
+        with size_only, mock.patch("timer.store.open_documents.PATCHES_SHARE", 0):
+            self.m.call("rename", ctx := self.m.context(), key="k5", new_label="one")
+            self.m.text("rename one two")
+            self.assertEqual(self.m.call("status", ctx, key="k5")["label"], "two")
 
     def test_what_a_failed_call_changed_is_gone_from_the_next(self):
         ctx = self.m.context()
@@ -180,6 +191,33 @@ class AfterAReboot(CostCase):
         self.disk.cut_power(random.Random(0))
         self.assertEqual([timer["label"] for timer in self.m.json("list")], ["pie"])
 
+    def test_an_earlier_version_that_was_put_back_stands_once_a_command_has_seen_it(self):
+        self.m.text("1h tea")
+        earlier = self.disk.get(self.m.paths.state)
+        self.m.text("cancel tea")
+        self.disk.put(self.m.paths.state, earlier)
+        self.m.text("list")
+        self.disk.cut_power(random.Random(0))
+        self.assertEqual([timer["label"] for timer in self.m.json("list")], ["tea"])
+
+    def test_a_file_that_was_deleted_stays_so_once_a_command_has_seen_that(self):
+        self.m.text("1h tea")
+        self.disk.remove(self.m.paths.state)
+        self.m.text("list")
+        self.disk.cut_power(random.Random(0))
+        self.assertEqual(self.m.json("list"), [])
+
+    def test_a_commit_does_not_go_with_the_unsynced_edit_before_it(self):
+        for seed in range(30):
+            m = Machine()
+            m.text("1h tea")
+            m.disk.sync(m.paths.state)
+            m.disk.sync(m.paths.state_folder)
+            m.disk.write(m.paths.state, m.disk.get(m.paths.state).replace(b"tea", b"pie"))
+            m.text("2h rice")
+            m.disk.cut_power(random.Random(seed))
+            self.assertEqual([timer["label"] for timer in m.json("list")], ["pie", "rice"], seed)
+
     def test_lines_that_another_program_logged_stay_where_they_are(self):
         log = self.m.paths.log
         for label in "ab":
@@ -189,6 +227,19 @@ class AfterAReboot(CostCase):
         self.disk.cut_power(random.Random(0))
         self.m.text("list")
         self.assertEqual(self.disk.get(log), before)
+
+    def test_lines_that_an_edit_before_them_has_moved_are_not_written_again(self):
+        history = self.m.paths.of("history")
+        for label in ("secret", "a", "b"):
+            self.m.text(f"1h {label}")
+            self.m.text(f"cancel {label}")
+            if label == "secret":
+                self.disk.cut_power(random.Random(0))
+        edited = self.disk.get(history).replace(b"secret", b"a word that is blanked out")
+        self.disk.put(history, edited)
+        self.disk.cut_power(random.Random(0))
+        self.m.text("list")
+        self.assertEqual(self.disk.get(history), edited)
 
     def test_if_it_had_not_synced_them_no_event_after_them_is_lost(self):
         for seed in range(20):

@@ -151,16 +151,31 @@ class Files:
         change = self.changes[role]
         if not is_document(role):
             return change
-        home = "" if is_shared(role) else self._paths.state_tag
-        name = f"{journal.fingerprint(f'{home}{role}'.encode()):x}"
+        name = self._name_in_mark(role)
         journalled = versions.pop(name, None)
         if change.action != REPLACE:
             return change
         old = self._disk.read(self.path(role)) or b""
         change.displaces = [journal.fingerprint(old)]
-        versions[name] = f"{journal.fingerprint(change.data) ^ len(change.data):x}"
-        is_known = journalled == f"{change.displaces[0] ^ len(old):x}"
-        return journal.edit(old, change) if is_known else change
+        versions[name] = journal.version_of(change.data)
+        return journal.edit(old, change) if journalled == journal.version_of(old) else change
+
+    def _name_in_mark(self, role: str) -> str:
+        home = "" if is_shared(role) else self._paths.state_tag
+        return f"{journal.fingerprint(f'{home}{role}'.encode()):x}"
+
+    def accept_edit(self, role: str, raw: bytes) -> None:
+        """If a sound document is not as the journal left it, make that last.
+
+        A replay would take an earlier version that was put back, or no file, for a lost write.
+        """
+        journalled = self._mark.versions.get(self._name_in_mark(role))
+        if journalled and role not in self.changes and journalled != journal.version_of(raw):
+            try:
+                self.require_writable()
+                self._checkpoint()
+            except OSError as error:
+                self.blocked = error
 
     def _conclude(self) -> None:
         is_full = self._mark.commits >= CHECKPOINT_COMMITS or self._mark.end > CHECKPOINT_BYTES

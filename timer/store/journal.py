@@ -89,6 +89,11 @@ def fingerprint(document: bytes | bytearray) -> int:
     return binascii.crc32(document.rstrip())
 
 
+def version_of(document: bytes | bytearray) -> str:
+    """As a mark has it. Unlike a fingerprint, it tells apart texts that differ only in length."""
+    return f"{fingerprint(document) ^ len(document):x}"
+
+
 def entry(commit: Commit) -> bytes:
     changes = commit.changes
     listing = [

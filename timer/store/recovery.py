@@ -7,12 +7,14 @@ changed on purpose, by a person or by another program, and a replay must not und
 from __future__ import annotations
 
 import os
+from collections import Counter
 
 from timer.store import journal, lines
 from timer.store.disk import replace
 from timer.store.failures import damaged
 from timer.store.journal import ADOPT, APPEND, EDIT, REMOVE, REPLACE, Change
 from timer.store.journal_files import JournalFile, edited
+from timer.store.paths import PATCHES
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -62,16 +64,21 @@ class Owed:
         self.changes = dict(earlier)
         self.to_set_aside: dict[str, bytes] = {}  # By path.
         try:
-            for commit in JournalFile(paths, journal_path).decode(disk.read(journal_path) or b""):
-                for role, change in commit.split(paths.state_tag)[0].changes.items():
+            whole = JournalFile(paths, journal_path).decode(disk.read(journal_path) or b"")
+            commits = [commit.split(paths.state_tag)[0] for commit in whole]
+            for commit in commits:
+                for role, change in commit.changes.items():
                     self._add(role, change, was_applied=commit.was_applied)
         except ValueError as error:
             raise damaged(journal_path, error) from None
         for role, change in list(self.changes.items()):
-            if change.action == APPEND:
+            if change.action != APPEND:
+                if change.displaces:
+                    self._keep_edit(role, change)
+            elif role not in earlier and self._has_its_lines(role, change.offset, commits):
+                del self.changes[role]
+            else:
                 self._keep_others_lines(role, change)
-            elif change.displaces:
-                self._keep_edit(role, change)
 
     def _add(self, role: str, change: Change, *, was_applied: bool) -> None:
         self._paths.of(role)  # Refuses a stranger's role.
@@ -103,6 +110,15 @@ class Owed:
             owed.data += (self._disk.read(path, owed.end, gap) or b"").ljust(gap, b"\n")
         owed.data[start - owed.offset :] = newline + change.data
         self.changes[role] = owed
+
+    def _has_its_lines(self, role: str, offset: int, commits: list[Commit]) -> bool:
+        """An edit may have moved them, and writing them where they were would garble others."""
+        if role.endswith(PATCHES):
+            return False  # A patch may well be the same as an earlier one.
+        added = b"".join(commit.changes[role].data for commit in commits if role in commit.changes)
+        ours = Counter(filter(None, added.split(b"\n")))
+        found = self._disk.read(self._paths.of(role), max(0, offset - _LARGEST_LOSS_BYTES)) or b""
+        return b"\0" not in found and ours <= Counter(found.split(b"\n")[:-1])
 
     def _keep_others_lines(self, role: str, change: Change) -> None:
         found = self._disk.read(self._paths.of(role), change.offset)

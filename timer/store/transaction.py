@@ -106,7 +106,8 @@ class Transaction:
         return self._is_locked and self.files.changes.keys().isdisjoint((role, role + PATCHES))
 
     def _read(self, document: Document[Any], role: str, if_new: Json) -> OpenDocument:
-        path, raw = self.files.path(role), self.files.read(role)
+        path = self.files.path(role)
+        raw = as_found = self.files.read(role)
         value = formats.parse(path, raw)
         version = value.get("format_version", 0) if value else 0
         if value is None:
@@ -120,6 +121,7 @@ class Transaction:
         opened.read_patches(self.files)
         opened.note_stamps(self.files)
         formats.require(path, document, opened.value)
+        self.files.accept_edit(role, as_found)
         return opened
 
     def _upgraded(self, role: str, value: Json, raw: bytes) -> Json | None:
