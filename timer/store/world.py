@@ -169,6 +169,7 @@ class StoreWorld(Transaction):
             from timer.core import consumers
 
             consumers.distrust_scouts(self.registry)
+            self.registry.pop("cancelled", None)  # Its positions would take in new events.
             for consumer in beyond:
                 consumers.start_over(consumer, 0)
 
