@@ -68,6 +68,12 @@ class Doctor(ServiceCase):
         self.assertEqual(self.troubles(), {"daemon": "fail"})
         self.assertHas(self.checks["daemon"], fix="run `timer setup --notify`")
 
+    def test_a_timer_that_is_addressed_in_a_large_payload_would_be_delivered(self):
+        self.m.json("setup")
+        payload = {"route_ref": "thread:t1", "text": "x" * 5000}
+        self.m.call("start", duration="10m", key="rice", payload=payload)
+        self.assertNotIn("daemon", self.troubles())
+
     def test_workers_that_poll_need_no_daemon(self):
         self.m.json("10m rice")
         self.m.json("drain --consumer script")

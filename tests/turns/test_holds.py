@@ -134,6 +134,25 @@ class Budgets(TurnCase):
             "".join(text for text, _, _ in self.thread.history), "(?s)Do-k.*Do-b.*build"
         )
 
+    def test_pause_holds_a_run_that_is_addressed_in_a_large_payload(self):
+        self.m.text(f"pause --ref {self.ref}")
+        payload = {"route_ref": self.ref, "text": "x" * 5000}
+        self.m.call("run", name="build", command=["make"], payload=payload, **{"in": "1s"})
+        self.answer_for(5)
+        self.assertEqual(self.m.json("status build")["status"], "active")
+        self.assertIn("held by its conversation's pause", self.m.text("status build"))
+
+    def test_a_cancel_does_not_void_the_events_of_a_log_that_began_anew(self):
+        self.m.text(f"start 1h --key first --ref {self.ref} --message {'x' * 5000}")
+        self.wake()
+        self.m.text("start 1h --key unread")
+        self.m.text(f"cancel --ref {self.ref}")
+        self.answer_for(5)
+        self.disk.remove(self.m.paths.log)
+        self.wake("later")
+        self.answer_for(5)
+        self.assertIn("Do-later", "".join(text for text, _, _ in self.thread.history))
+
     def test_cancel_ends_everything_in_every_namespace_and_no_more(self):
         other = self.codex.thread()
         self.wake()

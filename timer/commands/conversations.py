@@ -37,7 +37,7 @@ def _ref(ctx: Context, args: Args) -> str:
 def _records(tx: StoreWorld, ref: str) -> list[Scheduled]:
     """In every namespace."""
     live: list[Scheduled] = [*tx.state["timers"], *tx.state["series"]]
-    return [r for r in live if audience.conversation({**r, "payload": tx.payload(r)}) == ref]
+    return [record for record in live if audience.conversation_of(tx, record) == ref]
 
 
 def _reply(event: str, ref: str, records: list[Scheduled]) -> Json:

@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from collections.abc import Mapping
     from typing import Any
 
+    from timer.core.world import World
     from timer_supervisor.contract import Route
 
 SUPERVISOR = "timer-supervisor"
@@ -29,6 +30,11 @@ def conversation(item: Mapping[str, Any]) -> str | None:
     """Its route as a ref, in the one spelling that each conversation has."""
     found = route(item)
     return found.host.ref(found.id) if found else None
+
+
+def conversation_of(world: World, record: Mapping[str, Any]) -> str | None:
+    """That of a stored record, whose payload may be in a file of its own."""
+    return conversation({"ref": record["ref"]}) or conversation({"payload": world.payload(record)})
 
 
 def is_for_agent(item: Mapping[str, Any]) -> bool:

@@ -159,7 +159,7 @@ def release(world: World, name: str, consumer: Consumer) -> None:
 
 def on_run(world: World, record: Scheduled) -> str | None:
     """Why the record's action must not start now, if there is a reason."""
-    ref, host = audience.conversation(record), record["action"].get("agent")
+    ref, host = audience.conversation_of(world, record), record["action"].get("agent")
     if ref and ref in turns.book(world)["paused"]:
         return PAUSED
     if host and limits.ends_at(world, host):

@@ -96,7 +96,7 @@ def config(ctx: Context) -> Diagnosis:
     return Diagnosis(OK, file.path if file.stamp() else "no file, so the defaults")
 
 
-def _reaches(flags: Flags, item: Scheduled) -> bool:
+def _reaches(flags: Flags, item: Json) -> bool:
     is_served = flags.namespace in (EVERY_NAMESPACE, item["namespace"])
     return is_served and audience.delivers(vars(flags), item)
 
@@ -117,7 +117,8 @@ def daemon(ctx: Context) -> Diagnosis:
             for consumer in tx.registry["consumers"].values()
             if not is_deliverer(consumer) and consumer["last_progress_at"]
         }
-        unheard = [i for i in _scheduled(tx) if not any(_reaches(flags, i) for flags in running)]
+        items = [{**r, "ref": audience.conversation_of(tx, r)} for r in _scheduled(tx)]
+        unheard = [i for i in items if not any(_reaches(flags, i) for flags in running)]
         stalled = [
             found
             for flags in running

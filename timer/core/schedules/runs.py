@@ -35,7 +35,7 @@ def begin(world: World, schedule: Scheduled, slot: float, trigger: str) -> Run:
             "key": key_of(schedule),
             "namespace": schedule["namespace"],
             "owner": schedule["owner"],
-            **present(conversation=audience.conversation(schedule)),
+            **present(conversation=audience.conversation_of(world, schedule)),
             "trigger": trigger,
             "scheduled_at": world.iso(slot),
             "started_at": world.iso(world.now),
