@@ -39,6 +39,7 @@ class Files:
         self.wants_checkpoint = False  # The next commit is to leave nothing in the journal.
         self._journal_bytes = 0  # With none, it is yet to be made.
         self._mark = Mark()
+        self._has_edits = False
 
     def path(self, role: str) -> str:
         return self._paths.of(role)
@@ -138,6 +139,7 @@ class Files:
 
     def _prepare(self) -> None:
         self.require_writable()
+        self.accept_edits()
         if not self._journal_bytes:
             self._empty(self._paths.journal)
         for folder in sorted({os.path.dirname(self.path(role)) for role in self.changes}):
@@ -164,18 +166,21 @@ class Files:
         home = "" if is_shared(role) else self._paths.state_tag
         return f"{journal.fingerprint(f'{home}{role}'.encode()):x}"
 
-    def accept_edit(self, role: str, raw: bytes) -> None:
-        """If a sound document is not as the journal left it, make that last.
+    def note_version(self, role: str, raw: bytes) -> None:
+        """A document has been read, and is sound."""
+        journalled = self._mark.versions.get(self._name_in_mark(role))
+        if journalled and role not in self.changes:
+            self._has_edits |= journalled != journal.version_of(raw)
+
+    def accept_edits(self) -> None:
+        """If a document is not as the journal left it, make that last.
 
         A replay would take an earlier version that was put back, or no file, for a lost write.
         """
-        journalled = self._mark.versions.get(self._name_in_mark(role))
-        if journalled and role not in self.changes and journalled != journal.version_of(raw):
-            try:
-                self.require_writable()
-                self._checkpoint()
-            except OSError as error:
-                self.blocked = error
+        if self._has_edits:
+            self.require_writable()
+            self._checkpoint()
+            self._has_edits = False
 
     def _conclude(self) -> None:
         is_full = self._mark.commits >= CHECKPOINT_COMMITS or self._mark.end > CHECKPOINT_BYTES

@@ -58,6 +58,8 @@ class Session(Generic[Tx]):
         try:
             if error is None and self._mode == "write":
                 self._commit()
+            if error is None and self._mode != "peek":
+                self._accept_edits()
         except BaseException as failure:
             self._end(failure)
             raise
@@ -118,6 +120,12 @@ class Session(Generic[Tx]):
 
     def _commit(self) -> None:
         self._committed |= self._tx.commit()
+
+    def _accept_edits(self) -> None:
+        try:
+            self._tx.files.accept_edits()
+        except OSError:  # Reads work on a disk that refuses. The next command tries again.
+            pass
 
     def _run_sequels(self) -> None:
         for sequel, arguments in list(self._sequels):

@@ -82,7 +82,7 @@ class TrackedList(list):  # type: ignore[type-arg]
 
 
 def _note_change(changed: Any) -> None:
-    """Holders first: wherever a Ctrl-C or a fork cuts this off, no change is hidden under a twin."""
+    """Holders first: if a Ctrl-C or a fork cuts this off, no change is hidden under a twin."""
     if changed.twin is not None:
         if changed.holder is not None:
             changed.holder.touch_entry(changed)

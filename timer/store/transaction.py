@@ -121,7 +121,7 @@ class Transaction:
         opened.read_patches(self.files)
         opened.note_stamps(self.files)
         formats.require(path, document, opened.value)
-        self.files.accept_edit(role, as_found)
+        self.files.note_version(role, as_found)
         return opened
 
     def _upgraded(self, role: str, value: Json, raw: bytes) -> Json | None:

@@ -117,7 +117,7 @@ def daemon(ctx: Context) -> Diagnosis:
             for consumer in tx.registry["consumers"].values()
             if not is_deliverer(consumer) and consumer["last_progress_at"]
         }
-        items = [{**r, "ref": audience.conversation_of(tx, r)} for r in _scheduled(tx)]
+        items: list[Json] = [{**r, "ref": audience.conversation_of(tx, r)} for r in _scheduled(tx)]
         unheard = [i for i in items if not any(_reaches(flags, i) for flags in running)]
         stalled = [
             found
