@@ -48,6 +48,7 @@ class Deliverer:
 
     batch_size = 100
     starts_at_end = False
+    wakes_agents = False
 
     def __init__(self, kind: str, path: str, policy: Policy) -> None:
         """`kind` begins its consumers' names, which go on with the real path, if it has one."""
@@ -89,6 +90,10 @@ class Deliverer:
             links[self._kind + self.real_path] = base
         links[self._kind + self.path] = base
 
+    def _has_moved(self, tx: StoreWorld) -> bool:
+        """Whether it is to go on with the consumers of another path, though it is no link."""
+        return False
+
     def _former_name(self, tx: StoreWorld) -> str | None:
         """0.9.0 noted no links. A file of the same name that has gone was most likely ours."""
         names = {os.path.basename(self.path), os.path.basename(self.real_path)}
@@ -100,13 +105,23 @@ class Deliverer:
 
     def consumers(self, tx: StoreWorld) -> dict[str, Consumer]:
         offset = tx.log.size if self.starts_at_end else 0
-        if self.path != self.real_path:
+        if self.path != self.real_path or self._has_moved(tx):
             self._note_link(tx)
         base = self._base_name(tx)
         served = delivery.register(tx, base, self.policy.namespace, offset)
         if self.policy.namespace != delivery.EVERY_NAMESPACE:
             self._unpin_others(tx, base, served)
+        for consumer in served.values():
+            if self.wakes_agents != ("wakes_agents" in consumer):
+                holds.set_waking(consumer, self.wakes_agents)
         return served
+
+    def consumer_for(self, tx: StoreWorld, namespace: str) -> str:
+        """The name of its consumer, which is registered again if it has been forgotten."""
+        base = self._base_name(tx)
+        scout = tx.registry["consumers"].get(delivery.consumer_name(base, delivery.EVERY_NAMESPACE))
+        [name] = delivery.register(tx, base, namespace, scout["scan"] if scout else 0)
+        return name
 
     def _unpin_others(self, tx: StoreWorld, base: str, served: dict[str, Consumer]) -> None:
         """Those that are left from serving every namespace must not keep the log from shrinking."""
@@ -210,7 +225,7 @@ class Deliverer:
                     f"dropped {event['event_id']} for {name} after {entry['attempts']} failures:"
                     f" {attempt.detail or attempt.outcome}"
                 )
-            if self.policy.once and attempt.outcome not in (*delivery.SUCCESSES, "skipped"):
+            if self.policy.once and attempt.outcome not in delivery.ENDINGS:
                 self._halted = True
 
     def next_at(self, tx: StoreWorld) -> float:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import shlex
 from typing import TYPE_CHECKING
 
+from timer.cli import moments
 from timer.cli.render import items
 from timer.commands.common import command_line
 
@@ -29,7 +30,7 @@ def details(item: Json) -> list[str]:
     facts = {
         "runs": shlex.join([*program, *action["argv"]]),
         "prompt": action.get("prompt", "")[:500],
-        "in": action["cwd"],
+        "in": action["cwd"] if action["cwd"] != "." else "the config file's folder",
         "conversation": last.get("ref"),
         "denied": ", ".join(last.get("denied", ())),
         "output": (last or "current_run" in item) and _logs_line(item),
@@ -51,7 +52,7 @@ def _run(item: Json, args: Args) -> list[str]:
 
 def _run_on_terminal(item: Json, args: Args, clock: Clock) -> list[str]:
     if "current_run" in item or item["event"] == "existing" or item.get("cron") == "@reboot":
-        return _run(item, args)
+        return [moments.in_text(clock, line) for line in _run(item, args)]
     from timer.cli.render import schedules
 
     return schedules.ON_TERMINAL["at" if item["kind"] == "timer" else "every"](item, args, clock)

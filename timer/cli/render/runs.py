@@ -4,13 +4,21 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from timer.cli import moments
 from timer.cli.render import items
 from timer.core.wording import counted
 
 if TYPE_CHECKING:
-    from timer.cli.render import Renderer
+    from timer.cli.render import Renderer, TerminalRenderer
     from timer.commands.operation import Args
     from timer.core.records import Json
+    from timer.store.clock import Clock
+
+
+def _name(run: Json) -> object:
+    """An imported job's key means nothing to a person."""
+    key = str(run.get("key"))
+    return run.get("label", key) if key.startswith("cron-") else key
 
 
 def _outcome(run: Json) -> str:
@@ -34,8 +42,7 @@ def _run(run: Json) -> list[str]:
     ]
     said = ", ".join(str(note) for note in notes if note)
     lines = [
-        f"{run.get('scheduled_at')}  {run.get('key')}  {_outcome(run)}"
-        + (f" ({said})" if said else "")
+        f"{run.get('scheduled_at')}  {_name(run)}  {_outcome(run)}" + (f" ({said})" if said else "")
     ]
     for delivery in run["deliveries"]:
         detail = f": {delivery['detail']}" if "detail" in delivery else ""
@@ -45,9 +52,10 @@ def _run(run: Json) -> list[str]:
 
 
 def _conversation(figures: Json) -> str:
+    limited = f" {figures['limited_turns']} met a limit," if figures["limited_turns"] else ""
     return (
         f"{figures['ref']}: {counted(figures['turns'], 'turn')}, {figures['failed_turns']} failed,"
-        f" {figures['tokens']:,} tokens, {figures['turns_saved']} saved by gates"
+        f"{limited} {figures['tokens']:,} tokens, {figures['turns_saved']} saved by gates"
     )
 
 
@@ -75,4 +83,9 @@ def _runs(result: Json, args: Args) -> list[str]:
     return lines or ["No runs."]
 
 
+def _runs_on_terminal(result: Json, args: Args, clock: Clock) -> list[str]:
+    return [moments.in_text(clock, line) for line in _runs(result, args)]
+
+
 RENDERERS: dict[str, Renderer] = {"runs": _runs}
+ON_TERMINAL: dict[str, TerminalRenderer] = {"runs": _runs_on_terminal}

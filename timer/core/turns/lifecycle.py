@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     MaxFailures = Callable[[Event], int]
 
 _ASK_AGAIN_SECONDS = 30
+_SET_BACK_SECONDS = 60  # Any less is waited out.
 _FIRST_MERGE_SECONDS, _LONGEST_MERGE_SECONDS = 2, 60
 _FIRST_REFRESH_SECONDS = 600
 _APPEARING_SECONDS = 20  # From leaving a host's queue to showing in its record, at the most.
@@ -35,6 +36,7 @@ class Sighting:
         self.denied: set[str] = set()
         self.detail: str | None = None
         self.reset_at: float | None = None  # Of a usage limit.
+        self.failed_at: float | None = None  # The times in `detail` count from then.
         self.is_logged_out = False
         self.asks_approval = False
         self.active_at = 0.0  # When the conversation last showed life.
@@ -63,6 +65,29 @@ def begin(world: World, consumer: str, ref: str, wakes: list[Wake]) -> None:
             turns.record(world, wake["event"], "waiting", is_first="attempt" not in wake["event"])
 
 
+def follow_clock(world: World, turn: Turn) -> None:
+    """Once the clock has been set back, the turn's waits count from now."""
+    latest = world.now + _SET_BACK_SECONDS
+    if turn["sent_at"] > latest:
+        turn["sent_at"] = world.now
+        turns.book(world)["delays"][turn["ref"]] = {"since": world.now, "replacements": 0}
+    for field in ("asked_at", "doubted_at"):
+        if field in turn and turn[field] > latest:
+            turn[field] = world.now
+
+
+def forget_delays(world: World) -> None:
+    """Those of conversations whose turns were taken back, and are not about to be sent again."""
+    book = turns.book(world)
+    idle = {*book["delays"], *book["stalled"]} - {turn["ref"] for turn in book["turns"]}
+    for consumer in world.registry["consumers"].values() if idle else ():
+        if consumer.get("wakes_agents"):
+            idle -= {entry.get("lane") for entry in consumer["open"] if "held_as" not in entry}
+    for ref in idle:
+        book["delays"].pop(ref, None)
+        book["stalled"].pop(ref, None)
+
+
 def _is_unwanted(world: World, turn: Turn) -> bool:
     is_limited = limits.is_met_since(world, turns.host_of(turn["ref"]).name, turn["sent_at"])
     is_paused = turn["ref"] in turns.book(world)["paused"]
@@ -71,7 +96,7 @@ def _is_unwanted(world: World, turn: Turn) -> bool:
 
 def ask_back_at(world: World, turn: Turn) -> float:
     """When to withdraw it: for good, to merge it with later wake-ups, or to say its age anew."""
-    if turn["outcome"] != "waiting" or turn.get("doubt") == "gone":
+    if not turns.is_queued(turn):
         return NEVER
     earliest = turn.get("asked_at", -_ASK_AGAIN_SECONDS) + _ASK_AGAIN_SECONDS
     if _is_unwanted(world, turn) or "asked_at" in turn:
@@ -87,9 +112,8 @@ def ask_back_at(world: World, turn: Turn) -> float:
 
 def _is_waited_on(world: World, turn: Turn) -> bool:
     consumer = world.registry["consumers"].get(turn["consumer"])
-    lane = delivery.lane_of(turn["wakes"][0]["event"])
     entries = consumer["open"] if consumer and len(turn["wakes"]) < contract.MOST_MERGED else ()
-    return any((e.get("held_for"), e.get("lane")) == (holds.BEHIND, lane) for e in entries)
+    return any((e.get("held_for"), e.get("lane")) == (holds.BEHIND, turn["ref"]) for e in entries)
 
 
 def note_asking(world: World, turn: Turn) -> None:
@@ -142,7 +166,7 @@ def _wait(world: World, turn: Turn, seen: Sighting, max_failures: MaxFailures) -
         _take_back(world, turn, may_have_run=True)
     elif min(in_doubt, now - seen.active_at) >= patience or now - since >= _LONGEST_WAIT_SECONDS:
         seen.outcome, seen.detail = "unknown", "it was never seen to start"
-        _tell(world, turn, "was never seen to start, and is no longer followed")
+        _tell(world, _first(turn), "was never seen to start, and is no longer followed")
         _end(world, turn, seen, max_failures)
     elif now - max(since, seen.active_at) >= patience and not _running_beside(world, turn):
         advice = "Open the conversation; if you interrupted it, type something there"
@@ -155,11 +179,15 @@ def _report(world: World, turn: Turn, trouble: str) -> None:
     """Once for a conversation, until one of its turns has ended."""
     stalled = turns.book(world)["stalled"]
     if turn["ref"] not in stalled:
-        stalled[turn["ref"]] = _tell(world, turn, trouble)
+        stalled[turn["ref"]] = _tell(world, _first(turn), trouble)
 
 
-def _tell(world: World, turn: Turn, trouble: str) -> str:
-    event, ref = turn["wakes"][0]["event"], turn["ref"]
+def _first(turn: Turn) -> Event:
+    return turn["wakes"][0]["event"]
+
+
+def _tell(world: World, event: Event, trouble: str) -> str:
+    ref = str(turns.to_be_woken(event))
     message = f"The turn for {event.get('label')} in {turns.host_of(ref).title} ({ref}) {trouble}."
     turns.tell(world, event, message, kind="turn", conversation=ref)
     return message
@@ -188,17 +216,18 @@ def _take_back(world: World, turn: Turn, *, may_have_run: bool = False) -> None:
     for wake in turn["wakes"]:
         if wake["is_cancelled"]:
             turns.record(world, wake["event"], "withdrawn", detail="cancelled")
-        elif (entry := _reopen(world, turn, wake)) and may_have_run:
-            entry["event"]["redelivery"] = True
+        elif may_have_run:
+            _reopen(world, turn, wake)["event"]["redelivery"] = True
+        else:
+            _reopen(world, turn, wake)
 
 
-def _reopen(world: World, turn: Turn, wake: Wake) -> OpenEvent | None:
-    """Put the event back in its consumer's queue, unless that has been forgotten."""
-    if (consumer := world.registry["consumers"].get(turn["consumer"])) is None:
-        return None
+def _reopen(world: World, turn: Turn, wake: Wake) -> OpenEvent:
+    """Put the event back in its consumer's queue."""
     event = wake["event"].copy()
     event["attempt"] = event.get("attempt", 1) + 1
-    entry = consumers.reopen(consumer, event)
+    entry = consumers.reopen(world.registry["consumers"][turn["consumer"]], event)
+    entry["lane"] = delivery.lane_of(event)
     entry["attempts"] = entry["failures"] = wake["failures"]
     if "suppressed" in event:
         entry["suppressed"] = event["suppressed"]
@@ -237,9 +266,9 @@ def _is_excused(world: World, turn: Turn, seen: Sighting) -> bool:
     return limits.meet(
         world,
         turns.host_of(turn["ref"]).name,
-        turn["wakes"][0]["event"],
+        _first(turn),
         sent_at=turn["sent_at"],
-        reset_at=seen.reset_at or limits.reset_in_words(world, seen.detail or ""),
+        reset_at=seen.reset_at or limits.reset_in_words(world, seen.detail or "", seen.failed_at),
         cause="logged_out" if seen.is_logged_out else "usage_limit",
     )
 
@@ -248,18 +277,29 @@ def _repeat(world: World, turn: Turn, seen: Sighting, max_failures: MaxFailures)
     is_excused, name, is_dead = _is_excused(world, turn, seen), turn["consumer"], False
     cause = f"its turn {'failed' if seen.outcome == 'failed' else 'met a limit'}: {seen.detail}"
     for wake in turn["wakes"]:
-        if wake["is_cancelled"] or (entry := _reopen(world, turn, wake)) is None:
+        if wake["is_cancelled"]:
             continue
+        entry = _reopen(world, turn, wake)
         event, consumer = entry["event"], world.registry["consumers"][name]
         event["redelivery"], event["after"] = True, seen.outcome
         is_final = bool(event.get("at_most_once")) and (bool(seen.tokens) or not is_excused)
         if is_final or not is_excused:
+            entry["attempts"] += 1
             delivery.feed_breaker(world, event, "dependency", first=not wake["failures"])
             attempt = delivery.Attempt("permanent" if is_final else "failed", cause)
             is_dead |= delivery.fail(
                 world, name, consumer, entry, event, attempt, max_failures(event)
             )
     if is_dead:
-        _tell(
-            world, turn, f"has failed for good: {(seen.detail or '')[:200]}; see `timer dead list`"
-        )
+        _tell_of_dead_letter(world, _first(turn), seen.detail or "")
+
+
+def give_up(world: World, events: list[Event], cause: str) -> None:
+    """Their host never accepted them, and they have become dead letters."""
+    for event in events:
+        turns.record(world, event, "failed", is_first="attempt" not in event, detail=cause[:300])
+    _tell_of_dead_letter(world, events[0], cause)
+
+
+def _tell_of_dead_letter(world: World, event: Event, cause: str) -> None:
+    _tell(world, event, f"has failed for good: {cause[:200]}; see `timer dead list`")

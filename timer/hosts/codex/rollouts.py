@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from timer.core import usage_limits
 from timer.hosts.codex import queue
-from timer.hosts.trails import Trail, texts_in
+from timer.hosts.trails import Trail, texts_in, time_of
 from timer.store import lines
 
 if TYPE_CHECKING:
@@ -57,6 +57,7 @@ class Rollout(Trail):
         self._calls: dict[object, str] = {}
         self._total: object = None
         self._unspent: int | None = None
+        self._has_last_word = False
 
     def is_prompt(self, line: Json) -> bool:
         match line.get("payload"):
@@ -72,13 +73,15 @@ class Rollout(Trail):
             case {"type": "token_count"}:
                 self._count(payload)
             case {"type": "function_call" | "custom_tool_call", "call_id": call, "name": name}:
-                self._calls[str(call)] = str(name)
+                self._calls[str(call)], self._has_last_word = str(name), False
+            case {"type": "item_completed", "item": {"type": "AgentMessage"}}:
+                self._has_last_word = True
             case {"type": "function_call_output" | "custom_tool_call_output"}:
                 said = "".join(texts_in(payload.get("output")))
                 if "exited with code 0" not in said and any(sign in said for sign in _REFUSALS):
                     seen.denied.add(self._calls.get(str(payload.get("call_id")), "a tool"))
-            case {"type": "task_complete", "error": {"message": message} as error}:
-                self._fail(str(message), error.get("codex_error_info"))
+            case {"type": "task_complete", "error": error} if error:
+                self._fail(error if isinstance(error, dict) else {"message": error}, time_of(line))
             case {"type": "task_complete"}:
                 seen.outcome = "completed"
             case {"type": "turn_aborted", "duration_ms": int(took)} if (
@@ -88,7 +91,13 @@ class Rollout(Trail):
             case {"type": "turn_aborted"}:
                 seen.outcome, seen.detail = "withdrawn", "it was interrupted"
             case {"type": "task_started"}:
-                seen.outcome, seen.detail = "failed", "Codex stopped in the middle of it"
+                self.conclude(is_host_gone=True)
+
+    def conclude(self, *, is_host_gone: bool) -> None:
+        """One that has answered may have ended in words that we do not know."""
+        if is_host_gone and self._has_last_word and self.seen.outcome == "running":
+            self.seen.outcome, self.seen.detail = "unknown", "its end is not in the rollout"
+        super().conclude(is_host_gone=is_host_gone)
 
     def _count(self, count: Json) -> None:
         """A count with nothing new repeats the figures of the last request."""
@@ -106,8 +115,9 @@ class Rollout(Trail):
                 case {"used_percent": int() | float() as used, "resets_at": int(at)} if used >= 100:
                     self.seen.reset_at = max(self.seen.reset_at or 0, at)
 
-    def _fail(self, message: str, code: object) -> None:
-        seen = self.seen
+    def _fail(self, error: Json, at: float | None) -> None:
+        seen, code = self.seen, error.get("codex_error_info")
+        message, seen.failed_at = str(error.get("message") or code or error), at
         is_limited = code == "usage_limit_exceeded" or usage_limits.is_limit(message)
         seen.outcome, seen.detail = "limited" if is_limited else "failed", message
         seen.is_logged_out = code == "unauthorized" or "401 Unauthorized" in message
