@@ -8,6 +8,7 @@ from store.test_costs import CostCase
 from support.machine import Machine
 from support.pools import task
 from support.tour import WORKSPACE
+from timer.core.documents import LEDGER
 from timer.store.documents import pools
 
 LARGE = {"text": "x" * 5000}
@@ -240,6 +241,16 @@ class AfterAReboot(CostCase):
         self.disk.cut_power(random.Random(0))
         self.m.text("list")
         self.assertEqual(self.disk.get(history), edited)
+
+    def test_a_lost_line_comes_back_though_an_earlier_one_is_the_same(self):
+        for seed in range(20):
+            m = Machine()
+            for _ in range(2):
+                with m.context().write() as tx:
+                    tx.append(LEDGER, {"row": "same"})
+                m.disk.cut_power(random.Random(seed))
+            m.text("list")
+            self.assertEqual(m.disk.get(m.paths.of("ledger")), b'{"row":"same"}\n' * 2, seed)
 
     def test_if_it_had_not_synced_them_no_event_after_them_is_lost(self):
         for seed in range(20):

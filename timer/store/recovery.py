@@ -75,7 +75,7 @@ class Owed:
             if change.action != APPEND:
                 if change.displaces:
                     self._keep_edit(role, change)
-            elif role not in earlier and self._has_its_lines(role, change.offset, commits):
+            elif role not in earlier and self._has_moved_lines(role, change, commits):
                 del self.changes[role]
             else:
                 self._keep_others_lines(role, change)
@@ -111,14 +111,16 @@ class Owed:
         owed.data[start - owed.offset :] = newline + change.data
         self.changes[role] = owed
 
-    def _has_its_lines(self, role: str, offset: int, commits: list[Commit]) -> bool:
-        """An edit may have moved them, and writing them where they were would garble others."""
-        if role.endswith(PATCHES):
-            return False  # A patch may well be the same as an earlier one.
+    def _has_moved_lines(self, role: str, change: Change, commits: list[Commit]) -> bool:
+        """If an edit has moved them, writing them where they were would garble others."""
+        start = max(0, change.offset - _LARGEST_LOSS_BYTES)
+        found = self._disk.read(self._paths.of(role), start) or b""
+        # Lines can repeat, so finding them all says nothing of a file that a crash may have cut.
+        may_be_torn = b"\0" in found or change.data.startswith(found[change.offset - start :])
+        if may_be_torn or role.endswith(PATCHES):
+            return False
         added = b"".join(commit.changes[role].data for commit in commits if role in commit.changes)
-        ours = Counter(filter(None, added.split(b"\n")))
-        found = self._disk.read(self._paths.of(role), max(0, offset - _LARGEST_LOSS_BYTES)) or b""
-        return b"\0" not in found and ours <= Counter(found.split(b"\n")[:-1])
+        return Counter(filter(None, added.split(b"\n"))) <= Counter(found.split(b"\n")[:-1])
 
     def _keep_others_lines(self, role: str, change: Change) -> None:
         found = self._disk.read(self._paths.of(role), change.offset)
