@@ -7,7 +7,7 @@ from support.machine import MachineCase, exited
 from support.pools import task
 from support.tour import WORKSPACE
 from timer import Client
-from timer.core import delivery, handover
+from timer.core import dead_letters, handover
 from timer.store import shapes
 
 MEBIBYTE = {"text": "x" * (2**20 - 20)}
@@ -184,7 +184,7 @@ class Bounds(CostCase):
         for limit in (("MOST_DEAD_LETTERS", 3), ("MOST_DEAD_LETTER_BYTES", 35_000)):
             self.fill(5, "1s", lambda number: {"message": "m" * 10_000})
             daemon = self.m.daemon(hook="/hook", max_hook_failures=1)
-            with mock.patch.object(delivery, *limit):
+            with mock.patch.object(dead_letters, *limit):
                 daemon.run_for(2)
             daemon.stop()
             listed = self.m.json("dead list")

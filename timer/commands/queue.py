@@ -123,7 +123,7 @@ def _claim(tx: StoreWorld, args: Args, filters: Filters) -> Json:
         )
     for entry, event in consumers.available(tx, consumer):
         if "lease" in entry and event.get("at_most_once"):
-            from timer.core.delivery import bury
+            from timer.core.dead_letters import bury
 
             bury(tx, args.consumer, consumer, entry, event, "its lease lapsed")
             continue
@@ -169,11 +169,10 @@ def _acknowledge(
 ) -> None:
     consumers.acknowledge(tx, consumer, entry, event)
     if event and "run_id" in event:
-        from timer.core import delivery
-        from timer.core.schedules import runs
+        from timer.core.schedules import breaker, runs
 
         runs.note_delivery(tx, name, event, "acked")
-        delivery.feed_breaker(tx, event, "dependency" if has_failed else "delivered")
+        (breaker.count_failure if has_failed else breaker.reset)(tx, event)
 
 
 @Operation(

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-import json
 from itertools import chain, islice
 
-from timer.core import audience, closed_events, consumers, holds
+from timer.core import audience, consumers, dead_letters, holds
 from timer.core.documents import DEAD_LETTERS
 from timer.core.durations import NEVER, is_set_back
 from timer.core.errors import TimerError
 from timer.core.events import WAKE_KINDS
-from timer.core.schedules import BREAKER_PAUSE, MANUAL_PAUSE, lifecycle, runs
+from timer.core.schedules import breaker, runs
 from timer.core.turns import cancelling
 
 TYPE_CHECKING = False
@@ -18,7 +17,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterator
 
     from timer.core.queue_records import Consumer, Filters, OpenEvent
-    from timer.core.records import Event, Schedule
+    from timer.core.records import Event
     from timer.core.world import World
 
 SUCCESSES = ("woke", "queued", "delivered")
@@ -30,7 +29,6 @@ HOOK, WAKE_DIR, DESKTOP, WEBHOOK = "daemon-hook:", "wake-dir:", "desktop", "webh
 DEPENDENCY_PATIENCE_SECONDS = 86400
 _BURIAL_RETRY_SECONDS = 60
 _MOST_OPENED = 1000
-MOST_DEAD_LETTERS, MOST_DEAD_LETTER_BYTES = 10_000, 64 << 20
 
 
 class Attempt:
@@ -286,8 +284,10 @@ def conclude(
     """Record how a delivery ended. Says whether that made the event a dead letter."""
     outcome = attempt.outcome
     runs.note_delivery(world, name, event, outcome, attempt.detail)
-    if name.startswith(HOOK) and not (attempt.is_followed and outcome in SUCCESSES):
-        feed_breaker(world, event, outcome, first="deferrals" not in entry)
+    if name.startswith(HOOK) and outcome in SUCCESSES and not attempt.is_followed:
+        breaker.reset(world, event)
+    elif name.startswith(HOOK) and outcome == "dependency" and "deferrals" not in entry:
+        breaker.count_failure(world, event)
     if outcome == "skipped":
         consumers.close(consumer, entry)
         return False
@@ -365,63 +365,5 @@ def _give_up(
         consumers.put_off(entry, world.now + _BURIAL_RETRY_SECONDS)
         world.messages.append(str(failure))
         return False
-    bury(world, name, consumer, entry, event, error)
+    dead_letters.bury(world, name, consumer, entry, event, error)
     return True
-
-
-def bury(
-    world: World, name: str, consumer: Consumer, entry: OpenEvent, event: Event, error: str
-) -> None:
-    world.dead_letters.append(
-        {
-            "consumer": name,
-            "event": consumers.as_delivered(entry, event),
-            "attempts": entry["attempts"],
-            "error": error,
-            "at": world.now,
-            "size": len(json.dumps(event)),
-        }
-    )
-    _discard_excess_letters(world)
-    consumers.close(consumer, entry)
-    consumer["skipped_events"] += 1
-    runs.note_delivery(world, name, event, "dead_letter")
-    closed_events.react(world, event, "dead", error)
-
-
-def _discard_excess_letters(world: World) -> None:
-    document = world.document(DEAD_LETTERS)
-    letters = document["events"]
-    size = sum([letter.get("size", 0) for letter in letters])
-    while len(letters) > MOST_DEAD_LETTERS or size > MOST_DEAD_LETTER_BYTES:
-        oldest = letters.pop(0)
-        size -= oldest.get("size", 0)
-        document["discarded"] = document.get("discarded", 0) + 1
-        closed_events.react(world, oldest["event"], "dropped")
-        world.messages.append(
-            f"discarded the dead letter {oldest['event']['event_id']}: there is no room for more"
-        )
-
-
-def feed_breaker(world: World, event: Event, outcome: str, *, first: bool = True) -> None:
-    """Count scheduled ticks that meet a `dependency` outcome in a row, each tick once."""
-    # An action's work is worth doing even while nobody can be told of it.
-    if event["event"] != "tick" or event.get("trigger") == "manual" or "run" in event:
-        return
-    for schedule in world.state["series"]:
-        if schedule["id"] != event.get("id"):
-            continue
-        if outcome in SUCCESSES:
-            schedule.pop("dependency_errors", None)
-            if schedule.get("pause_reason") == BREAKER_PAUSE:
-                lifecycle.resume(world, schedule)
-        elif outcome == "dependency" and first:
-            _count_dependency_error(world, schedule)
-
-
-def _count_dependency_error(world: World, schedule: Schedule) -> None:
-    count = schedule["dependency_errors"] = schedule.get("dependency_errors", 0) + 1
-    limit = world.settings["schedules.max_consecutive_dependency_errors"]
-    if 0 < limit <= count and schedule.get("pause_reason") not in (BREAKER_PAUSE, MANUAL_PAUSE):
-        cause = f"{count} ticks in a row found something down that they need"
-        lifecycle.trip(world, schedule, BREAKER_PAUSE, cause)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from timer.core import consumers, delivery, holds, turns
 from timer.core.durations import NEVER, exactly
+from timer.core.schedules import breaker
 from timer.core.turns import budgets, limits
 from timer_supervisor import contract
 
@@ -254,7 +255,7 @@ def _end(world: World, turn: Turn, seen: Sighting, max_failures: MaxFailures) ->
     if seen.outcome == "completed":
         limits.pass_by(world, host, turn["sent_at"])
     for wake in turn["wakes"]:
-        delivery.feed_breaker(world, wake["event"], "delivered")
+        breaker.reset(world, wake["event"])
 
 
 def _is_excused(world: World, turn: Turn, seen: Sighting) -> bool:
@@ -285,7 +286,8 @@ def _repeat(world: World, turn: Turn, seen: Sighting, max_failures: MaxFailures)
         is_final = bool(event.get("at_most_once")) and (bool(seen.tokens) or not is_excused)
         if is_final or not is_excused:
             entry["attempts"] += 1
-            delivery.feed_breaker(world, event, "dependency", first=not wake["failures"])
+            if not wake["failures"]:
+                breaker.count_failure(world, event)
             attempt = delivery.Attempt("permanent" if is_final else "failed", cause)
             is_dead |= delivery.fail(
                 world, name, consumer, entry, event, attempt, max_failures(event)
