@@ -32,7 +32,10 @@ def with_json(words):
 
 def meanings(reply):
     if reply["kind"] == "series":
-        return [reply.get("cron") or f"every {reply['interval_seconds']:.0f}"]
+        meaning = reply.get("cron") or f"every {reply['interval_seconds']:.0f}"
+        if reply["until_at"]:
+            meaning += f" until {reply['until_at'][5:16].replace('T', ' ')}"
+        return [meaning + (f" x{reply['times']}" if "times" in reply else "")]
     return [f"+{reply['remaining_seconds']:.0f}", reply["due_at"][5:16].replace("T", " ")]
 
 

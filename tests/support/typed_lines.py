@@ -2,7 +2,8 @@
 
 They are typed on Friday 25 December 2026 at 14:53 UTC. Each row is `LINE | MEANING | LABEL`. A
 meaning is `+SECONDS` for a countdown, `MM-DD HH:MM` for the next such instant, `every SECONDS` or a
-cron expression. `?` after it says that a refusal is as good, and `?` alone that only one is.
+cron expression, and then a schedule's end, as `until MM-DD HH:MM` or `xTIMES`.
+`?` after it says that a refusal is as good, and `?` alone that only one is.
 """
 
 NOW = "2026-12-25T14:53:00+00:00"
@@ -465,7 +466,7 @@ every hour water | every 3600 | water
 every minute | every 60
 every half hour stand | every 1800 | stand
 every half an hour | every 1800
-every 45m stretch --until 17:00 | every 2700 | stretch
+every 45m stretch --until 17:00 | every 2700 until 12-25 17:00 | stretch
 every twenty minutes eyes | every 1200 | eyes
 every 1h 30 water | every 5400 | water
 every hour and a half | every 5400
@@ -491,9 +492,9 @@ every 45m from 9am to 5pm | ?
 every hour between 9 and 5 | ?
 every hour during work hours | ?
 every 45m stretch until 5pm | ?
-every 10m for 2 hours | ?
-every 10m 5 times | ?
-every day 9am except sunday | ?
+every 10m for 2 hours | every 600 until 12-25 16:53
+every 10m 5 times | every 600 x5
+every day 9am except sunday | 0 9 * * 1,2,3,4,5,6
 every day 9am not weekends | ?
 every weekday 9am starting monday | ?
 every weekday 9am pacific | ?
@@ -549,9 +550,96 @@ remind me at 9am pacific to call | 12-25 17:00? | call
 remind me at 5pm 'plan for monday' | 12-25 17:00 | plan for monday
 remind | ?
 """
+_LIMITS_AND_SHIFTS = """
+every 8 hours for 3 days pills | every 28800 until 12-28 14:53 | pills
+every 10m for 1h stretch | every 600 until 12-25 15:53 | stretch
+every 8 hours 3 times pills | every 28800 x3 | pills
+every day at 9am for 5 days pills | 0 9 * * * until 12-30 14:53 | pills
+remind me every day at 9am for a week to take pills | 0 9 * * * until 01-01 14:53 | take pills
+remind me to take pills every 8 hours for 3 days | every 28800 until 12-28 14:53 | take pills
+every 10m for 1h poll --key poll | every 600 until 12-25 15:53 | poll
+every 10m for 1h poll --until 2h | ?
+at 9am in 2 business days call | 12-29 09:00 | call
+at 9am in 2 working days call bank | 12-29 09:00 | call bank
+at 9am next business day call | 12-28 09:00 | call
+at 9am in a couple of days call bank | ?
+at 9am in a few days call | ?
+at 5pm minus 10m leave | 12-25 16:50 | leave
+every hour from 10pm to 2am on fridays check | ?
+at 10 minutes before 5pm | 12-25 16:50
+at 10 to 6pm | 12-25 17:50
+at ten to midnight | 12-25 23:50
+every weekday at 9am except friday | 0 9 * * 1,2,3,4
+"""
+_MORE_LIMITS_AND_SHIFTS = """
+every 6 hours for five days antibiotics | every 21600 until 12-30 14:53 | antibiotics
+every 4h for the next 2 days ibuprofen | every 14400 until 12-27 14:53 | ibuprofen
+every 15 min for the next hour check oven | every 900 until 12-25 15:53 | check oven
+every 20m for an hour and a half baste | every 1200 until 12-25 16:23 | baste
+every 30m four times fold dough | every 1800 x4 | fold dough
+every 30m x4 fold dough | every 1800 x4? | fold dough
+every 30m 4x fold dough | every 1800 x4? | fold dough
+every 30m fold dough x4 | every 1800 x4? | fold dough
+every 30m twice fold dough | every 1800 x2? | fold dough
+every 5m up to 10 times check build | every 300 x10 | check build
+every 8 hours for 6 doses amoxicillin | every 28800 x6? | amoxicillin
+every day at 8pm for a month vitamins | ?
+every monday 9am for 6 weeks physio | 0 9 * * 1 until 02-05 14:53 | physio
+every weekday 9am for 5 days standup | 0 9 * * 1-5 x5? | standup
+every day at 9am for a few days drops | ?
+every night at 10pm for 3 nights cream | 0 22 * * * until 12-28 14:53? | cream
+every hour for the rest of the day water | ?
+every hour for today water | ?
+every hour til 6pm water | every 3600 until 12-25 18:00? | water
+every day 9am through friday pills | ?
+every 10m stop after 1h stir | every 600 until 12-25 15:53? | stir
+every day 9am beginning monday pills | ?
+every day 9am take pills for 10 days with food | ?
+every day 3 times pills | ?
+every hour for 5 minutes stretch | every 3600 | for 5 minutes stretch
+every day at 6pm for 30 minutes run | 0 18 * * * | for 30 minutes run
+every day 7am for the dog | 0 7 * * * | for the dog
+every day 5pm times tables | 0 17 * * * | times tables
+remind me every hour to walk for 5 minutes | every 3600 | walk for 5 minutes
+remind me every 2 hours for 2 days to ice my knee | every 7200 until 12-27 14:53 | ice my knee
+remind me to stir every 5 minutes 6 times | every 300 x6 | stir
+remind me every day at 9am to take pills for a week | 0 9 * * * until 01-01 14:53? | take pills
+every day except weekends at 7am alarm | 0 7 * * 1,2,3,4,5 | alarm
+every day at 7am but not sunday run | 0 7 * * 1,2,3,4,5,6 | run
+every day 8am excluding sat and sun bus | 0 8 * * 1,2,3,4,5 | bus
+every weekday 9am not on holidays standup | ?
+every 30m from 11pm to 1am on weekends check | ?
+every 2 hours between 8pm and 6am mon-fri feed | ?
+every 30m from 10pm to 12am check | */30 22-23 * * * | check
+every hour from 9pm to 12am on saturdays check | 0 21-23 * * 6 | check
+every hour from 10pm to 2am check | 0 22-2 * * * | check
+every day at 5pm minus 10m leave | 50 16 * * *? | leave
+at 10am in three business days chase invoice | 12-30 10:00 | chase invoice
+at 9am the next working day ring hmrc | 12-28 09:00 | ring hmrc
+at 9am next weekday call | 12-28 09:00 | call
+in 5 working days at 2pm chase | 01-01 14:00 | chase
+remind me in 2 business days at 9am to call | 12-29 09:00 | call
+at 9am call bank in 2 business days | 12-29 09:00? | call bank
+at 9am in a couple weeks dentist | ?
+at 9am in several days call | ?
+at 9am in about 3 days call | 12-28 09:00? | call
+at 9am in a day or two call | ?
+at 9am within 2 days reply | ?
+at 9am the next day call | ?
+at 6pm plus 30 minutes dinner | 12-25 18:30 | dinner
+at 6pm less 15 min leave | 12-25 17:45 | leave
+at 6pm 15 minutes early leave | 12-25 17:45? | leave
+at 6pm plus 2 guests | 12-25 18:00 | plus 2 guests
+at half an hour before 7pm preheat | 12-25 18:30 | preheat
+at twenty to 8pm film | 12-25 19:40 | film
+at 5 to 6pm meeting | ?
+remind me 15 minutes before 4pm to dial in | 12-25 15:45 | dial in
+10 minutes to 5pm leave | 12-25 16:50? | leave
+at 9am in the day room | 12-26 09:00 | in the day room
+"""
 _ALL = (
     *(_COUNTDOWNS, _LABELS_OF_COUNTDOWNS, _CLOCK_TIMES, _LABELS_OF_CLOCK_TIMES),
-    *(_RECURRENCES, _REMINDERS),
+    *(_RECURRENCES, _REMINDERS, _LIMITS_AND_SHIFTS, _MORE_LIMITS_AND_SHIFTS),
 )
 # (line, meaning, label or None)
 ROWS = [(*row.split(" | "), None)[:3] for rows in _ALL for row in rows.strip().splitlines()]

@@ -10,7 +10,7 @@ import re
 from timer.cli import labels
 from timer.cli.labels import TimedLine, plain
 from timer.core import clock_phrases, clock_times, durations, number_words, recurrence
-from timer.core.clock_phrases import FLAGS, LENGTH, UNIT
+from timer.core.clock_phrases import FLAGS, LENGTH, UNIT, WORKDAY
 from timer.core.durations import MAX_WORDS
 from timer.core.errors import TimerError, invalid
 from timer.core.inputs import check_name
@@ -33,6 +33,7 @@ _MONTH = f"(?:{'|'.join(MONTHS)})"
 _HOLIDAY = "(?:christmas|xmas|boxing day|new year.?s?|easter|halloween|thanksgiving)"
 _DAY_PART = "(?:afternoon|evening|night)"
 _EVERY = rf"(?:every|each) (?:other |\d+ ?)?(?:{UNIT}|morning|{_DAY_PART}|week\w+|\w+day\b|\d)"
+_VAGUE = "(?:a )?(?:couple|few|several)"
 # Ordinary words that only look like a day, an ordinal or a zone.
 _NO_TIME = (
     r"sun (?:cream|screen|block|lotion|salutations?|hat|bath\w*)|sat (?:nav|prep|exam|test)",
@@ -46,6 +47,9 @@ _NEXT_TO_IT = (
     r"[ap]\.?m\b|o.?clock|[+-] ?\d|(?:or|to|and|-|from|between|before|after) \d|\d\d?\.\d\d?\b",
     r"(?:the )?\d\d?(?:st|nd|rd|th)\b|(?:on )?\d\d?$|eo[dwm]\b|(?:after )?next$|(?:all )?week$",
     r"(?:repeat(?:ing|s)?|recurring|biweekly|fortnightly|week ?days?|work ?days?|m-f|mwf|tth)\b",
+    r"(?:in|within|after) (?:\S+ ){1,3}(?:min|hour|hr|(?:week|work)?day|week|month|year)(?:ute)?s?\b",
+    rf"minus \d|(?:less|plus) {LENGTH}|{LENGTH} (?:before|after|earl|late|prior|ahead|in advance)",
+    r"(?:the )?(?:next|following) (?:day|morning)\b|the (?:day|night) (?:before|after)\b",
     r"(?:(?:on|at|over) the )?week ?end$|for (?:\d+|a) (?:day|week|month)s?$",
     rf"on (?:{_HOLIDAY}|\w+ birthday)|{_HOLIDAY}(?: day| eve|$)",
     rf"(?:in|of|during) {_MONTH}\b|(?!may){_MONTH}$|(?:their|his|her|server) time$",
@@ -55,13 +59,24 @@ _ANYWHERE = (
     r"(?:next|this|last|following) (?:week|weekend|month|year)\b(?!.s)",
     r"(?:on |except |not )?(?:week(?:day|end)s|(?:mon|tues|wednes|thurs|fri|satur|sun)days)\b",
     _EVERY,
+    rf"in {_VAGUE} (?:of )?(?:{UNIT}|{WORKDAY})",
     rf"{_ADVERB}$|(?:once|twice|\d+ times)(?: (?:a|per) {UNIT}|$)|{LENGTH} (?:later|before|after)$",
     r"(?:end|last day|start) of (?:the )?(?:week|month|year)$|(?:work|office|business) hours",
 )
-_AFTER_A_RECURRENCE = (r"(?:until|till|starting|except)\b", rf"for {LENGTH}$")
+_AFTER_A_RECURRENCE = (
+    r"(?:until|till?|starting|except|excluding|apart from|but not)\b|(?:\d+ times|x ?\d+|\d+x)$",
+    rf"for (?:{_VAGUE} (?:of )?|the (?:next {_VAGUE} (?:of )?|rest of (?:the |this )?|whole )){UNIT}",
+    rf"for (?:the next )?\d+ (?:doses|rounds|times|mornings|nights|evenings|{WORKDAY}s)\b",
+)
+# And only straight after it.
+_ENDS_A_RECURRENCE = (
+    r"(?:\d+ times|twice|x ?\d+|\d+x)\b|(?:not|unless|skip\w*) (?:on |in |during )?(?:\w+ )?holiday",
+    r"(?:for |only |just )?(?:today|tonight|the (?:day|week|month)|this (?:week|month))\b",
+    r"(?:(?:stop|end|start|begin)\w* (?:at|after|on|in|by)|through|thru|up to|ending|beginning) \w",
+)
 _LIMITS = {
-    **dict.fromkeys(("until", "till", "for"), "--until"),
-    **dict.fromkeys(("from", "starting"), "--from"),
+    **dict.fromkeys(("until", "till", "til", "for", "through", "thru", "ending"), "--until"),
+    **dict.fromkeys(("from", "starting", "beginning"), "--from"),
 }
 # Words that would be left hanging if the time after them were taken away.
 _LEADING = {
@@ -106,7 +121,8 @@ def has_hour(command: str, words: Words) -> bool:
 
 def _is_whole(command: str, words: Words) -> bool:
     """Whether they need no more to be a time."""
-    return has_hour(command, words) or _pieces(command, words).keys() in ({"wait"}, {"period"})
+    kinds = _pieces(command, words).keys() - recurrence.LIMITS
+    return has_hour(command, words) or kinds in ({"wait"}, {"period"})
 
 
 def _ends_loosely(phrase: Phrase) -> bool:
@@ -116,6 +132,8 @@ def _ends_loosely(phrase: Phrase) -> bool:
     is_led = last.string[: last.start()].lower().endswith(("at ", "on ", "on the "))
     if kinds[-1] in ("part", "part of the day"):
         return last["lead"] is None and before in ("time", "times", "period")
+    if kinds[-1] == "lead":
+        return True
     if kinds[-1] in ("period", "other"):
         return bool(before)
     if kinds[-1] in ("times", "dates") and before == "period" and last[0].isalpha():
@@ -155,10 +173,27 @@ def check(reading: TimedLine) -> None:
                 if line and not _is_valid(reading):  # As a label it would leave no time.
                     raise invalid(f"{quoted(words)} comes after the label", f"type {line}")
                 raise reading.unclear(words, line)
+    if is_recurring:
+        _check_wording(reading)
     hour = "6pm" if re.search(_DAY_PART + "|tonite", " ".join(time), FLAGS) else "9am"
     whole = TimedLine(reading.command, [*time, hour], reading.label, reading.flags)
     if not _is_valid(reading) and _is_valid(whole):
         raise invalid(f"{quoted(' '.join(time))} has no time of day", f"add one: {whole.line()}")
+
+
+def _check_wording(reading: TimedLine) -> None:
+    """Where other words would do, refuse with whole lines."""
+    try:
+        recurrence.timing(" ".join(reading.time))
+    except recurrence.NeedsRewordingError as error:
+        names = (reading.label, reading.label and [*reading.label, "2"])
+        lines = (
+            TimedLine("every", wording.split(), label, reading.flags).line(with_flag=True)
+            for wording, label in zip(error.wordings, names, strict=False)
+        )
+        raise invalid(error.message, f"type {' and '.join(lines)}") from None
+    except TimerError:
+        pass  # The command says what is wrong.
 
 
 def is_plain(reading: TimedLine) -> bool:
@@ -227,8 +262,8 @@ def _doubt(reading: TimedLine, index: int) -> str | None:
         return None
     patterns: tuple[str, ...] = _ANYWHERE + (_AFTER_A_RECURRENCE if is_recurring else ())
     if index == 0:
-        patterns += _NEXT_TO_IT + _next_to(reading)
-    if found := _matches(patterns, words):
+        patterns += _NEXT_TO_IT + _next_to(reading) + (_ENDS_A_RECURRENCE if is_recurring else ())
+    if found := _matches(patterns, words) or (is_recurring and _lifetime_in(reading, words)):
         count = len(found[0].split())
     elif _missing_pieces(reading, index):
         count = leading_words("at", words) or 1
@@ -238,6 +273,12 @@ def _doubt(reading: TimedLine, index: int) -> str | None:
         count = _zone_words(words, index == 0) if has_hour(reading.command, reading.time) else 0
         count = count or 2 * (index == 0 and _is_a_place(words))
     return " ".join(words[:count]) or None
+
+
+def _lifetime_in(reading: TimedLine, words: Words) -> re.Match[str] | None:
+    found = _matches((recurrence.FOR,), words)
+    is_long = found and recurrence.is_lifetime(found, _pieces("every", reading.time))
+    return found if is_long else None
 
 
 def _lacks_am_or_pm(reading: TimedLine) -> bool:
@@ -317,9 +358,24 @@ def _other_readings(reading: TimedLine, index: int) -> Iterator[TimedLine]:
         index -= 1
     for end in range(min(len(label), index + 8), index, -1):
         moved, rest = list(map(_spelt_rightly, label[index:end])), label[:index] + label[end:]
-        if plain(moved[-1]) not in _LEADING:
+        moved = _in_numbers(moved)
+        if plain(moved[-1]) not in _LEADING or moved[-2:] == ["a", "week"]:
             read = _with_recurrence if reading.command == "every" else _with_single_time
             yield from read(TimedLine(reading.command, time, rest, flags), moved)
+
+
+def _in_numbers(words: Words) -> list[str]:
+    """A likely reading of `a few days`, `x3` and `5 doses`."""
+    text = " ".join(words)
+    for pattern, replacement in (
+        (r"\b(?:a )?couple(?: of)?\b", "2"),
+        (rf"\b{_VAGUE}\b", "3"),
+        (r"^(?:x ?(\d+)|(\d+)x|for (\d+) (?:doses|rounds))$", r"\1\2\3 times"),
+        (r"^twice$", "2 times"),
+        (r"^for (\d+) (?:mornings|evenings|nights)$", r"for \1 days"),
+    ):
+        text = re.sub(pattern, replacement, text, flags=FLAGS)
+    return text.split() or list(words)
 
 
 def _spelt_rightly(word: str) -> str:
@@ -335,7 +391,8 @@ def _spelt_rightly(word: str) -> str:
 def _with_recurrence(reading: TimedLine, moved: list[str]) -> Iterator[TimedLine]:
     time, label, flags = reading.time, reading.label, reading.flags
     flag, value = _LIMITS.get(plain(moved[0])), moved[1:]
-    if flag and (clock_pieces(value) or labels.is_amount(value)):
+    is_length = labels.is_amount(value) and value[-1] not in durations.UNEVEN_UNITS if value else False
+    if flag and (clock_pieces(value) or is_length):
         yield TimedLine("every", time, label, [flag, " ".join(value), *flags])
     elif moved[0].isdigit() and value == ["times"]:
         yield TimedLine("every", time, label, ["--times", moved[0], *flags])

@@ -96,7 +96,7 @@ def _parse(
 ) -> tuple[dict[str, Any], str | None]:
     """The arguments, and a note if a command to run seems to be among them."""
     may_hold_command = operation.name in ("at", "every", "cron") or (
-        operation.name == "start" and "--" in words
+        operation.name == "start" and any(word == "--" or "/" in word for word in words)
     )
     if not may_hold_command:
         return parser.parse(operation, words), None

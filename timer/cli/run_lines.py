@@ -46,7 +46,8 @@ def parse(
     given = parser.parse(operation, argv)
     if not given.get(_TIMES[operation.name][0]):
         return given, None
-    if (label := given.get("name") or "").startswith(_PATHS):
+    label = given.get("name") or ("--label" not in argv and given.get("label")) or ""
+    if label.startswith(_PATHS):
         return given, _note(f"{quoted(label)} is a label", operation.name, given, [label])
     piped = pipes.peek(0) if operation.name == "at" else ""
     if piped is None or (piped.strip() and _looks_like_command(env, [piped])):

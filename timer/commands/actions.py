@@ -116,15 +116,16 @@ def _start_once(
         make_label_unique(tx, address)
     elif args.replace:  # A label is enough to say which, as it is for a run that repeats.
         address["key"] = args.key or address["label"]
+    delay = _delay(ctx, tx, args)
     timer, happened = timers.start(
         tx,
         address,
-        _delay(ctx, tx, args),
+        delay,
         restart=args.replace,
         by_deadline=args.at is not None,
         action=action,
     )
-    return timer, {"event": happened}
+    return timer, {"event": happened, **(schedules.morning_hint(args.at, delay) if args.at else {})}
 
 
 def _holder(tx: StoreWorld, namespace: str, name: str) -> Scheduled | None:

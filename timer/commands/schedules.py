@@ -95,8 +95,6 @@ _SCHEDULE_EVENTS = ("started", "existing", "replaced")
     starts_timer=True,
 )
 def at(ctx: Context, args: Args) -> Reply:
-    from timer.core import clock_times
-
     clock = ctx.store.clock
     label = _label(args)
     due_at, usual_label = deadline(ctx, args.when, args.tz)
@@ -110,9 +108,15 @@ def at(ctx: Context, args: Args) -> Reply:
         duration = Duration(max(0, due_at - tx.now), due_at - tx.now)
         started = timers.start(tx, address, duration, restart=args.restart, by_deadline=True)
         view = timers.view(tx, *started)
-        if clock_times.may_mean_pm(args.when, duration):
-            view["hint"] = f"{quoted(args.when)} is in the morning; for later in the day, add pm"
-        return common.created(tx, view, address["ref"])
+        return common.created(tx, view | morning_hint(args.when, duration), address["ref"])
+
+
+def morning_hint(when: str, seconds_ahead: float) -> Json:
+    from timer.core import clock_times
+
+    if not clock_times.may_mean_pm(when, seconds_ahead):
+        return {}
+    return {"hint": f"{quoted(when)} is in the morning; for later in the day, add pm"}
 
 
 def _label(args: Args) -> str | None:
@@ -165,7 +169,7 @@ def every(ctx: Context, args: Args) -> Reply:
     if args.dry_run:
         return _preview(ctx, args, timing)
     # An agent's poll costs a turn each time, so it has to say that it means no end.
-    if (args.key or ctx.is_confined) and args.until is None and args.times is None:
+    if (args.key or ctx.is_confined) and _limits(args, timing) == (None, None):
         raise invalid("every needs --until or --times", "for no end, pass --until forever")
     if args.key is None and args.missed is None:
         args.missed = "once"  # Nobody wants a night's reminders to stretch all at once.
@@ -225,7 +229,8 @@ def _preview(ctx: Context, args: Args, timing: Json, *, after_start: bool = Fals
 
 def spec_from(ctx: Context, tx: StoreWorld, args: Args, timing: Json) -> ScheduleSpec:
     """`timing` is a value of RECURRENCE, or has just `every` or `cron`."""
-    given = {**vars(args), **timing, "until": None}
+    until, times = _limits(args, timing)
+    given = {**vars(args), **timing, "until": None, "times": times}
     if getattr(args, "tz", None) not in (None, given.get("tz")):
         raise invalid(f"the schedule names the zone {given['tz']}, but --tz is {args.tz}")
     spec = options.build(given, tx.default_zone, args.gate and ctx.stored_command(args.gate))
@@ -236,12 +241,12 @@ def spec_from(ctx: Context, tx: StoreWorld, args: Args, timing: Json) -> Schedul
         spec["starts_at"] = _start_of(tx, start, zone)
         if interval and not interval % 86400:
             spec["timezone"] = zone or tx.default_zone()
-    if isinstance(args.until, float):
-        if interval and interval > args.until and not start:
+    if isinstance(until, float):
+        if interval and interval > until and not start:
             raise invalid("the interval is longer than --until", "it would never tick")
-        spec["window_seconds"] = spec.get("starts_at", tx.now) - tx.now + args.until
-    elif args.until not in (None, "forever"):
-        spec["window_seconds"] = _end_of(tx, args.until, zone, spec.get("starts_at")) - tx.now
+        spec["window_seconds"] = spec.get("starts_at", tx.now) - tx.now + until
+    elif until not in (None, "forever"):
+        spec["window_seconds"] = _end_of(tx, until, zone, spec.get("starts_at")) - tx.now
     if slots.after(tx, spec, tx.now) == NEVER:
         raise invalid(
             f"{quoted(spec['cron'])} never fires in {spec['timezone']}:"
@@ -249,6 +254,14 @@ def spec_from(ctx: Context, tx: StoreWorld, args: Args, timing: Json) -> Schedul
             "choose another hour",
         )
     return spec
+
+
+def _limits(args: Args, timing: Json) -> tuple[Any, int | None]:
+    """--until and --times, or what a recurrence says in their place: `8 hours for 3 days`."""
+    for name in ("until", "times"):
+        if name in timing and getattr(args, name) is not None:
+            raise invalid(f"both the recurrence and --{name} say when it ends", "give one of them")
+    return timing.get("until", args.until), timing.get("times", args.times)
 
 
 def _start_of(tx: StoreWorld, text: str, zone: str | None) -> float:

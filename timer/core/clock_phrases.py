@@ -24,7 +24,7 @@ DAYS_AHEAD = {
     **dict.fromkeys(("tmrw", "tmr", "tmw", "tmro", "tomo", "tomm", "tomoz", "2mrw"), 1),
     "day after tomorrow": 2,
 }
-KINDS_OF_DAY = {"day", "weekday", "date", "numeric date", "day of the month", "wait"}
+KINDS_OF_DAY = {"day", "weekday", "date", "numeric date", "day of the month", "wait", "workdays"}
 MAX_LENGTH = 256
 
 END = r"(?![^\s,)\]])"
@@ -44,7 +44,8 @@ _ABBREVIATIONS = (
     "|aet|nzt|pht|pkt|npt|myt|wib|wita|idt|trt|clt"
 )
 _T = r"(?:t(?=\d)|(?![\w/-]))"
-PAST = r"(?:half past|quarter past|quarter to|\d\d?(?: minutes)? past)"
+PAST = r"(?:half past|quarter past|quarter to|\d\d?(?: minutes)? past|(?:5|10|20|25) to)"
+WORKDAY = r"(?:week|work|working|business) ?day"
 _PAST = rf"(?:(?:a )?(?P<past>{PAST}) )?"
 _HOUR = r"(?P<hour>\d\d?)(?:(?:[:.]| (?!1[012]))?(?P<minute>\d\d)(?::(?P<second>\d\d))?)?"
 _OCLOCK = "(?: ?o.?clock)?"
@@ -56,7 +57,7 @@ PIECES = (
         "time",
         r"(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d(?:[.,]\d+)?))?(?=[z+-]|" + END + ")",
     ),
-    ("time", r"(?:12 ?)?(?P<word>noon|midday|midnight)" + END),
+    ("time", rf"{_PAST}(?:12 ?)?(?P<word>noon|midday|midnight){END}"),
     ("day", rf"(?:{'|'.join(DAYS_AHEAD)}){END}"),
     (
         "weekday",
@@ -73,6 +74,12 @@ PIECES = (
     (
         "wait",
         rf"(?:(?:now ?)?\+ ?|in |(?=.* from now))(?P<length>{LENGTH})(?: from now| time)?{END}",
+    ),
+    ("workdays", rf"(?:next|in (?P<count>\d{{1,3}}|a)) {WORKDAY}s?(?: time)?{END}"),
+    ("shift", rf"(?P<way>minus|less|plus) (?P<length>{LENGTH}){END}"),
+    (
+        "lead",
+        rf"(?P<length>{LENGTH}) (?P<way>before|to|till?|after|past)(?= (?:\d|noon|mid[dn]))",
     ),
     (
         "offset",
@@ -108,6 +115,8 @@ def read(typed: str) -> Phrase:
         if again in phrase:
             raise refusal(typed, f"it has more than one {again}", EXAMPLES)
         raise refusal(typed, *_diagnosis(rest))
+    if "lead" in phrase and ("time" not in phrase or phrase["time"].start() < phrase["lead"].end()):
+        raise refusal(typed, f"no time of day follows {quoted(phrase['lead'][0])}", EXAMPLES)
     if "year" in phrase and "date" not in phrase:
         raise refusal(typed, *_diagnosis(phrase["year"][0]))
     return phrase
@@ -148,6 +157,11 @@ def spoken_zone(words: str) -> str | None:
     return SPOKEN.get(name.removesuffix(" standard").removesuffix(" daylight").removeprefix("us "))
 
 
+def span_or_minutes(number: str, time: str) -> tuple[str, str]:
+    cause = f'"{number} to {time}" could be a span'
+    return cause, f"give its start with am or pm, or write '{number} minutes to {time}'"
+
+
 def _diagnosis(rest: str) -> tuple[str, str]:
     """The cause and the way out, for text that is no piece."""
     words = rest.split()
@@ -156,6 +170,8 @@ def _diagnosis(rest: str) -> tuple[str, str]:
         return f"{quoted(length)} is a length of time", f"for a countdown, use `timer {length}`"
     if (spoken := re.match(rf"{_PAST}\d\d?{END}", rest, FLAGS)) and spoken["past"]:
         return f"{quoted(spoken[0])} is unclear", "add am or pm"
+    if span := re.match(r"(\d\d?) (?:to|till?|before) (\d\S*|noon|midnight)", rest, FLAGS):
+        return span_or_minutes(span[1], span[2])
     if zone := spoken_zone(rest):
         return f"{quoted(rest)} is not the name of a zone", f"write {zone}"
     if re.match(r"(?:on )?(?:every|each|daily|week(?:day|end)s|\w+days)\b", rest, FLAGS):

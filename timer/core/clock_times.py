@@ -26,7 +26,8 @@ if TYPE_CHECKING:
 _DAY = timedelta(days=1)
 _NOON = _DAY / 2
 _DAWN = timedelta(hours=5)
-_MINUTES_PAST = {"half past": 30, "quarter past": 15, "quarter to": -15}
+_MINUTES = {"half": 30, "quarter": 15}
+_FORWARDS = ("past", "after", "plus")
 _MAX_YEARS_TO_A_LEAP_DAY = 8
 
 
@@ -161,13 +162,26 @@ def _time_of_day(text: str, phrase: Phrase, day_is_enough: bool) -> timedelta:
         if phrase.keys() & KINDS_OF_DAY and _days_ahead(phrase) != 0 and _part(phrase) != "night":
             cause = "midnight could begin that day or end it"
             raise refusal(text, cause, "write 00:00 for its start or 24:00 for its end")
-        return _DAY
+        return _DAY + _shift(text, phrase)
     time = _NOON if word else _on_the_clock(text, parts)
     if part := _part(phrase):
         time = _within(text, part, time, is_settled=bool(word or parts.get("half")))
-    if past := (parts.get("past") or "").lower():
-        time += timedelta(minutes=_MINUTES_PAST.get(past) or int(past.split()[0]))
-    return time
+    return time + _shift(text, phrase)
+
+
+def _shift(text: str, phrase: Phrase) -> timedelta:
+    """What `quarter to`, `2 hours before` and `minus 10m` add to the time that is named."""
+    pieces = filter(None, map(phrase.get, ("lead", "shift")))
+    moves = [(piece["way"].lower(), float(durations.parse(piece["length"]))) for piece in pieces]
+    time = phrase["time"].groupdict()
+    if past := time.get("past"):
+        amount, *_, way = past.lower().split()
+        minutes = _MINUTES.get(amount) or int(amount)
+        if way == "to" and minutes < int(time.get("hour") or 0):  # `5 to 6pm`
+            hour = phrase["time"][0].partition(past)[2].strip()
+            raise refusal(text, *clock_phrases.span_or_minutes(amount, hour))
+        moves.append((way, minutes * 60))
+    return timedelta(seconds=sum(size if way in _FORWARDS else -size for way, size in moves))
 
 
 def _days_ahead(phrase: Phrase) -> int | None:
@@ -235,6 +249,9 @@ def _days(text: str, phrase: Phrase, today: date, time: timedelta) -> list[date]
         if wait % _DAY:
             raise refusal(text, "it has both a time of day and hours to wait", "give one of them")
         day = today + wait
+    elif "workdays" in phrase:
+        count = phrase["workdays"]["count"] or ""
+        day = _after_workdays(today, int(count) if count.isdigit() else 1)
     elif "weekday" in phrase and "day" not in phrase:
         return _weekdays(text, phrase, today)
     elif ahead is not None:
@@ -245,6 +262,13 @@ def _days(text: str, phrase: Phrase, today: date, time: timedelta) -> list[date]
     if "weekday" in phrase and WEEKDAY_NUMBERS[phrase["weekday"]["name"].lower()] != actual:
         raise refusal(text, f"{day} is a {WEEKDAYS[actual]}", "correct the day or the weekday")
     return [day]
+
+
+def _after_workdays(day: date, count: int) -> date:
+    """They are Monday to Friday: holidays are not known."""
+    for _ in range(count):
+        day += {4: 3, 5: 2}.get(day.weekday(), 1) * _DAY
+    return day
 
 
 def _weekdays(text: str, phrase: Phrase, today: date) -> list[date]:

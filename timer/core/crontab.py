@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import re
+import shlex
 from collections import Counter
 from collections.abc import Container
 from typing import NamedTuple
@@ -168,9 +169,10 @@ def _entry(number: int, timing: str, written: str, variables: dict[str, str]) ->
         )
     if "~" in timing:
         raise invalid(f"~ in {quoted(timing)} picks a random time", "write a number in its place")
-    if not at_boot:
-        cron.parse(timing)
     command, stdin = _split_input(written)
+    argv = [variables.get("SHELL") or "/bin/sh", "-c", command]
+    if not at_boot:
+        _check_timing(timing, argv)
     if not command.strip():
         raise invalid("the job has no command", "write one after its time")
     first = command.split()[0]
@@ -190,12 +192,25 @@ def _entry(number: int, timing: str, written: str, variables: dict[str, str]) ->
         expression=None if at_boot else timing,
         at_boot=at_boot,
         zone=variables.get("CRON_TZ") or None,
-        argv=[variables.get("SHELL") or "/bin/sh", "-c", command],
+        argv=argv,
         stdin=stdin,
         variables=dict(variables),
         label=label_for(command),
         key=f"cron-{digest[:12]}",
     )
+
+
+def _check_timing(timing: str, argv: list[str]) -> None:
+    """Where an interval is advised, `timer every` would only ring."""
+    try:
+        cron.parse(timing)
+    except TimerError as error:
+        hint = re.sub(
+            r"`timer every (\w+)`",
+            lambda line: f"`timer run --every {line[1]} -- {shlex.join(argv)}`",
+            error.hint or "",
+        )
+        raise invalid(error.message, hint) from None
 
 
 def _split_input(written: str) -> tuple[str, str | None]:

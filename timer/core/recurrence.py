@@ -7,10 +7,10 @@ from __future__ import annotations
 
 import re
 
-from timer.core import clock_phrases, clock_times, durations, number_words
+from timer.core import clock_phrases, clock_times, cron_fields, durations, number_words
 from timer.core.clock_phrases import DAY, END, FLAGS, LENGTH, MONTH, PART, PAST, UNIT, ZONE
 from timer.core.errors import TimerError, invalid
-from timer.core.wall_clock import MONTH_NUMBERS, WEEKDAY_NUMBERS
+from timer.core.wall_clock import MONTH_NUMBERS, WEEKDAY_NUMBERS, WEEKDAYS
 from timer.core.wording import quoted
 
 TYPE_CHECKING = False
@@ -41,6 +41,9 @@ _DAYS_WITHIN: dict[float | str, set[str]] = {
     "year": {"date"},
 }
 _LAST_DAYS = {"last day": "L", "last weekday": "LW", "last working day": "LW"}
+_NAMED_DAYS = {"days", "nth", "dates", "date"}
+_USUAL_DAYS = {"mo": 30, "y": 365}
+LIMITS = {"for", "count"}
 _MINUTES_PAST = {"hour": 0, "quarter": 15, "half": 30}
 
 _AND = r"(?:,? and | ?[,&/+] ?)"
@@ -56,7 +59,17 @@ _CLOCK = (
 _ANY_HOUR = rf"(?:{_CLOCK}|\d\d?(?:[.h]?\d\d)?(?: o.?clock)?)"
 _ONE_UNIT = rf"{UNIT}(?: and a half)?|{'|'.join(ADVERBS)}"
 _BEFORE_HOUR = "(?:(?<=at )|(?<=morning )|(?<=afternoon )|(?<=evening )|(?<=night ))"
+_LISTED_DAYS = rf"{_DAYS}(?:(?:{_AND}| or | ){_DAYS})*"
+EXCEPT = "(?:except|excluding|but not|but|not|apart from|other than|skip(?:ping)?)"
+FOR = rf"for (?:(?:the )?(?:next|coming) )?(?P<length>{LENGTH}|(?:(?<=next )|(?<=coming )){UNIT})"
 _PIECES = (
+    ("for", FOR + END),
+    (
+        "count",
+        r"(?:for |up to |max |at most )?(?P<count>[1-9]\d{0,5}) times(?: in total| in all)?"
+        rf"(?! (?:a|an|per|each) {UNIT}| (?:{'|'.join(ADVERBS)})){END}",
+    ),
+    ("except", rf"{EXCEPT} (?:on |for |at )?(?:the )?{_LISTED_DAYS}{END}"),
     ("hours", rf"between (?P<first>{_ANY_HOUR}) and (?P<last>{_ANY_HOUR}){END}"),
     ("hours", rf"(?:from )?(?P<first>{_ANY_HOUR}){_TO}(?P<last>{_CLOCK}){END}"),
     (
@@ -78,15 +91,24 @@ _PIECES = (
 )
 
 
+class NeedsRewordingError(TimerError):
+    """A refusal that knows the `wordings` to use instead, one for each schedule that it takes."""
+
+    def __init__(self, typed: str, cause: str, *wordings: str) -> None:
+        self.wordings = wordings
+        hint = "write " + " and, for a second schedule, ".join(f"'{text}'" for text in wordings)
+        super().__init__("invalid", _refusal(typed, cause).message, hint)
+
+
 def timing(typed: str) -> Json:
-    """Schedule options: `every` (seconds) or `cron`, and perhaps `tz` and `from` (as text)."""
+    """Options: `every` (seconds) or `cron`, and perhaps `tz`, `from` (text), `until` and `times`."""
     phrase, rest = _scan(typed)
     if rest or not phrase or len(typed) > clock_phrases.MAX_LENGTH:
         words = typed.split()
         if words and durations.leading_words(words) == len(words):
             return {"every": durations.parse(typed)}
         raise _refusal(typed, f"cannot read {quoted(rest or typed)}")
-    found = _timing(typed, phrase)
+    found = _timing(typed, phrase) | _limits(typed, phrase)
     if "zone" in phrase:
         name = phrase["zone"]["name"]
         found["tz"] = name if "/" in name else "UTC"
@@ -96,7 +118,62 @@ def timing(typed: str) -> Json:
 def pieces(typed: str) -> Phrase:
     """Its pieces, if it is all pieces. They need not make sense together."""
     phrase, rest = _scan(typed)
-    return {} if rest else phrase
+    return {} if rest or ("for" in phrase and not is_lifetime(phrase["for"], phrase)) else phrase
+
+
+def is_lifetime(piece: re.Match[str], phrase: Phrase) -> bool:
+    """Whether FOR outlasts a round. In `hour for 5 minutes` it is how long the activity takes."""
+    try:
+        period = _period("", phrase)
+        length = _days_in_months(piece) * _DAY or _lifetime(piece)
+    except TimerError:
+        return True  # Reading it will say what is wrong.
+    if isinstance(period, float):
+        return length > period
+    is_weekly = "days" in phrase and len(_weekdays(phrase)) == 1
+    return length > (_WEEK if is_weekly or phrase.keys() & {"nth", "dates", "date"} else _DAY)
+
+
+def _lifetime(piece: re.Match[str]) -> float:
+    length = piece["length"]
+    return durations.parse(f"1 {length}" if length.isalpha() else length)
+
+
+def _days_in_months(piece: re.Match[str]) -> int:
+    """Roughly, for a length in months or years. For any other, 0."""
+    found = re.fullmatch(r"(?:(\d+)|a)? ?(mo|y)[a-z]*", piece["length"].lower())
+    return int(found[1] or 1) * _USUAL_DAYS[found[2]] if found else 0
+
+
+def _limits(typed: str, phrase: Phrase) -> Json:
+    found: Json = {}
+    if piece := phrase.get("count"):
+        if "times" not in phrase and _period(typed, phrase) in (_DAY, _WEEK):
+            hint = "name the times, as in 'day at 9am and 9pm', or give the total with --times"
+            raise _refusal(typed, f"{quoted(piece[0])} could be in each round or in all", hint)
+        found["times"] = int(piece["count"])
+    if piece := phrase.get("for"):
+        if days := _days_in_months(piece):
+            cause = "months and years vary in length"
+            raise NeedsRewordingError(typed, cause, _reworded(phrase, {"for": f"for {days} days"}))
+        if not is_lifetime(piece, phrase):
+            cause = f"{quoted(piece[0])} would end it before it repeats"
+            raise NeedsRewordingError(typed, cause, _reworded(phrase, {"for": ""}))
+        number = re.fullmatch(r"(\d+) ?d[ays]*", piece["length"], FLAGS)
+        if number and "times" in phrase and len(_weekdays(phrase)) < 7:
+            cause = f"{quoted(piece[0])} could count all days or only those with a tick"
+            times = int(number[1]) * len(_times(typed, phrase))
+            raise NeedsRewordingError(typed, cause, _reworded(phrase, {"for": f"{times} times"}))
+        found["until"] = _lifetime(piece)
+    return found
+
+
+def _reworded(phrase: Phrase, changes: dict[str, str]) -> str:
+    """The text, with other words for some of its pieces."""
+    text = next(iter(phrase.values())).string
+    for kind, piece in reversed(phrase.items()):
+        text = text[: piece.start()] + changes.get(kind, piece[0]) + text[piece.end() :]
+    return " ".join(text.split())
 
 
 def _scan(typed: str) -> tuple[Phrase, str]:
@@ -111,11 +188,11 @@ def _refusal(typed: str, cause: str, hint: str = _EXAMPLES) -> TimerError:
 
 def _timing(typed: str, phrase: Phrase) -> Json:
     period = _period(typed, phrase)
-    named_days = phrase.keys() & {"days", "nth", "dates", "date"}
-    if len(named_days) > 1:
+    named_days = phrase.keys() & _NAMED_DAYS
+    if len(named_days | ({"days"} if "except" in phrase else set())) > 1:
         raise _refusal(typed, "it names its days in two ways")
     if isinstance(period, float):
-        if phrase.keys() <= {"period", "zone"}:
+        if phrase.keys() <= {"period", "zone", *LIMITS}:
             return {"every": period}
         if period < _DAY and ("times" not in phrase or "part" in phrase):
             return {"cron": f"{_within_days(typed, phrase, period)} {_day_fields(typed, phrase)}"}
@@ -154,7 +231,7 @@ def _minutes(typed: str, phrase: Phrase, time: str) -> int:
     """Since midnight."""
     part = f" in the {phrase['part']['part'].lower()}" if "part" in phrase else ""
     minutes = int(clock_times.time_of_day(time + part).total_seconds() // 60)
-    is_on_named_days = phrase.keys() & {"days", "nth", "dates", "date"} and "hours" not in phrase
+    is_on_named_days = phrase.keys() & {*_NAMED_DAYS, "except"} and "hours" not in phrase
     is_after_dark = minutes >= 1440 or (part.endswith("night") and minutes < 720)
     if is_after_dark and is_on_named_days:
         hint = "name the day on which the time falls, with a time from 00:00 to 23:59"
@@ -185,6 +262,9 @@ def _within_days(typed: str, phrase: Phrase, period: float) -> str:
     first, last = 0, None
     if "hours" in phrase:
         first, last = (_minutes(typed, phrase, phrase["hours"][end]) for end in ("first", "last"))
+        first %= 1440
+        if last < first:
+            last = _overnight_end(typed, phrase, first, last, int(period // 60) or 1)
     if "past" in phrase:
         past = next(filter(None, phrase["past"].groups())).lower()
         first += _MINUTES_PAST[past] if past in _MINUTES_PAST else int(past)
@@ -202,13 +282,47 @@ def _within_days(typed: str, phrase: Phrase, period: float) -> str:
     return f"{minute} {hours}" + (f"/{hour_step}" if hour_step > 1 else "")
 
 
+def _overnight_end(typed: str, phrase: Phrase, first: int, last: int, step: int) -> int:
+    """Cron's days change at midnight, so Friday's `22-2` would be Friday's own early hours."""
+    if not phrase.keys() & {*_NAMED_DAYS, "except"}:
+        return last or (1440 if step < 60 else 0)
+    resumed = (first - 1440) % step
+    if not last or resumed > last:
+        return 1440
+    cause = "its hours run past midnight, into another day"
+    if phrase.keys() & {"nth", "dates", "date"}:
+        raise _refusal(typed, cause, "start one schedule up to midnight, and one from 00:00")
+    start, end = phrase["hours"].group("first", "last")
+    days = ",".join(WEEKDAYS[(day + 1) % 7][:3].lower() for day in sorted(_weekdays(phrase)))
+    morning = {"hours": f"from {resumed // 60:02}:{resumed % 60:02} to {end}", "except": ""}
+    morning["days" if "days" in phrase else "except"] = days
+    evening = {"hours": f"from {start} to midnight"}
+    raise NeedsRewordingError(typed, cause, _reworded(phrase, evening), _reworded(phrase, morning))
+
+
+def _weekdays(phrase: Phrase) -> set[int]:
+    """The days of the week that it leaves, with Sunday as 0."""
+    named, excepted = (
+        cron_fields.Reader("").weekdays(_listed_days(phrase[kind]))[0] if kind in phrase else set()
+        for kind in ("days", "except")
+    )
+    return (named or set(range(7))) - excepted
+
+
+def _listed_days(piece: re.Match[str]) -> str:
+    return ",".join(map(_span_of_days, re.findall(_DAYS, piece[0].lower())))
+
+
 def _day_fields(typed: str, phrase: Phrase) -> str:
     """The day of the month, the month and the day of the week."""
     if "date" in phrase:
         return f"{int(phrase['date']['day'])} {MONTH_NUMBERS[phrase['date']['month'].lower()]} *"
+    if "except" in phrase:
+        if not (days := _weekdays(phrase)):
+            raise _refusal(typed, "it leaves no day")
+        return f"* * {','.join(map(str, sorted(days)))}"
     if "days" in phrase:
-        spans = re.findall(_DAYS, phrase["days"][0].lower())
-        return f"* * {','.join(map(_span_of_days, spans))}"
+        return f"* * {_listed_days(phrase['days'])}"
     if not (piece := phrase.get("nth") or phrase.get("dates")):
         return "* * *"
     listed = re.split(_AND, piece["which"].lower().replace("the ", ""))
@@ -237,7 +351,7 @@ def _first_slot(typed: str, phrase: Phrase, period: float) -> str:
     (hour, minute), *other_times = _times(typed, phrase)
     day = phrase["days"][0].lower() if "days" in phrase else ""
     is_one_day = re.fullmatch(_WEEKDAY, day) and not period % _WEEK
-    if other_times or phrase.keys() & {"nth", "dates", "date"} or (day and not is_one_day):
+    if other_times or phrase.keys() & {"nth", "dates", "date", "except"} or (day and not is_one_day):
         cause = "an interval can start at only one time, on one day"
         raise _refusal(typed, cause, "start a schedule for each, with --from")
     return f"{day[:3]} {hour:02}:{minute:02}".strip()

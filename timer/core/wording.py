@@ -24,5 +24,8 @@ def counted(number: int, noun: str) -> str:
 def did_you_mean(word: str, choices: list[str]) -> str | None:
     import difflib
 
-    close = difflib.get_close_matches(word[:256], choices, n=1)
-    return f"did you mean {quoted(close[0])}?" if close else None
+    # All flags have their dashes in common, and the short ones little else.
+    is_flag = word.startswith("-")
+    named = {choice.lstrip("-") if is_flag else choice: choice for choice in choices}
+    close = difflib.get_close_matches(word[:256].lstrip("-"), named, 1, 0.65 if is_flag else 0.6)
+    return f"did you mean {quoted(named[close[0]])}?" if close else None

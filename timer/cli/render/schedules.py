@@ -43,8 +43,8 @@ def _schedule(schedule: Json, args: Args) -> list[str]:
     end = f"until {schedule['until_at']}" if schedule["until_at"] else "with no end"
     if isinstance(args.until, float):
         end = f"until {show(args.until)}"
-    if args.times:
-        end = f"for {args.times} ticks"
+    if "times" in schedule:
+        end = f"for {schedule['times']} ticks"
     return [f"{name}{items.cadence(schedule)} {end}", *(times if "starts_at" in schedule else ())]
 
 

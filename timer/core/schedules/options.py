@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from timer.core import value_types
 from timer.core.actions import options as action_options
-from timer.core.errors import invalid
+from timer.core.errors import TimerError, invalid
 from timer.core.events import present
 from timer.core.inputs import check_ref
 from timer.core.schedules.slots import AT_BOOT
@@ -52,6 +52,7 @@ def check_job(what: str, job: object) -> Json:
         field = min(unknown)
         hint = did_you_mean(field, list(JOB_FIELDS)) or f"it takes {', '.join(JOB_FIELDS)}"
         raise invalid(f"{what} has the unknown field {quoted(field)}", hint)
+    job = _with_recurrence_read(what, job)
     options = {
         field: JOB_FIELDS[field].convert(f"{field} of {what}", value)
         for field, value in job.items()
@@ -62,6 +63,28 @@ def check_job(what: str, job: object) -> Json:
 
         cron.parse(options["cron"])
     return options
+
+
+def _with_recurrence_read(what: str, job: Json) -> Json:
+    """The job, with the `cron` or the interval that an `every` in words stands for."""
+    try:
+        JOB_FIELDS["every"].convert(what, job.get("every", 1))
+        return job
+    except TimerError:
+        if not isinstance(job["every"], str):
+            return job
+    from timer.core import recurrence
+
+    try:
+        timing = recurrence.timing(job["every"])
+    except TimerError as error:
+        raise invalid(f"every of {what}: {error.message}", error.hint) from None
+    if timing.keys() - JOB_FIELDS.keys():
+        problem = f"{what} can have no start or end, and {quoted(job['every'])} has one"
+        raise invalid(problem, "start it with `timer every` or `timer run --every` instead")
+    if "tz" in timing and job.get("tz", timing["tz"]) != timing["tz"]:
+        raise invalid(f"{what} names the zone {timing['tz']}, but its tz is {job['tz']}")
+    return {field: value for field, value in job.items() if field != "every"} | timing
 
 
 def build(
