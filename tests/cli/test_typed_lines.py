@@ -5,10 +5,12 @@ import random
 import re
 import shlex
 from datetime import datetime, timedelta
+from functools import cache
 
 from support.machine import Machine, MachineCase, instant
 from support.terminals import on_terminal
 from support.typed_lines import NOW, ROWS
+from timer.core import crontab
 
 
 def friday_afternoon():
@@ -22,6 +24,11 @@ def words_of(line):
 
 
 def reply_to(words):
+    return _reply_to(*words)
+
+
+@cache
+def _reply_to(*words):
     return json.loads(friday_afternoon().text(with_json(words)))
 
 
@@ -77,9 +84,41 @@ class TypedLines(MachineCase):
             "in 2 days call bank at 9am": "timer at in 2 days at 9am call bank",
             "every monday review": "timer every monday 9am review",
             "every 45m stretch until 5pm": "timer every 45m stretch --until 5pm",
+            "at 9am in a couple of days call": "timer at 9am in 2 days call",
+            "every 30m x4 fold": "timer every 30m fold --times 4",
+            "every hour from 10pm to 2am on fridays check": "from 00:00 to 2am on sat",
+            "every 3 hours from 10pm to 5am on sat feed": "from 01:00 to 5am on sun",
             "red beans 10 min --wait": "timer 10 min red beans --wait",
         }.items():
             self.assertIn(offer, friday_afternoon().run(line)[2], line)
+
+    def test_a_flag_is_suggested_only_if_it_is_close(self):
+        for line in ("every day at 9am --dry-run --count 9", "fire pw --wait"):
+            self.assertNotIn("did you mean", self.m.run(line)[2])
+        self.assertIn('did you mean "--key"', self.m.run("10m --kye k")[2])
+
+    def test_run_remarks_on_an_hour_that_may_lack_its_pm(self):
+        self.assertIn("add pm", friday_afternoon().run("run --at 5:30 -- true")[2])
+        self.assertNotIn("add pm", friday_afternoon().run("run --at 5:30am -- true")[2])
+
+    def test_run_takes_an_end_in_words(self):
+        self.assertHas(self.m.json("run --every 8 hours 3 times -- true"), times=3)
+
+    def test_a_countdown_labelled_with_a_path_gets_the_run_line(self):
+        self.assertIn("`timer run --in 5m -- ./a.sh`", self.m.run("5m ./a.sh")[2])
+        for line in ("5m --label ./b.sh", "5m salt/pepper"):
+            self.assertNotIn("timer run", self.m.run(line)[2])
+
+    def test_a_crontab_line_that_needs_an_interval_gets_the_run_line(self):
+        (refused,) = crontab.read("*/90 * * * * echo ninety").refused
+        self.assertIn("`timer run --every 90m -- /bin/sh -c 'echo ninety'`", refused.hint)
+
+    def test_a_job_in_the_config_takes_a_recurrence_with_no_start_or_end(self):
+        for every in ("other monday 7am", "hour for 3 days"):
+            line = ["config", "set", "schedules.jobs.a", json.dumps({"every": every})]
+            self.assertIn("no start or end", self.m.run(line)[2])
+        self.m.text("""config set schedules.jobs.a '{"every": "weekday at 9am Asia/Tokyo"}'""")
+        self.assertHas(self.m.json("status a"), cron="0 9 * * 1-5", timezone="Asia/Tokyo")
 
     def test_whatever_is_accepted_the_confirmation_names_the_stored_instant(self):
         rng, accepted = random.Random(18), 0
@@ -94,7 +133,7 @@ class TypedLines(MachineCase):
             machine.clock.advance(rng.randrange(400 * 86400))
             with self.subTest(shlex.join(words), now=machine.clock.iso(machine.clock.wall)):
                 status, out, _ = on_terminal(machine, shlex.join(words))
-                stored = machine.json("list")
+                stored = machine.call("list")
                 self.assertEqual((status, len(stored)), (2, 0) if status else (0, 1))
                 if stored:
                     accepted += 1

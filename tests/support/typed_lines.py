@@ -495,7 +495,7 @@ every 45m stretch until 5pm | ?
 every 10m for 2 hours | every 600 until 12-25 16:53
 every 10m 5 times | every 600 x5
 every day 9am except sunday | 0 9 * * 1,2,3,4,5,6
-every day 9am not weekends | ?
+every day 9am not weekends | 0 9 * * 1,2,3,4,5
 every weekday 9am starting monday | ?
 every weekday 9am pacific | ?
 every weekday 9am EST | ?
@@ -591,7 +591,7 @@ every night at 10pm for 3 nights cream | 0 22 * * * until 12-28 14:53? | cream
 every hour for the rest of the day water | ?
 every hour for today water | ?
 every hour til 6pm water | every 3600 until 12-25 18:00? | water
-every day 9am through friday pills | ?
+every day 9am through tuesday pills | ?
 every 10m stop after 1h stir | every 600 until 12-25 15:53? | stir
 every day 9am beginning monday pills | ?
 every day 9am take pills for 10 days with food | ?

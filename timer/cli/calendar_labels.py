@@ -47,7 +47,7 @@ _NEXT_TO_IT = (
     r"[ap]\.?m\b|o.?clock|[+-] ?\d|(?:or|to|and|-|from|between|before|after) \d|\d\d?\.\d\d?\b",
     r"(?:the )?\d\d?(?:st|nd|rd|th)\b|(?:on )?\d\d?$|eo[dwm]\b|(?:after )?next$|(?:all )?week$",
     r"(?:repeat(?:ing|s)?|recurring|biweekly|fortnightly|week ?days?|work ?days?|m-f|mwf|tth)\b",
-    r"(?:in|within|after) (?:\S+ ){1,3}(?:min|hour|hr|(?:week|work)?day|week|month|year)(?:ute)?s?\b",
+    r"(?:in|within|after) (?!the )(?:\S+ ){1,3}(?:min|minute|hour|day|week|month|year)s?\b",
     rf"minus \d|(?:less|plus) {LENGTH}|{LENGTH} (?:before|after|earl|late|prior|ahead|in advance)",
     r"(?:the )?(?:next|following) (?:day|morning)\b|the (?:day|night) (?:before|after)\b",
     r"(?:(?:on|at|over) the )?week ?end$|for (?:\d+|a) (?:day|week|month)s?$",
@@ -177,7 +177,7 @@ def check(reading: TimedLine) -> None:
         _check_wording(reading)
     hour = "6pm" if re.search(_DAY_PART + "|tonite", " ".join(time), FLAGS) else "9am"
     whole = TimedLine(reading.command, [*time, hour], reading.label, reading.flags)
-    if not _is_valid(reading) and _is_valid(whole):
+    if not _is_valid(reading) and _is_valid(whole) and "count" not in _pieces("every", time):
         raise invalid(f"{quoted(' '.join(time))} has no time of day", f"add one: {whole.line()}")
 
 
@@ -216,7 +216,7 @@ def check_countdown(reading: TimedLine, has_no_unit: bool) -> None:
         is_repeat = _matches((_EVERY, rf"{_ADVERB}$|repeat(?:ing)?$"), words)
         if is_repeat or (is_long and _piece_at(reading, index) & {"time", "part of the day"}):
             raise reading.unclear(" ".join(words[:3]), _as_time(reading, index))
-    is_led = first in labels.PREPOSITIONS
+    is_led = first in labels.PREPOSITIONS or (first == "to" and "time" in _piece_at(reading, 1))
     words = reading.label[is_led:]
     kinds = _piece_at(reading, is_led) - {"zone", "abbreviation"}
     is_near = is_long or has_no_unit or is_led or "day" in kinds
@@ -358,20 +358,24 @@ def _other_readings(reading: TimedLine, index: int) -> Iterator[TimedLine]:
         index -= 1
     for end in range(min(len(label), index + 8), index, -1):
         moved, rest = list(map(_spelt_rightly, label[index:end])), label[:index] + label[end:]
-        moved = _in_numbers(moved)
-        if plain(moved[-1]) not in _LEADING or moved[-2:] == ["a", "week"]:
+        moved = _likely_meant(moved)
+        if plain(moved[-1]) not in _LEADING or (moved[1:] and moved[-1] in ("week", "times")):
             read = _with_recurrence if reading.command == "every" else _with_single_time
             yield from read(TimedLine(reading.command, time, rest, flags), moved)
 
 
-def _in_numbers(words: Words) -> list[str]:
-    """A likely reading of `a few days`, `x3` and `5 doses`."""
+def _likely_meant(words: Words) -> list[str]:
+    """Words that can be read, for `a few days`, `x3` or `stop after 1h`."""
     text = " ".join(words)
     for pattern, replacement in (
         (r"\b(?:a )?couple(?: of)?\b", "2"),
         (rf"\b{_VAGUE}\b", "3"),
         (r"^(?:x ?(\d+)|(\d+)x|for (\d+) (?:doses|rounds))$", r"\1\2\3 times"),
         (r"^twice$", "2 times"),
+        (r"^(?:within|after|in about|in around) ", "in "),
+        (r"^(?:stop|end)\w* (?:at|after|on|in|by) |^for the rest of (?=today)", "until "),
+        (r"^for the rest of the day$", "until today"),
+        (r"^(.+) (?:early|earlier|in advance)$", r"minus \1"),
         (r"^for (\d+) (?:mornings|evenings|nights)$", r"for \1 days"),
     ):
         text = re.sub(pattern, replacement, text, flags=FLAGS)
@@ -391,7 +395,7 @@ def _spelt_rightly(word: str) -> str:
 def _with_recurrence(reading: TimedLine, moved: list[str]) -> Iterator[TimedLine]:
     time, label, flags = reading.time, reading.label, reading.flags
     flag, value = _LIMITS.get(plain(moved[0])), moved[1:]
-    is_length = labels.is_amount(value) and value[-1] not in durations.UNEVEN_UNITS if value else False
+    is_length = value and labels.is_amount(value) and value[-1] not in durations.UNEVEN_UNITS
     if flag and (clock_pieces(value) or is_length):
         yield TimedLine("every", time, label, [flag, " ".join(value), *flags])
     elif moved[0].isdigit() and value == ["times"]:

@@ -106,6 +106,7 @@ def check_duration(reading: TimedLine) -> None:
     needs_calendar = (
         may_be_on_the_calendar(reading)
         or words[0] in PREPOSITIONS
+        or (words[0] == "to" and "".join(words[1:2]).startswith((*"0123456789", "noon", "mid")))
         or words[0].startswith(_DAY_STARTS)
         or not _REPEATS.isdisjoint(words)
     )
@@ -188,11 +189,12 @@ def _check_amounts(reading: TimedLine, words: list[str], unit: float | None) -> 
     # `2 working days`, `20 or so minutes`
     if unit is None and (named := _UNIT_NAMES.intersection(words[:3])):
         raise reading.unclear(min(named), None)
+    is_once = reading.command == "start" or links > 0  # A recurrence's count has its own hint.
     is_unclear = (
         words[:2] in (["p", "m"], ["a", "m"])
         or (first.isdigit() and unit is None and len(first) == 2 and not is_count)
-        or (first.strip("x").isdigit() and ("x" in first or "x" in words[:1]))
-        or (first.isdigit() and rest == ["times"] and reading.command == "start")
+        or (first.strip("x").isdigit() and ("x" in first or "x" in words[:1]) and is_once)
+        or (first.isdigit() and rest == ["times"] and is_once)
         or (first in ("half", "1/2", "twice", "ago") and (not rest or first == "ago"))
     )
     if is_unclear:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import cache, lru_cache
 
 from timer.core import durations, number_words
 from timer.core.errors import TimerError, invalid
@@ -11,10 +12,8 @@ from timer.core.wording import quoted
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Sequence
-
     Phrase = dict[str, re.Match[str]]
-    Pieces = Sequence[tuple[str, str]]
+    Pieces = tuple[tuple[str, str], ...]
 
 EXAMPLES = "write it like 17:30, 9am, 'tomorrow 9am', 'fri 17:00' or 2027-05-06T10:00"
 DAYS_AHEAD = {
@@ -97,7 +96,7 @@ PIECES = (
 _BARE_HOUR = ("time", rf"{_PAST}{_HOUR}{_OCLOCK}{END}")
 _PART_ANYWHERE = r"(?<!\d )\b(?:morning|afternoon|evening|night)\b|tonight|tonite"
 _FILLER = r"(?:[ ,]|(?:at|on|the|around|by|@) |@(?=\d))*"
-FLAGS = re.ASCII | re.IGNORECASE
+FLAGS = int(re.ASCII | re.IGNORECASE)  # `re` takes a plain number faster.
 
 
 def refusal(typed: str, cause: str, hint: str) -> TimerError:
@@ -124,15 +123,24 @@ def read(typed: str) -> Phrase:
 
 def scan(typed: str, pieces: Pieces = PIECES) -> tuple[Phrase, str]:
     """The pieces with which the text begins, one of each kind, and the text that is left."""
-    text = _tidy(typed[:MAX_LENGTH])
+    phrase, rest = _scan(typed[:MAX_LENGTH], pieces)
+    return dict(phrase), rest
+
+
+@cache
+def _compiled(shape: str) -> re.Pattern[str]:
+    return re.compile(shape, FLAGS)
+
+
+@lru_cache(maxsize=2048)  # Telling a time from its label asks about the same words many times.
+def _scan(typed: str, pieces: Pieces) -> tuple[Phrase, str]:
+    text = _tidy(typed)
     if pieces is PIECES and re.search(_PART_ANYWHERE, text, FLAGS):
         pieces = (*PIECES, _BARE_HOUR)
     phrase: Phrase = {}
     end = 0
-    while (filler := re.compile(_FILLER, FLAGS).match(text, end)) and filler.end() < len(text):
-        tried = (
-            (kind, re.compile(shape, FLAGS).match(text, filler.end())) for kind, shape in pieces
-        )
+    while (filler := _compiled(_FILLER).match(text, end)) and filler.end() < len(text):
+        tried = ((kind, _compiled(shape).match(text, filler.end())) for kind, shape in pieces)
         kind, piece = next(((kind, piece) for kind, piece in tried if piece), ("", None))
         if piece is None or kind in phrase:
             break

@@ -351,7 +351,11 @@ def _first_slot(typed: str, phrase: Phrase, period: float) -> str:
     (hour, minute), *other_times = _times(typed, phrase)
     day = phrase["days"][0].lower() if "days" in phrase else ""
     is_one_day = re.fullmatch(_WEEKDAY, day) and not period % _WEEK
-    if other_times or phrase.keys() & {"nth", "dates", "date", "except"} or (day and not is_one_day):
+    if (
+        other_times
+        or phrase.keys() & {"nth", "dates", "date", "except"}
+        or (day and not is_one_day)
+    ):
         cause = "an interval can start at only one time, on one day"
         raise _refusal(typed, cause, "start a schedule for each, with --from")
     return f"{day[:3]} {hour:02}:{minute:02}".strip()
