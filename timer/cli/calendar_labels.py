@@ -7,10 +7,10 @@ from __future__ import annotations
 
 import re
 
-from timer.cli import labels
+from timer.cli import labels, time_words
 from timer.cli.labels import TimedLine, plain
 from timer.core import clock_phrases, clock_times, durations, number_words, recurrence
-from timer.core.clock_phrases import FLAGS, LENGTH, UNIT, WORKDAY
+from timer.core.clock_phrases import FLAGS
 from timer.core.durations import MAX_WORDS
 from timer.core.errors import TimerError, invalid
 from timer.core.inputs import check_name
@@ -28,52 +28,6 @@ _DAY_NAMES = tuple(name.lower() for name in (*WEEKDAYS, "tomorrow", "tonight", "
 _LONG_MONTHS = tuple(name.lower() for name in MONTHS if len(name) > 5)
 # Words before "time" that name no place.
 _PASTIMES = "tea bed bath story screen family nap lunch dinner break play game quiet me my local"
-_ADVERB = rf"(?:{'|'.join(recurrence.ADVERBS)})"
-_MONTH = f"(?:{'|'.join(MONTHS)})"
-_HOLIDAY = "(?:christmas|xmas|boxing day|new year.?s?|easter|halloween|thanksgiving)"
-_DAY_PART = "(?:afternoon|evening|night)"
-_EVERY = rf"(?:every|each) (?:other |\d+ ?)?(?:{UNIT}|morning|{_DAY_PART}|week\w+|\w+day\b|\d)"
-_VAGUE = "(?:a )?(?:couple|few|several)"
-# Ordinary words that only look like a day, an ordinal or a zone.
-_NO_TIME = (
-    r"sun (?:cream|screen|block|lotion|salutations?|hat|bath\w*)|sat (?:nav|prep|exam|test)",
-    r"(?:on )?(?:the )?(?:\d+\w\w|first|second|third) (?:floor|aid|grade|birthday|anniversary)",
-    r"central (?:station|park|heating|bank|library|line|market)|mountain (?:bik|climb|hik|rescu)",
-    r"pacific (?:rim|ocean)|eastern (?:europe|market)|ct scan|pt (?:session|app|exerc)|mt [a-z]",
-    r"indian (?:food|take|rest)|german (?:class|less|home)|la [a-z]|24/7|1/1\b",
-)
-# What could be more of the time, at the start of the label.
-_NEXT_TO_IT = (
-    r"[ap]\.?m\b|o.?clock|[+-] ?\d|(?:or|to|and|-|from|between|before|after) \d|\d\d?\.\d\d?\b",
-    r"(?:the )?\d\d?(?:st|nd|rd|th)\b|(?:on )?\d\d?$|eo[dwm]\b|(?:after )?next$|(?:all )?week$",
-    r"(?:repeat(?:ing|s)?|recurring|biweekly|fortnightly|week ?days?|work ?days?|m-f|mwf|tth)\b",
-    r"(?:in|within|after) (?!the )(?:\S+ ){1,3}(?:min|minute|hour|day|week|month|year)s?\b",
-    rf"minus \d|(?:less|plus) {LENGTH}|{LENGTH} (?:before|after|earl|late|prior|ahead|in advance)",
-    r"(?:the )?(?:next|following) (?:day|morning)\b|the (?:day|night) (?:before|after)\b",
-    r"(?:(?:on|at|over) the )?week ?end$|for (?:\d+|a) (?:day|week|month)s?$",
-    rf"on (?:{_HOLIDAY}|\w+ birthday)|{_HOLIDAY}(?: day| eve|$)",
-    rf"(?:in|of|during) {_MONTH}\b|(?!may){_MONTH}$|(?:their|his|her|server) time$",
-)
-# And anywhere in it.
-_ANYWHERE = (
-    r"(?:next|this|last|following) (?:week|weekend|month|year)\b(?!.s)",
-    r"(?:on |except |not )?(?:week(?:day|end)s|(?:mon|tues|wednes|thurs|fri|satur|sun)days)\b",
-    _EVERY,
-    rf"in {_VAGUE} (?:of )?(?:{UNIT}|{WORKDAY})",
-    rf"{_ADVERB}$|(?:once|twice|\d+ times)(?: (?:a|per) {UNIT}|$)|{LENGTH} (?:later|before|after)$",
-    r"(?:end|last day|start) of (?:the )?(?:week|month|year)$|(?:work|office|business) hours",
-)
-_AFTER_A_RECURRENCE = (
-    r"(?:until|till?|starting|except|excluding|apart from|but not)\b|(?:\d+ times|x ?\d+|\d+x)$",
-    rf"for (?:{_VAGUE} (?:of )?|the (?:next {_VAGUE} (?:of )?|rest of (?:the |this )?|whole )){UNIT}",
-    rf"for (?:the next )?\d+ (?:doses|rounds|times|mornings|nights|evenings|{WORKDAY}s)\b",
-)
-# And only straight after it.
-_ENDS_A_RECURRENCE = (
-    r"(?:\d+ times|twice|x ?\d+|\d+x)\b|(?:not|unless|skip\w*) (?:on |in |during )?(?:\w+ )?holiday",
-    r"(?:for |only |just )?(?:today|tonight|the (?:day|week|month)|this (?:week|month))\b",
-    r"(?:(?:stop|end|start|begin)\w* (?:at|after|on|in|by)|through|thru|up to|ending|beginning) \w",
-)
 _LIMITS = {
     **dict.fromkeys(("until", "till", "til", "for", "through", "thru", "ending"), "--until"),
     **dict.fromkeys(("from", "starting", "beginning"), "--from"),
@@ -105,7 +59,11 @@ def leading_words(command: str, words: Words) -> int:
     """How many of the first words are a clock time (`at`) or a recurrence (`every`)."""
     found = 0
     for count in range(1, min(len(words), MAX_WORDS) + 1):
-        if found and _matches(_NO_TIME, words[count - 1 :]) and _is_whole(command, words[:found]):
+        if (
+            found
+            and _matches(time_words.NO_TIME, words[count - 1 :])
+            and _is_whole(command, words[:found])
+        ):
             break
         if " " in words[count - 1] and count == len(words) and _is_whole(command, words[:found]):
             break
@@ -175,7 +133,7 @@ def check(reading: TimedLine) -> None:
                 raise reading.unclear(words, line)
     if is_recurring:
         _check_wording(reading)
-    hour = "6pm" if re.search(_DAY_PART + "|tonite", " ".join(time), FLAGS) else "9am"
+    hour = "6pm" if re.search(time_words.DAY_PART + "|tonite", " ".join(time), FLAGS) else "9am"
     whole = TimedLine(reading.command, [*time, hour], reading.label, reading.flags)
     if not _is_valid(reading) and _is_valid(whole) and "count" not in _pieces("every", time):
         raise invalid(f"{quoted(' '.join(time))} has no time of day", f"add one: {whole.line()}")
@@ -213,7 +171,7 @@ def check_countdown(reading: TimedLine, has_no_unit: bool) -> None:
     is_long = durations.parse(" ".join(reading.time)) >= 86400
     for index in range(len(reading.label)):
         words = reading.label[index:]
-        is_repeat = _matches((_EVERY, rf"{_ADVERB}$|repeat(?:ing)?$"), words)
+        is_repeat = _matches((time_words.EVERY, rf"{time_words.ADVERB}$|repeat(?:ing)?$"), words)
         if is_repeat or (is_long and _piece_at(reading, index) & {"time", "part of the day"}):
             raise reading.unclear(" ".join(words[:3]), _as_time(reading, index))
     is_led = first in labels.PREPOSITIONS or (first == "to" and "time" in _piece_at(reading, 1))
@@ -222,9 +180,9 @@ def check_countdown(reading: TimedLine, has_no_unit: bool) -> None:
     is_near = is_long or has_no_unit or is_led or "day" in kinds
     is_date = has_no_unit and first != "may" and clock_pieces([reading.time[-1], first])
     is_hour = has_no_unit and _matches((r"o.?clock|[ap]\.?m\b|past \d",), reading.label)
-    if is_long and _matches((f"before|(?:morning|{_DAY_PART})$",), reading.label):
+    if is_long and _matches((f"before|(?:morning|{time_words.DAY_PART})$",), reading.label):
         raise reading.unclear(reading.label[0], None)
-    if (kinds and is_near and not _matches(_NO_TIME, words)) or is_date or is_hour:
+    if (kinds and is_near and not _matches(time_words.NO_TIME, words)) or is_date or is_hour:
         raise reading.unclear(" ".join(reading.label[: 1 + is_led]), _as_time(reading, 0))
 
 
@@ -233,7 +191,7 @@ def check_zone(reading: TimedLine) -> None:
     words = reading.label
     named = clock_pieces(words[:1]).get("zone")
     count = 1 if named and len(named[0]) > 1 else _zone_words(words, is_first=True)
-    if count and not reading.has_quoted_label and not _matches(_NO_TIME, words):
+    if count and not reading.has_quoted_label and not _matches(time_words.NO_TIME, words):
         said = " ".join(words[:count])
         zone = clock_phrases.spoken_zone(said) or (said if "/" in said else "UTC")
         meant = TimedLine(
@@ -258,11 +216,17 @@ def _piece_at(reading: TimedLine, index: int) -> set[str]:
 def _doubt(reading: TimedLine, index: int) -> str | None:
     """The words from `index` on that could belong to the time, if any could."""
     words, is_recurring = reading.label[index:], reading.command == "every"
-    if _matches(_NO_TIME, words):
+    if _matches(time_words.NO_TIME, words):
         return None
-    patterns: tuple[str, ...] = _ANYWHERE + (_AFTER_A_RECURRENCE if is_recurring else ())
+    patterns: tuple[str, ...] = time_words.ANYWHERE + (
+        time_words.AFTER_A_RECURRENCE if is_recurring else ()
+    )
     if index == 0:
-        patterns += _NEXT_TO_IT + _next_to(reading) + (_ENDS_A_RECURRENCE if is_recurring else ())
+        patterns += (
+            time_words.NEXT_TO_IT
+            + _next_to(reading)
+            + (time_words.ENDS_A_RECURRENCE if is_recurring else ())
+        )
     if found := _matches(patterns, words) or (is_recurring and _lifetime_in(reading, words)):
         count = len(found[0].split())
     elif _missing_pieces(reading, index):
@@ -289,9 +253,9 @@ def _lacks_am_or_pm(reading: TimedLine) -> bool:
 
 def _next_to(reading: TimedLine) -> tuple[str, ...]:
     """What else could go on from this time in particular."""
-    patterns = (_DAY_PART + r"\b",) if _lacks_am_or_pm(reading) else ()
+    patterns = (time_words.DAY_PART + r"\b",) if _lacks_am_or_pm(reading) else ()
     if reading.command == "at":
-        return (*patterns, _ADVERB + r"\b")
+        return (*patterns, time_words.ADVERB + r"\b")
     # A number is an hour in `every day 9 standup`, and none in `every hour 5 pushups`.
     if has_hour("every", reading.time):
         return patterns
@@ -369,7 +333,7 @@ def _likely_meant(words: Words) -> list[str]:
     text = " ".join(words)
     for pattern, replacement in (
         (r"\b(?:a )?couple(?: of)?\b", "2"),
-        (rf"\b{_VAGUE}\b", "3"),
+        (rf"\b{time_words.VAGUE}\b", "3"),
         (r"^(?:x ?(\d+)|(\d+)x|for (\d+) (?:doses|rounds))$", r"\1\2\3 times"),
         (r"^twice$", "2 times"),
         (r"^(?:within|after|in about|in around) ", "in "),

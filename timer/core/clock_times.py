@@ -244,14 +244,8 @@ def _days(text: str, phrase: Phrase, today: date, time: timedelta) -> list[date]
         if "weekday" not in phrase:
             return days
         day = days[0]
-    elif "wait" in phrase:
-        wait = timedelta(seconds=durations.parse(phrase["wait"]["length"]))
-        if wait % _DAY:
-            raise refusal(text, "it has both a time of day and hours to wait", "give one of them")
-        day = today + wait
-    elif "workdays" in phrase:
-        count = phrase["workdays"]["count"] or ""
-        day = _after_workdays(today, int(count) if count.isdigit() else 1)
+    elif named & {"wait", "workdays"}:
+        day = _after_waiting(text, phrase, today)
     elif "weekday" in phrase and "day" not in phrase:
         return _weekdays(text, phrase, today)
     elif ahead is not None:
@@ -264,9 +258,15 @@ def _days(text: str, phrase: Phrase, today: date, time: timedelta) -> list[date]
     return [day]
 
 
-def _after_workdays(day: date, count: int) -> date:
-    """They are Monday to Friday: holidays are not known."""
-    for _ in range(count):
+def _after_waiting(text: str, phrase: Phrase, day: date) -> date:
+    """Working days are Monday to Friday: holidays are not known."""
+    if "wait" in phrase:
+        wait = timedelta(seconds=durations.parse(phrase["wait"]["length"]))
+        if wait % _DAY:
+            raise refusal(text, "it has both a time of day and hours to wait", "give one of them")
+        return day + wait
+    count = phrase["workdays"]["count"] or ""
+    for _ in range(int(count) if count.isdigit() else 1):
         day += {4: 3, 5: 2}.get(day.weekday(), 1) * _DAY
     return day
 

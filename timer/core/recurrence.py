@@ -101,7 +101,7 @@ class NeedsRewordingError(TimerError):
 
 
 def timing(typed: str) -> Json:
-    """Options: `every` (seconds) or `cron`, and perhaps `tz`, `from` (text), `until` and `times`."""
+    """Options: `every` (seconds) or `cron`, and maybe `tz`, `from` (text), `until` and `times`."""
     phrase, rest = _scan(typed)
     if rest or not phrase or len(typed) > clock_phrases.MAX_LENGTH:
         words = typed.split()
