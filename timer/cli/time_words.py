@@ -48,7 +48,8 @@ AFTER_A_RECURRENCE = (
 )
 # And only straight after it.
 ENDS_A_RECURRENCE = (
-    r"(?:\d+ times|twice|x ?\d+|\d+x)\b|(?:not|unless|skip\w*) (?:on |in |during )?(?:\w+ )?holiday",
+    r"(?:\d+ times|twice|x ?\d+|\d+x)\b",
+    r"(?:not|unless|skip\w*) (?:on |in |during )?(?:\w+ )?holiday",
     r"(?:for |only |just )?(?:today|tonight|the (?:day|week|month)|this (?:week|month))\b",
     r"(?:(?:stop|end|start|begin)\w* (?:at|after|on|in|by)|through|thru|up to) \w",
     r"(?:ending|beginning) \w",
