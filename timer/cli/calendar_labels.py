@@ -7,10 +7,10 @@ from __future__ import annotations
 
 import re
 
-from timer.cli import labels
+from timer.cli import labels, time_words
 from timer.cli.labels import TimedLine, plain
 from timer.core import clock_phrases, clock_times, durations, number_words, recurrence
-from timer.core.clock_phrases import FLAGS, LENGTH, UNIT
+from timer.core.clock_phrases import FLAGS
 from timer.core.durations import MAX_WORDS
 from timer.core.errors import TimerError, invalid
 from timer.core.inputs import check_name
@@ -28,40 +28,9 @@ _DAY_NAMES = tuple(name.lower() for name in (*WEEKDAYS, "tomorrow", "tonight", "
 _LONG_MONTHS = tuple(name.lower() for name in MONTHS if len(name) > 5)
 # Words before "time" that name no place.
 _PASTIMES = "tea bed bath story screen family nap lunch dinner break play game quiet me my local"
-_ADVERB = rf"(?:{'|'.join(recurrence.ADVERBS)})"
-_MONTH = f"(?:{'|'.join(MONTHS)})"
-_HOLIDAY = "(?:christmas|xmas|boxing day|new year.?s?|easter|halloween|thanksgiving)"
-_DAY_PART = "(?:afternoon|evening|night)"
-_EVERY = rf"(?:every|each) (?:other |\d+ ?)?(?:{UNIT}|morning|{_DAY_PART}|week\w+|\w+day\b|\d)"
-# Ordinary words that only look like a day, an ordinal or a zone.
-_NO_TIME = (
-    r"sun (?:cream|screen|block|lotion|salutations?|hat|bath\w*)|sat (?:nav|prep|exam|test)",
-    r"(?:on )?(?:the )?(?:\d+\w\w|first|second|third) (?:floor|aid|grade|birthday|anniversary)",
-    r"central (?:station|park|heating|bank|library|line|market)|mountain (?:bik|climb|hik|rescu)",
-    r"pacific (?:rim|ocean)|eastern (?:europe|market)|ct scan|pt (?:session|app|exerc)|mt [a-z]",
-    r"indian (?:food|take|rest)|german (?:class|less|home)|la [a-z]|24/7|1/1\b",
-)
-# What could be more of the time, at the start of the label.
-_NEXT_TO_IT = (
-    r"[ap]\.?m\b|o.?clock|[+-] ?\d|(?:or|to|and|-|from|between|before|after) \d|\d\d?\.\d\d?\b",
-    r"(?:the )?\d\d?(?:st|nd|rd|th)\b|(?:on )?\d\d?$|eo[dwm]\b|(?:after )?next$|(?:all )?week$",
-    r"(?:repeat(?:ing|s)?|recurring|biweekly|fortnightly|week ?days?|work ?days?|m-f|mwf|tth)\b",
-    r"(?:(?:on|at|over) the )?week ?end$|for (?:\d+|a) (?:day|week|month)s?$",
-    rf"on (?:{_HOLIDAY}|\w+ birthday)|{_HOLIDAY}(?: day| eve|$)",
-    rf"(?:in|of|during) {_MONTH}\b|(?!may){_MONTH}$|(?:their|his|her|server) time$",
-)
-# And anywhere in it.
-_ANYWHERE = (
-    r"(?:next|this|last|following) (?:week|weekend|month|year)\b(?!.s)",
-    r"(?:on |except |not )?(?:week(?:day|end)s|(?:mon|tues|wednes|thurs|fri|satur|sun)days)\b",
-    _EVERY,
-    rf"{_ADVERB}$|(?:once|twice|\d+ times)(?: (?:a|per) {UNIT}|$)|{LENGTH} (?:later|before|after)$",
-    r"(?:end|last day|start) of (?:the )?(?:week|month|year)$|(?:work|office|business) hours",
-)
-_AFTER_A_RECURRENCE = (r"(?:until|till|starting|except)\b", rf"for {LENGTH}$")
 _LIMITS = {
-    **dict.fromkeys(("until", "till", "for"), "--until"),
-    **dict.fromkeys(("from", "starting"), "--from"),
+    **dict.fromkeys(("until", "till", "til", "for", "through", "thru", "ending"), "--until"),
+    **dict.fromkeys(("from", "starting", "beginning"), "--from"),
 }
 # Words that would be left hanging if the time after them were taken away.
 _LEADING = {
@@ -90,7 +59,11 @@ def leading_words(command: str, words: Words) -> int:
     """How many of the first words are a clock time (`at`) or a recurrence (`every`)."""
     found = 0
     for count in range(1, min(len(words), MAX_WORDS) + 1):
-        if found and _matches(_NO_TIME, words[count - 1 :]) and _is_whole(command, words[:found]):
+        if (
+            found
+            and _matches(time_words.NO_TIME, words[count - 1 :])
+            and _is_whole(command, words[:found])
+        ):
             break
         if " " in words[count - 1] and count == len(words) and _is_whole(command, words[:found]):
             break
@@ -106,7 +79,8 @@ def has_hour(command: str, words: Words) -> bool:
 
 def _is_whole(command: str, words: Words) -> bool:
     """Whether they need no more to be a time."""
-    return has_hour(command, words) or _pieces(command, words).keys() in ({"wait"}, {"period"})
+    kinds = _pieces(command, words).keys() - recurrence.LIMITS
+    return has_hour(command, words) or kinds in ({"wait"}, {"period"})
 
 
 def _ends_loosely(phrase: Phrase) -> bool:
@@ -116,6 +90,8 @@ def _ends_loosely(phrase: Phrase) -> bool:
     is_led = last.string[: last.start()].lower().endswith(("at ", "on ", "on the "))
     if kinds[-1] in ("part", "part of the day"):
         return last["lead"] is None and before in ("time", "times", "period")
+    if kinds[-1] == "lead":
+        return True
     if kinds[-1] in ("period", "other"):
         return bool(before)
     if kinds[-1] in ("times", "dates") and before == "period" and last[0].isalpha():
@@ -155,10 +131,27 @@ def check(reading: TimedLine) -> None:
                 if line and not _is_valid(reading):  # As a label it would leave no time.
                     raise invalid(f"{quoted(words)} comes after the label", f"type {line}")
                 raise reading.unclear(words, line)
-    hour = "6pm" if re.search(_DAY_PART + "|tonite", " ".join(time), FLAGS) else "9am"
+    if is_recurring:
+        _check_wording(reading)
+    hour = "6pm" if re.search(time_words.DAY_PART + "|tonite", " ".join(time), FLAGS) else "9am"
     whole = TimedLine(reading.command, [*time, hour], reading.label, reading.flags)
-    if not _is_valid(reading) and _is_valid(whole):
+    if not _is_valid(reading) and _is_valid(whole) and "count" not in _pieces("every", time):
         raise invalid(f"{quoted(' '.join(time))} has no time of day", f"add one: {whole.line()}")
+
+
+def _check_wording(reading: TimedLine) -> None:
+    """Where other words would do, refuse with whole lines."""
+    try:
+        recurrence.timing(" ".join(reading.time))
+    except recurrence.NeedsRewordingError as error:
+        names = (reading.label, reading.label and [*reading.label, "2"])
+        lines = (
+            TimedLine("every", wording.split(), label, reading.flags).line(with_flag=True)
+            for wording, label in zip(error.wordings, names, strict=False)
+        )
+        raise invalid(error.message, f"type {' and '.join(lines)}") from None
+    except TimerError:
+        pass  # The command says what is wrong.
 
 
 def is_plain(reading: TimedLine) -> bool:
@@ -178,18 +171,18 @@ def check_countdown(reading: TimedLine, has_no_unit: bool) -> None:
     is_long = durations.parse(" ".join(reading.time)) >= 86400
     for index in range(len(reading.label)):
         words = reading.label[index:]
-        is_repeat = _matches((_EVERY, rf"{_ADVERB}$|repeat(?:ing)?$"), words)
+        is_repeat = _matches((time_words.EVERY, rf"{time_words.ADVERB}$|repeat(?:ing)?$"), words)
         if is_repeat or (is_long and _piece_at(reading, index) & {"time", "part of the day"}):
             raise reading.unclear(" ".join(words[:3]), _as_time(reading, index))
-    is_led = first in labels.PREPOSITIONS
+    is_led = first in labels.PREPOSITIONS or (first == "to" and "time" in _piece_at(reading, 1))
     words = reading.label[is_led:]
     kinds = _piece_at(reading, is_led) - {"zone", "abbreviation"}
     is_near = is_long or has_no_unit or is_led or "day" in kinds
     is_date = has_no_unit and first != "may" and clock_pieces([reading.time[-1], first])
     is_hour = has_no_unit and _matches((r"o.?clock|[ap]\.?m\b|past \d",), reading.label)
-    if is_long and _matches((f"before|(?:morning|{_DAY_PART})$",), reading.label):
+    if is_long and _matches((f"before|(?:morning|{time_words.DAY_PART})$",), reading.label):
         raise reading.unclear(reading.label[0], None)
-    if (kinds and is_near and not _matches(_NO_TIME, words)) or is_date or is_hour:
+    if (kinds and is_near and not _matches(time_words.NO_TIME, words)) or is_date or is_hour:
         raise reading.unclear(" ".join(reading.label[: 1 + is_led]), _as_time(reading, 0))
 
 
@@ -198,7 +191,7 @@ def check_zone(reading: TimedLine) -> None:
     words = reading.label
     named = clock_pieces(words[:1]).get("zone")
     count = 1 if named and len(named[0]) > 1 else _zone_words(words, is_first=True)
-    if count and not reading.has_quoted_label and not _matches(_NO_TIME, words):
+    if count and not reading.has_quoted_label and not _matches(time_words.NO_TIME, words):
         said = " ".join(words[:count])
         zone = clock_phrases.spoken_zone(said) or (said if "/" in said else "UTC")
         meant = TimedLine(
@@ -223,12 +216,18 @@ def _piece_at(reading: TimedLine, index: int) -> set[str]:
 def _doubt(reading: TimedLine, index: int) -> str | None:
     """The words from `index` on that could belong to the time, if any could."""
     words, is_recurring = reading.label[index:], reading.command == "every"
-    if _matches(_NO_TIME, words):
+    if _matches(time_words.NO_TIME, words):
         return None
-    patterns: tuple[str, ...] = _ANYWHERE + (_AFTER_A_RECURRENCE if is_recurring else ())
+    patterns: tuple[str, ...] = time_words.ANYWHERE + (
+        time_words.AFTER_A_RECURRENCE if is_recurring else ()
+    )
     if index == 0:
-        patterns += _NEXT_TO_IT + _next_to(reading)
-    if found := _matches(patterns, words):
+        patterns += (
+            time_words.NEXT_TO_IT
+            + _next_to(reading)
+            + (time_words.ENDS_A_RECURRENCE if is_recurring else ())
+        )
+    if found := _matches(patterns, words) or (is_recurring and _lifetime_in(reading, words)):
         count = len(found[0].split())
     elif _missing_pieces(reading, index):
         count = leading_words("at", words) or 1
@@ -240,6 +239,12 @@ def _doubt(reading: TimedLine, index: int) -> str | None:
     return " ".join(words[:count]) or None
 
 
+def _lifetime_in(reading: TimedLine, words: Words) -> re.Match[str] | None:
+    found = _matches((recurrence.FOR,), words)
+    is_long = found and recurrence.is_lifetime(found, _pieces("every", reading.time))
+    return found if is_long else None
+
+
 def _lacks_am_or_pm(reading: TimedLine) -> bool:
     return bool(
         re.search(r"(?<![\d:])(?:[1-9]|1[01]):\d\d(?! ?[ap])", " ".join(reading.time), FLAGS)
@@ -248,9 +253,9 @@ def _lacks_am_or_pm(reading: TimedLine) -> bool:
 
 def _next_to(reading: TimedLine) -> tuple[str, ...]:
     """What else could go on from this time in particular."""
-    patterns = (_DAY_PART + r"\b",) if _lacks_am_or_pm(reading) else ()
+    patterns = (time_words.DAY_PART + r"\b",) if _lacks_am_or_pm(reading) else ()
     if reading.command == "at":
-        return (*patterns, _ADVERB + r"\b")
+        return (*patterns, time_words.ADVERB + r"\b")
     # A number is an hour in `every day 9 standup`, and none in `every hour 5 pushups`.
     if has_hour("every", reading.time):
         return patterns
@@ -317,9 +322,28 @@ def _other_readings(reading: TimedLine, index: int) -> Iterator[TimedLine]:
         index -= 1
     for end in range(min(len(label), index + 8), index, -1):
         moved, rest = list(map(_spelt_rightly, label[index:end])), label[:index] + label[end:]
-        if plain(moved[-1]) not in _LEADING:
+        moved = _likely_meant(moved)
+        if plain(moved[-1]) not in _LEADING or (moved[1:] and moved[-1] in ("week", "times")):
             read = _with_recurrence if reading.command == "every" else _with_single_time
             yield from read(TimedLine(reading.command, time, rest, flags), moved)
+
+
+def _likely_meant(words: Words) -> list[str]:
+    """Words that can be read, for `a few days`, `x3` or `stop after 1h`."""
+    text = " ".join(words)
+    for pattern, replacement in (
+        (r"\b(?:a )?couple(?: of)?\b", "2"),
+        (rf"\b{time_words.VAGUE}\b", "3"),
+        (r"^(?:x ?(\d+)|(\d+)x|for (\d+) (?:doses|rounds))$", r"\1\2\3 times"),
+        (r"^twice$", "2 times"),
+        (r"^(?:within|after|in about|in around) ", "in "),
+        (r"^(?:stop|end)\w* (?:at|after|on|in|by) |^for the rest of (?=today)", "until "),
+        (r"^for the rest of the day$", "until today"),
+        (r"^(.+) (?:early|earlier|in advance)$", r"minus \1"),
+        (r"^for (\d+) (?:mornings|evenings|nights)$", r"for \1 days"),
+    ):
+        text = re.sub(pattern, replacement, text, flags=FLAGS)
+    return text.split() or list(words)
 
 
 def _spelt_rightly(word: str) -> str:
@@ -335,7 +359,8 @@ def _spelt_rightly(word: str) -> str:
 def _with_recurrence(reading: TimedLine, moved: list[str]) -> Iterator[TimedLine]:
     time, label, flags = reading.time, reading.label, reading.flags
     flag, value = _LIMITS.get(plain(moved[0])), moved[1:]
-    if flag and (clock_pieces(value) or labels.is_amount(value)):
+    is_length = value and labels.is_amount(value) and value[-1] not in durations.UNEVEN_UNITS
+    if flag and (clock_pieces(value) or is_length):
         yield TimedLine("every", time, label, [flag, " ".join(value), *flags])
     elif moved[0].isdigit() and value == ["times"]:
         yield TimedLine("every", time, label, ["--times", moved[0], *flags])

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import cache, lru_cache
 
 from timer.core import durations, number_words
 from timer.core.errors import TimerError, invalid
@@ -11,10 +12,8 @@ from timer.core.wording import quoted
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Sequence
-
     Phrase = dict[str, re.Match[str]]
-    Pieces = Sequence[tuple[str, str]]
+    Pieces = tuple[tuple[str, str], ...]
 
 EXAMPLES = "write it like 17:30, 9am, 'tomorrow 9am', 'fri 17:00' or 2027-05-06T10:00"
 DAYS_AHEAD = {
@@ -24,7 +23,7 @@ DAYS_AHEAD = {
     **dict.fromkeys(("tmrw", "tmr", "tmw", "tmro", "tomo", "tomm", "tomoz", "2mrw"), 1),
     "day after tomorrow": 2,
 }
-KINDS_OF_DAY = {"day", "weekday", "date", "numeric date", "day of the month", "wait"}
+KINDS_OF_DAY = {"day", "weekday", "date", "numeric date", "day of the month", "wait", "workdays"}
 MAX_LENGTH = 256
 
 END = r"(?![^\s,)\]])"
@@ -44,7 +43,8 @@ _ABBREVIATIONS = (
     "|aet|nzt|pht|pkt|npt|myt|wib|wita|idt|trt|clt"
 )
 _T = r"(?:t(?=\d)|(?![\w/-]))"
-PAST = r"(?:half past|quarter past|quarter to|\d\d?(?: minutes)? past)"
+PAST = r"(?:half past|quarter past|quarter to|\d\d?(?: minutes)? past|(?:5|10|20|25) to)"
+WORKDAY = r"(?:week|work|working|business) ?day"
 _PAST = rf"(?:(?:a )?(?P<past>{PAST}) )?"
 _HOUR = r"(?P<hour>\d\d?)(?:(?:[:.]| (?!1[012]))?(?P<minute>\d\d)(?::(?P<second>\d\d))?)?"
 _OCLOCK = "(?: ?o.?clock)?"
@@ -56,7 +56,7 @@ PIECES = (
         "time",
         r"(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d(?:[.,]\d+)?))?(?=[z+-]|" + END + ")",
     ),
-    ("time", r"(?:12 ?)?(?P<word>noon|midday|midnight)" + END),
+    ("time", rf"{_PAST}(?:12 ?)?(?P<word>noon|midday|midnight){END}"),
     ("day", rf"(?:{'|'.join(DAYS_AHEAD)}){END}"),
     (
         "weekday",
@@ -74,6 +74,12 @@ PIECES = (
         "wait",
         rf"(?:(?:now ?)?\+ ?|in |(?=.* from now))(?P<length>{LENGTH})(?: from now| time)?{END}",
     ),
+    ("workdays", rf"(?:next|in (?P<count>\d{{1,3}}|a)) {WORKDAY}s?(?: time)?{END}"),
+    ("shift", rf"(?P<way>minus|less|plus) (?P<length>{LENGTH}){END}"),
+    (
+        "lead",
+        rf"(?P<length>{LENGTH}) (?P<way>before|to|till?|after|past)(?= (?:\d|noon|mid[dn]))",
+    ),
     (
         "offset",
         r"(?P<base>utc ?|gmt ?)?(?P<sign>[+-])(?P<hours>\d\d?)(?::?(?P<minutes>\d\d))?(?![\w:])",
@@ -90,7 +96,7 @@ PIECES = (
 _BARE_HOUR = ("time", rf"{_PAST}{_HOUR}{_OCLOCK}{END}")
 _PART_ANYWHERE = r"(?<!\d )\b(?:morning|afternoon|evening|night)\b|tonight|tonite"
 _FILLER = r"(?:[ ,]|(?:at|on|the|around|by|@) |@(?=\d))*"
-FLAGS = re.ASCII | re.IGNORECASE
+FLAGS = int(re.ASCII | re.IGNORECASE)  # `re` takes a plain number faster.
 
 
 def refusal(typed: str, cause: str, hint: str) -> TimerError:
@@ -108,6 +114,8 @@ def read(typed: str) -> Phrase:
         if again in phrase:
             raise refusal(typed, f"it has more than one {again}", EXAMPLES)
         raise refusal(typed, *_diagnosis(rest))
+    if "lead" in phrase and ("time" not in phrase or phrase["time"].start() < phrase["lead"].end()):
+        raise refusal(typed, f"no time of day follows {quoted(phrase['lead'][0])}", EXAMPLES)
     if "year" in phrase and "date" not in phrase:
         raise refusal(typed, *_diagnosis(phrase["year"][0]))
     return phrase
@@ -115,15 +123,24 @@ def read(typed: str) -> Phrase:
 
 def scan(typed: str, pieces: Pieces = PIECES) -> tuple[Phrase, str]:
     """The pieces with which the text begins, one of each kind, and the text that is left."""
-    text = _tidy(typed[:MAX_LENGTH])
+    phrase, rest = _scan(typed[:MAX_LENGTH], pieces)
+    return dict(phrase), rest
+
+
+@cache
+def _compiled(shape: str) -> re.Pattern[str]:
+    return re.compile(shape, FLAGS)
+
+
+@lru_cache(maxsize=2048)  # Telling a time from its label asks about the same words many times.
+def _scan(typed: str, pieces: Pieces) -> tuple[Phrase, str]:
+    text = _tidy(typed)
     if pieces is PIECES and re.search(_PART_ANYWHERE, text, FLAGS):
         pieces = (*PIECES, _BARE_HOUR)
     phrase: Phrase = {}
     end = 0
-    while (filler := re.compile(_FILLER, FLAGS).match(text, end)) and filler.end() < len(text):
-        tried = (
-            (kind, re.compile(shape, FLAGS).match(text, filler.end())) for kind, shape in pieces
-        )
+    while (filler := _compiled(_FILLER).match(text, end)) and filler.end() < len(text):
+        tried = ((kind, _compiled(shape).match(text, filler.end())) for kind, shape in pieces)
         kind, piece = next(((kind, piece) for kind, piece in tried if piece), ("", None))
         if piece is None or kind in phrase:
             break
@@ -148,6 +165,11 @@ def spoken_zone(words: str) -> str | None:
     return SPOKEN.get(name.removesuffix(" standard").removesuffix(" daylight").removeprefix("us "))
 
 
+def span_or_minutes(number: str, time: str) -> tuple[str, str]:
+    cause = f'"{number} to {time}" could be a span'
+    return cause, f"give its start with am or pm, or write '{number} minutes to {time}'"
+
+
 def _diagnosis(rest: str) -> tuple[str, str]:
     """The cause and the way out, for text that is no piece."""
     words = rest.split()
@@ -156,6 +178,8 @@ def _diagnosis(rest: str) -> tuple[str, str]:
         return f"{quoted(length)} is a length of time", f"for a countdown, use `timer {length}`"
     if (spoken := re.match(rf"{_PAST}\d\d?{END}", rest, FLAGS)) and spoken["past"]:
         return f"{quoted(spoken[0])} is unclear", "add am or pm"
+    if span := re.match(r"(\d\d?) (?:to|till?|before) (\d\S*|noon|midnight)", rest, FLAGS):
+        return span_or_minutes(span[1], span[2])
     if zone := spoken_zone(rest):
         return f"{quoted(rest)} is not the name of a zone", f"write {zone}"
     if re.match(r"(?:on )?(?:every|each|daily|week(?:day|end)s|\w+days)\b", rest, FLAGS):
