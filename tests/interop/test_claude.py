@@ -48,7 +48,7 @@ class ClaudeTest(HostCase):
         _, session = self.claude.open("hello")
         message = "Big " * 8000 + "end."
         self.send(session, message)
-        self.assertEqual(self.model.wait_for("Big Big").text.count(message), 2)
+        self.assertEqual(self.model.wait_for("Big Big").text.count(message), 1)
 
     def test_a_closed_session_is_resumed_in_its_folder_and_a_long_turn_starts_once(self):
         session = self.claude.closed("hello")

@@ -83,19 +83,13 @@ class CodexTest(Connected, HostCase):
     def assertSettingsAreIntact(self):
         self.assertEqual((self.host.folder / "config.toml").read_text(), self.settings)
 
-    def test_cancelling_needs_the_line_that_connect_names(self):
-        line, table = 'default_tools_approval_mode = "approve"', "[mcp_servers.timer]"
-        remaining = self.json("connect codex", **self.outer)["remaining"]
-        self.assertIn(f"{line} under {table}", " ".join(remaining))
+    def test_cancelling_needs_no_approval_unless_that_was_declined(self):
         self.json("start 1h --key rice", **self.outer)
         cancel = self.host.mcp("timer_cancel", key="rice").prompt()
-        self.host.closed(cancel)
-        self.assertEqual(self.events("cancelled"), [])
-        config = self.host.folder / "config.toml"
-        config.write_text(config.read_text().replace(table, f"{table}\n{line}"))
-        self.assertFalse(self.json("connect codex", **self.outer)["changed"])
-        self.host.closed(cancel)
-        self.assertEqual(len(self.events("cancelled")), 1)
+        for flags, cancelled in (("--ask", 0), ("", 1)):
+            self.assertTrue(self.json(f"connect codex {flags}", **self.outer)["changed"])
+            self.host.closed(cancel)
+            self.assertEqual(len(self.events("cancelled")), cancelled)
 
 
 class ClaudeTest(Connected, HostCase):

@@ -48,6 +48,8 @@ async def timers(call):
         held = {"event_id": claim["delivery"]["event_id"], "lease_id": claim["lease_id"]}
         await call("timer_renew", "renewed", consumer="w", **held)
         await call(tool, event, consumer="w", **held)
+    await call("timer_run", "started", key="f", command=["true"])
+    await call("timer_logs", "logs", key="f")
 
 
 async def followups(call):

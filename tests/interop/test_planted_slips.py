@@ -15,7 +15,7 @@ from support.processes import ROOT
 # A file for each, with what is right and what takes its place.
 FOR_MYPY = {
     "core/quiet.py": ('"quiet_hours.enabled"', '"quiet_hours.enable"'),
-    "core/schedules/runs.py": ('run_id=run["run_id"]', 'runid=run["run_id"]'),
+    "core/schedules/gates.py": ('run_id=run["run_id"]', 'runid=run["run_id"]'),
     "engine/deliverers.py": ("event['event_id']", "event['eventid']"),
     "core/timers.py": ('timer["status"] = "paused"', 'timer["status"] = "pasued"'),
     "core/consumers.py": ('"consumer_not_found"', '"consumer_missing"'),

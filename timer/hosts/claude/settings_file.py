@@ -22,7 +22,7 @@ _FLAG = "--claude-waiter"
 # SessionStart covers a session that has been reopened or cleared, and has had no turn since. After
 # an API error there is StopFailure in the place of Stop.
 _MOMENTS = ("SessionStart", "Stop", "StopFailure")
-_TOOLS = "mcp__timer"
+_TOOLS, _RECEIPT = "mcp__timer", ".timer-permission"
 _TIMEOUT_SECONDS = 23 * 86400  # Just under what a JavaScript timer can hold.
 
 
@@ -89,7 +89,8 @@ def plan_hook(store: Store, folder: str, *, remove: bool) -> Adjustment:
 
 
 def plan_permission(store: Store, folder: str, *, is_given: bool) -> Adjustment:
-    path = os.path.join(folder, "settings.json")
+    """A receipt tells our rule from the same one of the user's, which stays."""
+    path, receipt = (os.path.join(folder, name) for name in ("settings.json", _RECEIPT))
 
     def edit(settings: Json) -> Json:
         permissions = settings.get("permissions", {})
@@ -104,7 +105,16 @@ def plan_permission(store: Store, folder: str, *, is_given: bool) -> Adjustment:
     old, detail = read_object(store.disk, path), f'"{_TOOLS}" in permissions.allow of {path}'
     if edit(old) == old:
         return Adjustment("tool_permission", "none", detail)
-    apply = _rewriting(store, path, edit)
+    if not (is_given or store.disk.stamp(receipt)):
+        return Adjustment("tool_permission", "keep", f"{detail} is yours")
+
+    def apply() -> None:
+        if is_given:
+            user_files.write(store.disk, receipt, f"timer connect added {_TOOLS}\n".encode())
+        _rewriting(store, path, edit)()
+        if not is_given:
+            store.disk.remove(receipt)
+
     return Adjustment("tool_permission", "add" if is_given else "remove", detail, apply)
 
 
