@@ -23,6 +23,9 @@ class Server(http.server.ThreadingHTTPServer):
         threading.Thread(target=self.serve_forever, args=(0.005,), daemon=True).start()
         case.addCleanup(self.stop)
 
+    def handle_error(self, request, address):
+        """A client that hangs up is expected, and a report on stderr would be taken for Timer's."""
+
     def stop(self):
         self.released.set()
         self.shutdown()
