@@ -40,6 +40,12 @@ class Runs(Reading, RunCase):
             self.ran(f"run --label={shlex.quote(label)} --namespace {namespace} -- ok")
             self.assertEqual(self.needs(), [])
 
+    def test_a_failed_run_whose_label_a_plain_timer_has_had_since(self):
+        self.ran("run backup -- no")
+        self.m.text("1h backup")
+        self.m.text("cancel backup")
+        self.assertIn("building", self.obey("run"))
+
     def test_an_old_failure_needs_a_longer_look(self):
         self.ran("run backup -- no")
         self.m.text("9d backup")

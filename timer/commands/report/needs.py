@@ -107,10 +107,10 @@ class _Survey:
             and name in (fold(other["label"]), fold(key_of(other)))
         ]
 
-    def _do(self, verb: str, record: Scheduled, *flags: str) -> str:
+    def _do(self, verb: str, record: Scheduled, *flags: str, by_id: bool = False) -> str:
         label = record["label"]
         is_plain = label.isprintable() and len(label) <= 32 and not self._namesakes(record)
-        name = label if is_plain else record["id"][:8]
+        name = label if is_plain and not by_id else record["id"][:8]
         return _line(verb, *_naming(name, *self._scope(record["namespace"]), *flags))
 
     def _task(self, pool: PoolRecord, verb: str, *words: str) -> str:
@@ -123,13 +123,17 @@ class _Survey:
         return _line("runs", *_flag("key", key), *self._scope(namespace))
 
     def failed_runs(self) -> Iterator[Need]:
-        for record in (*actions.failing(self._tx.state), *self._ended_in_failure()):
-            message = f"{record['label']} {record['last_run']['summary']}."
-            yield Need("run", message, self._do("logs", record))
+        yield from map(self._failed, actions.failing(self._tx.state))
+        yield from self._ended_in_failure()
 
-    def _ended_in_failure(self) -> Iterator[Scheduled]:
+    def _failed(self, record: Scheduled, *, by_id: bool = False) -> Need:
+        message = f"{record['label']} {record['last_run']['summary']}."
+        return Need("run", message, self._do("logs", record, by_id=by_id))
+
+    def _ended_in_failure(self) -> Iterator[Need]:
         """Not those that have been run again, or are about to be, under the same label."""
         seen = set()
+        taken = set()  # A name means the last record to finish with it, even a plain timer.
         for record in islice(activity.finished(self._tx, SCHEDULED, self._since), _MOST_HISTORY):
             name = record["namespace"], fold(record["label"])
             if "last_run" in record and name not in seen:
@@ -137,7 +141,8 @@ class _Survey:
                 has_failed = record["last_run"]["outcome"] not in ("succeeded", "cancelled")
                 is_open = has_failed and record["status"] != "cancelled"
                 if is_open and not any("action" in other for other in self._namesakes(record)):
-                    yield record
+                    yield self._failed(record, by_id=name in taken)
+            taken |= {name, (record["namespace"], fold(key_of(record)))}
 
     def overdue_runs(self) -> Iterator[Need]:
         for record in runs.overdue(self._tx):
