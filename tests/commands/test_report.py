@@ -1,5 +1,6 @@
 """`report`, and the same lines in bare `timer` and `watch`. Each line that is offered is typed."""
 
+import json
 import shlex
 
 from actions import test_agents
@@ -44,6 +45,15 @@ class Runs(Reading, RunCase):
         self.ran("run backup -- no")
         self.m.text("1h backup")
         self.m.text("cancel backup")
+        self.assertIn("building", self.obey("run"))
+
+    def test_a_line_of_history_that_has_lost_its_time(self):
+        self.ran("run backup -- no")
+        path = f"{self.m.paths.state_folder}/history.jsonl"
+        whole = self.disk.get(path).decode()
+        damaged = json.loads(whole.splitlines()[-1])
+        del damaged["finished_at"]
+        self.disk.put(path, f"{whole}{json.dumps(damaged)}\n")
         self.assertIn("building", self.obey("run"))
 
     def test_an_old_failure_needs_a_longer_look(self):

@@ -55,7 +55,7 @@ def newest_first(
     yield from (found for found in reversed(tx.unflushed(HISTORY)) if found["kind"] in wanted)
     line: Any
     for line in tx.lines(HISTORY.role).scan_back(needles):
-        if line.get("kind") in wanted:
+        if line.get("kind") in wanted and isinstance(line.get("finished_at"), int | float):
             try:
                 shapes.check([line.get("record")], BY_KIND[line["kind"]], "a record")
             except ValueError:
