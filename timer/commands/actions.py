@@ -188,8 +188,9 @@ def run(ctx: Context, args: Args) -> Reply:
         is_new, owned = view["event"] != "existing", action_of(record)
         if is_new or "execution" not in record:
             notes |= approval.approve_if_possible(ctx, tx, owned, action, variables, is_new=is_new)
-        is_author = (trust.grounds(tx, owned) or [None])[0] == trust.APPROVED
-        call = keeping.Call(ctx, tx, record, is_author=is_new and is_author and not ctx.is_confined)
+        grounds = trust.grounds(tx, owned) if is_new and not ctx.is_confined else None
+        is_author = grounds is not None and grounds[0] == trust.APPROVED
+        call = keeping.Call(ctx, tx, record, is_author=is_author)
         if is_new and "execution" in record:
             attempts.check_room_to_wait(tx)
         view = common.created(tx, view | lookup.view(tx, record, view["event"]), address["ref"])

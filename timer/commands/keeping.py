@@ -9,7 +9,7 @@ from timer.core import actions
 from timer.core.actions import attempts
 from timer.core.record_kinds import is_timer
 from timer.core.stored_commands import action_of
-from timer.engine.runs import start_keeper
+from timer.engine.runs import has_keeper, start_keeper
 from timer.store import keepers, presence
 from timer.system.process import LONG_GRACE_SECONDS
 
@@ -31,8 +31,6 @@ class Call:
     ) -> None:
         self._ctx = ctx
         self._run_id: str | None = None
-        if "action" not in record:
-            return
         if is_timer(record) and attempts.is_due(tx, record):
             attempts.begin(tx, record)
         execution = record.get("execution")
@@ -40,7 +38,7 @@ class Call:
             attempts.announce_hold(tx, record)
         if not execution or ctx.holds_lock or not attempts.is_ready(tx, record):
             return
-        if attempts.is_expected(tx, execution) or keepers.is_attended(tx, execution):
+        if has_keeper(tx, execution):
             return
         is_ours = is_author or not presence.daemons(tx.store, record["namespace"])
         if is_ours and tx.may_run(action_of(record)):

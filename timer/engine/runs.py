@@ -15,7 +15,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable, Mapping, Set
 
-    from timer.core.records import Scheduled
+    from timer.core.records import Execution, Scheduled
     from timer.engine.engine import Errand
     from timer.store.store import Store
     from timer.store.world import StoreWorld
@@ -37,6 +37,11 @@ def reap(tx: StoreWorld) -> bool:
     return bool(orphans)
 
 
+def has_keeper(tx: StoreWorld, execution: Execution) -> bool:
+    """One that is there, or on its way."""
+    return attempts.is_expected(tx, execution) or keepers.is_attended(tx, execution)
+
+
 def overdue(tx: StoreWorld) -> list[Scheduled]:
     """The records whose run should have started, with neither a keeper nor a daemon to start it."""
     due = (record for record in actions.having_one(tx.state) if _awaits_a_keeper(tx, record))
@@ -45,8 +50,7 @@ def overdue(tx: StoreWorld) -> list[Scheduled]:
 
 def _awaits_a_keeper(tx: StoreWorld, record: Scheduled) -> bool:
     if execution := record.get("execution"):
-        is_seen_to = attempts.is_expected(tx, execution) or keepers.is_attended(tx, execution)
-        return attempts.is_ready(tx, record) and not is_seen_to
+        return attempts.is_ready(tx, record) and not has_keeper(tx, execution)
     if is_timer(record):
         return attempts.is_due(tx, record)
     is_on = record["status"] == "active" and not schedules.is_switched_off(tx, record)
@@ -84,7 +88,7 @@ class Runs:
             execution = record["execution"]
             if room <= 0:
                 break
-            if attempts.is_expected(tx, execution) or keepers.is_attended(tx, execution):
+            if has_keeper(tx, execution):
                 room -= 1
             elif self._wanted(record) and _can_start(tx, record):
                 room -= 1

@@ -9,7 +9,6 @@ from timer.core import usage_limits
 from timer.core.durations import taken
 from timer.store import lines
 from timer.store.documents import trust
-from timer.store.paths import expand
 from timer.store.settings import agent_args
 from timer_supervisor.contract import HOSTS
 from timer_supervisor.turn import fence
@@ -62,9 +61,8 @@ class FreshRun:
         self._env = child.env
         self._disk = disk
         flags = [*agent_args(settings, name), *child.argv]
-        program = child.env.get(host.facts.program_variable) or name
         child.argv = [
-            expand(child.env, program) if "/" in program else program,
+            host.program(child.env),
             *host.fresh_run(flags, child.cwd, is_delegated=child.grounds == trust.DELEGATED),
         ]
         for facts in HOSTS.values():  # Or it would take itself for the agent that started it.

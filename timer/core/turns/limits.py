@@ -49,7 +49,7 @@ def meet(
     """Hold the host, as it has refused work. Says false if that has gone on too long to excuse."""
     limits, now = turns.book(world)["limits"], world.now
     limit = limits.get(host)
-    is_new = limit is None or not now - limit["met_at"] >= 0 or now - limit["until"] > 86400
+    is_new = limit is None or now < limit["met_at"] or now - limit["until"] > 86400
     if limit is None or is_new or limit["cause"] != cause:
         is_new = True
         limit = {"cause": cause, "since": now, "met_at": now, "until": now, "guesses": 0}
