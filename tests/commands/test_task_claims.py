@@ -8,6 +8,11 @@ from timer.core.errors import TimerError
 
 
 class Gates(PoolCase):
+    def test_numbers_in_ids_compare_as_numbers(self):
+        names = ["9", "10", "task", "task-01", *(f"task-{n}" for n in range(1, 13)), "task-12.2"]
+        self.plan(*sorted(names))
+        self.assertEqual(self.ready(), names)
+
     def test_the_best_task_is_by_priority_then_age_then_id(self):
         self.plan("z", "y")
         self.clock.advance(1)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from bisect import bisect_left, insort
 from itertools import compress, count
 from operator import is_not
@@ -11,14 +12,24 @@ from timer.core.pool.stored import CLAIMABLE, FINAL, HELD
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
+    from typing import Any
 
     from timer.core.pool.records import Task
 
-    Rank = tuple[float, float, str]
+    Rank = tuple[float, float, list[Any], str]
+
+_NUMBER = re.compile(r"([0-9]{1,18})")
+
+
+def id_order(task_id: str) -> list[Any]:
+    """A key by which numbers compare as numbers: task-2 comes before task-10."""
+    parts: list[Any] = _NUMBER.split(task_id)
+    parts[1::2] = map(int, parts[1::2])
+    return parts
 
 
 def _rank(task: Task) -> Rank:
-    return -task["priority"], task["created_at"], task["task_id"]
+    return -task["priority"], task["created_at"], id_order(task["task_id"]), task["task_id"]
 
 
 class TaskIndex:
