@@ -157,6 +157,11 @@ class Looking(PoolCase):
             task('c"]', blocked_by=["a", "b"], big_task_id="late"),
         )
 
+    def test_a_task_is_expected_to_change_something_unless_it_says_otherwise(self):
+        self.plan(task("review", changes_nothing=True))
+        self.assertEqual([self.shown(n)["changes_nothing"] for n in ("a", "review")], [False, True])
+        self.assertRegex(self.m.text("task show review"), "changes_nothing: +True")
+
     def test_status_says_why_each_task_waits(self):
         self.claim("a", start=True)
         self.clock.advance(601)

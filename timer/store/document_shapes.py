@@ -440,6 +440,7 @@ STEP: Shape = {
     "note": (str,),
 }
 TASK: Shape = {
+    "changes_nothing": (bool, ABSENT),
     "task_id": (str,),
     "big_task_id": (str,),
     "title": (str,),

@@ -169,7 +169,7 @@ def _show(result: Json, args: Args) -> list[str]:
     fields = (
         "big_task_id blocked_by write_scopes required_files required_hashes required_capabilities"
         " required_worker_tier complexity priority estimated_tokens max_cost_tokens"
-        " max_duration_ms checkout commit"
+        " max_duration_ms changes_nothing checkout commit"
     )
     facts = [["  status:", f"{task['status']}  {_remarks(task)}"]]
     for field in fields.split():

@@ -41,6 +41,7 @@ _TASK_SCHEMA: Json = {
         "complexity": {"enum": ["low", "medium", "high"]},
         **dict.fromkeys(("priority", "estimated_tokens", "max_cost_tokens"), _NUMBER),
         "max_duration_ms": _NUMBER,
+        "changes_nothing": {"type": "boolean"},
     },
     "required": ["task_id", "big_task_id", "title", "description"],
 }

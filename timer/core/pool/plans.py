@@ -155,6 +155,7 @@ _FIELDS: dict[str, tuple[Callable[[str, Any], object], object]] = {
     "estimated_tokens": (_whole_limit, 0),
     "max_cost_tokens": (_limit, 0),
     "max_duration_ms": (_whole_limit, 0),
+    "changes_nothing": (value_types.SWITCH.convert, False),
 }
 _HINTS = {
     "id": 'did you mean "task_id"?',

@@ -10,7 +10,11 @@ from timer.core.queue_records import Lease
 TaskStatus = Literal["pending", "claimed", "running", "completed", "failed", "blocked", "cancelled"]
 
 
-class Spec(TypedDict):
+class _SpecExtras(TypedDict, total=False):
+    changes_nothing: bool  # An attempt may leave every file as it was.
+
+
+class Spec(_SpecExtras):
     """What a plan says about a task. Zero switches a number off."""
 
     task_id: str

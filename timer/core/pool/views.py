@@ -40,6 +40,7 @@ def full(pool: Pool, task: Task) -> Json:
         view[field] = pool.world.iso(view[field]) if field in view else ""
     for field in ("claimed_by", "result", "failure_reason"):
         view.setdefault(field, "")
+    view.setdefault("changes_nothing", False)
     view.pop("lease", None)
     del view["history"]
     return view
