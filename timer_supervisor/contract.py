@@ -39,6 +39,7 @@ class HostFacts:
         conversation_variable: str,
         folder_variable: str,
         root_variable: str = "",
+        mcp_clients: tuple[str, ...] = (),
         has_inbox: bool = False,
     ) -> None:
         self.name = name
@@ -46,6 +47,7 @@ class HostFacts:
         self.ref_kinds = ref_kinds
         self.conversation_variable = conversation_variable  # Set in the shell that an agent uses.
         self.root_variable = root_variable  # In a sub-agent, the conversation that can be woken.
+        self.mcp_clients = mcp_clients  # What it gives an MCP server as `clientInfo.name`.
         self.folder_variable = folder_variable
         self.program_variable = f"TIMER_{name.upper()}_BIN"
         self.has_inbox = has_inbox
@@ -62,6 +64,7 @@ _TABLE = (
         conversation_variable="CODEX_THREAD_ID",
         folder_variable="CODEX_HOME",
         root_variable="CODEX_SESSION_ID",
+        mcp_clients=("codex-mcp-client",),
     ),
     HostFacts(
         "claude",
@@ -69,6 +72,7 @@ _TABLE = (
         ref_kinds=("claude",),
         conversation_variable="CLAUDE_CODE_SESSION_ID",
         folder_variable="CLAUDE_CONFIG_DIR",
+        mcp_clients=("claude-code",),
         has_inbox=True,
     ),
 )

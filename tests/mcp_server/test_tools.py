@@ -19,7 +19,7 @@ class TheList(WireCase):
 
     def test_is_small(self):
         self.assertLess(len(json.dumps(list(self.listed().values()))), 20_000)
-        self.assertLess(len(self.wire.toolbox.instructions), 2048)
+        self.assertLess(len(self.wire.hello()), 2048)
 
     def test_groups(self):
         self.assertEqual(tuple(GROUPS), GROUP_NAMES)
@@ -31,9 +31,9 @@ class TheList(WireCase):
 
     def test_instructions_name_only_tools_that_are_offered(self):
         for group in GROUPS:
-            toolbox = self.serve(tools=group).toolbox
-            named = set(re.findall(r"\b(?:timer|task|followup)_\w+", toolbox.instructions))
-            self.assertLessEqual(named - {"task_id"}, toolbox.tools.keys())
+            wire = self.serve(tools=group)
+            named = set(re.findall(r"\b(?:timer|task|followup)_\w+", wire.hello()))
+            self.assertLessEqual(named - {"task_id"}, wire.toolbox.tools.keys())
 
     def test_schemas_come_from_the_declarations(self):
         tools = self.listed()
@@ -100,7 +100,7 @@ class Calls(WireCase):
     def test_says_when_nothing_will_wake_the_caller(self):
         self.assertIn("no daemon", self.call("timer_start", duration="1m", key="a")["warning"])
         self.m.daemon()
-        self.assertNotIn("warning", self.call("timer_start", duration="1m", key="b"))
+        self.assertNotIn("warning", self.call("timer_start", "t", duration="1m", key="b"))
 
     def test_says_when_the_key_wakes_another_conversation(self):
         self.m.daemon()

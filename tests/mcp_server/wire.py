@@ -44,6 +44,11 @@ class Wire:
         self.send(message)
         return self.next()
 
+    def hello(self, client=None):
+        """Shake hands, and return the server's instructions."""
+        params = {"clientInfo": {"name": client}} if client else {}
+        return self.ask(request("initialize", params))["result"]["instructions"]
+
     def call(self, name, /, thread=None, **arguments):
         result = self.ask(tool_call(name, arguments, threadId=thread))["result"]
         reply = result["structuredContent"]

@@ -15,6 +15,7 @@ from timer.commands.operation import failure
 from timer.core import inputs
 from timer.core.errors import TimerError
 from timer.core.wording import did_you_mean, quoted
+from timer.mcp.callers import CallingAgent
 
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -79,6 +80,7 @@ class Server:
         self._sending = threading.Lock()
         self._waiting: dict[Request, threading.Thread] = {}
         self._closing = False
+        self._client: str | None = None  # Its name, as it gave it in the handshake.
 
     def receive(self, line: bytes) -> None:
         try:
@@ -142,9 +144,16 @@ class Server:
             for request in self._waiting.copy():
                 request.cancelled |= request.id == params.get("requestId")
 
+    def _caller(self, request: Request) -> CallingAgent:
+        if request.method == "initialize":
+            self._client = _name_in(request.params.get("clientInfo"))
+        client = _name_in(request.meta.get(_META + "clientInfo")) or self._client
+        return CallingAgent(client, request.meta)
+
     def _result(self, request: Request) -> Json:
+        caller = self._caller(request)
         capabilities = {"tools": {}, "experimental": self._toolbox.capabilities}
-        about = {"capabilities": capabilities, "instructions": self._toolbox.instructions}
+        about = {"capabilities": capabilities, "instructions": self._toolbox.instructions(caller)}
         if request.method == "initialize":
             asked = request.params.get("protocolVersion")
             version = asked if asked in HANDSHAKE_VERSIONS else HANDSHAKE_VERSIONS[0]
@@ -152,7 +161,7 @@ class Server:
         if request.method == "server/discover":
             return {"supportedVersions": _VERSIONS, **about}
         if request.method == "tools/list":
-            return {"tools": [tool.definition() for tool in self._toolbox.tools.values()]}
+            return {"tools": self._toolbox.definitions(caller)}
         if request.method == "ping":
             return {}
         raise Refusal(NO_SUCH_METHOD, f"there is no method {quoted(request.method)}")
@@ -163,12 +172,13 @@ class Server:
             hint = did_you_mean(name, list(tools)) or "see tools/list"
             raise Refusal(INVALID_PARAMS, f"there is no tool {quoted(name)}; {hint}")
         tool, arguments = tools[name], _object(request.params, "arguments")
+        caller = self._caller(request)
 
         def is_cancelled() -> bool:
             return request.cancelled or self._closing
 
         def run() -> None:
-            reply = self._toolbox.call(tool, arguments, request.meta, is_cancelled)
+            reply = self._toolbox.call(tool, arguments, caller, is_cancelled)
             answer(None if request.cancelled else request.response(_tool_result(reply)))
 
         def run_aside() -> None:
@@ -205,6 +215,11 @@ def _object(holder: Json, field: str) -> Json:
     if value is not None and not isinstance(value, dict):
         raise Refusal(INVALID_PARAMS, f"{field} must be an object")
     return value or {}
+
+
+def _name_in(client_info: object) -> str | None:
+    name = client_info.get("name") if isinstance(client_info, dict) else None
+    return name if isinstance(name, str) else None
 
 
 def _tool_result(reply: Json) -> Json:

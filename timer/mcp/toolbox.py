@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 
 from timer import hosts
 from timer.commands.operation import failure, reply
-from timer.core import durations, inputs, value_types
+from timer.core import audience, durations, value_types
 from timer.core.errors import TimerError, invalid
 from timer.core.wording import did_you_mean, quoted
-from timer.mcp.instructions import INSTRUCTIONS
+from timer.mcp import instructions
 from timer.mcp.tools import GROUPS
 from timer.store.failures import from_os_error
 
@@ -20,8 +20,8 @@ if TYPE_CHECKING:
 
     from timer.commands.context import Context
     from timer.commands.operation import Args, Reply
-    from timer.core.command_records import CallerSandbox
     from timer.core.records import Json
+    from timer.mcp.callers import CallingAgent
     from timer.mcp.tools import Tool
 
 MOST_ITEMS = 200
@@ -36,12 +36,17 @@ _NO_DAEMON = (
     " or ask the user to run `timer setup`"
 )
 
+_NO_REF = (
+    "you will get no new turn from this, as Timer cannot tell which conversation you are: stay in"
+    " this turn and wait with {waiting}, or pass ref as HOST:ID if the user has given you yours"
+)
+_WAYS_TO_WAIT = {"timer": "timer_wait", "followup": "timer_claim", "task": "task_status"}
+
 
 class Toolbox:
     def __init__(self, ctx: Context, options: Args) -> None:
-        groups = [group for group in GROUPS if group in options.tools]
+        self._groups = groups = [group for group in GROUPS if group in options.tools]
         self.tools = {tool.name: tool for group in groups for tool in GROUPS[group]}
-        self.instructions = "\n\n".join(INSTRUCTIONS[group] for group in groups)
         self.capabilities: Json = {n: {} for host in hosts.every() for n in host.mcp_capabilities}
         self._max_wait: float = options.max_wait
         self._ctx = ctx = copy.copy(ctx)
@@ -56,12 +61,20 @@ class Toolbox:
         }
         ctx.env = {**ctx.env, **{name: value for name, value in flags.items() if value}}
 
-    def call(self, tool: Tool, given: Json, meta: Json, is_cancelled: Callable[[], bool]) -> Json:
+    def instructions(self, caller: CallingAgent) -> str:
+        return instructions.for_groups(self._groups, can_be_woken=caller.can_be_woken)
+
+    def definitions(self, caller: CallingAgent) -> list[Json]:
+        return [tool.definition(can_be_woken=caller.can_be_woken) for tool in self.tools.values()]
+
+    def call(
+        self, tool: Tool, given: Json, caller: CallingAgent, is_cancelled: Callable[[], bool]
+    ) -> Json:
         """The tool's reply, or its failure as one: nothing that goes wrong may end the server."""
         ctx = copy.copy(self._ctx)
         ctx.is_cancelled = is_cancelled
         try:
-            ctx.thread, ctx.sandbox = _calling_thread(ctx, meta), _callers_sandbox(ctx, meta)
+            caller.enter(ctx)
             return self._run(ctx, tool, given)
         except TimerError as error:
             return failure(error)
@@ -84,6 +97,9 @@ class Toolbox:
                 _require_inside(ctx, path)
         was_cut = self._limit_wait(tool, args)
         result = _for_a_model(tool.operation.handler(ctx, args))
+        if "ref" in tool.args and not (args.ref or result.get("ref") or audience.route(result)):
+            no_ref = _NO_REF.format(waiting=_WAYS_TO_WAIT[tool.name.partition("_")[0]])
+            result["warning"] = "; also, ".join(filter(None, (no_ref, result.get("warning"))))
         if was_cut and result["event"] in ("timeout", "empty", "busy"):
             result.setdefault("hint", f"one call waits at most {durations.show(self._max_wait)}")
         return result
@@ -98,22 +114,6 @@ class Toolbox:
             setattr(args, tool.waits, self._max_wait)
             return True
         return False
-
-
-def _calling_thread(ctx: Context, meta: Json) -> str | None:
-    for host in hosts.every():
-        if conversation := host.caller(meta, ctx.env, ctx.store.disk):
-            return inputs.check_ref("the calling conversation", host.facts.ref(conversation))
-    return None
-
-
-def _callers_sandbox(ctx: Context, meta: Json) -> CallerSandbox | None:
-    for host in hosts.every():
-        if prefix := host.caller_sandbox(meta):
-            from timer.system.launch import harmless
-
-            return {"argv": prefix, "env": harmless(ctx.env, "TMPDIR", host.facts.folder_variable)}
-    return None
 
 
 def _require_inside(ctx: Context, path: str) -> None:

@@ -23,9 +23,14 @@ _EXPLAINED_ONCE = (
     *("consumer", "event_id", "lease_id", "task_id", "root"),
 )
 
+_NO_PROMISE = "Without a ref it wakes nobody: wait for it with timer_wait."
+
 
 class Tool:
-    """`waits` names the argument that limits a wait; a `slow` tool may run a stored command."""
+    """`waits` names the argument that limits a wait; a `slow` tool may run a stored command.
+
+    Its `promise` is made only to a caller that can be woken.
+    """
 
     def __init__(
         self,
@@ -33,6 +38,7 @@ class Tool:
         arguments: str = "",
         *,
         note: str = "",
+        promise: str = "",
         waits: str | None = None,
         slow: bool = False,
         destructive: bool = False,
@@ -43,6 +49,7 @@ class Tool:
         self._command = command
         self._arguments = arguments.split()
         self._note = note
+        self._promise = promise
         self._destructive = destructive
 
     @cached_property
@@ -54,7 +61,7 @@ class Tool:
         declared = {arg.name: arg for arg in self.operation.args if not arg.hidden}
         return {name: declared[name] for name in self._arguments}
 
-    def definition(self) -> Json:
+    def definition(self, *, can_be_woken: bool) -> Json:
         schema: Json = {
             "type": "object",
             "properties": {name: _property(arg) for name, arg in self.args.items()},
@@ -65,9 +72,10 @@ class Tool:
         effect = {"destructiveHint": self._destructive}
         if self.operation.reads_only:
             effect = {"readOnlyHint": True}
+        promise = self._promise and (self._promise if can_be_woken else _NO_PROMISE)
         return {
             "name": self.name,
-            "description": f"{self.operation.summary} {self._note}".strip(),
+            "description": " ".join(filter(None, (self.operation.summary, self._note, promise))),
             "inputSchema": schema,
             "annotations": {**effect, "openWorldHint": False},
         }
@@ -92,7 +100,7 @@ _HELD = "task_id lease_id root"
 
 GROUPS = {
     "timers": (
-        Tool("start", f"duration key restart {_CARGO}", note=f"{_KEYED} It wakes you."),
+        Tool("start", f"duration key restart {_CARGO}", note=_KEYED, promise="It wakes you."),
         Tool("at", f"when tz key restart {_CARGO}", note=_KEYED),
         Tool(
             "when",
@@ -106,7 +114,7 @@ GROUPS = {
         Tool(
             "run",
             f"command agent key in at every cron tz timeout retries wake_on {_SCHEDULE}",
-            note="It outlasts your turn, and wakes you with the exit status and the last lines.",
+            promise="It outlasts your turn, and wakes you with the exit status and the last lines.",
         ),
         Tool("logs", "key id run tail"),
         Tool("list", "all"),

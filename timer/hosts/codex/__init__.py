@@ -79,7 +79,8 @@ class Codex(Host):
         return "codex_queue"
 
     def caller(self, meta: Json, env: Mapping[str, str], disk: Disk) -> str | None:
-        thread = meta.get("sessionId") or meta.get("threadId")  # A sub-agent cannot be woken.
+        # A sub-agent cannot be woken, so its session stands for it.
+        thread = meta.get("threadId") and (meta.get("sessionId") or meta["threadId"])
         return thread if isinstance(thread, str) else None
 
     def caller_sandbox(self, meta: Json) -> list[str] | None:
