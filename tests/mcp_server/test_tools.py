@@ -9,6 +9,7 @@ from mcp_server.wire import Wire, WireCase, request, task
 from support.machine import exited
 from support.processes import ROOT
 from timer.commands.mcp import GROUPS as GROUP_NAMES
+from timer.core.pool import plans
 from timer.mcp.tools import GROUPS
 
 
@@ -18,7 +19,7 @@ class TheList(WireCase):
         return {tool["name"]: tool for tool in tools}
 
     def test_is_small(self):
-        self.assertLess(len(json.dumps(list(self.listed().values()))), 20_000)
+        self.assertLess(len(json.dumps(list(self.listed().values()))), 26_000)
         self.assertLess(len(self.wire.hello()), 2048)
 
     def test_groups(self):
@@ -42,6 +43,11 @@ class TheList(WireCase):
             tools["timer_claim"]["inputSchema"]["properties"]["lease"]["default"], "60s"
         )
         self.assertNotIn("--", json.dumps(tools))
+
+    def test_a_plan_is_offered_every_field_of_a_task(self):
+        for name in ("task_plan", "task_split"):
+            fields = self.listed()[name]["inputSchema"]["properties"]["tasks"]["items"]
+            self.assertEqual(fields["properties"].keys(), plans._FIELDS.keys())
 
     def test_the_manual_names_each(self):
         manual = (ROOT / "docs/mcp.md").read_text()

@@ -30,21 +30,32 @@ if TYPE_CHECKING:
 
 _TEXT, _NUMBER = {"type": "string"}, {"type": "number"}
 _TEXTS = {"type": "array", "items": _TEXT}
+_TASK_FIELDS: dict[str, tuple[Json, str]] = {
+    "task_id": (_TEXT, "A short, unique name"),
+    "big_task_id": (_TEXT, "The larger job that it is part of"),
+    "title": (_TEXT, "One line"),
+    "description": (_TEXT, "All that its worker is told, with how to know that it is done"),
+    "blocked_by": (_TEXTS, "Tasks to complete first"),
+    "write_scopes": (_TEXTS, "Paths that it will change; tasks that overlap take turns"),
+    "changes_nothing": (value_types.FLAG.schema, "It may be done with no file changed"),
+    "required_files": (_TEXTS, "Paths that must exist"),
+    "required_hashes": ({"type": "object"}, "The SHA-256 that each path must have"),
+    "required_capabilities": (_TEXTS, "Tags that its worker must have"),
+    "required_worker_tier": (value_types.choice("any", "standard", "premium").schema, "At least"),
+    "complexity": (value_types.choice("low", "medium", "high").schema, "How hard it is"),
+    "priority": (_NUMBER, "Higher goes first"),
+    "estimated_tokens": (_NUMBER, "Must fit its worker's context"),
+    "max_cost_tokens": (_NUMBER, "The most that it may cost, in money and not tokens"),
+    "max_duration_ms": (_NUMBER, "Overdue after this long"),
+}
 _TASK_SCHEMA: Json = {
     "type": "object",
     "properties": {
-        **dict.fromkeys(("task_id", "big_task_id", "title", "description"), _TEXT),
-        **dict.fromkeys(("blocked_by", "write_scopes", "required_files"), _TEXTS),
-        "required_hashes": {"type": "object"},
-        "required_capabilities": _TEXTS,
-        "required_worker_tier": {"enum": ["any", "standard", "premium"]},
-        "complexity": {"enum": ["low", "medium", "high"]},
-        **dict.fromkeys(("priority", "estimated_tokens", "max_cost_tokens"), _NUMBER),
-        "max_duration_ms": _NUMBER,
-        "changes_nothing": {"type": "boolean"},
+        name: {**schema, "description": text} for name, (schema, text) in _TASK_FIELDS.items()
     },
     "required": ["task_id", "big_task_id", "title", "description"],
 }
+_PART_SCHEMA = {**_TASK_SCHEMA, "required": ["task_id", "title", "description"]}
 _FILE = Arg(
     "file", value_types.PATH, "A file of tasks as JSON or JSON Lines; - is stdin.", POSITIONAL
 )
@@ -228,14 +239,15 @@ def cancel(ctx: Context, args: Args) -> Reply:
         stranded = [other["task_id"] for other in lead.cancel(pool, task, args.reason or "")]
         result = about("cancelled", pool, task, stranded=stranded)
     if stranded:
-        result["warning"] = f"{some(stranded)} cannot start now: use set-deps or cancel on them"
+        cure = "use `timer task set-deps` or `timer task cancel` on them"
+        result["warning"] = f"{some(stranded)} cannot start now: {cure}"
     return result
 
 
 @Operation(
     "task split",
     "Replace a task with 2 to 4 smaller ones, and rewire its dependants. Lead only.",
-    [TASK, _FILE, _inline({"type": "object"}, "The parts, as in a plan."), *AS_LEAD],
+    [TASK, _FILE, _inline(_PART_SCHEMA, "The parts, as in a plan."), *AS_LEAD],
     example="timer task split api parts.json",
     events=("split",),
     errors=(*_LEAD_ERRORS, *_PLAN_ERRORS, "conflict"),
