@@ -8,7 +8,7 @@ import unittest
 
 from support.processes import ROOT, ProcessCase
 
-PAGES = [ROOT / "README.md", ROOT / ".github/CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / ".github/CONTRIBUTING.md", *sorted(ROOT.glob("docs/**/*.md"))]
 
 
 def anchors(page):
@@ -54,7 +54,7 @@ class Text(unittest.TestCase):
 
     def test_the_readme_lists_every_page(self):
         listed = set(re.findall(r"docs/([\w-]+\.md)", PAGES[0].read_text()))
-        self.assertEqual(listed, {page.name for page in PAGES[2:]})
+        self.assertEqual(listed, {page.name for page in ROOT.glob("docs/*.md")})
 
     def test_generated_parts_are_current(self):
         for path, text in runpy.run_path(str(ROOT / "contrib/generate_docs.py"))["pages"]().items():

@@ -3,10 +3,16 @@
 import json
 import threading
 
+from host_suite import HostSuite
 from rig import Claude, HostCase, Terminal
 
 from supervisor.case import envelope_in, event
 from support.processes import eventually
+
+
+class Suite(HostSuite, HostCase):
+    host_type = Claude
+    shell_flags = ("--allowedTools", "Bash")
 
 
 class ClaudeTest(HostCase):

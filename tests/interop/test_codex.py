@@ -2,10 +2,19 @@
 
 import json
 
+from host_suite import HostSuite
 from rig import Codex, HostCase
 
-from supervisor.case import envelope_in, event
+from supervisor.case import event
 from support.processes import eventually
+
+
+class Suite(HostSuite, HostCase):
+    host_type = Codex
+
+    @property
+    def shell_flags(self):
+        return "--add-dir", str(self.data)
 
 
 class CodexTest(HostCase):
@@ -30,17 +39,6 @@ class CodexTest(HostCase):
     def supervise(self, **fields):
         done = self.command([self.supervisor], json.dumps(event(**fields)), check=False)
         return json.loads(done.stdout)
-
-    def test_an_open_thread_gets_a_new_turn(self):
-        terminal, thread = self.codex.open("hello")
-        self.assertEqual(self.expire(thread, "Check the rice")["outcome"], "woke")
-        turn = self.model.wait_for("Check the rice")
-        self.assertEqual(turn.thread, thread)
-        self.assertEqual(envelope_in(turn.text)["event_id"], self.events("expired")[0]["event_id"])
-        terminal.wait_for("Check the rice")
-        terminal.type("thanks")
-        self.model.wait_for("thanks")
-        self.assertEqual(len(self.model.turns("Check the rice")), 1)
 
     def test_a_closed_thread_is_resumed(self):
         thread = self.codex.closed("hello")
@@ -75,10 +73,3 @@ class CodexTest(HostCase):
     def test_the_default_sandbox_refuses_the_shell_and_timer_says_why(self):
         self.codex.closed(self.codex.shell("timer start 1s --key k --ref auto --json").prompt())
         self.assertIn('"read_only"', self.model.wait_for_result())
-
-    def test_ref_auto_from_the_shell_once_the_state_folder_is_writable(self):
-        self.daemon(f"--hook {self.supervisor}")
-        self.codex.start_daemon()
-        start = self.codex.shell('timer start 1s --key k --ref auto --message "Check"" the rice"')
-        thread = self.codex.closed(start.prompt(), "--add-dir", str(self.data))
-        self.assertEqual(self.model.wait_for("Check the rice").thread, thread)

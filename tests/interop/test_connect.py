@@ -1,13 +1,12 @@
-"""After `timer connect`, a real agent sets a timer over MCP and gets a new turn from it."""
+"""What `timer connect` does for Codex and Claude Code beyond the suite that all hosts pass."""
 
 import json
 
+from host_suite import WOKEN
 from rig import Claude, Codex, HostCase
 
 from supervisor.case import envelope_in
 from support.processes import eventually
-
-WOKEN = "Timer continuation envelope:"
 
 
 class Connected:
@@ -21,9 +20,6 @@ class Connected:
         self.daemon(f"--hook {self.supervisor}")
         self.outer = {name: self.env.pop(name) for name in ("XDG_DATA_HOME", "TIMER_CONFIG")}
 
-    def start(self):
-        return self.host.mcp("timer_start", duration="2s", key="rice", message="Check").prompt()
-
     def when(self):
         call = self.host.mcp("timer_when", key="ci", command="cat ready", every="1s", timeout="5m")
         return call.prompt()
@@ -33,52 +29,25 @@ class Connected:
         self.assertEqual((turn.thread, envelope_in(turn.text)["timer"]["key"]), (thread, key))
         return turn
 
-    def assertWokenByTheCondition(self, thread):
+    def test_when_on_an_allowed_command_wakes_a_closed_conversation(self):
+        self.host.let_closed_conversations_wake()
+        thread = self.host.closed(self.when())
         self.assertIn('"trusted":true', self.model.wait_for_result("started").replace(" ", ""))
         self.assertEqual(self.model.turns(WOKEN), [])
         (self.work / "ready").write_text("all green")
         self.assertIn("```\nall green\n```", self.assertWoken(thread, "ci").text)
 
-    def test_timer_start_wakes_an_open_conversation(self):
-        _, thread = self.host.open(self.start())
-        self.assertWoken(thread, "rice")
-
-    def test_timer_start_wakes_a_closed_conversation(self):
-        self.assertWoken(self.closed(self.start()), "rice")
-
-    def test_when_on_an_allowed_command_wakes_an_open_conversation(self):
-        self.assertWokenByTheCondition(self.host.open(self.when())[1])
-
-    def test_when_on_an_allowed_command_wakes_a_closed_conversation(self):
-        self.assertWokenByTheCondition(self.closed(self.when()))
-
-    def test_the_skill_is_offered_and_removal_takes_everything_back(self):
-        name = self.host.name
-        self.assertFalse(self.json(f"connect {name}", **self.outer)["changed"])
-        self.host.closed("first")
-        self.json(f"connect {name} --remove", **self.outer)
-        self.host.closed("second")
-        first, second = (json.dumps(self.model.wait_for(w).body) for w in ("first", "second"))
-        for words in (self.skill_listing, "timer_start"):
-            self.assertEqual((words in first, words in second), (True, False), words)
+    def test_removal_leaves_the_users_own_settings(self):
+        self.json(f"connect {self.host.name} --remove", **self.outer)
         self.assertSettingsAreIntact()
-
-    def closed(self, prompt):
-        return self.host.closed(prompt)
 
 
 class CodexTest(Connected, HostCase):
-    skill_listing = "timer/SKILL.md"
-
     def setUp(self):
         super().setUp()
         codex = Codex(self, "# A comment of the user's.")
         self.settings = (codex.folder / "config.toml").read_text()
         self.connect(codex)
-
-    def closed(self, prompt):
-        self.host.start_daemon()
-        return super().closed(prompt)
 
     def assertSettingsAreIntact(self):
         self.assertEqual((self.host.folder / "config.toml").read_text(), self.settings)
@@ -93,8 +62,6 @@ class CodexTest(Connected, HostCase):
 
 
 class ClaudeTest(Connected, HostCase):
-    skill_listing = "timer: Come back to something later"
-
     def setUp(self):
         super().setUp()
         self.settings = {"permissions": {"allow": ["mcp__timer"]}}

@@ -1,9 +1,8 @@
 """Fresh runs of the real hosts, on a schedule: how each ends, and how far it can reach."""
 
 import json
-import time
 
-from rig import Call, Claude, Codex, HostCase, Refusal
+from rig import Call, Claude, Codex, HostCase
 
 from support.processes import eventually
 
@@ -12,9 +11,6 @@ class FreshRuns:
     """What holds for either host."""
 
     shell_flags = ()
-
-    def let_closed_conversations_wake(self):
-        pass
 
     def schedule(self, key, prompt):
         timing = ["--every", "0.1s", "--times", "1", "--cwd", self.work]
@@ -32,34 +28,13 @@ class FreshRuns:
     def outcomes(self):
         return {r["key"]: r["outcome"] for r in self.json("runs")["runs"] if "slots" not in r}
 
-    def test_a_usage_limit_is_no_failure_and_the_run_is_made_again(self):
-        self.model.answer = lambda request: Refusal.limit(time.time() + 3600)
-        self.daemon()
-        self.schedule("k", "Work.")
-        eventually(lambda: self.events("alert"), 90)
-        self.assertEqual((self.outcomes(), self.events("tick")), ({"k": "limited"}, []))
-        self.model.answer = lambda request: "Done."
-        self.json(f"resume --host {self.host.name}")
-        [tick] = eventually(lambda: self.events("tick"), 90)
-        self.assertEqual((self.outcomes(), tick["context"]), ({"k": "succeeded"}, "Done."))
-
-    def test_runs_says_how_each_ended(self):
-        answers = {"Say it.": "Three commits.", "Hush.": "HEARTBEAT_OK", "Break.": Refusal.error()}
-        self.model.answer = lambda request: next(
-            (answer for prompt, answer in answers.items() if prompt in request.text), None
-        )
-        ticks = self.scheduled({"fine": "Say it.", "quiet": "Hush.", "broken": "Break."})
-        outcomes = {"fine": "succeeded", "quiet": "succeeded", "broken": "failed"}
-        self.assertEqual((self.outcomes(), ticks.keys()), (outcomes, {"fine", "broken"}))
-        self.assertIn("The mock refuses.", ticks["broken"]["context"])
-        ref = f"{self.host.ref_kind}:{self.model.wait_for('Say it.').thread}"
-        report = ticks["fine"]["run"]
-        self.assertEqual((ticks["fine"]["context"], report["ref"]), ("Three commits.", ref))
-        self.assertEqual(report["tokens"], 2)
-
-        self.let_closed_conversations_wake()
-        self.json(f"start 1ms --key more --ref {ref} --message 'Go on.'")
-        self.assertIn("Three commits.", json.dumps(self.model.wait_for("Go on.").body))
+    def test_a_run_names_its_conversation_and_its_tokens_and_may_keep_quiet(self):
+        self.model.answer = lambda r: "HEARTBEAT_OK" if "Hush." in r.text else "Three commits."
+        ticks = self.scheduled({"fine": "Say it.", "quiet": "Hush."})
+        outcomes = {"fine": "succeeded", "quiet": "succeeded"}
+        self.assertEqual((self.outcomes(), ticks.keys()), (outcomes, {"fine"}))
+        report, ref = ticks["fine"]["run"], self.host.ref(self.model.wait_for("Say it.").thread)
+        self.assertEqual((report["ref"], report["tokens"]), (ref, 2))
 
     def test_cancel_ends_the_agents_own_command_too(self):
         prompt = self.host.shell("flock held sh -c 'touch up; sleep 600'").prompt()
@@ -117,9 +92,6 @@ class InCodex(FreshRuns, HostCase):
     def setUp(self):
         super().setUp()
         self.host = Codex(self)
-
-    def let_closed_conversations_wake(self):
-        self.host.start_daemon()
 
     def write(self, path):
         return self.host.shell(f"echo text > {path}")

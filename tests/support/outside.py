@@ -6,7 +6,7 @@ import shutil
 import unittest
 
 # Agent hosts are run only as copies installed for the tests, never as the user's own.
-HOSTS = ("codex", "claude")
+HOSTS = ("codex", "claude", "opencode", "gemini", "copilot", "pi")
 
 
 def unavailable(reason):

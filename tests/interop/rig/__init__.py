@@ -1,4 +1,4 @@
-"""The real Codex and Claude Code, offline, talking to a model that the test scripts.
+"""The real agent hosts, offline, talking to a model that the test scripts.
 
 Subclass `HostCase`. Each test runs by itself in new network and PID namespaces, with only
 loopback, a scratch home and a clean environment, so nothing that it starts can reach out or
@@ -11,7 +11,7 @@ A `HostCase` is a `ProcessCase` (`self.json`, `self.daemon`, `self.script`, ...)
 
     class ExampleTest(HostCase):
         def test_a_wake_up(self):
-            codex = Codex(self)                      # or Claude(self); they have one interface
+            codex = Codex(self)                      # every host has the interface of `Host`
             thread = codex.closed("hello")           # one turn, and the program exits
             terminal, thread = codex.open("hi")      # or it stays open: terminal.type("more")
             self.daemon(f"--hook {self.supervisor}")
@@ -31,8 +31,26 @@ for the above. It runs on the server's thread, and may block to keep a turn goin
 """
 
 from rig.case import HostCase
-from rig.hosts import Claude, Codex
+from rig.claude import Claude
+from rig.codex import Codex
+from rig.copilot import Copilot
+from rig.gemini import Gemini
 from rig.model import Call, Model, Refusal, Request
+from rig.opencode import OpenCode
+from rig.pi import Pi
 from rig.terminal import Terminal
 
-__all__ = ["Call", "Claude", "Codex", "HostCase", "Model", "Refusal", "Request", "Terminal"]
+__all__ = [
+    "Call",
+    "Claude",
+    "Codex",
+    "Copilot",
+    "Gemini",
+    "HostCase",
+    "Model",
+    "OpenCode",
+    "Pi",
+    "Refusal",
+    "Request",
+    "Terminal",
+]

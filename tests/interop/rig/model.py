@@ -1,4 +1,4 @@
-"""A scripted model on loopback that speaks OpenAI's Responses and Anthropic's Messages."""
+"""A scripted model on loopback that keeps every request."""
 
 import json
 import threading
@@ -6,7 +6,10 @@ import uuid
 from dataclasses import asdict, dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+from rig import apis
+
 _MARK = "USE-TOOL "
+_CONVERSATION_HEADERS = ("thread-id", "x-claude-code-session-id", "x-opencode-session")
 
 
 @dataclass
@@ -24,36 +27,26 @@ class Call:
 
 @dataclass
 class Refusal:
-    """An error in the place of an answer, in a form that both hosts take as final."""
+    """An error in the place of an answer, in a form that hosts take as final."""
 
     status: int
-    headers: dict
-    openai: dict
-    anthropic: dict
+    reset_at: int | None = None
 
     @classmethod
     def limit(cls, reset_at):
-        reset = int(reset_at)
-        headers = {
-            "x-codex-primary-used-percent": "100.0",
-            "x-codex-primary-window-minutes": 300,
-            "x-codex-primary-reset-at": reset,
-            "anthropic-ratelimit-unified-status": "rejected",
-            "anthropic-ratelimit-unified-reset": reset,
-        }
-        openai = {"type": "usage_limit_reached", "plan_type": "plus", "resets_at": reset}
-        return cls(429, headers, openai, {"type": "rate_limit_error"})
+        return cls(429, int(reset_at))
 
     @classmethod
     def error(cls, status=400):
-        return cls(status, {}, *[{"type": "invalid_request_error"}] * 2)
+        return cls(status)
 
 
 @dataclass
 class Request:
     text: str  # What the user's side has said since the model last spoke.
     result: str | None  # What a tool has given back since then.
-    thread: str | None
+    earlier: str  # What the user's side had said before, which tells conversations apart.
+    thread: str | None  # The conversation's id, from a host that sends it.
     body: dict
     was_refused: bool = False
 
@@ -63,25 +56,16 @@ class Request:
         return bool(self.body.get("tools"))
 
 
-def _flatten(content):
-    if isinstance(content, str):
-        return content
-    return "\n".join(part["text"] for part in content or () if "text" in part)
-
-
-def _read(body, headers):
-    said, results = [], []
-    for item in body.get("input") or body.get("messages") or ():
-        if item.get("role") == "assistant" or item.get("type", "").endswith("_call"):
-            said, results = [], []
-        elif "output" in item:
-            results.append(_flatten(item["output"]))
-        elif item.get("role") == "user":
-            said.append(_flatten(item["content"]))
-            parts = [] if isinstance(item["content"], str) else item["content"]
-            results += [_flatten(p.get("content")) for p in parts if p["type"] == "tool_result"]
-    thread = headers.get("thread-id") or headers.get("x-claude-code-session-id")
-    return Request("\n".join(said), "\n".join(results) if results else None, thread, body)
+def _read(api, body, headers):
+    earlier, said, results = [], [], []
+    for speaker, text in api.read(body):
+        if speaker == apis.MODEL:
+            earlier, said, results = earlier + said, [], []
+        else:
+            (said if speaker == apis.USER else results).append(text)
+    thread = next(filter(None, map(headers.get, _CONVERSATION_HEADERS)), None)
+    result = "\n".join(results) if results else None
+    return Request("\n".join(said), result, "\n".join(earlier), thread, body)
 
 
 def _obey(request):
@@ -91,72 +75,37 @@ def _obey(request):
     return "ok"
 
 
-def _openai_stream(answer, token):
-    if isinstance(answer, Call):
-        item = {"type": "function_call", "call_id": f"call_{token}", "name": answer.name}
-        item["arguments"] = json.dumps(answer.arguments)
-        if answer.namespace:
-            item["namespace"] = answer.namespace
-    else:
-        item = {"type": "message", "id": f"msg_{token}", "role": "assistant"}
-        item["content"] = [{"type": "output_text", "text": answer}]
-    response = {"id": f"resp_{token}"}
-    usage = {"input_tokens": 1, "output_tokens": 1, "total_tokens": 2}
-    return [
-        ("response.created", {"response": response}),
-        ("response.output_item.done", {"item": item}),
-        ("response.completed", {"response": {**response, "usage": usage}}),
-    ]
-
-
-def _anthropic_stream(answer, token):
-    if isinstance(answer, Call):
-        opening = {"type": "tool_use", "id": f"toolu_{token}", "name": answer.name, "input": {}}
-        filling = {"type": "input_json_delta", "partial_json": json.dumps(answer.arguments)}
-    else:
-        opening, filling = {"type": "text", "text": ""}, {"type": "text_delta", "text": answer}
-    usage = {"input_tokens": 1, "output_tokens": 1}
-    message = {"id": f"msg_{token}", "type": "message", "role": "assistant", "model": "mock"}
-    reason = "tool_use" if isinstance(answer, Call) else "end_turn"
-    return [
-        ("message_start", {"message": {**message, "content": [], "usage": usage}}),
-        ("content_block_start", {"index": 0, "content_block": opening}),
-        ("content_block_delta", {"index": 0, "delta": filling}),
-        ("content_block_stop", {"index": 0}),
-        ("message_delta", {"delta": {"stop_reason": reason}, "usage": usage}),
-        ("message_stop", {}),
-    ]
-
-
-_STREAMS = {"/v1/responses": _openai_stream, "/v1/messages": _anthropic_stream}
-
-
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         raw = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        stream = _STREAMS.get(self.path.partition("?")[0])
-        if stream is None:
+        path = self.path.partition("?")[0]
+        api = apis.at(path)
+        if api is None:
             self.send_error(404)
             return
-        answer = self.server.model.respond(_read(json.loads(raw), self.headers))
+        answer = self.server.model.respond(_read(api, json.loads(raw), self.headers))
         if isinstance(answer, Refusal):
-            self._refuse(answer, answer.openai if stream is _openai_stream else answer.anthropic)
-            return
-        self.send_response(200)
-        self.send_header("Content-Type", "text/event-stream")
-        self.end_headers()
-        for kind, fields in stream(answer, uuid.uuid4().hex):
-            data = json.dumps({"type": kind, **fields})
-            self.wfile.write(f"event: {kind}\ndata: {data}\n\n".encode())
+            self._refuse(api, answer)
+        elif path.endswith(":generateContent"):
+            self._send(200, json.dumps(api.whole(answer)))
+        else:
+            events = "".join(f"{event}\n\n" for event in api.stream(answer, uuid.uuid4().hex))
+            self._send(200, events, {"Content-Type": "text/event-stream"})
 
-    def _refuse(self, refusal, error):
-        body = json.dumps({"type": "error", "error": {**error, "message": "The mock refuses."}})
-        self.send_response(refusal.status)
-        usual = {"Content-Type": "application/json", "Content-Length": len(body)}
-        for name, value in {**usual, "x-should-retry": "false", **refusal.headers}.items():
+    def _refuse(self, api, refusal):
+        headers, error = {}, {"type": "invalid_request_error"}
+        if refusal.reset_at is not None:
+            headers, error = api.limit(refusal.reset_at)
+        body = {"type": "error", "error": {"message": apis.REFUSED, **error}}
+        self._send(refusal.status, json.dumps(body), {"x-should-retry": "false", **headers})
+
+    def _send(self, status, text, headers=None):
+        self.send_response(status)
+        usual = {"Content-Type": "application/json", "Content-Length": len(text)}
+        for name, value in {**usual, **(headers or {})}.items():
             self.send_header(name, str(value))
         self.end_headers()
-        self.wfile.write(body.encode())
+        self.wfile.write(text.encode())
 
     def do_GET(self):
         self.send_error(404)

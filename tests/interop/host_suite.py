@@ -1,0 +1,168 @@
+"""What holds for every built-in host, from `timer connect` on. docs/agents.md tabulates it.
+
+A host is enrolled by a class named `Suite` in test_NAME.py:
+
+    class Suite(HostSuite, HostCase):
+        host_type = Codex
+"""
+
+import json
+import time
+
+from rig import Refusal
+
+from supervisor.case import envelope_in
+from support.processes import eventually
+
+WOKEN = "Timer continuation envelope:"
+
+
+class HostSuite:
+    host_type: type
+    # Where a host falls short, its class says so, and the suite shows what happens instead.
+    wakes_while_open = True  # Else the turn comes when it is closed.
+    follows_turns = True  # Else Timer knows only that the turn was handed over.
+    names_itself_in_the_shell = True  # Else `--ref auto` is an error there.
+    shell_flags = ()  # What lets its shell run `timer` without asking.
+
+    def setUp(self):
+        super().setUp()
+        self.host = self.host_type(self)
+        self.assertTrue(self.json(f"connect {self.host.name}")["changed"])
+
+    def serve(self):
+        self.daemon(f"--hook {self.supervisor}")
+        self.host.let_closed_conversations_wake()
+
+    def set_a_timer(self):
+        """It is fired by hand, so that the conversation is known to be open or closed by then."""
+        return self.host.mcp("timer_start", duration="1h", key="rice", message="Stir.").prompt()
+
+    def shown(self, key):
+        return self.json(f"status --key {key}")
+
+    def outcome_of_turn(self, key, *expected):
+        def found():
+            outcome = self.shown(key).get("turn", {}).get("outcome")
+            return outcome if outcome in expected else time.sleep(0.3)
+
+        try:
+            return eventually(found, 120)
+        except AssertionError:
+            raise AssertionError(f"the turn is never {expected}: {self.shown(key)}") from None
+
+    def assertWokenOnce(self):
+        turn = self.model.wait_for(WOKEN)
+        self.assertEqual(envelope_in(turn.text)["timer"]["key"], "rice")
+        self.assertIn(self.set_a_timer(), turn.earlier, "it is another conversation")
+        self.outcome_of_turn("rice", "completed" if self.follows_turns else "unknown")
+        # A second copy would come before a later wake-up does.
+        self.json(f"start 1ms --key last --ref {self.shown('rice')['ref']} --message Serve.")
+        last = self.model.wait_for("Serve.")
+        self.assertEqual([t.text.count(WOKEN) for t in self.model.turns(WOKEN)], [1, 1])
+        self.assertEqual(last.earlier.count(WOKEN), 1)
+
+    def test_a_timer_with_no_ref_wakes_its_open_conversation_once(self):
+        self.serve()
+        terminal, _ = self.host.open(self.set_a_timer())
+        reply = self.model.wait_for_result("started")
+        self.json("fire rice")
+        if self.wakes_while_open:
+            self.assertNotIn("warning", reply)
+        else:
+            self.assertIn("warning", reply)
+            eventually(lambda: '"queued"' in (self.data / "consumers.json").read_text(), 60)
+            self.assertEqual(self.model.turns(WOKEN), [])
+            terminal.close()
+        self.assertWokenOnce()
+
+    def test_a_timer_with_no_ref_wakes_its_closed_conversation_once(self):
+        self.serve()
+        conversation = self.host.closed(self.set_a_timer())
+        self.assertEqual(self.shown("rice")["ref"], self.host.ref(conversation))
+        self.host.closed("A later conversation.")
+        self.json("fire rice")
+        self.assertWokenOnce()
+
+    def test_ref_auto_in_its_shell(self):
+        self.daemon()  # It makes the state folder, which a sandbox may not.
+        call = self.host.shell("timer start 1h --key rice --ref auto --json")
+        conversation = self.host.closed(call.prompt(), *self.shell_flags)
+        if self.names_itself_in_the_shell:
+            self.assertEqual(self.shown("rice")["ref"], self.host.ref(conversation))
+        else:
+            self.assertIn("--ref auto", self.model.wait_for_result("error"))
+            self.assertEqual(self.events("started"), [])
+
+    def test_a_wake_up_attaches_no_file_and_runs_no_slash_command(self):
+        self.serve()
+        (self.work / "private.txt").write_text("only-in-the-file")
+        ref = self.host.ref(self.host.closed("Hello."))
+        self.json(["start", "1ms", "--ref", ref, "--key=k", "--message", "/clear @private.txt"])
+        turn = self.model.wait_for(WOKEN)
+        self.assertRegex(turn.text, "/clear .*private.txt")
+        self.assertIn("Hello.", turn.earlier)
+        self.assertNotIn("only-in-the-file", json.dumps(turn.body))
+
+    def test_a_wake_up_that_meets_a_usage_limit(self):
+        self.serve()
+        ref = self.host.ref(self.host.closed("Hello."))
+        self.model.answer = lambda request: Refusal.limit(time.time() + 3600)
+        self.json(f"start 1ms --key k --ref {ref} --message Stir.")
+        self.model.wait_for("Stir.")
+        if not self.follows_turns:
+            self.outcome_of_turn("k", "unknown")
+            return
+        self.outcome_of_turn("k", "limited")
+        self.model.answer = lambda request: None
+        self.json(f"resume --host {self.host.name}")
+        self.outcome_of_turn("k", "completed")
+        self.assertEqual(sum(not turn.was_refused for turn in self.model.turns("Stir.")), 1)
+
+    def run_once(self, prompt):
+        timing = ["--every", "0.1s", "--times", "1", "--cwd", self.work]
+        self.json(["run", "k", *timing, "--agent", self.host.name, "--message", prompt])
+
+    def outcomes_of_runs(self):
+        return [run["outcome"] for run in self.json("runs")["runs"] if "slots" not in run]
+
+    def test_a_fresh_run_succeeds_and_its_conversation_can_be_woken(self):
+        self.model.answer = lambda request: "Three commits."
+        self.serve()
+        self.run_once("Count them.")
+        [tick] = eventually(lambda: self.events("tick"), 120)
+        self.assertEqual((tick["run"]["outcome"], tick["context"]), ("succeeded", "Three commits."))
+        self.assertEqual(len(self.model.turns("Count them.")), 1)
+        self.json(f"start 1ms --key more --ref {tick['run']['ref']} --message 'Go on.'")
+        self.assertIn("Count them.", self.model.wait_for("Go on.").earlier)
+
+    def test_a_fresh_run_that_the_model_refuses_fails(self):
+        self.model.answer = lambda request: Refusal.error()
+        self.daemon()
+        self.run_once("Work.")
+        [tick] = eventually(lambda: self.events("tick"), 120)
+        self.assertEqual(self.outcomes_of_runs(), ["failed"])
+        self.assertIn("The mock refuses.", tick["context"])
+
+    def test_a_fresh_run_that_meets_a_usage_limit_is_limited_and_made_again(self):
+        self.model.answer = lambda request: Refusal.limit(time.time() + 3600)
+        self.daemon()
+        self.run_once("Work.")
+        eventually(lambda: self.events("alert"), 150)
+        self.assertEqual((self.outcomes_of_runs(), self.events("tick")), (["limited"], []))
+        self.model.answer = lambda request: "Done."
+        self.json(f"resume --host {self.host.name}")
+        [tick] = eventually(lambda: self.events("tick"), 90)
+        self.assertEqual((tick["run"]["outcome"], tick["context"]), ("succeeded", "Done."))
+
+    def test_connecting_again_changes_nothing_and_remove_undoes_it(self):
+        connect = f"connect {self.host.name}"
+        self.assertFalse(self.json(connect)["changed"])
+        self.host.closed("First.")
+        self.assertTrue(self.json(f"{connect} --remove")["changed"])
+        self.assertFalse(self.json(f"{connect} --remove")["changed"])
+        self.host.closed("Second.")
+        first, second = (json.dumps(self.model.wait_for(w).body) for w in ("First.", "Second."))
+        for sign in ("timer_start", "timer/SKILL.md|Come back to something later"):
+            self.assertRegex(first, sign)
+            self.assertNotRegex(second, sign)
