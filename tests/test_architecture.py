@@ -2,6 +2,7 @@
 
 import ast
 import graphlib
+import re
 import subprocess
 import sys
 import unittest
@@ -136,12 +137,13 @@ class Layout(unittest.TestCase):
 
     def test_only_a_hosts_own_modules_and_the_table_name_it(self):
         """Sentences, such as help and examples, may mention one. No name or value may."""
-        words = {word for host in HOSTS.values() for word in (host.name, f"{host.ref_kinds[0]}:")}
+        kinds = (f"{host.ref_kinds[0]}:" for host in HOSTS.values())
+        named = re.compile(f"(?<![a-z])(({'|'.join(HOSTS)})(?![a-z])|{'|'.join(kinds)})")
         own = tuple(f"{top}.hosts.{n}" for top in ("timer", "timer_supervisor") for n in HOSTS)
         for name, tree in self.modules.items():
             if not name.startswith((*own, "timer_supervisor.contract")):
                 texts = (text for text in names_and_values(tree) if " " not in text)
-                naming = [text for text in texts if any(word in text.lower() for word in words)]
+                naming = [text for text in texts if named.search(text.lower())]
                 self.assertEqual(naming, [], name)
 
     def test_a_class_name_means_one_thing(self):

@@ -28,6 +28,9 @@ class HostFacts:
 
     Its refs begin with one of `ref_kinds`, of which Timer writes the first. With `has_inbox`, the
     supervisor has the flags --NAME-waiter and --NAME-retry.
+
+    Its own files are in `folder`, by default ~/.NAME, unless `folder_variable` is set: then they
+    are where that says, or in `folder_within` below it. A variable that it lacks is "".
     """
 
     def __init__(
@@ -36,10 +39,13 @@ class HostFacts:
         title: str,
         *,
         ref_kinds: tuple[str, ...],
-        conversation_variable: str,
         folder_variable: str,
+        folder: str = "",
+        folder_within: str = "",
+        conversation_variable: str = "",
         root_variable: str = "",
         mcp_clients: tuple[str, ...] = (),
+        other_variables: tuple[str, ...] = (),
         has_inbox: bool = False,
     ) -> None:
         self.name = name
@@ -48,12 +54,21 @@ class HostFacts:
         self.conversation_variable = conversation_variable  # Set in the shell that an agent uses.
         self.root_variable = root_variable  # In a sub-agent, the conversation that can be woken.
         self.mcp_clients = mcp_clients  # What it gives an MCP server as `clientInfo.name`.
+        self.other_variables = other_variables  # They too tell a program which agent started it.
         self.folder_variable = folder_variable
+        self._folder = folder or f"~/.{name}"
+        self._folder_within = folder_within
         self.program_variable = f"TIMER_{name.upper()}_BIN"
         self.has_inbox = has_inbox
 
     def ref(self, conversation: object) -> str:
         return f"{self.ref_kinds[0]}:{conversation}"
+
+    def folder_in(self, env: Mapping[str, str]) -> str:
+        """It may begin with a tilde, or be relative."""
+        if moved := env.get(self.folder_variable):
+            return f"{moved}/{self._folder_within}" if self._folder_within else moved
+        return self._folder
 
 
 _TABLE = (
@@ -73,10 +88,20 @@ _TABLE = (
         conversation_variable="CLAUDE_CODE_SESSION_ID",
         folder_variable="CLAUDE_CONFIG_DIR",
         mcp_clients=("claude-code",),
+        other_variables=(
+            *("CLAUDECODE", "CLAUDE_PID", "CLAUDE_CODE_CHILD_SESSION", "CLAUDE_CODE_ENTRYPOINT"),
+            *("CLAUDE_CODE_SESSION_ATTENDED", "CLAUDE_CODE_MESSAGING_SOCKET"),
+        ),
         has_inbox=True,
     ),
 )
 HOSTS = {host.name: host for host in _TABLE}
+AGENT_VARIABLES = frozenset(
+    variable
+    for host in _TABLE
+    for variable in (host.conversation_variable, host.root_variable, *host.other_variables)
+    if variable
+)
 ROUTES = {kind: host for host in _TABLE for kind in host.ref_kinds}
 REF_KINDS = (*ROUTES, "task")  # A task's ref is a note for workers, and wakes no host.
 

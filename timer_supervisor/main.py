@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 import argparse
-import importlib
 import json
 import sys
 from collections.abc import Sequence
-from types import ModuleType
 
-from timer_supervisor import envelope, folder, notes
+from timer_supervisor import envelope, folder, hosts, notes
 from timer_supervisor.contract import HOSTS, HostFacts, Route, key_of
 from timer_supervisor.delivery import Delivery, Program
 from timer_supervisor.envelope import Json
@@ -45,14 +43,10 @@ def main(argv: list[str] | None = None) -> int:
     args = _parser().parse_args(argv)
     try:
         if args.waiter:
-            return int(_module(args.waiter).wait())
+            return hosts.with_inbox(args.waiter.name).wait()
         return _retry(args.retry, args) if args.retry else _supervise(args)
     except KeyboardInterrupt:
         return INTERRUPTED
-
-
-def _module(host: HostFacts) -> ModuleType:
-    return importlib.import_module(f"timer_supervisor.hosts.{host.name}")
 
 
 def _program(host: HostFacts, args: argparse.Namespace, shares: Sequence[int] = ()) -> Program:
@@ -61,7 +55,7 @@ def _program(host: HostFacts, args: argparse.Namespace, shares: Sequence[int] = 
 
 def _retry(host: HostFacts, args: argparse.Namespace) -> int:
     try:
-        waiting = _module(host).retry(_program(host, args))
+        waiting = hosts.with_inbox(host.name).retry(_program(host, args))
     except (Undelivered, OSError) as error:
         print(f"timer-supervisor: {_printable(str(error))}", file=sys.stderr)
         return FAILURE
@@ -104,7 +98,8 @@ def _handle(event: Json, args: argparse.Namespace) -> Json:
 
 
 def _send(event: Json, route: Route, note: notes.Note, args: argparse.Namespace) -> None:
-    host, program = _module(route.host), _program(route.host, args, shares=[note.file.fileno()])
+    host = hosts.module(route.host.name)
+    program = _program(route.host, args, shares=[note.file.fileno()])
     events = [event, *event.get("also", ())]
     marks = {"redelivery": True} if note.cut_offs else {}
     envelopes = [envelope.wrap(each | marks, route) for each in events]

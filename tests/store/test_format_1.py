@@ -10,7 +10,7 @@ from supervisor.case import SupervisorCase, event
 from support.machine import FakeClock, Machine, MachineCase, exited
 from support.processes import ROOT
 from support.tour import WORKSPACE
-from timer_supervisor.hosts.claude import inbox
+from timer_supervisor.hosts import claude
 
 FIXTURE = ROOT / "tests/fixtures/format-1"
 EXPECTED = json.loads((FIXTURE / "expected.json").read_text())
@@ -66,4 +66,4 @@ class SupervisorsFolder(SupervisorCase):
 
     def test_a_turn_that_was_waiting_still_is(self):
         with mock.patch.dict(os.environ, self.env, clear=True):
-            self.assertEqual(inbox.sessions_with_turns(), ["11111111-2222-4333-8444-555555555555"])
+            self.assertEqual(claude.HOST.with_turns(), ["11111111-2222-4333-8444-555555555555"])

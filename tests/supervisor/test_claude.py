@@ -12,8 +12,8 @@ from timer.hosts import inboxes
 from timer.store.store import Store
 from timer_supervisor.delivery import Program
 from timer_supervisor.hosts import claude
-from timer_supervisor.hosts.claude import courier, inbox, sessions
-from timer_supervisor.hosts.claude.inbox import Inbox
+from timer_supervisor.hosts.claude import sessions
+from timer_supervisor.inbox import courier, files, host
 
 SESSION, OTHER = (f"{digit * 8}-0000-4000-8000-{digit * 12}" for digit in "ab")
 ANSWER = """echo '{"type":"assistant"}'"""
@@ -36,11 +36,11 @@ class ClaudeCase(SupervisorCase):
             mock.patch.dict(os.environ, self.env, clear=True),
             mock.patch.object(courier, "dispatch"),
             mock.patch.multiple(courier, RETRY_DELAYS=(0,), _POLL_SECONDS=0.01),
-            mock.patch.multiple(claude, _WAITER_SECONDS=0, _COURIER_SECONDS=0),
+            mock.patch.multiple(host, _WAITER_SECONDS=0, _COURIER_SECONDS=0),
         ):
             patch.start()
             self.addCleanup(patch.stop)
-        self.inbox = Inbox(SESSION)
+        self.inbox = claude.HOST.inbox(SESSION)
         self.addCleanup(self.inbox.__exit__)
 
     def transcribe(self, *folders):
@@ -65,11 +65,11 @@ class ClaudeCase(SupervisorCase):
         return self.supervise(event(**{"ref": f"claude:{SESSION}", **fields}))
 
     def serve(self):
-        courier.serve(self.inbox, Program("claude"))
+        courier.serve(claude.HOST, self.inbox, Program("claude"))
 
-    def waiter(self, session=SESSION, attended="1", host=None):
+    def waiter(self, session=SESSION, attended="1", pid=None):
         env = {**self.env, "CLAUDE_CODE_SESSION_ATTENDED": attended}
-        env["CLAUDE_PID"] = str(host or os.getpid())
+        env["CLAUDE_PID"] = str(pid or os.getpid())
         process = self.launch([*SUPERVISOR, "--claude-waiter"], stdin=subprocess.PIPE, env=env)
         process.stdin.write(json.dumps({"session_id": session}))
         process.stdin.close()
@@ -86,7 +86,7 @@ class OpenSessionTest(ClaudeCase):
 
     def test_the_waiter_takes_the_turn_and_no_courier_does(self):
         waiter = self.waiter()
-        claude._WAITER_SECONDS = 20
+        host._WAITER_SECONDS = 20
         self.assertEqual(self.send(message="Check")["outcome"], "woke")
         self.assertEqual((waiter.wait(), envelope_in(waiter.stderr.read())["event_id"]), (2, "e1"))
         self.list_open()
@@ -119,13 +119,13 @@ class OpenSessionTest(ClaudeCase):
         gone = self.launch(["true"])
         gone.wait()
         self.assertEqual(
-            [self.waiter(attended="0").wait(), self.waiter(host=gone.pid).wait()], [0, 0]
+            [self.waiter(attended="0").wait(), self.waiter(pid=gone.pid).wait()], [0, 0]
         )
         self.assertEqual(self.waiter("../x").wait(), 1)
         self.assertEqual(len(self.inbox.pending()), 1)
 
     def test_the_backlog_is_bounded(self):
-        with mock.patch.object(inbox, "MAX_PENDING", 1):
+        with mock.patch.object(files, "MAX_PENDING", 1):
             outcomes = [self.send(event_id=name)["outcome"] for name in "ab"]
         self.assertEqual(outcomes, ["queued", "dependency"])
 
@@ -139,7 +139,7 @@ class OpenSessionTest(ClaudeCase):
                 self.list_open()
             return False
 
-        with mock.patch.object(courier.sessions, "is_running", is_running):
+        with mock.patch.object(courier, "is_running", is_running):
             self.serve()
         self.assertEqual((looks, len(self.calls())), ([[], [], []], 1))
 
@@ -147,7 +147,7 @@ class OpenSessionTest(ClaudeCase):
 class ClosedSessionTest(ClaudeCase):
     def test_a_long_turn_outlives_the_supervisor_and_is_started_once(self):
         self.claude(f"{ANSWER}; echo $$ > ~/turn; exec sleep 60")
-        courier.dispatch, claude._COURIER_SECONDS = self.dispatch, 20
+        courier.dispatch, host._COURIER_SECONDS = self.dispatch, 20
         given = event(ref=f"claude:{SESSION}", payload={"cwd": "/"})
         self.assertEqual(self.supervise(given, CODEX_THREAD_ID="other")["outcome"], "woke")
         turn = self.home / "turn"
@@ -210,7 +210,7 @@ class ClosedSessionTest(ClaudeCase):
         serving.start()
         eventually(self.inbox.problem)
         self.claude()
-        courier.retry(Program("claude"))
+        claude.HOST.retry(Program("claude"))
         eventually(lambda: not serving.is_alive())
         self.assertEqual((len(self.calls()), self.inbox.names()), (2, []))
 

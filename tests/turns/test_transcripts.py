@@ -12,7 +12,7 @@ from timer import hosts
 from timer.hosts.trails import Pursuit
 from timer.store.disk import Disk
 from timer_supervisor import contract
-from timer_supervisor.hosts.claude import inbox
+from timer_supervisor.inbox.files import name_of
 
 SESSION = str(uuid.UUID(int=1))
 MARK = contract.mark_of({"event_id": "e1"})
@@ -40,8 +40,8 @@ class Transcripts(unittest.TestCase):
         self.m = Machine(Disk(), HOME=str(home))
         self.path = home / f".claude/projects/p/{SESSION}.jsonl"
         self.record = home / ".claude/sessions/1.json"
-        self.turn = Path(self.m.paths.state_folder, contract.FOLDER, inbox.FOLDER)
-        self.turn /= inbox.name_of(SESSION, "e1")
+        self.turn = Path(self.m.paths.state_folder, contract.FOLDER, "claude")
+        self.turn /= name_of(SESSION, "e1")
         for path in (self.path, self.record, self.turn):
             path.parent.mkdir(parents=True)
         self.begin()

@@ -193,5 +193,7 @@ def run(ctx: Context, args: Args) -> Reply:
         call = keeping.Call(ctx, tx, record, is_author=is_author)
         if is_new and "execution" in record:
             attempts.check_room_to_wait(tx)
-        view = common.created(tx, view | lookup.view(tx, record, view["event"]), address["ref"])
+        view = common.created(
+            ctx, tx, view | lookup.view(tx, record, view["event"]), address["ref"]
+        )
     return {**notes, **view, **call.make()}

@@ -72,7 +72,7 @@ def address(ctx: Context, args: Args, label: str | None = None) -> Address:
     }
 
 
-def created(tx: StoreWorld, view: Json, ref: str | None) -> Json:
+def created(ctx: Context, tx: StoreWorld, view: Json, ref: str | None) -> Json:
     """The reply for something just started for `ref`, which says whether it will be delivered."""
     cards = presence.daemons(tx.store, view["namespace"])
     view["daemon_running"] = bool(cards)
@@ -85,6 +85,8 @@ def created(tx: StoreWorld, view: Json, ref: str | None) -> Json:
                 "it has no --ref, and the daemon only wakes agents, so nobody will be told of it:"
                 " add --ref thread:ID --replace, or run `timer setup --notify` to be rung yourself"
             )
+    if ref and (obstacle := _why_unwakeable(ctx, ref)):
+        view["warning"] = obstacle
     if ref and view["event"] == "existing" and view.get("ref") != ref:
         # Conversations share their keys, and this one is about to end its turn and wait.
         view["warning"] = (
@@ -92,6 +94,20 @@ def created(tx: StoreWorld, view: Json, ref: str | None) -> Json:
             " not your ref: start again with another key"
         )
     return view
+
+
+def _why_unwakeable(ctx: Context, ref: str) -> str | None:
+    from timer_supervisor.contract import ROUTES
+
+    kind, _, conversation = ref.partition(":")
+    if kind not in ROUTES or not ROUTES[kind].has_inbox:
+        return None
+    from timer import hosts
+
+    try:
+        return hosts.named(ROUTES[kind].name).why_unwakeable(conversation, ctx.env, ctx.store)
+    except OSError:  # A sandbox may hide the host's files, and the timer is good without them.
+        return None
 
 
 def privacy_warning(ctx: Context, path: str) -> Json:

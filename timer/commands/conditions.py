@@ -189,7 +189,9 @@ def when(ctx: Context, args: Args) -> Reply:
             )
         if needed := condition.get("file") or condition.get("command", {}).get("cwd"):
             notes |= common.privacy_warning(ctx, needed)
-        return common.created(tx, {**timers.view(tx, timer, happened), **notes}, address["ref"])
+        return common.created(
+            ctx, tx, {**timers.view(tx, timer, happened), **notes}, address["ref"]
+        )
 
 
 @Operation(

@@ -163,7 +163,7 @@ class Context:
             raise invalid("--ref auto found two agents", f"pass --ref {' or --ref '.join(threads)}")
         from timer_supervisor.contract import HOSTS
 
-        variables = " nor ".join(host.conversation_variable for host in HOSTS.values())
+        variables = " nor ".join(filter(None, (h.conversation_variable for h in HOSTS.values())))
         raise invalid(
             f"--ref auto found no agent: neither {variables} is set",
             "pass --ref thread:ID",

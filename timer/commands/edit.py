@@ -182,7 +182,7 @@ def extend(ctx: Context, args: Args) -> Reply:
             "payload": timer["payload"],
         }
         started = timers.start(tx, address, duration)
-        return common.created(tx, timers.view(tx, *started), address["ref"])
+        return common.created(ctx, tx, timers.view(tx, *started), address["ref"])
 
 
 def _pausable(ctx: Context, tx: StoreWorld, args: Args, action: str) -> Record:

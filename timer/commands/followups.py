@@ -193,7 +193,7 @@ def add(ctx: Context, args: Args) -> Reply:
             threshold = settings["followups.confidence_threshold"]
             return reply(outcome, _SCHEMA, confidence=args.confidence, threshold=threshold)
         result = reply(outcome, _SCHEMA, **lifecycle.view(tx, items, item))
-        result = common.created(tx, result, origin["ref"])
+        result = common.created(ctx, tx, result, origin["ref"])
     if not settings["followups.enabled"]:
         result["warning"] = f"follow-ups are off, so it will not be sent unless you {_SWITCH_ON}"
     return result

@@ -108,7 +108,7 @@ def at(ctx: Context, args: Args) -> Reply:
         duration = Duration(max(0, due_at - tx.now), due_at - tx.now)
         started = timers.start(tx, address, duration, restart=args.restart, by_deadline=True)
         view = timers.view(tx, *started)
-        return common.created(tx, view | morning_hint(args.when, duration), address["ref"])
+        return common.created(ctx, tx, view | morning_hint(args.when, duration), address["ref"])
 
 
 def morning_hint(when: str, seconds_ahead: float) -> Json:
@@ -351,7 +351,7 @@ def start(
         started.get("stagger_seconds", 0),
     )
     view = {**schedules.view(tx, started, happened), **outlook, **notes}
-    return started, common.created(tx, view, address["ref"])
+    return started, common.created(ctx, tx, view, address["ref"])
 
 
 def _keep_equal_bounds(tx: StoreWorld, old: Schedule, spec: ScheduleSpec) -> None:

@@ -50,7 +50,7 @@ def start(ctx: Context, args: Args) -> Reply:
         if args.fallback_label and not (args.key or args.label):
             make_label_unique(tx, address)
         timer, happened = timers.start(tx, address, args.duration, restart=args.restart)
-        return common.created(tx, timers.view(tx, timer, happened), address["ref"])
+        return common.created(ctx, tx, timers.view(tx, timer, happened), address["ref"])
 
 
 def make_label_unique(tx: StoreWorld, address: Address) -> None:

@@ -93,6 +93,7 @@ class FreshRun:
         """Amend the report that its exit status alone would give, and return the context."""
         self.hear(b"\n")
         account, title, took = self._account, self._host.facts.title, taken(result.seconds)
+        self._host.read_exit(result, account)
         if isinstance(account.conversation, str):
             report["ref"] = self._host.facts.ref(account.conversation[:200])
             if not self._host.prints_all_of_a_run:

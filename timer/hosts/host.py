@@ -16,9 +16,10 @@ if TYPE_CHECKING:
     from timer.hosts.fresh_runs import Account
     from timer.hosts.trails import Pursuit, Trail
     from timer.store.disk import Disk
+    from timer.store.store import Store
     from timer.system.connection import Adjustment
     from timer.system.connection.servers import Connection
-    from timer.system.process import Runner
+    from timer.system.process import Result, Runner
 
     # Runs the host's program with these arguments. Returns what it printed, or raises.
     Query = Callable[..., str]
@@ -34,7 +35,7 @@ class Host(ABC):
         self.facts = HOSTS[name]
 
     def folder(self, env: Mapping[str, str]) -> str:
-        return expand(env, env.get(self.facts.folder_variable) or f"~/.{self.name}")
+        return expand(env, self.facts.folder_in(env))
 
     def program(self, env: Mapping[str, str]) -> str:
         given = env.get(self.facts.program_variable) or self.name
@@ -46,6 +47,13 @@ class Host(ABC):
 
     def caller(self, meta: Json, env: Mapping[str, str], disk: Disk) -> str | None:
         """The conversation of this host that an MCP request comes from, if it comes from one."""
+        return None
+
+    def why_unwakeable(self, conversation: str, env: Mapping[str, str], store: Store) -> str | None:
+        """If it is open and would get no turn until it closes: a warning, with the way out.
+
+        It is asked whenever a timer is set for the conversation, so it may only read a few files.
+        """
         return None
 
     def caller_sandbox(self, meta: Json) -> list[str] | None:
@@ -63,6 +71,9 @@ class Host(ABC):
     @abstractmethod
     def read_run(self, line: Json, account: Account) -> None:
         """Take in one of those lines."""
+
+    def read_exit(self, result: Result, account: Account) -> None:  # noqa: B027
+        """Take in what only its exit status or its stderr says, after the last of those lines."""
 
     def record_of(self, conversation: str, env: Mapping[str, str], disk: Disk) -> str | None:
         """The file in which it records the conversation, if there is one that `trail` can read."""
@@ -95,12 +106,12 @@ class Host(ABC):
         """What `timer connect` leaves to the user."""
         return []
 
-    @abstractmethod
     def as_bare_model(self, query: Query, folder: str) -> list[str]:
         """An argv that answers the prompt on stdin, with no tools, hooks or saved conversation.
 
         It will run in `folder`, which is empty. Raises ValueError if it cannot be put together.
         """
+        raise ValueError(f"{self.facts.title} cannot be asked without its tools; name a command")
 
     def has_written(self, report: Json) -> bool:
         """Whether this is what the host gives to its end-of-turn hook."""

@@ -60,11 +60,14 @@ class Claude(Host):
         account.cost = round(inputs.finite(line["total_cost_usd"]), 6)
 
     def record_of(self, conversation: str, env: Mapping[str, str], disk: Disk) -> str | None:
+        from timer_supervisor.hosts import claude
         from timer_supervisor.hosts.claude import sessions
 
         session = conversation.lower()
         return (
-            sessions.transcript_of(self.folder(env), session) if sessions.is_id(session) else None
+            sessions.transcript_of(self.folder(env), session)
+            if claude.HOST.is_id(session)
+            else None
         )
 
     def trail(self, pursuit: Pursuit) -> Trail:

@@ -9,7 +9,8 @@ from timer.core import usage_limits
 from timer.hosts.trails import Trail, texts_in, time_of
 from timer_supervisor import contract
 from timer_supervisor.folder import Folder
-from timer_supervisor.hosts.claude import inbox, sessions
+from timer_supervisor.hosts.claude import sessions
+from timer_supervisor.inbox.files import name_of
 
 if TYPE_CHECKING:
     from timer.core.records import Json
@@ -24,7 +25,7 @@ class Transcript(Trail):
         super().__init__(pursuit)
         self._folder = folder
         self._session = os.path.basename(pursuit.path).removesuffix(".jsonl")
-        self._name = inbox.name_of(self._session, pursuit.key)
+        self._name = name_of(self._session, pursuit.key)
         self._was_handed_over = False
         self._is_over = False  # Another turn has begun.
         self._has_last_word = False
@@ -124,7 +125,7 @@ class Transcript(Trail):
 
     def _inboxes(self) -> Folder:
         folder = os.path.join(self.pursuit.store.paths.state_folder, contract.FOLDER)
-        return Folder(inbox.FOLDER, within=folder)
+        return Folder("claude", within=folder)
 
     def _problem(self) -> str | None:
         with self._inboxes() as inboxes:

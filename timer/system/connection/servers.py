@@ -38,7 +38,7 @@ class Connection:
         self.env = env
         self.store = store
         self.program = program
-        self.folder = expand(env, env.get(host.folder_variable) or f"~/.{host.name}")
+        self.folder = expand(env, host.folder_in(env))
         self._folder_variable = host.folder_variable
         self._runner = runner
 
@@ -48,8 +48,8 @@ class Connection:
     def mcp(self, *words: str, tolerating: str | None = None) -> Result:
         assert self.program
         env = dict(self.env)
-        if env.get(self._folder_variable):
-            env[self._folder_variable] = self.folder
+        if moved := env.get(self._folder_variable):
+            env[self._folder_variable] = expand(env, moved)
         # Away from any project, whose own settings would be taken for the user's.
         argv = [self.program, "mcp", *words]
         result = self._runner.run(argv, timeout=_SECONDS, env=env, cwd="/")

@@ -1,53 +1,43 @@
-"""Claude Code has no queue, so the turn goes into an inbox of our own, with two ways out.
-
-The waiter, a hook inside an open session, hands it to that session. The courier, a process that
-outlives the supervisor, resumes a closed one. A message is locked by whichever takes it.
-"""
+"""Claude Code: an `asyncRewake` hook wakes an open session, and a resume a closed one."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import suppress
+import re
 
-from timer_supervisor.delivery import Delivery
-from timer_supervisor.folder import wait_until
-from timer_supervisor.hosts.claude import courier, sessions, waiter
-from timer_supervisor.hosts.claude.inbox import MAX_TURN_BYTES, Inbox
-from timer_supervisor.outcomes import Outcome, Undelivered
+from timer_supervisor.delivery import Program
+from timer_supervisor.hosts.claude import rewake, sessions
+from timer_supervisor.inbox.host import InboxHost
+from timer_supervisor.inbox.resuming import Progress, Resume, existing
 
-# How long to watch for the turn to start, well within the daemon's limit on a hook.
-_WAITER_SECONDS, _COURIER_SECONDS = 2, 12
-
-wait, retry = waiter.main, courier.retry
+# In a prompt, Claude Code attaches the file that @PATH names, even from a command's output.
+_MENTION = re.compile(rb'(?<![A-Za-z0-9"\\])@')
 
 
-def deliver(delivery: Delivery) -> Iterator[Outcome]:
-    session = delivery.target.lower()
-    if not sessions.is_id(session):
-        raise Undelivered("permanent", f"{delivery.target} is not a Claude Code session id")
-    try:
-        is_open = sessions.process_of(delivery.program, session) is not None
-    except Undelivered:  # If it is open, its waiter needs no listing. Else the courier says why.
-        is_open = True
-    if not is_open:
-        sessions.folder_of(session)  # Refuse now what could never be resumed.
-    with Inbox(session) as inbox:
-        name = inbox.post(delivery.key, delivery.text(MAX_TURN_BYTES))
-        with suppress(OSError):  # The turn is stored, and the next delivery tries this again.
-            inbox.forget_problem()
-            courier.dispatch(delivery.program)
-        yield Outcome(
-            "queued",
-            "the session is open but busy, or lacks the hook that `timer connect claude` adds;"
-            " it gets the turn when it is next idle, or once it has closed"
-            if is_open
-            else "the session is being resumed, and its model has not answered yet",
-        )
-        wait_until(
-            lambda: name not in inbox.pending() or inbox.problem(),
-            _WAITER_SECONDS if is_open else _COURIER_SECONDS,
-        )
-        if name not in inbox.pending():
-            yield Outcome("woke")
-        elif problem := inbox.problem():
-            yield Outcome("queued", f"the session could not be resumed so far: {problem}")
+class ClaudeInbox(InboxHost):
+    def process_of(self, program: Program, conversation: str) -> int | None:
+        return sessions.process_of(program, conversation)
+
+    def resume(self, conversation: str) -> Resume:
+        folder = existing(sessions.folder_of(conversation))
+        arguments = ["-p", "--resume", conversation, "--output-format", "stream-json", "--verbose"]
+        if mode := sessions.permission_mode(conversation):
+            arguments += ["--permission-mode", mode]
+        return Resume(arguments, folder)
+
+    def read_resume(self, line: object, progress: Progress) -> None:
+        match line:
+            case {"type": "assistant", **rest} if not rest.get("error"):
+                progress.has_begun = True
+            case {"type": "assistant" | "result", **rest}:
+                progress.has_failed |= bool(rest.get("error") or rest.get("is_error"))
+                progress.said = str(rest.get("result") or rest.get("errors") or progress.said)
+
+    def as_prompt(self, text: bytes) -> bytes:
+        return _MENTION.sub(rb"\\u0040", text)
+
+    def wait(self) -> int:
+        return rewake.main(self)
+
+
+HOST = ClaudeInbox("claude")
+deliver = HOST.deliver

@@ -10,21 +10,18 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-from timer_supervisor.contract import BYPASS_VARIABLE
+from timer_supervisor.contract import BYPASS_VARIABLE, HOSTS
 from timer_supervisor.delivery import Program
+from timer_supervisor.inbox.files import HEADING
+from timer_supervisor.inbox.processes import is_running
 from timer_supervisor.outcomes import Undelivered
 
-HEADING = "From Timer:\n"  # Of each of our prompts.
 _MODES = ("default", "acceptEdits", "plan", "auto", "dontAsk")
 _BYPASS = "bypassPermissions"
 
 
 def _home() -> str:
-    return os.path.expanduser(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude")
-
-
-def is_id(text: str) -> bool:
-    return re.fullmatch("[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", text) is not None
+    return os.path.expanduser(HOSTS["claude"].folder_in(os.environ))
 
 
 def process_of(claude: Program, session: str) -> int | None:
@@ -80,8 +77,6 @@ def folder_of(session: str) -> str:
             f"{_home()} has no session {session}; check the ref and CLAUDE_CONFIG_DIR. Claude Code"
             " deletes a session that has been idle for cleanupPeriodDays, 30 by default",
         )
-    if not os.path.isdir(folder):
-        raise Undelivered("dependency", f"the session's folder, {folder}, is missing")
     return folder
 
 
@@ -110,11 +105,3 @@ def permission_mode(session: str) -> str | None:
     if mode == _BYPASS:
         return mode if os.environ.get(BYPASS_VARIABLE) else "acceptEdits"
     return mode if mode in _MODES else None
-
-
-def is_running(pid: int) -> bool:
-    try:
-        os.kill(pid, 0)
-    except OSError:
-        return False
-    return True

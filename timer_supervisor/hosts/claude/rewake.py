@@ -11,18 +11,18 @@ import json
 import os
 import sys
 import time
-from contextlib import suppress
 
-from timer_supervisor.hosts.claude import sessions
-from timer_supervisor.hosts.claude.inbox import Inbox
+from timer_supervisor.inbox import waiter
+from timer_supervisor.inbox.files import Inbox
+from timer_supervisor.inbox.host import InboxHost
+from timer_supervisor.inbox.processes import is_running
 
 _NOTHING, _BROKEN, _WAKE = 0, 1, 2
-_POLL_SECONDS = 0.1
 # Claude Code holds back the ninth wake-up in quick succession until its user types something.
 _WAKES_PER_BURST, _REST_SECONDS = 6, 12
 
 
-def main() -> int:
+def main(claude: InboxHost) -> int:
     # Under `claude -p` the hook runs in the foreground, where waiting would hang the session.
     attended = os.environ.get("CLAUDE_CODE_SESSION_ATTENDED")
     entry_point = os.environ.get("CLAUDE_CODE_ENTRYPOINT") or "cli"
@@ -30,8 +30,8 @@ def main() -> int:
         return _NOTHING
     try:
         match json.loads(sys.stdin.buffer.read()):
-            case {"session_id": str(session), **rest} if sessions.is_id(session):
-                with Inbox(session) as inbox:
+            case {"session_id": str(session), **rest} if claude.is_id(session):
+                with claude.inbox(session) as inbox:
                     return _wait(inbox, was_woken=rest.get("stop_hook_active") is True)
         raise ValueError("stdin does not name a session")
     except (OSError, ValueError) as error:
@@ -48,17 +48,16 @@ def _wait(inbox: Inbox, *, was_woken: bool) -> int:
     inbox.put(card, signature)
     must_rest = wakes and wakes % _WAKES_PER_BURST == 0
     ready_at = time.monotonic() + (_REST_SECONDS if must_rest else 0)
-    while inbox.get(card) == signature and sessions.is_running(host):
-        if time.monotonic() >= ready_at:
-            with inbox.take() as merged:
-                if merged.text:
-                    sys.stderr.buffer.write(merged.text)
-                    sys.stderr.buffer.flush()
-                    with suppress(OSError):  # At worst it comes again, marked as a repeat.
-                        merged.delivered()
-                    return _WAKE
-        time.sleep(_POLL_SECONDS)
+    while inbox.get(card) == signature and is_running(host):
+        if time.monotonic() >= ready_at and waiter.hand_over(inbox, _say):
+            return _WAKE
+        time.sleep(waiter.POLL_SECONDS)
     return _NOTHING
+
+
+def _say(text: bytes) -> None:
+    sys.stderr.buffer.write(text)
+    sys.stderr.buffer.flush()
 
 
 def _wakes_on(card: bytes) -> int:

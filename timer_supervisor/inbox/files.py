@@ -1,8 +1,8 @@
-"""The turns that are waiting for one session, each in a file named SESSION.DIGEST.turn.
+"""The turns that wait for one conversation, each in a file named CONVERSATION.DIGEST.turn.
 
 A file's first byte says whether an attempt at it was begun. It is removed, by the holder of its
-lock, only once the session has it: so whoever dies on the way, a turn is repeated and not lost.
-SESSION.problem says why the last resume failed. `timer doctor` reads both kinds of file.
+lock, only once the host has it: so whoever dies on the way, a turn is repeated and not lost.
+CONVERSATION.problem says why the last resume failed. `timer doctor` reads both kinds of file.
 """
 
 from __future__ import annotations
@@ -16,51 +16,54 @@ from io import FileIO
 from timer_supervisor import folder
 from timer_supervisor.contract import PROBLEM_SUFFIX, TURN_SUFFIX
 from timer_supervisor.folder import Folder
-from timer_supervisor.hosts.claude import sessions
 from timer_supervisor.outcomes import Undelivered
 
 MAX_TURN_BYTES = 80_000
 MAX_PENDING = 100
-FOLDER = "claude"
+HEADING = "From Timer:\n"  # Of each of our prompts.
 _KEEP_SECONDS = 30 * 86400
 _FRESH, _TRIED = b"-", b"+"
 _REPEAT = b"Possible repeat: if you have already handled the event below, do nothing.\n"
 
 
-def sessions_with_turns() -> list[str]:
-    with Folder(FOLDER) as inboxes:
+def conversations_with_turns(host: str) -> list[str]:
+    with Folder(host) as inboxes:
         named = {name.partition(".")[0] for name in inboxes.names() if name.endswith(TURN_SUFFIX)}
-    return sorted(filter(sessions.is_id, named))
+    return sorted(named)
 
 
-def name_of(session: str, key: str) -> str:
-    return f"{session}.{folder.digest(key)}{TURN_SUFFIX}"
+def name_of(conversation: str, key: str) -> str:
+    return f"{conversation}.{folder.digest(key)}{TURN_SUFFIX}"
 
 
 class Inbox(Folder):
-    def __init__(self, session: str) -> None:
-        super().__init__(FOLDER)
-        self.session = session
+    def __init__(self, host: str, conversation: str, *, within: str | None = None) -> None:
+        super().__init__(host, within=within)
+        self.conversation = conversation
 
     def pending(self) -> list[str]:
         """Oldest first."""
-        ours = (n for n in self.names() if n.startswith(self.session) and n.endswith(TURN_SUFFIX))
-        return sorted(ours, key=self.modified_at)
+        return sorted(self.named(TURN_SUFFIX), key=self.modified_at)
+
+    def named(self, suffix: str) -> list[str]:
+        """This conversation's files of one kind."""
+        prefix = f"{self.conversation}."
+        return [name for name in self.names() if name.startswith(prefix) and name.endswith(suffix)]
 
     def problem(self) -> str:
-        return self.get(self.session + PROBLEM_SUFFIX).decode(errors="replace")
+        return self.get(self.conversation + PROBLEM_SUFFIX).decode(errors="replace")
 
     def note_problem(self, problem: str) -> None:
         with suppress(OSError):  # A full disk is no reason to stop trying.
-            self.put(self.session + PROBLEM_SUFFIX, problem.encode(errors="replace"))
+            self.put(self.conversation + PROBLEM_SUFFIX, problem.encode(errors="replace"))
 
     def forget_problem(self) -> None:
         """This also has a courier that is pausing after it try again at once."""
-        self.remove(self.session + PROBLEM_SUFFIX)
+        self.remove(self.conversation + PROBLEM_SUFFIX)
 
     def post(self, key: str, text: bytes) -> str:
         self.sweep()
-        name = name_of(self.session, key)
+        name = name_of(self.conversation, key)
         pending = self.pending()
         if name not in pending:
             if len(pending) >= MAX_PENDING:
@@ -69,7 +72,7 @@ class Inbox(Folder):
         return name
 
     def sweep(self) -> None:
-        """Drop what sessions that are long gone have left behind."""
+        """Drop what conversations that are long gone have left behind."""
         for name in self.names():
             if self.modified_at(name) < time.time() - _KEEP_SECONDS:
                 with suppress(OSError):
@@ -103,9 +106,7 @@ class MergedTurn:
         folder.sync(file.fileno())
         self._names.append(name)
         # The heading also keeps a message that starts with a slash from being run as a command.
-        self.text += (
-            sessions.HEADING.encode() + (b"" if mark == _FRESH else _REPEAT) + text + b"\n\n"
-        )
+        self.text += HEADING.encode() + (b"" if mark == _FRESH else _REPEAT) + text + b"\n\n"
         return True
 
     def delivered(self) -> None:
