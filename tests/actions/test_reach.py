@@ -139,14 +139,14 @@ class CallersSandbox(ReachCase):
 
     def test_it_is_no_ground_if_it_does_not_confine_or_is_turned_off(self):
         self.assertHas(self.mcp("run", sandbox("disabled"), command="a"), trusted=False)
-        self.assertHas(self.mcp("run", sandbox(), command="b", **{"in": "1h"}), trusted=True)
+        self.assertHas(self.mcp("run", sandbox(), key="b", command="b", every="1h"), trusted=True)
         self.m.configure({"commands.caller_sandbox": False})
         self.assertHas(self.m.json("status b"), trusted=False)
 
     def test_approval_and_an_allowed_prefix_come_first(self):
         self.m.configure({"commands.allow": ["ok"]})
         for program in ("ok", "no"):
-            self.mcp("run", sandbox(), command=program, **{"in": "1m"})
+            self.mcp("run", sandbox(), key=program, command=program, **{"in": "1m"})
         self.m.text("trust no")
         self.m.daemon().run_for(60)
         self.assertEqual([len(self.started(name)) for name in ("ok", "no", "codex")], [1, 1, 0])

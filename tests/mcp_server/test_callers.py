@@ -45,7 +45,8 @@ class Callers(WireCase):
             self.assertEqual("wakes you" in tools, is_promised)
 
     def test_what_wakes_nobody_says_so_and_what_to_do(self):
-        self.m.daemon()
+        self.m.hook()
+        self.m.daemon(hook="/hook")
         call = self.greeted("some-editor").call
         for tool, arguments in {
             "timer_start": {"duration": "1m"},

@@ -1,6 +1,7 @@
 import io
 import json
 import random
+import re
 import subprocess
 import tempfile
 import threading
@@ -63,7 +64,8 @@ class Methods(WireCase):
         ]:
             with self.subTest(str(message)[:60]):
                 answer = self.wire.ask(message)
-                self.assertEqual((answer["id"], answer["error"]["code"]), (request_id, code))
+                self.assertEqual((answer.get("id"), answer["error"]["code"]), (request_id, code))
+                self.assertEqual("id" in answer, request_id is not None)
 
     def test_only_requests_are_answered_or_run(self):
         notification = tool_call("timer_start", {"duration": "1m", "key": "a"})
@@ -190,6 +192,8 @@ class RandomLines(WireCase):
                     succeeded.add(tool.name)
                 else:
                     self.assertNotIn(reply["error"]["code"], ("internal", "corrupt_state"), reply)
+                    said = re.sub("`[^`]*`", "", " ".join(reply["error"].values()))
+                    self.assertNotRegex(said, "--|shell variable|timer [a-z]+ .*--")
         self.assertGreater(len(succeeded), len(tools) / 2)
 
     def test_lines_are_cut_only_when_too_long(self):
@@ -211,7 +215,7 @@ class OverRealPipes(ProcessCase):
         done = self.timer("mcp", "\n".join(lines), CLAUDE_CODE_SESSION_ID="s1")
         answers = list(map(json.loads, done.stdout.splitlines()))
         self.assertEqual((done.returncode, done.stderr), (0, ""))
-        self.assertEqual([answer["id"] for answer in answers], [None, None, 1, 2])
+        self.assertEqual([answer.get("id") for answer in answers], [None, None, 1, 2])
         self.assertEqual(self.events()[0]["ref"], "claude:s1")
 
     def test_ends_quietly_when_terminated(self):

@@ -3,7 +3,6 @@ import os
 import re
 import tempfile
 from pathlib import Path
-from unittest import mock
 
 from mcp_server.wire import Wire, WireCase, request, task
 from support.machine import exited
@@ -19,8 +18,45 @@ class TheList(WireCase):
         return {tool["name"]: tool for tool in tools}
 
     def test_is_small(self):
-        self.assertLess(len(json.dumps(list(self.listed().values()))), 26_000)
+        self.assertLess(len(json.dumps(list(self.listed().values()))), 28_000)
         self.assertLess(len(self.wire.hello()), 2048)
+
+    def test_the_lean_set_fits_in_10_kb_and_covers_the_daily_work(self):
+        for client in ("some-editor", None):
+            wire = self.serve(tools="core")
+            wire.hello(client)
+            listed = wire.ask(request("tools/list"))["result"]
+            self.assertLessEqual(len(json.dumps(listed)), 10_000)
+        timers = ["start", "at", "when", "every", "run", "logs", "list", "status", "wait", "cancel"]
+        tasks = ["status", "show", "retry", "cancel", "archive"]
+        wanted = {*(f"timer_{verb}" for verb in timers), *(f"task_{verb}" for verb in tasks)}
+        self.assertLessEqual(wanted, {tool["name"] for tool in listed["tools"]})
+
+    def test_a_lean_tool_takes_the_arguments_that_it_does_not_show(self):
+        shown = self.listed(tools="core")["timer_start"]["inputSchema"]["properties"]
+        self.assertNotIn("payload", shown)
+        started = self.serve(tools="core").call("timer_start", duration="1m", payload={"a": 1})
+        self.assertHas(started, payload={"a": 1})
+
+    def test_sets_add_up(self):
+        self.assertEqual(self.listed(tools="all"), self.listed())
+        mixed = self.listed(tools="core,tasks")
+        self.assertEqual(mixed["task_status"], self.listed()["task_status"])
+        self.assertEqual(mixed["timer_start"], self.listed(tools="core")["timer_start"])
+
+    def test_every_value_has_one_type_and_a_description(self):
+        def check(schema, path):
+            self.assertIsInstance(schema["type"], str, path)
+            self.assertLessEqual(set(schema.get("required", ())), set(schema.get("properties", ())))
+            if schema["type"] == "array":
+                check(schema["items"], path)
+            for name, inner in schema.get("properties", {}).items():
+                self.assertNotRegex(inner["description"], r"^$|\bpid\b|`|\$", (path, name))
+                check(inner, (path, name))
+
+        for tools in ("all", "core"):
+            for name, tool in self.listed(tools=tools).items():
+                check(tool["inputSchema"], name)
 
     def test_groups(self):
         self.assertEqual(tuple(GROUPS), GROUP_NAMES)
@@ -31,7 +67,7 @@ class TheList(WireCase):
         self.assertEqual(self.m.error("mcp --tools timers,nope"), "invalid")
 
     def test_instructions_name_only_tools_that_are_offered(self):
-        for group in GROUPS:
+        for group in (*GROUPS, "core"):
             wire = self.serve(tools=group)
             named = set(re.findall(r"\b(?:timer|task|followup)_\w+", wire.hello()))
             self.assertLessEqual(named - {"task_id"}, wire.toolbox.tools.keys())
@@ -76,14 +112,6 @@ class Calls(WireCase):
         self.assertEqual(self.call("timer_status", key="rice"), self.m.json("status rice"))
         self.assertHas(self.call("timer_list"), event="listed", items=self.m.json("list"))
 
-    def test_a_long_list_is_cut_and_says_so(self):
-        for key in "abc":
-            self.m.call("start", duration="1m", key=key)
-        with mock.patch("timer.mcp.toolbox.MOST_ITEMS", 2):
-            listed = self.call("timer_list")
-        self.assertEqual([item["key"] for item in listed["items"]], ["b", "c"])
-        self.assertEqual(listed["omitted"], {"items": 1})
-
     def test_ref_defaults_to_the_calling_thread(self):
         claude = self.serve({"CLAUDE_CODE_SESSION_ID": "s1"}).call
         for key, (call, arguments, ref) in enumerate(
@@ -105,11 +133,17 @@ class Calls(WireCase):
 
     def test_says_when_nothing_will_wake_the_caller(self):
         self.assertIn("no daemon", self.call("timer_start", duration="1m", key="a")["warning"])
-        self.m.daemon()
+        self.m.hook()
+        self.m.daemon(hook="/hook")
         self.assertNotIn("warning", self.call("timer_start", "t", duration="1m", key="b"))
 
-    def test_says_when_the_key_wakes_another_conversation(self):
+    def test_a_daemon_that_wakes_no_agent_is_as_bad_as_none(self):
         self.m.daemon()
+        self.assertIn("timer setup", self.call("timer_start", "t", duration="1m")["warning"])
+
+    def test_says_when_the_key_wakes_another_conversation(self):
+        self.m.hook()
+        self.m.daemon(hook="/hook")
         for tool, arguments in {
             "timer_start": {"duration": "1m", "key": "a"},
             "timer_when": {"file": "x", "key": "b"},

@@ -18,6 +18,8 @@ VARYING = re.compile(
 def losses(old, new, path=()):
     """Where `new` lacks or changes something of `old`. It may have more fields and entries."""
     field = str(path[-1]) if path else ""
+    if "inputSchema" in path and isinstance(old, dict) and old.get("type") == ["string", "array"]:
+        old = {"type": "string"}  # Some model APIs refuse two types. Calls may still use either.
     if isinstance(old, dict) and isinstance(new, dict):
         may_go = {"required"} if field == "inputSchema" else set()
         gone = [(*path, name, "is gone") for name in old.keys() - new.keys() - may_go]

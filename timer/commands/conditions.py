@@ -62,9 +62,9 @@ def _condition(ctx: Context, args: Args) -> Condition:
             "for example: timer when errors --file app.log --match ERROR",
         )
     if [args.command, args.file, args.pid].count(None) != 2:
-        raise invalid("when needs one of: a command after --, --file PATH, --pid PID")
+        raise invalid("when needs one of: a command after --, or --file PATH, or --pid PID")
     if args.changed and (args.pid or args.while_exit is not None):
-        raise invalid("--changed goes with neither --pid nor --while-exit")
+        raise invalid("--changed does not go with --while-exit, or with --pid")
     if args.while_exit is not None and not args.command:
         raise invalid("--while-exit needs a command")
     if args.env and not args.command:

@@ -146,5 +146,6 @@ def logs(ctx: Context, args: Args) -> Reply:
         result["left_out_bytes"] = shown.left_out
     if ctx.is_confined and len(text) > _MOST_FOR_A_MODEL:
         result["output"] = text[-_MOST_FOR_A_MODEL:]
-        result["hint"] = f"this is its end; {common.command_line('logs', result['key'])} has it all"
+        line = common.command_line("logs", result["key"])
+        result["hint"] = f"this is its end; {line} in a shell has it all"
     return result

@@ -16,7 +16,11 @@ GROUPS = ("timers", "followups", "tasks")
 
 
 def _groups(what: str, text: str) -> list[str]:
-    return [value_types.choice(*GROUPS).convert(what, word.strip()) for word in text.split(",")]
+    group = value_types.choice(*GROUPS, "core", "all")
+    return [group.convert(what, word.strip()) for word in text.split(",")]
+
+
+TOOLS = value_types.text("GROUPS", _groups)
 
 
 @Operation(
@@ -25,8 +29,8 @@ def _groups(what: str, text: str) -> list[str]:
     [
         Arg(
             "tools",
-            value_types.text("GROUPS", _groups),
-            "Which to offer.",
+            TOOLS,
+            "Which to offer: timers, followups, tasks, all, or core for a lean set.",
             default=",".join(GROUPS),
         ),
         Arg("root", value_types.PATH, "The workspace; else the current folder."),

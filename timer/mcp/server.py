@@ -16,6 +16,8 @@ from timer.core import inputs
 from timer.core.errors import TimerError
 from timer.core.wording import did_you_mean, quoted
 from timer.mcp.callers import CallingAgent
+from timer.mcp.spelling import how_to_reach
+from timer.mcp.tools import EVERY_TOOL
 
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -45,7 +47,8 @@ class Refusal(Exception):
         self._error = {"code": code, "message": message, **more}
 
     def response(self, request_id: object = None) -> Json:
-        return {"jsonrpc": "2.0", "id": request_id, "error": self._error}
+        known = {} if request_id is None else {"id": request_id}  # MCP has no null id.
+        return {"jsonrpc": "2.0", **known, "error": self._error}
 
 
 class Request:
@@ -170,6 +173,8 @@ class Server:
         name, tools = str(request.params.get("name")), self._toolbox.tools
         if name not in tools:
             hint = did_you_mean(name, list(tools)) or "see tools/list"
+            if other := next((tool for tool in EVERY_TOOL if tool.name == name), None):
+                hint = f"run `timer {other.command}` {how_to_reach(name)}"
             raise Refusal(INVALID_PARAMS, f"there is no tool {quoted(name)}; {hint}")
         tool, arguments = tools[name], _object(request.params, "arguments")
         caller = self._caller(request)

@@ -14,22 +14,13 @@ from timer import commands
 
 if TYPE_CHECKING:
     from timer.commands.operation import Arg, Operation
-    from timer.core.records import Json
-
-# The list occupies the model's context, so what many tools share is explained once, in the
-# server's instructions.
-_EXPLAINED_ONCE = (
-    *("key", "id", "label", "message", "ref", "payload"),
-    *("consumer", "event_id", "lease_id", "task_id", "root"),
-)
-
-_NO_PROMISE = "Without a ref it wakes nobody: wait for it with timer_wait."
 
 
 class Tool:
     """`waits` names the argument that limits a wait; a `slow` tool may run a stored command.
 
-    Its `promise` is made only to a caller that can be woken.
+    One with `core` is in the lean set, where it shows only those arguments. Its `summary` stands
+    in for the command's, and its `promise` is made only to a caller that can be woken.
     """
 
     def __init__(
@@ -37,62 +28,42 @@ class Tool:
         command: str,
         arguments: str = "",
         *,
-        note: str = "",
+        core: str | None = None,
+        summary: str = "",
         promise: str = "",
         waits: str | None = None,
         slow: bool = False,
         destructive: bool = False,
     ) -> None:
         self.name = re.sub("[ -]", "_", command) if " " in command else f"timer_{command}"
+        self.command = command
+        self.core = None if core is None else core.split()
+        self.summary = summary
+        self.promise = promise
         self.waits = waits
         self.may_block = slow or waits is not None
-        self._command = command
+        self.is_destructive = destructive
         self._arguments = arguments.split()
-        self._note = note
-        self._promise = promise
-        self._destructive = destructive
+        self.starts = "label" in self._arguments  # It makes a timer or a schedule.
 
     @cached_property
     def operation(self) -> Operation:
-        return commands.find(self._command)
+        return commands.find(self.command)
 
     @cached_property
     def args(self) -> dict[str, Arg]:
         declared = {arg.name: arg for arg in self.operation.args if not arg.hidden}
         return {name: declared[name] for name in self._arguments}
 
-    def definition(self, *, can_be_woken: bool) -> Json:
-        schema: Json = {
-            "type": "object",
-            "properties": {name: _property(arg) for name, arg in self.args.items()},
-        }
-        # A plan's tasks are optional only where a file could stand in for them.
-        if required := [name for name, arg in self.args.items() if arg.required or name == "tasks"]:
-            schema["required"] = required
-        effect = {"destructiveHint": self._destructive}
-        if self.operation.reads_only:
-            effect = {"readOnlyHint": True}
-        promise = self._promise and (self._promise if can_be_woken else _NO_PROMISE)
-        return {
-            "name": self.name,
-            "description": " ".join(filter(None, (self.operation.summary, self._note, promise))),
-            "inputSchema": schema,
-            "annotations": {**effect, "openWorldHint": False},
-        }
+    @property
+    def required(self) -> list[str]:
+        """A plan's tasks are optional only where a file could stand in for them."""
+        plans = self.command in ("task plan", "task split")
+        return [n for n, arg in self.args.items() if arg.required or (plans and n == "tasks")]
 
 
-def _property(arg: Arg) -> Json:
-    schema = dict(arg.type.schema)
-    if arg.default:
-        schema["default"] = arg.default
-    if arg.name not in _EXPLAINED_ONCE:
-        # Help is written for the command line: spell flags as arguments, and drop what is left.
-        text = re.sub(r"; exits .*|, such as a,b.*", "", arg.help).rstrip(".")
-        schema["description"] = re.sub(r"--([a-z-]+)", lambda m: m[1].replace("-", "_"), text)
-    return schema
-
-
-_KEYED = "Give it a key."
+_WAKES = "End your turn: it wakes you."
+_CORE_CARGO = "key message ref"
 _CARGO = "label message ref payload"
 _SCHEDULE = f"until times gate replace {_CARGO}"
 _LEASE = "event_id consumer lease_id"
@@ -100,32 +71,45 @@ _HELD = "task_id lease_id root"
 
 GROUPS = {
     "timers": (
-        Tool("start", f"duration key restart {_CARGO}", note=_KEYED, promise="It wakes you."),
-        Tool("at", f"when tz key restart {_CARGO}", note=_KEYED),
+        Tool(
+            "start",
+            f"duration key restart {_CARGO}",
+            core=f"duration {_CORE_CARGO}",
+            promise=_WAKES,
+        ),
+        Tool("at", f"when tz key restart {_CARGO}", core=f"when {_CORE_CARGO}", promise=_WAKES),
         Tool(
             "when",
             f"key command file changed while_exit every timeout restart {_CARGO}",
-            note="This tool takes a command or a file.",
+            core=f"command file changed every timeout {_CORE_CARGO}",
+            summary="Wait until a command succeeds or a file appears: give one of the two.",
+            promise=_WAKES,
         ),
         Tool(
-            "every", f"interval key tz from max_unacked {_SCHEDULE}", note="Needs until or times."
+            "every",
+            f"interval key tz from max_unacked {_SCHEDULE}",
+            core=f"interval until times gate {_CORE_CARGO}",
+            summary="Repeat at an interval, or on days given in words. Needs until or times.",
+            promise="Each tick wakes you.",
         ),
-        Tool("cron", f"expression key tz dry_run {_SCHEDULE}", note=_KEYED),
+        Tool("cron", f"expression key tz dry_run {_SCHEDULE}", promise="Each tick wakes you."),
         Tool(
             "run",
             f"command agent key in at every cron tz timeout retries wake_on {_SCHEDULE}",
-            promise="It outlasts your turn, and wakes you with the exit status and the last lines.",
+            core=f"command agent at every timeout {_CORE_CARGO}",
+            summary="Run a command or a fresh agent in the background: now, later or repeatedly.",
+            promise="End your turn: it wakes you with the exit status and the last lines.",
         ),
-        Tool("logs", "key id run tail"),
-        Tool("list", "all"),
-        Tool("status", "key id"),
+        Tool("logs", "key id run tail", core="key tail"),
+        Tool("list", "all", core="all"),
+        Tool("status", "key id", core="key id"),
         Tool("runs", "key limit"),
-        Tool("cancel", "key id", slow=True, destructive=True),
+        Tool("cancel", "key id", core="key id", slow=True, destructive=True),
         Tool("extend", "key id duration shorten"),
         Tool("pause", "key id"),
         Tool("resume", "key id"),
         Tool("fire", "key id context"),
-        Tool("wait", "key id timeout", waits="timeout"),
+        Tool("wait", "key id timeout", core="key", waits="timeout"),
         Tool("claim", "consumer event lease wait", waits="wait"),
         Tool("ack", f"{_LEASE} outcome detail"),
         Tool("nack", f"{_LEASE} delay"),
@@ -137,7 +121,7 @@ GROUPS = {
         Tool("followup cancel", "id", destructive=True),
     ),
     "tasks": (
-        Tool("task plan", "tasks dry_run ref root"),
+        Tool("task plan", "tasks dry_run ref root", core="tasks ref"),
         Tool("task ready", "worker block root"),
         Tool("task claim", "task_id worker start wait block root", waits="wait"),
         Tool("task start", _HELD),
@@ -146,13 +130,20 @@ GROUPS = {
         Tool("task release", _HELD),
         Tool("task escalate", f"{_HELD} reason force"),
         Tool("task reap", "root"),
-        Tool("task status", "block root"),
-        Tool("task show", "task_id root"),
+        Tool("task status", "block root", core=""),
+        Tool("task show", "task_id root", core="task_id"),
         Tool("task set-deps", "task_id blocked_by root"),
-        Tool("task edit", "task_id priority max_duration root"),
-        Tool("task retry", "task_id root"),
+        Tool(
+            "task edit", "task_id priority max_duration root", core="task_id priority max_duration"
+        ),
+        Tool("task retry", "task_id root", core="task_id"),
         Tool("task split", "task_id tasks root"),
-        Tool("task cancel", "task_id reason root", destructive=True),
-        Tool("task archive", "root", destructive=True),
+        Tool("task cancel", "task_id reason root", core="task_id", destructive=True),
+        Tool("task archive", "root", core="", destructive=True),
     ),
 }
+EVERY_TOOL = [tool for group in GROUPS.values() for tool in group]
+CORE_TASK_FIELDS = (
+    *("task_id", "big_task_id", "title", "description"),
+    *("blocked_by", "write_scopes", "changes_nothing"),
+)
