@@ -10,11 +10,11 @@ from timer.core.queue_records import Lease
 TaskStatus = Literal["pending", "claimed", "running", "completed", "failed", "blocked", "cancelled"]
 
 
-class _SpecExtras(TypedDict, total=False):
+class _OptionalSpec(TypedDict, total=False):
     changes_nothing: bool  # An attempt may leave every file as it was.
 
 
-class Spec(_SpecExtras):
+class Spec(_OptionalSpec):
     """What a plan says about a task. Zero switches a number off."""
 
     task_id: str
