@@ -62,6 +62,25 @@ def _warnings(result: Json) -> list[str]:
     return lines
 
 
+def _source(result: Json) -> list[str]:
+    """What was read, and how, if the plan was another tool's."""
+    source = result["source"]
+    if source["format"] == "timer":
+        return []
+    left_out = ", ".join(
+        counted(len(names), state) if state == "heading" else f"{len(names)} {state}"
+        for state, names in source["left_out"].items()
+    )
+    read = f"Read as {source['label']}: {counted(source['open'], 'open task')}"
+    lines = [f"{read}; left out {left_out}." if left_out else f"{read}."]
+    if not source["open"]:
+        return [*lines, "Nothing in it is left to do."]
+    lines.append(f"Order: {source['order']}.")
+    if source["changes_nothing"]:
+        lines.append(f"May be done with no file changed: {some(source['changes_nothing'], 10)}")
+    return lines
+
+
 def _plan(result: Json, args: Args) -> list[str]:
     verb, tasks = (
         "Would plan" if args.dry_run else "Planned",
@@ -70,7 +89,7 @@ def _plan(result: Json, args: Args) -> list[str]:
     lines = [f"{verb} {tasks} in {result['pool']}; {result['ready']} can start."]
     if result["conflicts"]:
         lines.append(f"Already there, and left as they are: {some(result['conflicts'], 20)}")
-    return lines + _warnings(result)
+    return _source(result) + lines + _warnings(result)
 
 
 def _ready(result: Json, args: Args) -> list[str]:

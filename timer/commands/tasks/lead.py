@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+
 from timer.commands import common
 from timer.commands.operation import POSITIONAL, Arg, Operation
 from timer.commands.tasks.pool import (
@@ -25,7 +27,9 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from timer.commands.context import Context
     from timer.commands.operation import Args, Reply
+    from timer.core.pool.plans import Plan
     from timer.core.pool.pool import Pool
+    from timer.core.pool.records import Checkout
     from timer.core.records import Json
 
 _TEXT, _NUMBER = {"type": "string"}, {"type": "number"}
@@ -59,6 +63,12 @@ _PART_SCHEMA = {**_TASK_SCHEMA, "required": ["task_id", "title", "description"]}
 _FILE = Arg(
     "file", value_types.PATH, "A file of tasks as JSON or JSON Lines; - is stdin.", POSITIONAL
 )
+PLAN_FILE = Arg(
+    "file",
+    value_types.PATH,
+    "Timer's JSON, a Markdown checklist, or a Taskmaster, beads or Ralph file; - is stdin.",
+    POSITIONAL,
+)
 _PLAN_ERRORS = ("invalid_dependency", "cycle_detected")
 _LEAD_ERRORS = ("not_found", "invalid_state", "owner_mismatch")
 
@@ -70,17 +80,52 @@ def _inline(schema: Json, help: str) -> Arg:
     return Arg("tasks", value_type, help)
 
 
+def _given(ctx: Context, file: str | None, tasks: object) -> tuple[str, object]:
+    """What to call the tasks in a refusal, and their text or parsed JSON."""
+    from timer.core.pool import plans
+
+    if (file is None) == (tasks is None):
+        raise invalid("give the tasks in one way: as FILE, as - for standard input, or as --tasks")
+    if file is None:
+        return "tasks", tasks
+    if ctx.is_confined:
+        raise invalid("a plan is not read from a file over MCP", "pass it as tasks")
+    return "standard input" if file == "-" else file, ctx.read_file(file, plans.MAX_BYTES)
+
+
 def _given_tasks(ctx: Context, args: Args) -> object:
     from timer.core.pool import plans
 
-    if (args.file is None) == (args.tasks is None):
-        raise invalid("give the tasks in one way: as FILE, as - for standard input, or as --tasks")
-    if args.file is None:
-        return plans.parse("tasks", args.tasks) if isinstance(args.tasks, str) else args.tasks
-    if ctx.is_confined:
-        raise invalid("a plan is not read from a file over MCP", "pass it as tasks")
-    name = "standard input" if args.file == "-" else args.file
-    return plans.parse(name, ctx.read_file(args.file, plans.MAX_BYTES))
+    what, given = _given(ctx, args.file, args.tasks)
+    return plans.parse(what, given) if isinstance(given, str) else given
+
+
+def read_plan(ctx: Context, args: Args, checkout: Checkout) -> Plan:
+    """The plan that was given, in any known format. FILE#TAG is one of Taskmaster's lists."""
+    from timer.core.pool import plans
+
+    if args.file in (None, "-") or ctx.is_confined:
+        return plans.read(*_given(ctx, args.file, args.tasks), checkout)
+    file, _, tag = args.file.rpartition("#")
+    if os.path.exists(ctx.path(args.file)) or not os.path.isfile(ctx.path(file)):
+        file, tag = args.file, None
+    what, text = _given(ctx, file, args.tasks)
+    return plans.read(what, text, checkout, (file, checkout.locate(ctx.path(file)), tag))
+
+
+def add_plan(ctx: Context, args: Args, pool: Pool, planned: Plan) -> Json:
+    """Put a plan in the pool. Returns the fields of a reply that say what came of it."""
+    from timer.core.pool import lead
+
+    warnings = _settle_lead(ctx, args, pool) if planned.specs or pool.tasks else []
+    is_lead = bool(args.force) or pool.record["lead"] == caller(ctx, args)
+    created, conflicts, changes = lead.plan(pool, planned, is_lead=is_lead)
+    return {
+        "source": planned.source,
+        "created": [task["task_id"] for task in created],
+        "conflicts": conflicts,
+        "warnings": planned.warnings + warnings + changes,
+    }
 
 
 def _settle_lead(ctx: Context, args: Args, pool: Pool) -> list[str]:
@@ -100,7 +145,7 @@ def _settle_lead(ctx: Context, args: Args, pool: Pool) -> list[str]:
     "task plan",
     "Add tasks to the pool, all or none. The first to plan is its lead.",
     [
-        _FILE,
+        PLAN_FILE,
         _inline(_TASK_SCHEMA, "The tasks themselves."),
         Arg("dry_run", value_types.FLAG, "Only check the plan."),
         Arg("ref", value_types.REF, "Whom alerts wake; else the calling agent."),
@@ -111,27 +156,22 @@ def _settle_lead(ctx: Context, args: Args, pool: Pool) -> list[str]:
     ],
     example="timer task plan plan.json --ref auto",
     events=("planned",),
-    errors=_PLAN_ERRORS,
+    errors=(*_PLAN_ERRORS, "conflict"),
 )
 def plan(ctx: Context, args: Args) -> Reply:
-    from timer.core.pool import lead, plans
-
     handle = PoolHandle(ctx, args.root)
-    planned = plans.Plan(_given_tasks(ctx, args), handle.workspace)
+    planned = read_plan(ctx, args, handle.workspace)
     with handle.read() if args.dry_run else handle.write() as pool:
-        warnings = planned.warnings + _settle_lead(ctx, args, pool)
-        created, conflicts = lead.plan(pool, planned)
+        added = add_plan(ctx, args, pool, planned)
         return answer(
             "planned",
             pool=pool.record["root"],
             lead=pool.record["lead"],
             ref=pool.record["ref"],
             dry_run=args.dry_run,
-            created=[task["task_id"] for task in created],
-            conflicts=conflicts,
-            warnings=warnings,
+            **added,
             ready=len(pool.ready()),
-            tasks=[{"task_id": task["task_id"], "status": task["status"]} for task in created],
+            tasks=[{"task_id": name, "status": "pending"} for name in added["created"]],
         )
 
 

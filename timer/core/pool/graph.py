@@ -12,8 +12,8 @@ if TYPE_CHECKING:
     from timer.core.pool.records import Spec
 
 
-def check(tasks: Mapping[str, Spec]) -> None:
-    """Refuse an unknown blocker or a cycle."""
+def check(tasks: Mapping[str, Spec], field: str = "blocked_by") -> None:
+    """Refuse an unknown blocker or a cycle. `field` is what the plan calls its blockers."""
     for name, task in tasks.items():
         for blocker in task["blocked_by"]:
             if blocker not in tasks:
@@ -22,20 +22,20 @@ def check(tasks: Mapping[str, Spec]) -> None:
                     f"task {quoted(name)} is blocked by {quoted(blocker)}, which does not exist",
                     did_you_mean(blocker, [other for other in tasks if other != name]),
                 )
-    if cycle := _find_cycle(tasks):
+    if cycle := find_cycle({name: task["blocked_by"] for name, task in tasks.items()}):
         shown = cycle if len(cycle) <= 8 else [*cycle[:6], "...", *cycle[-2:]]
         raise TimerError(
             "cycle_detected",
             f"task {quoted(cycle[0])} would wait for itself: {' -> '.join(shown)}",
-            "remove one of these from blocked_by",
+            f"remove one of these from {field}",
         )
 
 
-def _find_cycle(tasks: Mapping[str, Spec]) -> list[str] | None:
+def find_cycle(blockers: Mapping[str, list[str]]) -> list[str] | None:
     cleared: set[str] = set()
-    for first in tasks:
+    for first in blockers:
         # The path walked so far, each task with the blockers that are still to be tried.
-        path = {first: iter(tasks[first]["blocked_by"])}
+        path = {first: iter(blockers[first])}
         while path:
             blocker = next(path[next(reversed(path))], None)
             if blocker is None:
@@ -44,7 +44,7 @@ def _find_cycle(tasks: Mapping[str, Spec]) -> list[str] | None:
                 names = list(path)
                 return [*names[names.index(blocker) :], blocker]
             elif blocker not in cleared:
-                path[blocker] = iter(tasks[blocker]["blocked_by"])
+                path[blocker] = iter(blockers[blocker])
     return None
 
 

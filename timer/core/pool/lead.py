@@ -8,6 +8,7 @@ from __future__ import annotations
 from timer.core.errors import TimerError, invalid
 from timer.core.pool import graph
 from timer.core.pool.plans import Plan
+from timer.core.pool.replanning import Replanning
 from timer.core.pool.stored import CLAIMABLE, FINAL
 from timer.core.wording import quoted, some
 
@@ -26,14 +27,19 @@ def _create(pool: Pool, spec: Spec) -> Task:
     return task
 
 
-def plan(pool: Pool, planned: Plan) -> tuple[list[Task], list[str]]:
-    """Add the tasks that are new. Returns them, and the ids that were taken."""
-    conflicts = [name for name in planned.specs if name in pool.tasks] + planned.repeated
-    new = [spec for name, spec in planned.specs.items() if name not in pool.tasks]
-    graph.check({**planned.specs, **pool.tasks})
+def plan(pool: Pool, planned: Plan, *, is_lead: bool) -> tuple[list[Task], list[str], list[str]]:
+    """Add the tasks that are new. Returns them, the ids that were taken, and warnings."""
+    again = Replanning(pool, planned.reading, planned.specs) if planned.reading else None
+    specs = again.specs if again else planned.specs
+    conflicts = [name for name in specs if name in pool.tasks] + planned.repeated
+    new = [spec for name, spec in specs.items() if name not in pool.tasks]
+    graph.check({**specs, **pool.tasks})
     for spec in new:
         _refuse_dead_blockers(pool, spec)
-    return [_create(pool, spec) for spec in new], list(dict.fromkeys(conflicts))
+    created = [_create(pool, spec) for spec in new]
+    if again:
+        again.follow(created, is_lead=is_lead)
+    return created, list(dict.fromkeys(conflicts)), again.warnings if again else []
 
 
 def _refuse_dead_blockers(pool: Pool, spec: Spec) -> None:

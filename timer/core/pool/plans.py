@@ -1,4 +1,4 @@
-"""Reading a plan: its text into tasks, with every field checked and every path normalised."""
+"""Listing a plan: its text into tasks, with every field checked and every path normalised."""
 
 from __future__ import annotations
 
@@ -7,6 +7,9 @@ import posixpath
 
 from timer.core import inputs, value_types
 from timer.core.errors import TimerError, invalid
+from timer.core.pool import graph
+from timer.core.pool.formats import recognition, swarm
+from timer.core.pool.formats.conversion import Conversion
 from timer.core.wording import did_you_mean, quoted
 
 TYPE_CHECKING = False
@@ -14,7 +17,12 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Mapping
     from typing import Any
 
+    from timer.core.pool.formats.entries import Listing
     from timer.core.pool.records import Checkout, Spec
+    from timer.core.records import Json
+
+    # A file as it was typed, its path if it is in the workspace, and the tag that was asked for.
+    PlanFile = tuple[str, str | None, str | None]
 
 MAX_TASKS, MAX_BYTES = 10_000, 32 << 20
 _MAX_PATH_CHARACTERS, _MAX_LINES = 4096, 1_000_000
@@ -23,12 +31,47 @@ _FORMS = 'give a JSON array of tasks, {"tasks": [...]}, or one task on each line
 _NUMBER = value_types.number(-1e11, 1e11)
 
 
-def parse(what: str, text: str) -> Any:
-    """The JSON in a plan's text. JSON Lines become a list."""
-    inputs.check_size(what, text)
+def read(what: str, given: object, checkout: Checkout, file: PlanFile | None = None) -> Plan:
+    """The checked plan in a text of any known format, or in JSON that is already parsed."""
+    typed, path, tag = file or (None, None, None)
+    reading = None
+    if isinstance(given, str):
+        reading = recognition.read_markdown(_rows(what, given), typed)
+        given = None if reading else parse(what, given)
+    reading = reading or recognition.read_json(given, typed, tag)
+    if tag and not (reading and reading.format == "taskmaster"):
+        raise invalid(f"{what} has no tags", f"leave out {quoted('#' + tag)}")
+    if reading:
+        return _converted(what, reading, checkout, path)
+    tasks = _entries(given)
+    if not swarm.recognises(tasks):
+        return Plan(tasks, checkout)
+    plan = Plan([swarm.as_timers(task) for task in tasks], checkout)
+    plan.source.update(format="dsh-swarm", label="dsh-swarm")
+    plan.warnings += swarm.warnings(tasks)
+    return plan
+
+
+def _converted(what: str, reading: Listing, checkout: Checkout, path: str | None) -> Plan:
+    if not reading.entries:
+        raise invalid(f"{what}, read as {reading.label}, has no task", "add one")
+    _check_count(sum(entry.state == "open" for entry in reading.entries))
+    plan = Plan(Conversion(reading, path).tasks, checkout, reading=reading)
+    graph.check(plan.specs, "the file's dependencies")
+    return plan
+
+
+def _rows(what: str, text: str) -> list[str]:
     rows = text.replace("\r\n", "\n").replace("\r", "\n").split("\n", _MAX_LINES)
     if len(rows) > _MAX_LINES:
         raise invalid(f"{what} has over {_MAX_LINES:,} lines", "split it up")
+    return rows
+
+
+def parse(what: str, text: str) -> Any:
+    """The JSON in a plan's text. JSON Lines become a list."""
+    inputs.check_size(what, text)
+    rows = _rows(what, text)
     filled = [index for index, row in enumerate(rows) if row.strip()]
     if len(filled) > 1 and all(rows[filled[end]].lstrip().startswith("```") for end in (0, -1)):
         rows[filled.pop(0)] = rows[filled.pop()] = ""  # Models put JSON in a Markdown fence.
@@ -183,22 +226,45 @@ def _read_fields(entry: object, inherited: Mapping[str, object]) -> Any:
 
 
 class Plan:
-    """The checked tasks of a plan. `inherited` stands in for fields that a task leaves out."""
+    """The checked tasks of a plan. `inherited` stands in for fields that a task leaves out.
+
+    `reading` is the other tool's file that they were made from, if any. `source` describes it.
+    """
 
     def __init__(
-        self, plan: object, checkout: Checkout, inherited: Mapping[str, object] | None = None
+        self,
+        plan: Any,
+        checkout: Checkout,
+        inherited: Mapping[str, object] | None = None,
+        reading: Listing | None = None,
     ) -> None:
         self.specs: dict[str, Spec] = {}
         self.repeated: list[str] = []
-        self.warnings: list[str] = []
+        self.reading = reading
+        self.warnings = list(reading.warnings) if reading else []
         self._checkout = checkout
-        for position, entry in enumerate(_entries(plan), 1):
+        for position, entry in enumerate(plan if reading else _entries(plan), 1):
             try:
                 self._add(_read_fields(entry, inherited or {}))
             except TimerError as error:
                 name = entry.get("task_id") if isinstance(entry, dict) else None
                 which = quoted(name) if name else f"number {position}"
                 raise invalid(f"task {which}: {error.message}", error.hint) from None
+        self.source = self._describe(reading)
+
+    def _describe(self, reading: Listing | None) -> Json:
+        left_out: dict[str, list[str]] = {}
+        for entry in reading.entries if reading else ():
+            if entry.state != "open":
+                left_out.setdefault(entry.state, []).append(entry.name)
+        return {
+            "format": reading.format if reading else "timer",
+            "label": reading.label if reading else "Timer",
+            "order": reading.order if reading else "by blocked_by",
+            "open": len(self.specs),
+            "left_out": left_out,
+            "changes_nothing": [n for n, spec in self.specs.items() if spec["changes_nothing"]],
+        }
 
     def _add(self, spec: Spec) -> None:
         scopes = [self._scope(spec, scope) for scope in spec["write_scopes"]]
