@@ -6,6 +6,7 @@ from pathlib import Path
 from unittest import mock
 
 from support.machine import Machine, MachineCase, exited
+from timer import hosts
 from timer.store.disk import Disk
 from timer.system import installation
 
@@ -72,13 +73,13 @@ class ConnectCase(MachineCase):
 
 class ConnectTest(ConnectCase):
     def test_a_second_run_changes_nothing(self):
-        for host in ("codex", "claude"):
+        for host, folder in (("codex", ".agents"), ("claude", ".claude")):
             self.server = None
             self.assertHas(self.m.json(f"connect {host} --allow 'gh run'"), changed=True)
             before = self.files(), self.server
             self.assertEqual(set(self.actions(f"{host} --allow 'gh  run'").values()), {"none"})
             self.assertEqual((self.files(), self.server), before)
-            self.assertEqual((self.home / f".{host}/skills/timer/SKILL.md").read_text(), "one")
+            self.assertEqual((self.home / folder / "skills/timer/SKILL.md").read_text(), "one")
 
     def test_the_tools_need_no_approval_unless_that_is_declined(self):
         for host, name, words in (
@@ -186,6 +187,13 @@ class ConnectTest(ConnectCase):
         self.assertNotIn("TIMER_EVENTS", self.server["env"])
         self.assertEqual(len(self.read(".claude/settings.json")["hooks"]["Stop"]), 1)
 
+    def test_a_new_registration_is_lean_and_an_earlier_one_keeps_every_tool(self):
+        self.m.json("connect codex")
+        self.assertEqual(self.server["args"][-3:], ["mcp", "--tools", "core"])
+        self.server = {"command": "/old/timer", "args": ["mcp"]}
+        self.assertHas(self.actions("codex"), mcp_server="update")
+        self.assertEqual(self.server["args"][-1], "mcp")
+
     def test_an_update_keeps_the_flags_and_variables_that_the_user_added(self):
         self.server = {"command": "/old/timer", "args": ["mcp", "--tools=tasks"], "env": {"A": "b"}}
         self.assertHas(self.actions("codex"), mcp_server="update")
@@ -216,7 +224,7 @@ class ConnectTest(ConnectCase):
         self.m.json("connect codex")
         self.write("shipped/timer/SKILL.md", "two")
         self.assertHas(self.actions("codex"), skill="update")
-        installed = self.home / ".codex/skills/timer/SKILL.md"
+        installed = self.home / ".agents/skills/timer/SKILL.md"
         self.assertEqual(installed.read_text(), "two")
         installed.write_text("mine")
         self.assertHas(self.actions("codex"), skill="keep")
@@ -243,6 +251,46 @@ class ConnectTest(ConnectCase):
         self.m.programs[f"{self.home}/bin/codex"] = exited(1, stderr="bad config.toml")
         with self.assertRefused("service_failed", "bad config.toml"):
             self.m.call("connect", host="codex")
+
+
+class SharedSkill(ConnectCase):
+    def setUp(self):
+        super().setUp()
+        self.shared = self.home / ".agents/skills/timer"
+        patch = mock.patch.object(hosts.named("claude"), "reads_shared_skills", True)
+        patch.start()
+        self.addCleanup(patch.stop)
+
+    def skill(self, words):
+        self.server = None
+        changes = self.m.json(f"connect {words}")["changes"]
+        return [change["action"] for change in changes if change["part"] == "skill"]
+
+    def test_it_goes_with_the_last_host_that_reads_it(self):
+        for words, action in (
+            ("codex", "add"),
+            ("claude --remove", "none"),
+            ("claude", "add"),
+            ("claude", "none"),
+            ("codex --remove", "keep"),
+            ("codex --remove", "none"),
+        ):
+            self.assertEqual(self.skill(words), [action], words)
+            self.assertEqual((self.shared / "SKILL.md").read_text(), "one")
+        self.assertEqual(self.skill("claude --remove"), ["remove"])
+        self.assertFalse(self.shared.exists())
+
+    def test_it_replaces_a_copy_in_the_hosts_folder_unless_that_was_edited(self):
+        own = self.write(".codex/skills/timer/SKILL.md", "mine")
+        self.assertEqual((self.skill("codex"), self.shared.exists()), (["keep"], False))
+        own.write_text("one")
+        self.assertEqual((self.skill("codex"), own.exists()), (["remove", "add"], False))
+
+    def test_the_hosts_folder_may_be_a_link_to_it(self):
+        self.skill("codex")
+        (self.home / ".codex/skills").symlink_to(self.shared.parent)
+        self.assertEqual(self.skill("codex"), ["none"])
+        self.assertTrue((self.shared / "SKILL.md").exists())
 
 
 class OldSkill(ConnectCase):

@@ -99,7 +99,7 @@ def _find_connection(ctx: Context, host: Host, args: Args) -> Connection:
 
 def _plan(ctx: Context, host: Host, connection: Connection, args: Args) -> list[Adjustment]:
     changes = [servers.plan(host, connection, remove=args.remove)]
-    changes += skills.plan(ctx.store.disk, connection.folder, remove=args.remove)
+    changes += skills.plan(connection, is_shared=host.reads_shared_skills, remove=args.remove)
     changes += host.adjustments(connection, remove=args.remove)
     changes.append(host.permission(connection, changes[0], is_given=not (args.remove or args.ask)))
     if not args.remove:
@@ -162,7 +162,7 @@ def _remaining(
         steps.append(f"Restart any {host.name} session that is open.")
     if args.ask:
         steps.append("A woken turn has nobody to ask, so it may stall on one of Timer's tools.")
-    for folder in (connection.folder, ctx.path("~/.agents")):
+    for folder in (connection.folder, ctx.path(skills.SHARED_FOLDER)):
         if os.path.lexists(old := os.path.join(folder, "skills", "timer-agent")):
             steps.append(f"Remove {old}: it is Timer 0.8.0's skill, and would load beside the new.")
     return steps + host.steps_left(connection, changes[0])

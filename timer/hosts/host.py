@@ -29,6 +29,7 @@ class Host(ABC):
     daemon: HostDaemon | None = None
     prints_all_of_a_run = True  # Else `read_run` also gets the lines of its `record_of` that.
     mcp_capabilities: tuple[str, ...] = ()  # Experimental ones, which make it tell us more.
+    reads_shared_skills = True  # Those in ~/.agents/skills. Else it gets a copy in its folder.
 
     def __init__(self, name: str) -> None:
         self.name = name

@@ -19,9 +19,9 @@ def connections(ctx: Context) -> Diagnosis:
     connected = []
     for host in hosts.every():
         connection = Connection(host.facts, ctx.env, ctx.store, ctx.runner(), None)
-        parts = skills.plan(ctx.store.disk, connection.folder, remove=False)
+        parts = skills.plan(connection, is_shared=host.reads_shared_skills, remove=False)
         parts += host.adjustments(connection, remove=False)
-        if outdated := [part for part in parts if part.action == "update"]:
+        if outdated := [part for part in parts if part.action in ("update", "remove")]:
             names = " and ".join(dict.fromkeys(part.part.replace("_", " ") for part in outdated))
             detail = f"{host.facts.title} has the {names} of another version or copy of Timer"
             return Diagnosis(WARN, detail, f"run `timer connect {host.name}`")

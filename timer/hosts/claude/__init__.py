@@ -27,6 +27,8 @@ if TYPE_CHECKING:
 
 
 class Claude(Host):
+    reads_shared_skills = False
+
     def check(self, query: Query, path: str) -> str:
         query("--version")
         return "claude_version"

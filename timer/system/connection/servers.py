@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 _NAME = "timer"
 _SECONDS = 60
+_LEAN = ("--tools", "core")
 
 
 class Connection:
@@ -89,7 +90,8 @@ def _own_flags(server: Json) -> list[str] | None:
 def _wanted(connection: Connection, old: Json) -> Json:
     """Hosts strip a server's environment, so the paths in use here are written out for it."""
     env = connection.store.paths.written_out(connection.env, old.get("env") or {})
-    argv = [*installation.command("timer"), "mcp", *(_own_flags(old) or ())]
+    flags = _own_flags(old)  # Whoever has a registration keeps the tools that it gives.
+    argv = [*installation.command("timer"), "mcp", *(_LEAN if flags is None else flags)]
     return {**old, "command": argv[0], "args": argv[1:], "env": env}
 
 

@@ -1,6 +1,7 @@
-"""Copying Timer's skills into a host's folder, without ever costing the user an edit.
+"""Copying Timer's skills to where a host finds them, without ever costing the user an edit.
 
-A receipt in each copy holds the digests of the files as they were installed.
+A receipt in each copy holds the digests of the files as they were installed. Most hosts read one
+shared copy, in which each that is connected has a mark.
 """
 
 from __future__ import annotations
@@ -10,12 +11,19 @@ import json
 import os
 from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from timer.store.disk import Disk, replace
+from timer.store.paths import expand
 from timer.system import installation
 from timer.system.connection import Adjustment, read_object
+from timer_supervisor.contract import HOSTS
 
-_RECEIPT = ".timer-receipt.json"
+if TYPE_CHECKING:
+    from timer.system.connection.servers import Connection
+
+SHARED_FOLDER = "~/.agents"
+_RECEIPT, _MARK = ".timer-receipt.json", ".timer-serves-"
 
 
 def _files(folder: Path) -> dict[str, bytes]:
@@ -27,17 +35,52 @@ def _digest(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()
 
 
-def plan(disk: Disk, host_folder: str, *, remove: bool) -> list[Adjustment]:
-    sources = sorted(Path(installation.skills_folder()).glob("*/SKILL.md"))
-    return [
-        _plan_one(
-            disk, _files(found.parent), Path(host_folder, "skills", found.parent.name), remove
-        )
-        for found in sources
-    ]
+def plan(connection: Connection, *, is_shared: bool, remove: bool) -> list[Adjustment]:
+    disk, changes = connection.store.disk, []
+    for found in sorted(Path(installation.skills_folder()).glob("*/SKILL.md")):
+        shipped, name = _files(found.parent), found.parent.name
+        own = Path(connection.folder, "skills", name)
+        shared = Path(expand(connection.env, SHARED_FOLDER), "skills", name)
+        if not is_shared:
+            changes.append(_plan_copy(disk, shipped, own, remove))
+            continue
+        # Where the host's folder links to the shared one, there is only one copy.
+        if os.path.realpath(own) != os.path.realpath(shared):
+            earlier = _plan_copy(disk, shipped, own, remove=True)  # It would load beside the other.
+            changes += [earlier] if earlier.action != "none" else []
+            if earlier.action == "keep" and not remove:
+                continue
+        changes.append(_plan_shared(disk, shipped, shared, connection.name, remove))
+    return changes
 
 
-def _plan_one(disk: Disk, shipped: dict[str, bytes], target: Path, remove: bool) -> Adjustment:
+def _plan_shared(
+    disk: Disk, shipped: dict[str, bytes], target: Path, host: str, remove: bool
+) -> Adjustment:
+    """The copy stays for as long as any host has a mark in it."""
+    mark = str(target / f"{_MARK}{host}")
+    users = {path.name.removeprefix(_MARK) for path in target.glob(f"{_MARK}*")}
+    copy = _plan_copy(disk, shipped, target, remove)
+    if remove and (others := [facts.title for n, facts in HOSTS.items() if n in users - {host}]):
+        if host not in users:
+            return Adjustment("skill", "none", str(target))
+        detail = f"{target} also serves {', '.join(others)}"
+        return Adjustment("skill", "keep", detail, lambda: disk.remove(mark))
+    if target.is_symlink() or (host in users) != remove:
+        return copy
+
+    def apply() -> None:
+        if remove:
+            disk.remove(mark)
+        copy.apply()
+        if not remove:
+            replace(disk, mark, b"")
+
+    action = copy.action if remove or copy.action == "keep" else "add"
+    return Adjustment("skill", action, copy.detail, apply)
+
+
+def _plan_copy(disk: Disk, shipped: dict[str, bytes], target: Path, remove: bool) -> Adjustment:
     if target.is_symlink():
         return Adjustment("skill", "keep", f"{target} is a link of yours")
     present, receipt = _files(target), read_object(disk, str(target / _RECEIPT))
