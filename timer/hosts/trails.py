@@ -59,6 +59,10 @@ class Trail(ABC):
     def is_host_gone(self) -> bool:
         """True only if it is certain that no process has the conversation open."""
 
+    def begin(self) -> None:
+        """Its prompt has been found."""
+        self._has_prompt, self.seen.outcome = True, "running"
+
     def conclude(self, *, is_host_gone: bool) -> None:
         """Amend `seen` once all the lines so far have been read."""
         if is_host_gone and self.seen.outcome == "running":
@@ -83,7 +87,7 @@ class Trail(ABC):
             may_be_prompt = self._needle in raw
             if (may_be_prompt or self._has_prompt) and (line := lines.parse(raw)):
                 if may_be_prompt and self.is_prompt(line):
-                    self._has_prompt, self.seen.outcome = True, "running"
+                    self.begin()
                 elif self._has_prompt:
                     self.take_in(line)
         store = self.pursuit.store
