@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from timer.system.process import Runner
 
 
-class Failure:
+class RecordedError:
     """An error that the host has recorded. It may yet recover from it."""
 
     def __init__(
@@ -42,7 +42,7 @@ class InboxTrail(Trail):
     def __init__(self, pursuit: Pursuit, host: str, conversation: str) -> None:
         super().__init__(pursuit)
         self.conversation = conversation
-        self.failure: Failure | None = None
+        self.failure: RecordedError | None = None
         self.is_over = False
         self._host = host
         self._name = name_of(conversation, pursuit.key)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from typing import TYPE_CHECKING
 
-from timer.hosts.inbox_trails import Failure, InboxTrail
+from timer.hosts.inbox_trails import InboxTrail, RecordedError
 from timer.hosts.trails import texts_in, time_of
 from timer_supervisor.hosts.claude import sessions
 
@@ -114,8 +114,8 @@ def _message_of(line: Json) -> Json:
     return message if isinstance(message, dict) else {}
 
 
-def _failure_in(line: Json) -> Failure:
-    return Failure(
+def _failure_in(line: Json) -> RecordedError:
+    return RecordedError(
         " ".join(texts_in(_message_of(line).get("content"))),
         time_of(line),
         is_limited=line.get("error") == "rate_limit",
