@@ -47,6 +47,7 @@ BY_VALUE_NAME = {
     "COMMAND": "list[str]",
     "CHECKS": "dict[str, list[str]]",
     "DURATIONS": "list[float]",
+    "HOSTS": "dict[str, dict[str, list[str]]]",
     "JOBS": "list[dict[str, Any]]",
 }
 

@@ -10,17 +10,20 @@ if TYPE_CHECKING:
     from collections.abc import Mapping, Sequence
     from typing import Any, Literal
 
-    # Why a turn is only `queued`, where Timer can act on it. The `detail` beside it is for people.
-    Reason = Literal["host_not_running"]
+    # Why a turn is refused or only `queued`, where Timer can act on it. `detail` is for people.
+    Reason = Literal["host_not_running", "usage_limit"]
 
 HOST_NOT_RUNNING: Reason = "host_not_running"
+USAGE_LIMIT: Reason = "usage_limit"
 # A host with no queue of its own has an inbox: in this folder, below the state folder, a file
 # CONVERSATION.DIGEST.turn for each waiting turn, and CONVERSATION.problem after a failed resume.
 FOLDER, TURN_SUFFIX, PROBLEM_SUFFIX = "supervisor", ".turn", ".problem"
 # An event may have up to this many, itself included, in `also`. They all go into one turn.
 MOST_MERGED = 20
 BYPASS_VARIABLE = "TIMER_KEEP_BYPASS"  # The daemon sets it from `wakes.keep_bypass`.
-_MAX_ID_CHARACTERS = 256
+WAKE_VARIABLE = "TIMER_WAKE_COMMAND"  # And this, to the event's `hosts.NAME.wake` as a JSON list.
+NO_CONVERSATION_STATUS, LIMITED_STATUS = 67, 75  # How such a command says so, as in sysexits.h.
+_MAX_ID_CHARACTERS, _MAX_NAME_CHARACTERS = 256, 32
 
 
 class HostFacts:
@@ -106,6 +109,22 @@ ROUTES = {kind: host for host in _TABLE for kind in host.ref_kinds}
 REF_KINDS = (*ROUTES, "task")  # A task's ref is a note for workers, and wakes no host.
 
 
+def can_be_configured(name: str) -> bool:
+    """Whether the config could have a host of this name, which is also the kind of its refs."""
+    is_word = name.isascii() and name.replace("-", "").replace("_", "").isalnum()
+    is_name = is_word and name[0].isalpha() and name.islower() and len(name) <= _MAX_NAME_CHARACTERS
+    return is_name and name not in HOSTS and name not in REF_KINDS
+
+
+def facts_of(name: str) -> HostFacts:
+    """A row of the table, or one for a host of the config's."""
+    return HOSTS.get(name) or HostFacts(name, name, ref_kinds=(name,), folder_variable="")
+
+
+def host_of_kind(kind: str) -> HostFacts:
+    return ROUTES.get(kind) or facts_of(kind)
+
+
 class Route:
     """The conversation that is to be woken."""
 
@@ -114,9 +133,11 @@ class Route:
             raise Misaddressed("route references must be non-empty strings")
         if len(conversation) > _MAX_ID_CHARACTERS or not conversation.isprintable():
             raise Misaddressed(f"{conversation[:80]!r} is too long or garbled to name a {kind}")
+        if kind not in ROUTES and conversation.startswith("-"):
+            raise Misaddressed(f"hosts.{kind}.wake would take {conversation[:80]!r} for a flag")
         self.kind = kind
         self.id = conversation
-        self.host = ROUTES[kind]
+        self.host = host_of_kind(kind)
 
     def __str__(self) -> str:
         return f"{self.kind}:{self.id}"
@@ -129,13 +150,14 @@ class Misaddressed(ValueError):
 def route_of(item: Mapping[str, Any]) -> Route | None:
     """The route of an event, a timer or a schedule, by its ref or its payload; None if it has none.
 
-    An empty value counts as none. Raises Misaddressed.
+    An empty value counts as none. Only a ref can name a host of the config's: it was checked when
+    it was given, and stays a route whatever becomes of the config. Raises Misaddressed.
     """
     payload = item["payload"] if isinstance(item.get("payload"), dict) else {}
     given = payload.get("route_ref")
     for ref in (item.get("ref"), given):
         kind, colon, conversation = ref.partition(":") if isinstance(ref, str) else ("", "", "")
-        if colon and kind in ROUTES:
+        if colon and (kind in ROUTES or (ref == item.get("ref") and can_be_configured(kind))):
             return Route(kind, conversation)
     for kind in ("session", "thread"):  # 0.8.0's bare ids.
         if payload.get(kind):

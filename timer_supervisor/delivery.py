@@ -23,8 +23,14 @@ _MAX_OUTPUT_BYTES = 1 << 20
 class Program:
     """A host's command: the one given, else `$TIMER_NAME_BIN`, else the one on PATH."""
 
-    def __init__(self, name: str, given: str | None = None, shares: Sequence[int] = ()) -> None:
-        variable = HOSTS[name].program_variable
+    def __init__(
+        self,
+        name: str,
+        given: str | None = None,
+        shares: Sequence[int] = (),
+        first_arguments: Sequence[str] = (),
+    ) -> None:
+        variable = HOSTS[name].program_variable if name in HOSTS else f"hosts.{name}.wake"
         wanted = given or os.environ.get(variable) or name
         path = shutil.which(os.path.expanduser(wanted))
         if path is None:
@@ -32,16 +38,26 @@ class Program:
                 "dependency", f"cannot find the program {wanted}; install it or set {variable}"
             )
         self.path = os.path.abspath(path)
+        self._first_arguments = first_arguments
         self._shares = shares  # Locks that must last as long as it runs, even if we are killed.
 
-    def run(self, *arguments: str | bytes) -> subprocess.CompletedProcess[str]:
+    def run(
+        self, *arguments: str | bytes, stdin: bytes = b"", cwd: str | None = None
+    ) -> subprocess.CompletedProcess[str]:
         """It stays in our process group, so the daemon's time limit reaches it too."""
         # Files, where a pipe would stay open for as long as any grandchild lived.
-        with tempfile.TemporaryFile() as stdout, tempfile.TemporaryFile() as stderr:
+        with (
+            tempfile.TemporaryFile() as given,
+            tempfile.TemporaryFile() as stdout,
+            tempfile.TemporaryFile() as stderr,
+        ):
+            given.write(stdin)
+            given.seek(0)
             try:
                 child = subprocess.Popen(
-                    [self.path, *arguments],
-                    stdin=subprocess.DEVNULL,
+                    [self.path, *self._first_arguments, *arguments],
+                    cwd=cwd,
+                    stdin=given,
                     stdout=stdout,
                     stderr=stderr,
                     pass_fds=self._shares,

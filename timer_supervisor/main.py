@@ -11,6 +11,7 @@ from timer_supervisor import envelope, folder, hosts, notes
 from timer_supervisor.contract import HOSTS, HostFacts, Route, key_of
 from timer_supervisor.delivery import Delivery, Program
 from timer_supervisor.envelope import Json
+from timer_supervisor.hosts import configured
 from timer_supervisor.outcomes import Undelivered
 
 FAILURE, INTERRUPTED = 2, 130
@@ -50,6 +51,8 @@ def main(argv: list[str] | None = None) -> int:
 
 
 def _program(host: HostFacts, args: argparse.Namespace, shares: Sequence[int] = ()) -> Program:
+    if host.name not in HOSTS:
+        return configured.program(host.name, shares)
     return Program(host.name, getattr(args, f"{host.name}_bin"), shares)
 
 
@@ -71,7 +74,8 @@ def _supervise(args: argparse.Namespace) -> int:
     except Undelivered as error:
         print(f"timer-supervisor: {_printable(error.detail)}", file=sys.stderr)
         kind = "skipped" if error.outcome == "skipped" else "error"
-        answer = _answer(event, kind, ok=False, outcome=error.outcome, detail=error.detail)
+        ending = {"outcome": error.outcome, "detail": error.detail, "reason": error.reason}
+        answer = _answer(event, kind, ok=False, **ending)
         status = FAILURE
     print(json.dumps(answer, separators=(",", ":")))
     return status
@@ -98,7 +102,7 @@ def _handle(event: Json, args: argparse.Namespace) -> Json:
 
 
 def _send(event: Json, route: Route, note: notes.Note, args: argparse.Namespace) -> None:
-    host = hosts.module(route.host.name)
+    host = hosts.module(route.host.name) if route.host.name in HOSTS else configured
     program = _program(route.host, args, shares=[note.file.fileno()])
     events = [event, *event.get("also", ())]
     marks = {"redelivery": True} if note.cut_offs else {}

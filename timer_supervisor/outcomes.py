@@ -29,8 +29,10 @@ class Undelivered(Exception):
         detail: str,
         *,
         unsure: bool = False,
+        reason: Reason | None = None,
     ) -> None:
         super().__init__(detail)
         self.outcome = outcome
         self.detail = detail
         self.unsure = unsure
+        self.reason = reason

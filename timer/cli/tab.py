@@ -155,6 +155,10 @@ def _values(ctx: Context, operation: Operation, arg: Arg, words: list[str]) -> C
         return None
     if choices := arg.type.schema.get("enum"):
         return dict.fromkeys(choices, "")
+    if arg.type.name == "HOST":
+        from timer_supervisor.contract import HOSTS
+
+        return dict.fromkeys([*HOSTS, *ctx.store.config.last_good()["hosts"]], "")
     if family == "config" and arg.name == "key":
         from timer.store.settings import TABLE
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from timer.commands import approval, common, keeping, lookup, schedules
 from timer.commands.operation import POSITIONAL, TRAILING, Arg, Operation
 from timer.commands.timers import make_label_unique
-from timer.core import timers, value_types
+from timer.core import configured_hosts, timers, value_types
 from timer.core.actions import attempts, options
 from timer.core.actions.labels import label_for
 from timer.core.durations import Duration
@@ -18,7 +18,7 @@ from timer.core.stored_commands import action_of
 from timer.core.wording import quoted
 from timer.store.documents import trust
 from timer.system import programs
-from timer_supervisor.contract import HOSTS
+from timer_supervisor.contract import facts_of
 
 if TYPE_CHECKING:
     from timer.commands.context import Context
@@ -55,6 +55,8 @@ def _action(ctx: Context, args: Args, variables: dict[str, str], *, repeats: boo
     folder = ctx.path(args.cwd or ".")
     if args.cwd and not os.path.isdir(folder):
         raise invalid(f"--cwd {folder} is not a folder")
+    if args.agent:
+        configured_hosts.require_runs("--agent", args.agent, ctx.store.config.last_good())
     if args.agent and ctx.is_confined:
         _require_may_delegate(ctx, args, folder)
     argv = (args.command or []) if args.agent else approval.argv_of(args.command, folder)
@@ -71,7 +73,7 @@ def _require_may_delegate(ctx: Context, args: Args, folder: str) -> None:
     if args.agent not in ctx.settings["agents.allow"]:
         raise TimerError(
             "untrusted",
-            f"the user has not allowed a model to start {HOSTS[args.agent].title}",
+            f"the user has not allowed a model to start {facts_of(args.agent).title}",
             f"they can, with: timer config set agents.allow '[\"{args.agent}\"]'",
         )
     if folder == os.path.dirname(folder):
@@ -92,7 +94,9 @@ def _warnings(ctx: Context, action: Action, variables: dict[str, str]) -> Json:
     """It may be installed by the time that it is due, so this is no refusal."""
     env = {**ctx.env, **variables}
     if "agent" in action:
-        program = env.get(HOSTS[action["agent"]].program_variable) or action["agent"]
+        from timer import hosts
+
+        program = hosts.named(action["agent"], ctx.store.config.last_good()).program(env)
     else:
         program = action["argv"][0]
     path = os.path.join(action["cwd"], program) if "/" in program else program
@@ -153,7 +157,11 @@ def _start_repeating(
         Arg("every", schedules.RECURRENCE, "Run it this often: 15m, or 'weekday at 9am'."),
         Arg("cron", value_types.TEXT, "Run it by five cron fields, or @daily, or @reboot."),
         schedules.TZ,
-        Arg("agent", options.AGENT, "Start a fresh conversation, with --message as its prompt."),
+        Arg(
+            "agent",
+            options.AGENT,
+            "Start a fresh agent on this host, with --message as its prompt.",
+        ),
         Arg("cwd", value_types.PATH, "Its folder; else the current one."),
         approval.ENV,
         Arg("timeout", value_types.DURATION, "End an attempt after this long."),

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 _SCHEMA = "timer.config.v1"
 _KEY = Arg("key", value_types.NAME, "Such as quiet_hours.start.", POSITIONAL, required=True)
 # Settings that hold named entries, each of which can be set by itself.
-_TABLES = ("heartbeat.checks", "schedules.jobs")
+_TABLES = ("heartbeat.checks", "schedules.jobs", "hosts")
 
 
 def _split(key: str) -> tuple[str, str | None]:
@@ -39,12 +39,23 @@ def _entries(value: Any) -> Json:
     return dict(value) if isinstance(value, dict) else {}
 
 
+def _path(setting: str, name: str) -> list[str]:
+    """The way to an entry. A host's has entries of its own; other names may have dots in them."""
+    return name.split(".", 1) if setting == "hosts" else [name]
+
+
+def _with_entry(table: Any, path: list[str], value: object) -> Json | None:
+    entries, (name, *rest) = _entries(table), path
+    entries[name] = _with_entry(entries.get(name), rest, value) if rest else value
+    return {name: entry for name, entry in entries.items() if entry is not None} or None
+
+
 def _item(ctx: Context, key: str) -> Json:
     setting, name = _split(key)
     _, default, purpose = settings.TABLE[setting]
     written = dict(settings.flatten(ctx.store.config.document())).get(setting)
-    if name is not None:
-        written, default = _entries(written).get(name), None
+    for step in _path(setting, name) if name is not None else ():
+        written, default = _entries(written).get(step), None
     value = default if written is None else written
     return {
         "key": key,
@@ -74,12 +85,13 @@ def store_value(ctx: Context, key: str, value: object) -> None:
     def change() -> bytes:
         document = config.document()
         # A misspelt key, which breaks the file, can be removed although it is no setting.
-        if value is None and not key.startswith(_TABLES) and _take(document, key) is not None:
-            return _encode(document)
+        is_entry = key.startswith(_TABLES) and key not in document
+        if value is None and not is_entry and _take(document, key) is not None:
+            return checked(document)
         setting, name = _split(key)
         old, new = _take(document, setting), value
         if name is not None:
-            new = {n: v for n, v in {**_entries(old), name: value}.items() if v is not None} or None
+            new = _with_entry(old, _path(setting, name), value)
         if new is not None:
             settings.TABLE[setting][0].convert(setting, new)
             *sections, last = setting.split(".")
@@ -89,6 +101,12 @@ def store_value(ctx: Context, key: str, value: object) -> None:
                     place[section] = {}
                 place = place[section]
             place[last] = new
+        return checked(document)
+
+    def checked(document: Json) -> bytes:
+        """Other settings name hosts, so a change that is good by itself can break the file."""
+        if config.problem() is None:
+            settings.resolve(document, "that would break the config")
         return _encode(document)
 
     try:

@@ -154,7 +154,15 @@ class Context:
         return [host.ref(self.env.get(host.root_variable) or own) for host, own in named if own]
 
     def ref(self, given: str | None) -> str | None:
+        if given is None:
+            return None
         if given != "auto":
+            from timer_supervisor.contract import REF_KINDS
+
+            if given.partition(":")[0] not in REF_KINDS:
+                from timer.core.configured_hosts import require_wakes
+
+                require_wakes("the ref", given, self.store.config.last_good())
             return given
         threads = self.calling_threads()
         if len(threads) == 1:

@@ -14,7 +14,7 @@ from timer.core.names import key_of
 from timer.core.turns import cancelling
 from timer.core.wording import quoted
 from timer.store import presence
-from timer_supervisor.contract import choices
+from timer_supervisor.contract import HOSTS, choices
 
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -30,9 +30,16 @@ _WITHDRAWING_SECONDS = 5
 def _ref(ctx: Context, args: Args) -> str:
     if args.ident or args.id or args.key or getattr(args, "host", None):
         raise invalid("--ref stands for all of a conversation's", "give it alone")
-    if (ref := audience.conversation({"ref": ctx.ref(args.ref)})) is None:
+    given = args.ref if _is_in_use(ctx, args.ref) else ctx.ref(args.ref)
+    if (ref := audience.conversation({"ref": given})) is None:
         raise invalid(f"{quoted(args.ref)} names no conversation", f"use one of {choices()}")
     return ref
+
+
+def _is_in_use(ctx: Context, ref: str) -> bool:
+    """Then it is taken even if its host has left the config."""
+    with ctx.peek(refresh=None) as tx:
+        return ref in turns.book(tx)["paused"] or bool(_records(tx, ref))
 
 
 def _records(tx: StoreWorld, ref: str) -> list[Scheduled]:
@@ -76,6 +83,8 @@ def _lift_hold(ctx: Context, args: Args) -> Json:
         raise invalid("--host stands for all of a host's", "give it alone")
     with ctx.write() as tx:
         was_held = tx.document(TURNS)["limits"].pop(args.host, None) is not None
+    if not was_held and args.host not in (known := [*HOSTS, *ctx.settings["hosts"]]):
+        raise invalid(f"--host cannot be {quoted(args.host)}", f"use one of {', '.join(known)}")
     return reply("resumed", kind="host", host=args.host, was_held=was_held)
 
 

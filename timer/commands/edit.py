@@ -4,7 +4,15 @@ from __future__ import annotations
 
 from timer.commands import common, lookup
 from timer.commands.operation import POSITIONAL, Arg, Operation
-from timer.core import audience, durations, inputs, stopwatches, timers, value_types
+from timer.core import (
+    audience,
+    configured_hosts,
+    durations,
+    inputs,
+    stopwatches,
+    timers,
+    value_types,
+)
 from timer.core.documents import LOG
 from timer.core.errors import TimerError, invalid
 from timer.core.names import fold, key_of
@@ -19,7 +27,6 @@ from timer.core.record_kinds import (
 )
 from timer.core.wording import quoted
 from timer.engine import refresh
-from timer_supervisor.contract import HOSTS
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -35,7 +42,7 @@ if TYPE_CHECKING:
     S = TypeVar("S", bound=Scheduled)
 
 _REF = Arg("ref", value_types.REF, "Everything for this conversation instead.")
-_HOST = Arg("host", value_types.choice(*HOSTS), "Lift this host's hold for a usage limit instead.")
+_HOST = Arg("host", configured_hosts.HOST, "Lift this host's hold for a usage limit instead.")
 _ERRORS = ("not_found", "ambiguous", "owner_mismatch")
 
 

@@ -34,7 +34,7 @@ _MOST_OPENED = 1000
 class Attempt:
     """How one delivery ended: a stated outcome, `delivered`, `failed` or `unknown` (cut off)."""
 
-    __slots__ = ("outcome", "detail", "reason", "blameless", "is_followed")
+    __slots__ = ("outcome", "detail", "reason", "blameless", "is_followed", "sent_at")
 
     def __init__(
         self,
@@ -46,9 +46,10 @@ class Attempt:
     ) -> None:
         self.outcome = outcome
         self.reason = reason  # A code of the supervisor's contract.
-        self.blameless = blameless  # Cut short by the daemon: repeated at once, and not counted.
+        self.blameless = blameless  # Cut short or held by us: due again at once, and not counted.
         self.detail = detail[-1000:] if detail else None
         self.is_followed = False  # How its turn ends will be known.
+        self.sent_at = 0.0
 
 
 def consumer_name(base: str, namespace: str) -> str:
@@ -283,10 +284,11 @@ def conclude(
 ) -> bool:
     """Record how a delivery ended. Says whether that made the event a dead letter."""
     outcome = attempt.outcome
+    is_first_deferral = outcome == "dependency" and "deferrals" not in entry
     runs.note_delivery(world, name, event, outcome, attempt.detail)
     if name.startswith(HOOK) and outcome in SUCCESSES and not attempt.is_followed:
         breaker.reset(world, event)
-    elif name.startswith(HOOK) and outcome == "dependency" and "deferrals" not in entry:
+    elif name.startswith(HOOK) and is_first_deferral and not attempt.blameless:
         breaker.count_failure(world, event)
     if outcome == "skipped":
         consumers.close(consumer, entry)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 
-from timer.core.errors import invalid
+from timer.core.errors import TimerError, invalid
 from timer.core.wording import quoted
 
 TYPE_CHECKING = False
@@ -45,15 +45,19 @@ def check_message(what: str, message: str) -> str:
 
 
 def check_ref(what: str, ref: str) -> str:
-    from timer_supervisor.contract import REF_KINDS
+    """Its form. Whether the config has a host of that name is for `configured_hosts` to say."""
+    from timer_supervisor.contract import REF_KINDS, can_be_configured
 
     kind, _, target = check_name(what, ref).partition(":")
-    if kind not in REF_KINDS or not target:
-        raise invalid(
-            f"{what} {quoted(ref)} is not a route",
-            f"use {', '.join(f'{known}:ID' for known in REF_KINDS)} or auto",
-        )
+    is_plain = target.strip() and not target.startswith("-")  # It will be a command's argument.
+    if not (target if kind in REF_KINDS else is_plain and can_be_configured(kind)):
+        raise no_route(what, ref, REF_KINDS)
     return ref
+
+
+def no_route(what: str, ref: str, kinds: tuple[str, ...], advice: str = "") -> TimerError:
+    choices = ", ".join(f"{kind}:ID" for kind in kinds)
+    return invalid(f"{what} {quoted(ref)} is not a route", f"use {choices} or auto{advice}")
 
 
 def check_payload(what: str, payload: object) -> Json:

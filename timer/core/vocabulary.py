@@ -98,6 +98,7 @@ Settings = TypedDict("Settings", {
     "wakes.keep_bypass": bool,
     "runs.max_parallel": int,
     "agents.allow": list[str],
+    "hosts": dict[str, dict[str, list[str]]],
     "schedules.enabled": bool,
     "schedules.default_timezone": str | None,
     "schedules.max_runs_per_tick": int,

@@ -268,7 +268,7 @@ def judge(result: process.Result, what: str = "hook") -> Attempt:
     if outcome not in ("dependency", "permanent"):
         outcome = "unknown" if result.status < 0 else "failed"
     cause = result.stderr.strip()[-900:] or said or result.describe()
-    return Attempt(outcome, f"{what} failed: {cause}")
+    return Attempt(outcome, f"{what} failed: {cause}", reason=reason and reason[:64])
 
 
 class WakeFolder(Deliverer):

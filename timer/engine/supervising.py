@@ -9,7 +9,16 @@ import json
 from collections.abc import Iterable, Iterator, Mapping, Set
 from typing import TYPE_CHECKING
 
-from timer.core import audience, consumers, delivery, handover, holds, turns
+from timer.core import (
+    audience,
+    configured_hosts,
+    consumers,
+    delivery,
+    handover,
+    holds,
+    turns,
+    usage_limits,
+)
 from timer.core.delivery import Attempt
 from timer.core.turns import budgets, cancelling, lifecycle, limits
 from timer.core.wall_clock import from_iso
@@ -46,6 +55,8 @@ class Supervisor(Hook):
         super().__init__(path, timeout, env, policy)
         self.following = Following(store, env, self)
         self._running: Set[str] = set()
+        self._clock = store.clock
+        self._settings = store.config.last_good()
 
     def _has_moved(self, tx: StoreWorld) -> bool:
         is_new = not delivery.has_consumers(tx, self._base_name(tx))
@@ -58,6 +69,7 @@ class Supervisor(Hook):
 
     def plan(self, tx: StoreWorld, running: Set[str]) -> Iterable[Errand]:
         self._running, self._env = running, variables(self._env, tx)
+        self._settings = tx.settings
         return super().plan(tx, running)
 
     def _errands_of(
@@ -72,6 +84,7 @@ class Supervisor(Hook):
                 continue
             if ref and self.following.can_follow(ref):
                 batch = _merged(tx, name, consumer, first[0])
+            if ref and (self.following.can_follow(ref) or _configured_host(ref)):
                 limits.try_out(tx, turns.host_of(ref).name)
             if ref:
                 budgets.spend(tx, contract.key_of([event for _, event in batch]), ref)
@@ -92,8 +105,12 @@ class Supervisor(Hook):
     def send(self, runner: Runner, events: list[Event]) -> list[Attempt]:
         first, *others = events
         stdin = lines.encode({**first, "also": others} if others else first)
-        attempt = judge(runner.run([self.path], stdin=stdin, env=self._env, timeout=self._timeout))
-        ref = turns.to_be_woken(first)
+        ref, env, sent_at = turns.to_be_woken(first), self._env, self._clock.now()
+        if host := _configured_host(ref):
+            wake = configured_hosts.command(self._settings, host, configured_hosts.WAKE)
+            env = {**env, contract.WAKE_VARIABLE: json.dumps(wake)}
+        attempt = judge(runner.run([self.path], stdin=stdin, env=env, timeout=self._timeout))
+        attempt.sent_at = sent_at
         attempt.is_followed = bool(ref and self.following.can_follow(ref))
         return [attempt] * len(events)
 
@@ -109,11 +126,30 @@ class Supervisor(Hook):
                 turns.record(tx, events[0], "unknown", is_first=True)
         elif ref and attempt.outcome in ("dependency", "permanent", "skipped"):
             budgets.refund(tx, contract.key_of(events))
+        if host := _configured_host(ref):
+            _note_limit(tx, host, events[0], attempt)
         super()._finish(name, sent, tx, attempts)
-        if consumer and attempt.is_followed and attempt.outcome not in delivery.ENDINGS:
+        if consumer and (attempt.is_followed or host) and attempt.outcome not in delivery.ENDINGS:
             still_open = {entry["event_id"] for entry in consumer["open"]}
             if dead := [event for event in events if event["event_id"] not in still_open]:
                 lifecycle.give_up(tx, dead, attempt.detail or attempt.outcome)
+
+
+def _configured_host(ref: str | None) -> str | None:
+    name = turns.host_of(ref).name if ref else None
+    return None if name in contract.HOSTS else name
+
+
+def _note_limit(tx: StoreWorld, host: str, event: Event, attempt: Attempt) -> None:
+    """No turn of a configured host is followed, so only its command can tell of a usage limit."""
+    detail = attempt.detail or ""
+    is_limit = attempt.reason == contract.USAGE_LIMIT or usage_limits.is_limit(detail)
+    if attempt.outcome in delivery.SUCCESSES:
+        limits.pass_by(tx, host, attempt.sent_at)
+    elif attempt.outcome == "dependency" and is_limit:
+        turns.record(tx, event, "limited", is_first=True, detail=detail[-300:])
+        reset_at = limits.reset_in_words(tx, detail)
+        attempt.blameless = limits.meet(tx, host, event, sent_at=attempt.sent_at, reset_at=reset_at)
 
 
 def _merged(tx: StoreWorld, name: str, consumer: Consumer, first: OpenEvent) -> Offered:

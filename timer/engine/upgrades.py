@@ -21,6 +21,7 @@ _UNUSED_BY_A_DAEMON = "timer.store.repair"
 def _load_everything() -> None:
     """Once the files have changed, a late import would fail or mix two versions."""
     hosts.every()
+    importlib.import_module("timer.hosts.configured")
     for name in ("timer.core", "timer.store", "timer.engine"):
         folders = importlib.import_module(name).__path__
         for module in pkgutil.walk_packages(folders, f"{name}."):

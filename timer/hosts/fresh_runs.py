@@ -55,7 +55,7 @@ class FreshRun:
     """Makes `child`, whose argv holds only the author's flags, into a run of the host."""
 
     def __init__(self, name: str, child: Launch, settings: Settings, disk: Disk) -> None:
-        self._host = host = hosts.named(name)
+        self._host = host = hosts.named(name, settings)
         self._account = Account()
         self._line = bytearray()
         self._env = child.env

@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 
 from timer.store.paths import expand
-from timer_supervisor.contract import HOST_NOT_RUNNING, HOSTS
+from timer_supervisor.contract import HOST_NOT_RUNNING, facts_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -33,7 +33,7 @@ class Host(ABC):
 
     def __init__(self, name: str) -> None:
         self.name = name
-        self.facts = HOSTS[name]
+        self.facts = facts_of(name)
 
     def folder(self, env: Mapping[str, str]) -> str:
         return expand(env, self.facts.folder_in(env))

@@ -10,7 +10,7 @@ from timer.core import events, inputs
 from timer.core.errors import TimerError
 from timer.system import programs
 from timer.system.process import UNSTARTABLE, Runner
-from timer_supervisor.contract import HOSTS
+from timer_supervisor.contract import HOSTS, facts_of
 
 _SECONDS = 30
 _SYNTHETIC_ID = "00000000-0000-4000-8000-000000000000"
@@ -39,18 +39,17 @@ def check_host(runner: Runner, name: str, path: str, env: Mapping[str, str]) -> 
 
 
 def check_supervisor(
-    runner: Runner, path: str, found: Mapping[str, str], env: Mapping[str, str]
+    runner: Runner, path: str, name: str, program: str | None, env: Mapping[str, str]
 ) -> str:
-    """Have it wrap an event for the first of the hosts that were `found`."""
-    name, program = next(iter(found.items()))
+    """Have it wrap an event for a host, whose `program` is known if it is built in."""
     event = {
         "schema": events.SCHEMA,
         "event_id": _SYNTHETIC_ID,
         "event": "expired",
         "key": "setup-check",
-        "ref": HOSTS[name].ref(_SYNTHETIC_ID),
+        "ref": facts_of(name).ref(_SYNTHETIC_ID),
     }
-    argv = [path, "--dry-run", f"--{name}-bin", program]
+    argv = [path, "--dry-run", *([f"--{name}-bin", program] if program else [])]
     envelope = inputs.last_json_object(_output(runner, argv, env, json.dumps(event).encode()))
     if not envelope or envelope.get("schema") != "timer.next-turn.v1":
         raise TimerError(

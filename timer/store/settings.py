@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from timer.core import value_types
+from timer.core import configured_hosts, value_types
 from timer.core.errors import TimerError, invalid
 from timer.core.inputs import check_ref
 from timer.core.value_types import AMOUNT, COMMAND, COUNT, DELAY, DURATION, FLAG, NAME, ValueType
@@ -93,7 +93,7 @@ def _words(what: str, value: object) -> list[str]:
 
 def agent_args(settings: Settings, host: str) -> list[str]:
     by_key: Any = settings  # The keys that name a host are not in its type.
-    return list(by_key[f"agents.{host}.args"])
+    return list(by_key.get(f"agents.{host}.args", ()))
 
 
 _WORDS = ValueType("WORDS", COMMAND.schema, _words)
@@ -133,10 +133,12 @@ TABLE: dict[str, tuple[ValueType, Any, str]] = {
         "Let a resumed session bypass its permissions, if it did so while it was open."),
 
     "runs.max_parallel": (COUNT, 16, "Runs at once. Others wait their turn."),
-    "agents.allow": (value_types.list_of(value_types.choice(*HOSTS)), [],
+    "agents.allow": (value_types.list_of(configured_hosts.HOST), [],
         "Hosts on which a model may start a fresh agent, inside its own workspace."),
     **{f"agents.{name}.args": (_WORDS, [], f"Flags for every fresh run of {host.title}.")
         for name, host in HOSTS.items()},
+    "hosts": (configured_hosts.TABLE, {},
+        "Other agent hosts: the commands `hosts.NAME.wake` and `hosts.NAME.run`."),
 
     "schedules.enabled": (FLAG, True, "Whether jobs fire: cron, gated and `run` schedules."),
     "schedules.default_timezone": (_ZONE, None, "Zone for `cron` and `at`; else the machine's."),
@@ -211,6 +213,8 @@ def flatten(document: Json, prefix: str = "") -> Iterator[tuple[str, Any]]:
             yield key, value
         elif isinstance(value, dict) and any(known.startswith(key + ".") for known in TABLE):
             yield from flatten(value, key + ".")
+        elif key.startswith("hosts."):
+            raise invalid(f"{quoted(key)} must be nested", 'write "hosts": {"NAME": {"run": ...}}')
         else:
             raise unknown_key(key)
 
@@ -226,6 +230,7 @@ def resolve(document: Json, path: str) -> Settings:
     try:
         values.update((key, value) for key, value in flatten(document) if value is not None)
         converted: Any = {key: _convert(key, value) for key, value in values.items()}
+        configured_hosts.check_mentions(converted)
     except TimerError as error:
         raise invalid(f"{path}: {error.message}", error.hint) from None
     settings: Settings = converted

@@ -5,7 +5,8 @@
 It yields as soon as the turn is safely stored, and again if it then learns more. Each outcome is
 noted durably before it goes on. Until the first, it may raise `Undelivered`.
 
-A host with an inbox also has a `HOST`, an `InboxHost`, whose `deliver` that is.
+A host with an inbox also has a `HOST`, an `InboxHost`, whose `deliver` that is. The hosts of
+Timer's config share the module `configured`.
 """
 
 from __future__ import annotations

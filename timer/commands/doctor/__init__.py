@@ -24,6 +24,7 @@ CHECKS: dict[str, Callable[[Context], Diagnosis]] = {
     "daemon_version": checks.daemon_version,
     "service": checks.service,
     "hosts": checks.hosts,
+    "other_hosts": checks.other_hosts,
     "notifier": checks.notifier,
     "pinned_log": checks.pinned_log,
     "dead_letters": checks.dead_letters,

@@ -10,7 +10,7 @@ from timer.commands import find
 from timer.commands.common import command_line
 from timer.commands.service import LONGEST_LEASE_SECONDS, healths, planning
 from timer.commands.service.planning import Flags
-from timer.core import audience, quiet
+from timer.core import audience, configured_hosts, quiet
 from timer.core.consumers import EVERY_NAMESPACE, cursor_of, is_deliverer
 from timer.core.documents import every_document
 from timer.core.errors import TimerError
@@ -18,6 +18,7 @@ from timer.core.names import key_of
 from timer.core.schedules import BACKLOG_PAUSE, MANUAL_PAUSE, is_job, ledger
 from timer.core.wording import counted, some
 from timer.hosts import inboxes, named, preflight
+from timer.hosts.configured import missing_programs
 from timer.store import presence
 from timer.store.documents import trust
 from timer.store.documents.ledger import runs as ledger_runs
@@ -195,6 +196,10 @@ def hosts(ctx: Context) -> Diagnosis:
     with ctx.peek() as tx:
         needed = {route.host.name for route in map(audience.route, _scheduled(tx)) if route}
         lately = [h for f in waking for h in healths(tx, f, running=True, longest_lease=0)]
+    needed &= HOSTS.keys()
+    others = configured_hosts.having(ctx.store.config.last_good(), configured_hosts.WAKE)
+    if others and not (found or needed):
+        return Diagnosis(SKIP, "no built-in host is installed")
     if not found or needed - found.keys():
         lacking = " or ".join(sorted(needed - found.keys()) or HOSTS)
         return Diagnosis(FAIL, f"the daemon cannot find {lacking}", "install it; run `timer setup`")
@@ -214,6 +219,26 @@ def hosts(ctx: Context) -> Diagnosis:
             detail = f"no {title} daemon runs, so only open {title} threads wake"
             return Diagnosis(WARN, detail, f"run `timer setup --{name}-daemon`")
     return Diagnosis(OK, ", ".join(found.values()))
+
+
+def other_hosts(ctx: Context) -> Diagnosis:
+    settings, (in_use, env) = ctx.store.config.last_good(), _in_use(ctx)
+    with ctx.peek() as tx:
+        for record in _scheduled(tx):
+            route, agent = audience.route(record), record.get("action", {}).get("agent")
+            for use, name in (("wake", route and route.host.name), ("run", agent)):
+                if name and name not in HOSTS and not configured_hosts.command(settings, name, use):
+                    cancel = command_line("cancel", key_of(record), record["namespace"])
+                    detail = f"{record['label']} needs hosts.{name}.{use}, which is not set"
+                    return Diagnosis(FAIL, detail, f"set it, or run {cancel}")
+    if missing := list(missing_programs(settings, env)):
+        return Diagnosis(FAIL, "; ".join(missing), "install it, or give its whole path")
+    if not settings["hosts"]:
+        return Diagnosis(SKIP, "the config has none")
+    waking = configured_hosts.having(settings, configured_hosts.WAKE)
+    if waking and not any(flags.wakes_agents for flags in in_use):
+        return Diagnosis(WARN, f"no daemon wakes agents of {some(waking)}", "run `timer setup`")
+    return Diagnosis(OK, ", ".join(settings["hosts"]))
 
 
 def notifier(ctx: Context) -> Diagnosis:

@@ -8,10 +8,12 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, NamedTuple
 
 from timer import __version__
+from timer.core import configured_hosts
 from timer.core.audience import SUPERVISOR, hooks_of, is_supervisor
 from timer.core.delivery import DESKTOP, EVERY_NAMESPACE, HOOK, WAKE_DIR, WEBHOOK, base_name
 from timer.core.errors import TimerError, invalid
 from timer.hosts import named, preflight
+from timer.hosts.configured import missing_programs
 from timer.system import installation, notifications, programs
 from timer.system.services.manager import Manager, Service
 from timer_supervisor.contract import HOSTS
@@ -184,13 +186,18 @@ def _find_hosts(ctx: Context, args: Args) -> dict[str, str]:
         if name not in hosts:
             hint = f"install it, or set {HOSTS[name].program_variable}"
             raise TimerError("missing_dependency", f"--{name}-daemon needs {name}", hint)
-    if not hosts:
+    if not (hosts or _configured(ctx)):
         raise TimerError(
             "missing_dependency",
             f"there is no agent to wake: neither {' nor '.join(HOSTS)} is on PATH",
-            "for desktop notifications, run `timer setup --notify`",
+            "for another host, set hosts.NAME.wake;"
+            " for desktop notifications, run `timer setup --notify`",
         )
     return hosts
+
+
+def _configured(ctx: Context) -> list[str]:
+    return configured_hosts.having(ctx.settings, configured_hosts.WAKE)
 
 
 def _add(ctx: Context, args: Args, old: Flags, for_agents: bool) -> Flags:
@@ -270,12 +277,13 @@ def _check_agents(ctx: Context, plan: ServicePlan, hosts: dict[str, str]) -> Non
             failures.append(error)
         else:
             plan.hosts[name] = plan.service.env[HOSTS[name].program_variable] = path
-    if not plan.hosts:
+    if not (names := [*plan.hosts, *_configured(ctx)]):
         raise failures[0]
-    plan.checks.append(passed[0])  # With Codex, the list is 0.8.0's; `hosts` names them all.
-    plan.warnings += map(str, failures)
-    if plan.flags.hook and plan.flags.hook == _find_supervisor(ctx):
-        plan.checks.append(preflight.check_supervisor(runner, plan.flags.hook, plan.hosts, env))
+    plan.checks += passed[:1]  # With Codex, the list is 0.8.0's; `hosts` names them all.
+    plan.warnings += [*map(str, failures), *missing_programs(ctx.settings, env)]
+    if (hook := plan.flags.hook) and hook == _find_supervisor(ctx):
+        program = plan.hosts.get(names[0])
+        plan.checks.append(preflight.check_supervisor(runner, hook, names[0], program, env))
 
 
 def daemons_asked_for(args: Args) -> list[str]:

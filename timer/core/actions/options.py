@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from timer.core import inputs, value_types
+from timer.core import configured_hosts, inputs, value_types
 from timer.core.errors import invalid
 from timer.core.events import present
 from timer.core.wording import quoted
-from timer_supervisor.contract import HOSTS
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -15,7 +14,7 @@ if TYPE_CHECKING:
 
     from timer.core.command_records import Action, StoredCommand
 
-AGENT = value_types.choice(*HOSTS)
+AGENT = configured_hosts.HOST
 RETRIES = value_types.number(0, 100, whole=True)
 WAKE_ON = value_types.choice("always", "failure", "output", "never")
 OVERLAP = value_types.choice("skip", "queue")

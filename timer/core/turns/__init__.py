@@ -9,7 +9,7 @@ from timer.core import audience, events
 from timer.core.documents import LEDGER, TURNS
 from timer.core.errors import TimerError
 from timer.core.events import present
-from timer_supervisor.contract import ROUTES
+from timer_supervisor.contract import host_of_kind
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -36,7 +36,7 @@ def book(world: World) -> TurnBook:
 
 
 def host_of(ref: str) -> HostFacts:
-    return ROUTES[ref.partition(":")[0]]
+    return host_of_kind(ref.partition(":")[0])
 
 
 def to_be_woken(event: Mapping[str, Any]) -> str | None:

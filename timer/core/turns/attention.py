@@ -28,7 +28,7 @@ def obstacles(world: World) -> list[Obstacle]:
     book = turns.book(world)
     found = [Obstacle("turn", text, _look_at(world, ref)) for ref, text in book["stalled"].items()]
     for host, limit in book["limits"].items():
-        if host in HOSTS and limits.ends_at(world, host):
+        if (host in HOSTS or host in world.settings["hosts"]) and limits.ends_at(world, host):
             message = limits.describe(world, host, limit)
             found.append(Obstacle(limit["cause"], message, ("resume", "--host", host)))
     for name in book["told"]:

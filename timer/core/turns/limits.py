@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from timer.core import turns
 from timer.core.durations import is_set_back
-from timer_supervisor.contract import HOSTS
+from timer_supervisor.contract import facts_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -62,7 +62,7 @@ def meet(
         limit["until"] = now + min(guess, _LONGEST_GUESS_SECONDS)
         limit["met_at"], limit["guesses"] = now, limit["guesses"] + 1
     if is_new:
-        label = HOSTS[host].title
+        label = facts_of(host).title
         turns.tell(
             world, {**source, "label": label}, describe(world, host, limit), kind=cause, host=host
         )
@@ -73,7 +73,7 @@ def describe(world: World, host: str, limit: HostLimit) -> str:
     state = "is logged out" if limit["cause"] == "logged_out" else "has reached its usage limit"
     until = "and tried now and then" if limit["guesses"] else f"until {world.iso(limit['until'])}"
     return (
-        f"{HOSTS[host].title} {state}. Its wake-ups and runs are held {until};"
+        f"{facts_of(host).title} {state}. Its wake-ups and runs are held {until};"
         f" `timer resume --host {host}` sends them at once."
     )
 
