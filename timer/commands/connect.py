@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import os
 import shlex
+from contextlib import contextmanager
 from functools import partial
-from typing import TYPE_CHECKING, Any, Final
+from typing import TYPE_CHECKING, Any, Final, NamedTuple
 
 from timer import hosts
 from timer.commands.operation import POSITIONAL, REPEATED, Arg, Args, Operation, reply
@@ -20,8 +21,11 @@ from timer.system.connection.servers import Connection
 from timer_supervisor.contract import HOSTS
 
 if TYPE_CHECKING:
+    from collections.abc import Iterator
+
     from timer.commands.context import Context
     from timer.commands.operation import Reply
+    from timer.core.records import Json
     from timer.hosts.host import Host
 
 _ALLOW: Final = "commands.allow"
@@ -29,16 +33,23 @@ _BUDGET: Final = "wakes.max_per_hour"
 _GENEROUS_BUDGET = 120
 
 
+class _Plan(NamedTuple):
+    """For one host. `steps` are what it leaves to the user."""
+
+    host: Host
+    changes: list[Adjustment]
+    steps: list[str]
+
+    def view(self) -> Json:
+        return {"host": self.host.name, **_view(self.changes)}
+
+
 @Operation(
     "connect",
-    "Set up an agent host to use Timer: its tools, skills and wake-ups.",
+    "Set up agent hosts to use Timer: its tools, skills and wake-ups.",
     [
         Arg(
-            "host",
-            value_types.choice(*HOSTS),
-            "The host.",
-            POSITIONAL,
-            required=True,
+            "host", value_types.choice(*HOSTS), "The host; else each that is installed.", POSITIONAL
         ),
         Arg(
             "allow",
@@ -52,39 +63,98 @@ _GENEROUS_BUDGET = 120
         Arg("dry_run", value_types.FLAG, "Show what would change, and change nothing."),
         Arg("remove", value_types.FLAG, "Undo it, and withdraw any prefixes given with --allow."),
     ],
-    example="timer connect codex --allow 'gh run view'",
+    example="timer connect --allow 'gh run view'",
     events=("connected", "disconnected", "preview"),
     errors=("missing_dependency", "conflict", "service_failed"),
     in_client=False,
 )
 def connect(ctx: Context, args: Args) -> Reply:
-    host = hosts.named(args.host)
-    connection = _find_connection(ctx, host, args)
-    try:
-        changes = _plan(ctx, host, connection, args)  # All first, so a refusal changes nothing.
-        remaining = (
-            _after_removal(ctx, args)
-            if args.remove
-            else _remaining(ctx, host, connection, changes, args)
-        )
-        if not args.dry_run:
-            for change in changes:
-                change.apply()
-    except OSError as error:
-        raise TimerError(
-            "io_error",
-            f"cannot use {error.filename or connection.folder}: {error.strerror}",
-            "put that right and run this again, outside any sandbox",
-        ) from None
+    # Each host is planned in full before any of it is applied, so a refusal changes nothing.
+    common = _plan_common(ctx, args)
+    needs_service = not (args.remove or _is_served(ctx))
+    plans, failures = _connect_each(ctx, _chosen(ctx, args), args)
+    with _explaining_io(ctx.store.paths.config):
+        _apply(common, args)
+    setup = _setup_line(plans) if needs_service else None
+    steps = _after_removal(ctx, args) if args.remove else _remaining(plans, setup, args)
+    if args.host:
+        facts = {"host": args.host, **_view([*plans[0].changes, *common])}
+    else:
+        facts = {"hosts": [plan.view() for plan in plans], **_view(common), **present(setup=setup)}
+        facts["changed"] |= any(each["changed"] for each in facts["hosts"])
     return reply(
         "preview" if args.dry_run else "disconnected" if args.remove else "connected",
         "timer.connect.v1",
-        host=host.name,
-        changed=any(change.action not in ("keep", "none") for change in changes),
-        changes=[{"part": c.part, "action": c.action, "detail": c.detail} for c in changes],
-        remaining=remaining,
-        **present(warning=_too_broad(args)),
+        **facts,
+        remaining=steps,
+        **present(warning="; ".join(filter(None, [*failures, _too_broad(args)])) or None),
     )
+
+
+def _view(changes: list[Adjustment]) -> Json:
+    return {
+        "changed": any(change.action not in ("keep", "none") for change in changes),
+        "changes": [{"part": c.part, "action": c.action, "detail": c.detail} for c in changes],
+    }
+
+
+def _chosen(ctx: Context, args: Args) -> list[Host]:
+    if args.host:
+        return [hosts.named(args.host)]
+    if args.remove:  # One that has been uninstalled may still have its hook and skills.
+        return [
+            host
+            for host in hosts.every()
+            if _is_installed(ctx, host) or os.path.isdir(host.folder(ctx.env))
+        ]
+    if installed := [host for host in hosts.every() if _is_installed(ctx, host)]:
+        return installed
+    raise TimerError(
+        "missing_dependency",
+        f"no agent host is on PATH; Timer knows {', '.join(HOSTS)}",
+        "install one; for desktop notifications alone, run `timer setup --notify`",
+    )
+
+
+def _is_installed(ctx: Context, host: Host) -> bool:
+    """A variable that names no program counts, so that the user hears of it."""
+    return bool(ctx.env.get(host.facts.program_variable) or programs.which(ctx.env, host.name))
+
+
+def _connect_each(ctx: Context, chosen: list[Host], args: Args) -> tuple[list[_Plan], list[str]]:
+    """A host that fails holds up no other. It is an error only if they all do."""
+    plans: list[_Plan] = []
+    failures: list[tuple[Host, TimerError]] = []
+    for host in chosen:
+        try:
+            with _explaining_io(host.folder(ctx.env)):
+                plan = _plan(ctx, host, args, after=[each.host.name for each in plans])
+                _apply(plan.changes, args)
+            plans.append(plan)
+        except TimerError as error:
+            failures.append((host, error))
+    if failures and not plans:
+        raise failures[0][1]
+    done = "disconnected" if args.remove else "connected"
+    return plans, [f"{host.facts.title} cannot be {done}: {error}" for host, error in failures]
+
+
+@contextmanager
+def _explaining_io(path: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise TimerError(
+            "io_error",
+            f"cannot use {error.filename or path}: {error.strerror}",
+            "put that right and run this again, outside any sandbox",
+        ) from None
+
+
+def _apply(changes: list[Adjustment], args: Args) -> None:
+    if not args.dry_run:
+        for change in changes:
+            change.apply()
 
 
 def _find_connection(ctx: Context, host: Host, args: Args) -> Connection:
@@ -97,13 +167,29 @@ def _find_connection(ctx: Context, host: Host, args: Args) -> Connection:
     return Connection(host.facts, ctx.env, ctx.store, ctx.runner(), program)
 
 
-def _plan(ctx: Context, host: Host, connection: Connection, args: Args) -> list[Adjustment]:
-    changes = [servers.plan(host, connection, remove=args.remove)]
-    changes += skills.plan(connection, is_shared=host.reads_shared_skills, remove=args.remove)
-    changes += host.adjustments(connection, remove=args.remove)
-    changes.append(host.permission(connection, changes[0], is_given=not (args.remove or args.ask)))
-    if not args.remove:
-        changes.append(_plan_budget(ctx))
+def _plan(ctx: Context, host: Host, args: Args, after: list[str]) -> _Plan:
+    connection, remove = _find_connection(ctx, host, args), args.remove
+    server = servers.plan(host, connection, remove=remove)
+    changes = [
+        server,
+        *skills.plan(connection, is_shared=host.reads_shared_skills, remove=remove, after=after),
+        *host.adjustments(connection, remove=remove),
+        host.permission(connection, server, is_given=not (remove or args.ask)),
+    ]
+    if remove:
+        return _Plan(host, changes, [])
+    folders = connection.folder, ctx.path(skills.SHARED_FOLDER)
+    steps = [
+        f"Remove {old}: it is Timer 0.8.0's skill, and would load beside the new."
+        for old in (os.path.join(folder, "skills", "timer-agent") for folder in folders)
+        if os.path.lexists(old)
+    ]
+    return _Plan(host, changes, steps + host.steps_left(connection, server))
+
+
+def _plan_common(ctx: Context, args: Args) -> list[Adjustment]:
+    """The settings of Timer's own, which every host shares."""
+    changes = [] if args.remove else [_plan_budget(ctx)]
     for prefix in dict.fromkeys(map(tuple, args.allow or ())):
         changes.append(_plan_prefix(ctx, list(prefix), args.remove))
     return changes
@@ -144,28 +230,28 @@ def _too_broad(args: Args) -> str | None:
     return f"agents may run {' and '.join(bare)} with any arguments, outside their sandbox"
 
 
-def _remaining(
-    ctx: Context, host: Host, connection: Connection, changes: list[Adjustment], args: Args
-) -> list[str]:
-    steps = []
+def _is_served(ctx: Context) -> bool:
     with ctx.read() as tx:
-        is_served = any(
-            is_supervisor(hook) for card in presence.daemons(tx.store) for hook in hooks_of(card)
-        )
-    if not is_served:
-        flag = f" --{host.name}-daemon" if host.daemon else ""
-        steps.append(f"Run `timer setup{flag}`: without the service, nothing wakes the agent.")
-    if any(
-        c.action in ("add", "update") and c.part not in ("allowed_command", "budget")
-        for c in changes
-    ):
-        steps.append(f"Restart any {host.name} session that is open.")
+        cards = presence.daemons(tx.store)
+    return any(is_supervisor(hook) for card in cards for hook in hooks_of(card))
+
+
+def _setup_line(plans: list[_Plan]) -> str:
+    flags = (f"--{plan.host.name}-daemon" for plan in plans if plan.host.daemon)
+    return " ".join(["timer setup", *flags])
+
+
+def _remaining(plans: list[_Plan], setup: str | None, args: Args) -> list[str]:
+    steps = [f"Run `{setup}`: without the service, nothing wakes the agent."] if setup else []
+    if stale := [
+        plan.host.name
+        for plan in plans
+        if any(change.action in ("add", "update") for change in plan.changes)
+    ]:
+        steps.append(f"Restart any {' or '.join(stale)} session that is open.")
     if args.ask:
         steps.append("A woken turn has nobody to ask, so it may stall on one of Timer's tools.")
-    for folder in (connection.folder, ctx.path(skills.SHARED_FOLDER)):
-        if os.path.lexists(old := os.path.join(folder, "skills", "timer-agent")):
-            steps.append(f"Remove {old}: it is Timer 0.8.0's skill, and would load beside the new.")
-    return steps + host.steps_left(connection, changes[0])
+    return list(dict.fromkeys([*steps, *(step for plan in plans for step in plan.steps)]))
 
 
 def _after_removal(ctx: Context, args: Args) -> list[str]:

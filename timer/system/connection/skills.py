@@ -20,6 +20,8 @@ from timer.system.connection import Adjustment, read_object
 from timer_supervisor.contract import HOSTS
 
 if TYPE_CHECKING:
+    from collections.abc import Collection
+
     from timer.system.connection.servers import Connection
 
 SHARED_FOLDER = "~/.agents"
@@ -35,7 +37,10 @@ def _digest(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()
 
 
-def plan(connection: Connection, *, is_shared: bool, remove: bool) -> list[Adjustment]:
+def plan(
+    connection: Connection, *, is_shared: bool, remove: bool, after: Collection[str] = ()
+) -> list[Adjustment]:
+    """`after` are the hosts that go before it in this command. In a dry run their marks stay."""
     disk, changes = connection.store.disk, []
     for found in sorted(Path(installation.skills_folder()).glob("*/SKILL.md")):
         shipped, name = _files(found.parent), found.parent.name
@@ -50,16 +55,22 @@ def plan(connection: Connection, *, is_shared: bool, remove: bool) -> list[Adjus
             changes += [earlier] if earlier.action != "none" else []
             if earlier.action == "keep" and not remove:
                 continue
-        changes.append(_plan_shared(disk, shipped, shared, connection.name, remove))
+        changes.append(_plan_shared(disk, shipped, shared, connection.name, remove, after))
     return changes
 
 
 def _plan_shared(
-    disk: Disk, shipped: dict[str, bytes], target: Path, host: str, remove: bool
+    disk: Disk,
+    shipped: dict[str, bytes],
+    target: Path,
+    host: str,
+    remove: bool,
+    after: Collection[str],
 ) -> Adjustment:
     """The copy stays for as long as any host has a mark in it."""
     mark = str(target / f"{_MARK}{host}")
     users = {path.name.removeprefix(_MARK) for path in target.glob(f"{_MARK}*")}
+    users -= set(after)
     copy = _plan_copy(disk, shipped, target, remove)
     if remove and (others := [facts.title for n, facts in HOSTS.items() if n in users - {host}]):
         if host not in users:
