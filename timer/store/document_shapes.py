@@ -422,6 +422,11 @@ WORKER: Shape = {
     "token_samples": (int,),
     "total_duration_ms": (int,),
 }
+TASK_ORIGIN: Shape = {
+    "plan": (str,),
+    "title": (str,),
+    "text": (str,),
+}
 TASK_LEASE: Shape = {
     "holder": (str, ABSENT),
     "lease_id": (str,),
@@ -441,6 +446,7 @@ STEP: Shape = {
 }
 TASK: Shape = {
     "changes_nothing": (bool, ABSENT),
+    "origin": (TASK_ORIGIN, ABSENT),
     "task_id": (str,),
     "big_task_id": (str,),
     "title": (str,),

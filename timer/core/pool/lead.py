@@ -6,7 +6,7 @@ A refusal may come after some of the changes, and relies on the transaction to d
 from __future__ import annotations
 
 from timer.core.errors import TimerError, invalid
-from timer.core.pool import graph
+from timer.core.pool import graph, matching
 from timer.core.pool.plans import Plan
 from timer.core.pool.replanning import Replanning
 from timer.core.pool.stored import CLAIMABLE, FINAL
@@ -31,6 +31,7 @@ def plan(pool: Pool, planned: Plan, *, is_lead: bool) -> tuple[list[Task], list[
     """Add the tasks that are new. Returns them, the ids that were taken, and warnings."""
     again = Replanning(pool, planned.reading, planned.specs) if planned.reading else None
     specs = again.specs if again else planned.specs
+    warnings = again.warnings if again else matching.match_own_format(pool.tasks, specs)
     conflicts = [name for name in specs if name in pool.tasks] + planned.repeated
     new = [spec for name, spec in specs.items() if name not in pool.tasks]
     graph.check({**specs, **pool.tasks})
@@ -39,7 +40,7 @@ def plan(pool: Pool, planned: Plan, *, is_lead: bool) -> tuple[list[Task], list[
     created = [_create(pool, spec) for spec in new]
     if again:
         again.follow(created, is_lead=is_lead)
-    return created, list(dict.fromkeys(conflicts)), again.warnings if again else []
+    return created, list(dict.fromkeys(conflicts)), warnings
 
 
 def _refuse_dead_blockers(pool: Pool, spec: Spec) -> None:

@@ -1,4 +1,4 @@
-"""Listing a plan: its text into tasks, with every field checked and every path normalised."""
+"""Reading a plan: its text into tasks, with every field checked and every path normalised."""
 
 from __future__ import annotations
 
@@ -42,6 +42,7 @@ def read(what: str, given: object, checkout: Checkout, file: PlanFile | None = N
     if tag and not (reading and reading.format == "taskmaster"):
         raise invalid(f"{what} has no tags", f"leave out {quoted('#' + tag)}")
     if reading:
+        reading.file = path or typed or ""
         return _converted(what, reading, checkout, path)
     tasks = _entries(given)
     if not swarm.recognises(tasks):

@@ -10,8 +10,17 @@ from timer.core.queue_records import Lease
 TaskStatus = Literal["pending", "claimed", "running", "completed", "failed", "blocked", "cancelled"]
 
 
+class TaskOrigin(TypedDict):
+    """The list that a task came from ("" for Timer's own), and digests of what that said of it."""
+
+    plan: str
+    title: str
+    text: str
+
+
 class _OptionalSpec(TypedDict, total=False):
     changes_nothing: bool  # An attempt may leave every file as it was.
+    origin: TaskOrigin
 
 
 class Spec(_OptionalSpec):

@@ -5,15 +5,14 @@ Such a file is kept by hand: its boxes get ticked, lines are inserted and tasks 
 
 from __future__ import annotations
 
-from timer.core.errors import TimerError
 from timer.core.pool import graph
-from timer.core.pool.formats.conversion import title_of, unused_id
+from timer.core.pool.matching import Matching
 from timer.core.pool.stored import FINAL, HELD
-from timer.core.wording import quoted, some
+from timer.core.wording import some
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from timer.core.pool.formats.entries import Entry, Listing
+    from timer.core.pool.formats.entries import Listing
     from timer.core.pool.pool import Pool
     from timer.core.pool.records import Spec, Task
 
@@ -21,63 +20,21 @@ if TYPE_CHECKING:
 class Replanning:
     """`specs` are the file's open tasks, with the ids that they have, or get, in the pool."""
 
-    def __init__(self, pool: Pool, reading: Listing, specs: dict[str, Spec]) -> None:
+    def __init__(self, pool: Pool, listing: Listing, specs: dict[str, Spec]) -> None:
         self._pool = pool
-        self._entries = reading.entries
-        self.warnings: list[str] = []
-        self._ids = {entry.name: entry.name for entry in reading.entries}
-        if not reading.has_lasting_ids:
-            self._match_by_title()
+        matching = Matching(pool.tasks, listing)
+        self._found = matching.found
+        self.warnings = matching.warnings
         self.specs: dict[str, Spec] = {}
-        for name, given in specs.items():
-            spec = self.specs[self._ids[name]] = given.copy()
-            spec["task_id"] = self._ids[name]
-            spec["blocked_by"] = [self._ids[blocker] for blocker in given["blocked_by"]]
+        ids = {entry.name: name for entry, name in matching.ids.items()}
+        for entry in listing.entries:
+            if entry.state == "open":
+                spec = self.specs[ids[entry.name]] = specs[entry.name].copy()
+                spec["task_id"], spec["origin"] = ids[entry.name], matching.origins[entry]
+                spec["blocked_by"] = [ids[blocker] for blocker in spec["blocked_by"]]
         live = {name: self._live_blockers(spec) for name, spec in self.specs.items()}
         for name, blockers in live.items():
             self.specs[name]["blocked_by"] = blockers
-
-    def _match_by_title(self) -> None:
-        """An entry is the pool's task of that title, whatever its number is now."""
-        tasks = self._pool.tasks
-        titles = {name: task["title"] for name, task in tasks.items()}
-        same = {e.name for e in self._entries if titles.get(e.name) == title_of(e)}
-        by_title: dict[str, list[str]] = {}
-        for name, task in tasks.items():
-            if name not in same:
-                by_title.setdefault(task["title"], []).append(name)
-        moved, others = {}, []
-        for entry in (entry for entry in self._entries if entry.name not in same):
-            if namesakes := by_title.get(title_of(entry)):
-                moved[entry.name] = namesakes.pop(0)
-            elif entry.name in tasks:
-                others.append(entry)
-        matched, taken = set(moved.values()), {*tasks, *self._ids}
-        self._check_reworded([e for e in others if e.name not in matched], len(same) + len(moved))
-        for entry in others:
-            if entry.name in matched:
-                moved[entry.name] = unused_id(entry.name, taken)
-                taken.add(moved[entry.name])
-        self._ids.update(moved)
-        if moved:
-            pairs = some([f"{name} is {there}" for name, there in moved.items()])
-            self.warnings.append(f"the file's ids have moved, so in the pool {pairs}")
-
-    def _check_reworded(self, reworded: list[Entry], recognised: int) -> None:
-        """Every list counts from 1, so another would otherwise pass for work that is done."""
-        if len(reworded) > recognised:
-            first, there = reworded[0], self._pool.tasks[reworded[0].name]
-            raise TimerError(
-                "conflict",
-                f"the pool holds another list with these ids: its {quoted(first.name)} is"
-                f" {quoted(there['title'])}, not {quoted(first.title)}",
-                "finish or cancel its tasks, then put them away with `timer task archive`",
-            )
-        self.warnings += [
-            f"task {quoted(entry.name)}: the file has another title for it; the pool's was kept"
-            for entry in reworded
-            if entry.state == "open"
-        ]
 
     def _live_blockers(self, spec: Spec) -> list[str]:
         """Without the cancelled, and with what was put in the file ahead of work already begun."""
@@ -96,19 +53,12 @@ class Replanning:
 
     def follow(self, created: list[Task], *, is_lead: bool) -> None:
         """Once the new tasks are in the pool, bring the others into line with the file."""
-        gone = [
-            task
-            for entry in self._entries
-            if entry.state != "open"
-            and (task := self._pool.tasks.get(self._ids[entry.name]))
-            and task["status"] not in FINAL
-        ]
-        # One that is deferred may come back, and a cancelled task cannot.
-        deferred = {self._ids[e.name] for e in self._entries if e.state == "deferred"}
         dropped, kept = list[str](), list[str]()
-        for task in gone:
-            may_go = is_lead and task["status"] not in HELD and task["task_id"] not in deferred
-            (dropped if may_go else kept).append(task["task_id"])
+        for entry, task in self._found.items():
+            if entry.state != "open" and task["status"] not in FINAL:
+                # One that is deferred may come back, and a cancelled task does not by itself.
+                may_go = is_lead and task["status"] not in HELD and entry.state != "deferred"
+                (dropped if may_go else kept).append(task["task_id"])
         self._drop(dropped)
         if dropped:
             self.warnings.append(f"no longer open in the file, so cancelled: {some(dropped)}")

@@ -36,6 +36,7 @@ def brief(pool: Pool, task: Task) -> Json:
 
 def full(pool: Pool, task: Task) -> Json:
     view: Json = {**task, **brief(pool, task), "max_retries": pool.settings["max_retries"]}
+    view.pop("origin", None)
     for field in _TIMES:
         view[field] = pool.world.iso(view[field]) if field in view else ""
     for field in ("claimed_by", "result", "failure_reason"):

@@ -21,13 +21,13 @@ def recognises(records: object) -> bool:
 
 
 def read(records: list[Any]) -> Listing:
-    reading = Listing("beads", "beads", _ORDER)
-    reading.has_lasting_ids = True
-    issues = _latest(reading, records)
-    entries = {name: _add(reading, issue) for name, issue in issues.items()}
+    listing = Listing("beads", "beads", _ORDER)
+    listing.has_lasting_ids = True
+    issues = _latest(listing, records)
+    entries = {name: _add(listing, issue) for name, issue in issues.items()}
     parents: dict[Entry, Entry] = {}
     for name, entry in entries.items():
-        reading.depend(entry, _linked(issues[name], "blocks"))
+        listing.depend(entry, _linked(issues[name], "blocks"))
         for epic in _linked(issues[name], "parent-child")[:1]:
             entry.block = epic
             if epic in entries and epic != name:
@@ -36,16 +36,16 @@ def read(records: list[Any]) -> Listing:
         if child.state == "open" and any(e.state == "deferred" for e in ancestors(child, parents)):
             child.state = "deferred"
     nest(parents)
-    return reading
+    return listing
 
 
-def _latest(reading: Listing, records: list[Any]) -> dict[str, Record]:
+def _latest(listing: Listing, records: list[Any]) -> dict[str, Record]:
     """A merge in git can leave two versions of one issue."""
     issues: dict[str, Record] = {}
     for position, value in enumerate(records, 1):
         issue = Record(f"issue number {position}", value)
         if earlier := issues.get(name := issue.id()):
-            reading.warnings.append(f"task {quoted(name)}: it is there twice; the newer was read")
+            listing.warnings.append(f"task {quoted(name)}: it is there twice; the newer was read")
             issue = max(issue, earlier, key=lambda version: version.word("updated_at"))
         issues[name] = issue
     return issues
@@ -56,7 +56,7 @@ def _linked(issue: Record, kind: str) -> list[str]:
     return [link.id("depends_on_id") for link in links if (link.word("type") or "blocks") == kind]
 
 
-def _add(reading: Listing, issue: Record) -> Entry:
+def _add(listing: Listing, issue: Record) -> Entry:
     text = issue.prose(design="Design", acceptance_criteria="Acceptance criteria", notes="Notes")
     is_epic = issue.word("issue_type") == "epic"
     block = issue.id() if is_epic else "beads"
@@ -65,5 +65,5 @@ def _add(reading: Listing, issue: Record) -> Entry:
     if given := issue.word("priority").upper().removeprefix("P"):
         urgency = value_types.AMOUNT.convert(f"{issue.what}: priority", given)
         entry.priority = _USUAL_PRIORITY - urgency
-    issue.note_odd_status(reading, entry)
-    return reading.add(entry)
+    issue.note_odd_status(listing, entry)
+    return listing.add(entry)

@@ -25,13 +25,12 @@ _SLUG_WORDS, _SLUG_CHARACTERS = 4, 32
 class Checklist:
     """A document's boxes as entries. `ids` finds the id that a dialect's boxes begin with."""
 
-    def __init__(self, reading: Listing, document: Page, ids: re.Pattern[str] | None) -> None:
-        self.reading = reading
+    def __init__(self, listing: Listing, document: Page, ids: re.Pattern[str] | None) -> None:
+        self.listing = listing
         self.boxes: dict[Entry, Box] = {}
         self.parents: dict[Entry, Entry] = {}
         self._ids = ids
         self._owners: dict[Box, Entry] = {}
-        self._named: set[Entry] = set()  # Those whose id is the file's own.
         for box in document.boxes:
             self._add(box)
         sections = {s for box in self.boxes.values() for s in box.section.path}
@@ -40,7 +39,7 @@ class Checklist:
             entry.context = [contexts[section] for section in reversed(box.section.path)]
         if document.unread:
             lines = some([str(line) for line in document.unread])
-            reading.warnings.append(
+            listing.warnings.append(
                 f"a box that is in code or does not begin a list item is no task: see line {lines}"
             )
 
@@ -48,22 +47,21 @@ class Checklist:
         parent = self._owners.get(box.parent) if box.parent else None
         found = self._ids.match(box.first_row) if self._ids else None
         text = f"{box.first_row[found.end() if found else 0 :]}\n{box.below()}".strip()
-        if not found and parent in self._named and parent.state == "open":
+        if not found and parent and not parent.has_made_up_id and parent.state == "open":
             # Below a task that has an id, boxes without one are its steps.
             parent.text += f"\n- [{'x' if box.is_ticked else ' '}] {text}"
             self._owners[box] = parent
             return
         if not (found or text):
-            self.reading.warnings.append(f"the box on line {box.line} has no text")
+            self.listing.warnings.append(f"the box on line {box.line} has no text")
             return
         title = text.partition("\n")[0]
         headings = [section.title for section in box.section.path if section.title]
         name = found["id"] if found else _made_up_id(title, parent.name if parent else headings)
         block = headings[:2][-1] if headings else "tasks"
         entry = Entry(name, title, text, block, "done" if box.is_ticked else "open")
-        self.boxes[self.reading.add(entry)], self._owners[box] = box, entry
-        if found:
-            self._named.add(entry)
+        self.boxes[self.listing.add(entry)], self._owners[box] = box, entry
+        entry.has_made_up_id = not found
         if parent:
             self.parents[entry] = parent
 
@@ -100,7 +98,7 @@ class Checklist:
     def _break_circle(self, entry: Entry, blocker: Entry) -> None:
         entry.needs = [other for other in entry.needs if other is not blocker]
         entry.after = [other for other in entry.after if other is not blocker]
-        self.reading.warn(
+        self.listing.warn(
             entry, f"it and {quoted(blocker.name)} wait for each other, so this one goes first"
         )
 
@@ -134,13 +132,13 @@ def _made_up_id(title: str, place: object) -> str:
 
 def mostly_begin_with(ids: re.Pattern[str], document: Page) -> bool:
     matches = [bool(ids.match(box.first_row)) for box in document.boxes if not box.parent]
-    return matches[0] or 2 * sum(matches) >= len(matches)
+    return (sum(matches) > 1 and matches[0]) or 2 * sum(matches) > len(matches)
 
 
 def read(document: Page) -> Listing:
     """A plain list of boxes."""
-    reading = Listing("checklist", "a Markdown checklist", "one at a time, as in the file")
+    listing = Listing("checklist", "a Markdown checklist", "one at a time, as in the file")
     lane = Lane([])
-    for entry in Checklist(reading, document, None).in_order():
+    for entry in Checklist(listing, document, None).in_order():
         lane.add(entry)
-    return reading
+    return listing

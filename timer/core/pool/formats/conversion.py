@@ -1,4 +1,4 @@
-"""From a reading to Timer's own tasks: what needs no work is left out, and the rest rewired."""
+"""From a listing to Timer's own tasks: what needs no work is left out, and the rest rewired."""
 
 from __future__ import annotations
 
@@ -35,32 +35,32 @@ def _short(text: str) -> str:
 class Conversion:
     """`path` is where the file is in the workspace, if it is there."""
 
-    def __init__(self, reading: Listing, path: str | None) -> None:
-        self._reading = reading
+    def __init__(self, listing: Listing, path: str | None) -> None:
+        self._listing = listing
         self._origin = f"This task comes from {path}." if path else ""
         self._links = self._characters = 0
         self._rename_repeats()
         self._hold_back()
-        self.tasks = [self._task(entry) for entry in reading.entries if entry.state == "open"]
+        self.tasks = [self._task(entry) for entry in listing.entries if entry.state == "open"]
 
     def _rename_repeats(self) -> None:
-        taken = {entry.name for entry in self._reading.entries}
+        taken = {entry.name for entry in self._listing.entries}
         seen: dict[str, int] = {}
-        for entry in self._reading.entries:
+        for entry in self._listing.entries:
             count = seen[entry.name] = seen.get(entry.name, 0) + 1
             if count > 1:
                 name = unused_id(entry.name, taken, count)
-                self._reading.warn(entry, f"the id is repeated, so this one is {quoted(name)}")
+                self._listing.warn(entry, f"the id is repeated, so this one is {quoted(name)}")
                 entry.name = name
                 taken.add(name)
 
     def _hold_back(self) -> None:
         """What waits for a deferred task is deferred with it."""
-        deferred = [entry for entry in self._reading.entries if entry.state == "deferred"]
+        deferred = [entry for entry in self._listing.entries if entry.state == "deferred"]
         if not deferred:
             return
         waiting: dict[Entry, list[Entry]] = {}
-        for entry in self._reading.entries:
+        for entry in self._listing.entries:
             for blocker in (*entry.needs, *entry.after):
                 waiting.setdefault(blocker, []).append(entry)
         held = []
@@ -71,7 +71,7 @@ class Conversion:
                     deferred.append(entry)
                     held.append(entry.name)
         if held:
-            self._reading.warnings.append(f"left out, as they wait for deferred work: {some(held)}")
+            self._listing.warnings.append(f"left out, as they wait for deferred work: {some(held)}")
 
     def _task(self, entry: Entry) -> Json:
         return {
@@ -87,12 +87,12 @@ class Conversion:
     def _description(self, entry: Entry) -> str:
         own = entry.text or entry.title
         if len(entry.title) > inputs.MAX_NAME_CHARACTERS:
-            self._reading.warn(entry, "its title was shortened; its description has all of it")
+            self._listing.warn(entry, "its title was shortened; its description has all of it")
             own = own if own.startswith(entry.title) else f"{entry.title}\n\n{own}"
         about = "\n\n".join(filter(None, [self._origin, *entry.context]))
         text = f"{own}\n\nContext, which is not itself the task:\n{about}" if about else own
         if len(raw := text.encode(errors="replace")) > inputs.MAX_MESSAGE_BYTES:
-            self._reading.warn(entry, "its description was cut to the limit of 32 KiB")
+            self._listing.warn(entry, "its description was cut to the limit of 32 KiB")
             text = raw[: inputs.MAX_MESSAGE_BYTES - len(_CUT)].decode(errors="ignore") + _CUT
         self._characters += len(text)
         if self._characters > _MOST_CHARACTERS:
@@ -102,7 +102,7 @@ class Conversion:
     def _blockers(self, entry: Entry) -> list[str]:
         for need in entry.needs:
             if need.state == "cancelled":
-                self._reading.warn(entry, f"it will not wait for {quoted(need.name)}: cancelled")
+                self._listing.warn(entry, f"it will not wait for {quoted(need.name)}: cancelled")
         found = [*entry.after, *(n for n in entry.needs if n.state in ("open", "heading"))]
         seen: dict[Entry, None] = {}
         for blocker in found:  # The list grows as those that are left out hand on their own.

@@ -29,6 +29,7 @@ class Entry:
         self.after: list[Entry] = []
         self.priority = 0.0
         self.changes_nothing = False
+        self.has_made_up_id = False
 
     def as_context(self) -> str:
         return f"This is one part of {self.title}\n{self.text.removeprefix(self.title)}".strip()
@@ -43,9 +44,17 @@ class Listing:
         self.order = order
         self.entries: list[Entry] = []
         self.warnings: list[str] = []
+        self.file = self.tag = ""  # Where it is, if that is known.
         self.has_lasting_ids = False  # Whether an id can never come to mean another task.
         self._named: dict[str, list[Entry]] = {}
         self._places: dict[Entry, int] = {}
+
+    @property
+    def name(self) -> str:
+        """What the pool knows it by. Where ids last, every export is of the same list."""
+        if self.has_lasting_ids:
+            return self.format
+        return f"{self.file}#{self.tag}" if self.file and self.tag else self.file
 
     def add(self, entry: Entry) -> Entry:
         namesakes = self._named.setdefault(entry.name, [])

@@ -1,4 +1,4 @@
-"""Listing the fields of other tools' JSON. Unknown ones are ignored, as every format grows them."""
+"""Reading the fields of other tools' JSON. Unknown ones are ignored, as every format grows them."""
 
 from __future__ import annotations
 
@@ -41,6 +41,8 @@ class Record:
     def _word(self, field: str, value: object) -> str:
         if isinstance(value, (dict, list, tuple)):
             raise invalid(f"{self.what}: {field} must be text or a number, not {quoted(value)}")
+        if isinstance(value, float) and value.is_integer():
+            value = int(value)  # Or the id 1.0 would be a subtask's.
         return "" if value is None else str(value).strip()
 
     def word(self, field: str) -> str:
@@ -84,6 +86,6 @@ class Record:
     def state(self) -> State:
         return _STATES.get(self.status, "open")
 
-    def note_odd_status(self, reading: Listing, entry: Entry) -> None:
+    def note_odd_status(self, listing: Listing, entry: Entry) -> None:
         if self.status not in _STATES:
-            reading.warn(entry, f"its status is {quoted(self.status)}; it is planned all the same")
+            listing.warn(entry, f"its status is {quoted(self.status)}; it is planned all the same")

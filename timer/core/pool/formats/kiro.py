@@ -25,15 +25,15 @@ _WAVES = re.compile(r'(\{\s*"waves".*?)(?:^\s*(?:```|~~~)|\Z)', re.MULTILINE | r
 
 
 def read(document: Page) -> Listing:
-    reading = Listing("kiro", "Kiro", "as in the file, with only (P) tasks side by side")
-    checklist = Checklist(reading, document, IDS)
+    listing = Listing("kiro", "Kiro", "as in the file, with only (P) tasks side by side")
+    checklist = Checklist(listing, document, IDS)
     headings = _nest_by_number(checklist)
     for entry in checklist.boxes:
-        reading.depend(entry, re.findall(_NUMBER, " ".join(_DEPENDS.findall(entry.text))))
+        listing.depend(entry, re.findall(_NUMBER, " ".join(_DEPENDS.findall(entry.text))))
     entries = checklist.in_order()
     lane = Lane([])
-    if waves := _waves(reading, document):
-        reading.order = "by the waves of its dependency graph"
+    if waves := _waves(listing, document):
+        listing.order = "by the waves of its dependency graph"
         turns = _turns(entries, waves, headings)
         for entry in checklist.sorted(sorted(turns, key=turns.__getitem__)):
             if entry not in headings:
@@ -46,10 +46,10 @@ def read(document: Page) -> Listing:
     for heading in headings:
         heading.state = "heading"
     if optional := [e.name for e in entries if e.state == "open" and _is_optional(checklist, e)]:
-        reading.warnings.append(
+        listing.warnings.append(
             f"optional tasks are planned too: {some(optional)}; tick one to leave it out"
         )
-    return reading
+    return listing
 
 
 def _is_optional(checklist: Checklist, entry: Entry) -> bool:
@@ -70,7 +70,7 @@ def _nest_by_number(checklist: Checklist) -> set[Entry]:
     return headings
 
 
-def _waves(reading: Listing, document: Page) -> dict[str, int]:
+def _waves(listing: Listing, document: Page) -> dict[str, int]:
     """The wave of each task that the graph lists."""
     found = _WAVES.search("\n".join(row for _, row in document.outside))
     if not found:
@@ -79,13 +79,13 @@ def _waves(reading: Listing, document: Page) -> dict[str, int]:
         graph = Record("the dependency graph", inputs.parse_json("the dependency graph", found[1]))
         waves = [wave.words("tasks") for wave in graph.records("waves", "wave")]
     except TimerError as error:
-        reading.warnings.append(f"{error.message}; the order of the file was used instead")
+        listing.warnings.append(f"{error.message}; the order of the file was used instead")
         return {}
     listed = {name: number for number, names in enumerate(waves) for name in names}
-    reading.warnings += [
+    listing.warnings += [
         f"the dependency graph names {quoted(name)}, which is not in the file"
         for name in listed
-        if not reading.has(name)
+        if not listing.has(name)
     ]
     return listed
 

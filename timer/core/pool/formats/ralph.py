@@ -14,7 +14,7 @@ def recognises(document: object) -> bool:
 
 
 def read(document: object) -> Listing:
-    reading = Listing("ralph", "Ralph", "one at a time, by priority and then as in the file")
+    listing = Listing("ralph", "Ralph", "one at a time, by priority and then as in the file")
     prd = Record("the plan", document)
     project = prd.word("project") or prd.word("title") or prd.word("branchName") or "stories"
     about = prd.prose(prdFile="The requirements are in")
@@ -24,9 +24,9 @@ def read(document: object) -> Listing:
         text = story.prose(acceptanceCriteria="Acceptance criteria", notes="Notes")
         passes = value_types.SWITCH.convert(f"{story.what}: passes", story.word("passes") or False)
         entry = Entry(story.id(), story.word("title"), text, project, "done" if passes else "open")
-        entry.context, entry.after = [context], reading.entries[-1:]
-        reading.add(entry)
-    return reading
+        entry.context, entry.after = [context], listing.entries[-1:]
+        listing.add(entry)
+    return listing
 
 
 def _turn(story: Record) -> float:

@@ -25,40 +25,40 @@ _ARROW = re.compile(r"→|->|=>")
 _STATEMENT = re.compile(
     rf"({_LIST})\s*(?:(?:must\s+\w+\s+)?(before|blocks?)|depends?\s+on|requires?|after)\s+({_LIST})"
 )
-_STORY = re.compile(r"\b(?:User Story|US) ?(\d+)", re.I)
+_STORY = re.compile(r"\b(?:User\sStory|US)\s?(\d+)", re.I)
 _STORY_NEEDS = re.compile(r"\b(?:depends?\s+on|requires?|builds?\s+on|after)\b(.*)", re.I)
 _ORDER = "by phase and as in the file, with [P] tasks and user stories side by side"
 
 
 def read(document: Page) -> Listing:
-    reading = Listing("spec-kit", "spec-kit", _ORDER)
-    checklist = Checklist(reading, document, IDS)
+    listing = Listing("spec-kit", "spec-kit", _ORDER)
+    checklist = Checklist(listing, document, IDS)
     for entry in checklist.boxes:
         for clause in _INLINE.findall(entry.text):
-            reading.depend(entry, _ids_in(re.split(r"\.\s|\n\n", clause)[0], reading))
+            listing.depend(entry, _ids_in(re.split(r"\.\s|\n\n", clause)[0], listing))
     notes = [
         row
         for section, row in document.outside
         if any(outer.title.lower().startswith("dependenc") for outer in section.path)
     ]
-    _add_noted_dependencies(reading, notes)
+    _add_noted_dependencies(listing, notes)
     _link_phases(checklist, _stories_needed(notes))
-    return reading
+    return listing
 
 
-def _ids_in(text: str, reading: Listing) -> list[str]:
+def _ids_in(text: str, listing: Listing) -> list[str]:
     """With the tasks that lie within a range, such as T002-T007."""
     names = []
     for first, last in _SPAN.findall(text):
         names.append(first)
         if last and (first[1:] + last[1:]).isdecimal():
             numbers = range(int(first[1:]) + 1, int(last[1:]))[:1000]
-            names += filter(reading.has, (f"T{n:0{len(first) - 1}}" for n in numbers))
+            names += filter(listing.has, (f"T{n:0{len(first) - 1}}" for n in numbers))
         names += filter(None, [last])
     return names
 
 
-def _add_noted_dependencies(reading: Listing, notes: list[str]) -> None:
+def _add_noted_dependencies(listing: Listing, notes: list[str]) -> None:
     """`T002, T004 → T005`, `T005 depends on T002` and `T002 before T005`."""
     pairs: list[tuple[str, str]] = []
     for clause in re.split(r"[;\n]|\.\s", "\n".join(notes)):
@@ -69,10 +69,10 @@ def _add_noted_dependencies(reading: Listing, notes: list[str]) -> None:
                 pairs.append((left, right) if is_first else (right, left))
     needed: dict[str, list[str]] = {}
     for earlier, later in pairs:
-        for name in _ids_in(later, reading):
-            needed.setdefault(name, []).extend(_ids_in(earlier, reading))
-    for entry in reading.entries:
-        reading.depend(entry, needed.get(entry.name, []))
+        for name in _ids_in(later, listing):
+            needed.setdefault(name, []).extend(_ids_in(earlier, listing))
+    for entry in listing.entries:
+        listing.depend(entry, needed.get(entry.name, []))
 
 
 def _stories_needed(notes: list[str]) -> dict[str, list[str]]:

@@ -37,15 +37,16 @@ def read(tags: dict[str, Any], file: str | None, wanted: str | None) -> Listing:
     if tag not in (tags if wanted else filled):
         fault = f"no tag {quoted(tag)}, only" if wanted else "several tags:"
         raise invalid(f"the plan has {fault} {some(filled, 20)}", _how_to_name(file, filled[0]))
-    reading = Listing("taskmaster", f"Taskmaster, tag {tag}", _ORDER)
+    listing = Listing("taskmaster", f"Taskmaster, tag {tag}", _ORDER)
+    listing.tag = tag
     if not wanted and (others := [other for other in filled if other != tag]):
-        reading.warnings.append(
+        listing.warnings.append(
             f"other tags were not read: {some(others, 20)}; {_how_to_name(file, others[0])}"
         )
     # Each tag counts from 1, and several may share a pool.
     prefix = "" if tag == _DEFAULT_TAG else f"{tag}/"
-    _read_tasks(reading, Record(f"tag {quoted(tag)}", tags[tag]).records("tasks", "task"), prefix)
-    return reading
+    _read_tasks(listing, Record(f"tag {quoted(tag)}", tags[tag]).records("tasks", "task"), prefix)
+    return listing
 
 
 def _how_to_name(file: str | None, tag: str) -> str:
@@ -54,11 +55,11 @@ def _how_to_name(file: str | None, tag: str) -> str:
     return f"to choose one, give the file as {shlex.quote(f'{file}#{tag}')}"
 
 
-def _read_tasks(reading: Listing, tasks: list[Record], prefix: str) -> None:
+def _read_tasks(listing: Listing, tasks: list[Record], prefix: str) -> None:
     stated: dict[Entry, list[str]] = {}
     parents: dict[Entry, Entry] = {}
     for task in tasks:
-        parent = _add(reading, task, prefix + task.id(), None)
+        parent = _add(listing, task, prefix + task.id(), None)
         stated[parent] = [prefix + name for name in task.words("dependencies")]
         previous: list[Entry] = []
         for subtask in task.records("subtasks", "subtask"):
@@ -66,22 +67,22 @@ def _read_tasks(reading: Listing, tasks: list[Record], prefix: str) -> None:
                 prefix + name if "." in name else f"{parent.name}.{name}"
                 for name in (subtask.id(), *subtask.words("dependencies"))
             )
-            child = _add(reading, subtask, own, parent)
+            child = _add(listing, subtask, own, parent)
             stated[child], parents[child] = needed, parent
             if subtask.fields.get("dependencies") is None:
                 child.after = previous
             previous = [child]
     for entry, names in stated.items():
-        reading.depend(entry, names)
+        listing.depend(entry, names)
     nest(parents)
 
 
-def _add(reading: Listing, record: Record, name: str, parent: Entry | None) -> Entry:
+def _add(listing: Listing, record: Record, name: str, parent: Entry | None) -> Entry:
     text = record.prose(details="Details", testStrategy="Test strategy")
     state = parent.state if parent and parent.state != "open" else record.state
     entry = Entry(name, record.word("title"), text, parent.name if parent else name, state)
     priority = record.word("priority").lower()
     entry.priority = parent.priority if parent and not priority else _PRIORITIES.get(priority, 0)
     entry.changes_nothing = record.status == "review"  # Its work is there already.
-    record.note_odd_status(reading, entry)
-    return reading.add(entry)
+    record.note_odd_status(listing, entry)
+    return listing.add(entry)
