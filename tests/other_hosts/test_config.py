@@ -28,13 +28,20 @@ class Declaring(MachineCase):
             ("hosts.task.wake x", "of its own"),
             ("hosts.Acme.run x", "small letters"),
             ("hosts.a:b.run x", "small letters"),
-            ("hosts.acme.start x", "hosts.acme.wake and hosts.acme.run"),
-            ("hosts.acme x", "hosts.acme.wake and hosts.acme.run"),
+            ("hosts.acme.start x", 'no "start"'),
+            ("hosts.acme x", "hosts.acme.wake, hosts.acme.run or both"),
+            ("hosts.acme.wake 'acme send | tee log'", 'put "$1"'),
+            ("hosts.acme.wake acme\xa0send", r"acme\xa0send"),
             ("hosts.acme.run ''", "hosts.acme.run"),
             ("hosts.acme.run ./acme", "relative path"),
             ("hosts x", "map each host"),
         ):
             self.assertIn(cause, self.refusal(f"config set {line}"), line)
+
+    def test_null_is_not_set(self):
+        self.m.configure({"hosts": {"acme": {"wake": None, "run": "acme"}}})
+        self.assertTrue(self.m.json("run --in 1h --agent acme --message Hi")["ok"])
+        self.assertIn("hosts.acme.wake", self.refusal("start 1h tea --ref acme:7"))
 
     def test_a_name_works_only_for_what_its_host_has_a_command_for(self):
         self.m.configure({"hosts": {"waker": {"wake": "w"}, "runner": {"run": "r"}}})

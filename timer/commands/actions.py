@@ -160,7 +160,7 @@ def _start_repeating(
         Arg(
             "agent",
             options.AGENT,
-            "Start a fresh agent on this host, with --message as its prompt.",
+            f"Give --message to a fresh agent: {configured_hosts.CHOICES}.",
         ),
         Arg("cwd", value_types.PATH, "Its folder; else the current one."),
         approval.ENV,

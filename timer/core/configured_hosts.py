@@ -14,37 +14,51 @@ if TYPE_CHECKING:
     from timer.core.vocabulary import Settings
 
 WAKE, RUN = "wake", "run"
+CHOICES = f"{', '.join(HOSTS)} or a configured host"
 
 
 def _name(what: str, name: str) -> str:
     if name not in HOSTS and not can_be_configured(name):
-        raise invalid(f"{what} cannot be {quoted(name)}", f"name a host: {', '.join(HOSTS)}")
+        raise invalid(f"{what} cannot be {quoted(name)}", f"use {CHOICES}")
     return name
 
 
-def _command(what: str, value: object) -> list[str]:
+def _command(what: str, value: object, *, needs_id: bool) -> list[str]:
     argv: list[str] = value_types.COMMAND.convert(what, value)
+    if not argv[0].isprintable():  # Pasted text may have no-break spaces between its words.
+        raise invalid(f"{what} has an invisible character in {argv[0][:80]!a}", "type it again")
     if "/" in argv[0] and not argv[0].startswith(("/", "~/")):  # It would be an agent's file.
         raise invalid(f"{what} names {quoted(argv[0])} by a relative path", "give the whole path")
-    # A shell takes the word after its line as $0, and the conversation's id is to be $1.
-    return [*argv, what] if argv[1:-1] == ["-c"] and argv[0].endswith("sh") else argv
+    if argv[1:-1] != ["-c"] or not argv[0].endswith("sh"):
+        return argv
+    if needs_id and not any(mark in argv[-1] for mark in ("$1", "${1", "$@", "${@", "$*")):
+        raise invalid(f"{what} is a shell line that drops the id", 'put "$1" where the id belongs')
+    return [*argv, what]  # A shell takes the word after its line as $0, and the id is to be $1.
+
+
+def _commands(what: str, value: object) -> dict[str, list[str]]:
+    hint = f"set {what}.wake, {what}.run or both"
+    if not isinstance(value, dict):
+        raise invalid(f"{what} has two commands, and is not one itself", hint)
+    if unknown := value.keys() - {WAKE, RUN}:
+        raise invalid(f"{what} has no {quoted(min(unknown))}", hint)
+    return {
+        use: _command(f"{what}.{use}", line, needs_id=use == WAKE)
+        for use, line in value.items()
+        if line is not None
+    }
 
 
 def _table(what: str, value: object) -> dict[str, dict[str, list[str]]]:
     if not isinstance(value, dict):
         raise invalid(f'{what} must map each host\'s name to its "wake" and "run" commands')
-    for name, commands in value.items():
+    for name in value:
         if name in HOSTS or name in REF_KINDS:
             raise invalid(f"{what}.{name}: Timer has a {quoted(name)} of its own", "rename it")
         if not can_be_configured(name):
             hint = "use up to 32 small letters, digits, - and _, beginning with a letter"
             raise invalid(f"{quoted(name)} in {what} cannot be a host's name", hint)
-        if not isinstance(commands, dict) or commands.keys() - {WAKE, RUN}:
-            raise invalid(f"{what}.{name} takes only {what}.{name}.wake and {what}.{name}.run")
-    return {
-        name: {use: _command(f"{what}.{name}.{use}", line) for use, line in commands.items()}
-        for name, commands in value.items()
-    }
+    return {name: _commands(f"{what}.{name}", commands) for name, commands in value.items()}
 
 
 HOST = value_types.text("HOST", _name)  # Its form. Whether there is such a host is asked later.
