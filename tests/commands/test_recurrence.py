@@ -47,6 +47,16 @@ class Bounds(Case):
         self.m.text("every weekday 9am standup --from 2026-01-06 --until jan 7")
         self.assertEqual(self.ticks(10), ["01-06T09:00", "01-07T09:00"])
 
+    def test_through_friday_on_a_friday_is_the_next_once_todays_tick_has_gone(self):
+        self.clock.advance(32 * 3600)
+        refusal = self.m.run("every day 9am through friday")[2]
+        line = refusal.split("`")[1].removeprefix("timer ")
+        self.assertHas(self.m.json(f"{line} --key a"), until_at="2026-01-02T23:59:59+00:00")
+        self.clock.advance(2 * 3600)
+        self.assertHas(self.m.json(f"{line} --key b"), until_at="2026-01-09T23:59:59+00:00")
+        for rest in ("day 9am --until today", "day 9am --until this friday", "mon 9am --until sat"):
+            self.assertIn("before its first tick", self.m.run(f"every {rest}")[2])
+
     def test_the_start_is_a_slot_and_the_end_is_counted_from_it(self):
         self.m.text("cron '0 * * * *' a --from 'fri 9am' --until 1h")
         self.m.text("every 30m b --from 'sat 9am' --until 10:00 --max-unacked 9")

@@ -246,7 +246,7 @@ def spec_from(ctx: Context, tx: StoreWorld, args: Args, timing: Json) -> Schedul
             raise invalid("the interval is longer than --until", "it would never tick")
         spec["window_seconds"] = spec.get("starts_at", tx.now) - tx.now + until
     elif until not in (None, "forever"):
-        spec["window_seconds"] = _end_of(tx, until, zone, spec.get("starts_at")) - tx.now
+        spec["window_seconds"] = _end_of(tx, until, zone, spec) - tx.now
     if slots.after(tx, spec, tx.now) == NEVER:
         raise invalid(
             f"{quoted(spec['cron'])} never fires in {spec['timezone']}:"
@@ -273,16 +273,22 @@ def _start_of(tx: StoreWorld, text: str, zone: str | None) -> float:
     return clock_times.resolve(text, tx.now, tx.zone, zone, allow_past=True)
 
 
-def _end_of(tx: StoreWorld, text: str, zone: str | None, start: float | None) -> float:
+def _end_of(tx: StoreWorld, text: str, zone: str | None, spec: ScheduleSpec) -> float:
     """`--from 'mon 9am' --until 17:00` ends on that Monday."""
     from timer.core import clock_phrases, clock_times
 
     words = text.split()
     if durations.leading_words(words) == len(words) and ":" not in text:
         durations.parse(text)  # It is meant as a duration, so say what is wrong with it as one.
-    is_from_today = clock_phrases.scan(text)[0].keys() & {"day", "wait"}
-    since = tx.now if is_from_today else max(tx.now, start or tx.now)
-    return clock_times.resolve(text, since, tx.zone, zone, is_an_end=True)
+    phrase = clock_phrases.scan(text)[0]
+    is_from_today = phrase.keys() & {"day", "wait"}
+    since = tx.now if is_from_today else max(tx.now, spec.get("starts_at", tx.now))
+    end = clock_times.resolve(text, since, tx.zone, zone, is_an_end=True)
+    is_weekday = phrase.keys() == {"weekday"} and not phrase["weekday"]["which"]
+    if is_weekday and end - tx.now < 86400 and end < slots.after(tx, spec, tx.now):
+        # On a Friday with no tick left, "friday" can only be the next one.
+        return clock_times.resolve(text, end + 1, tx.zone, zone, is_an_end=True)
+    return end
 
 
 def in_words(spec: Mapping[str, Any]) -> str:
