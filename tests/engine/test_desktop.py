@@ -88,7 +88,7 @@ class Ringing(DesktopCase):
         daemon = self.started()
         self.m.call("start", duration=1, label="a\0b\x1b[2J")
         daemon.run_for(2)
-        self.assertEqual(self.shown()[0][0], "a b [2J")
+        self.assertEqual(self.shown()[0][0], "a b")
 
 
 class Sound(DesktopCase):

@@ -94,6 +94,18 @@ class Webhook(MachineCase):
         self.assertEqual(self.server.posts[0]["title"], "backup failed")
         self.assertIn("disk full", self.server.posts[0]["body"])
 
+    def test_no_terminal_code_is_posted(self):
+        link = "\x1b]8;;file:///log\x1b\\log\x1b]8;;\a"
+        self.m.programs["no"] = exited(2, "", f"\x1b[1;31mdisk full\x1b[0m,\0see {link}\n")
+        for format in ("ntfy", "json"):
+            self.m.configure({"notify.url": self.server.url, "notify.format": format})
+            self.m.text(["run", "\x1b[1mbackup", "--in", "1m", "--", "no"])
+            self.daemon.run_for(120)
+        ntfy, other = self.server.posts
+        self.assertEqual([ntfy["title"], json.loads(other["body"])["title"]], ["backup failed"] * 2)
+        for body in (ntfy["body"], json.loads(other["body"])["message"]):
+            self.assertIn("\ndisk full, see log (", body)
+
     def test_json_a_login_and_a_query(self):
         url = self.server.url.replace("//", "//:tk%40x@") + "?a=b"
         self.m.configure({"notify.url": url, "notify.format": "json"})

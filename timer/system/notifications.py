@@ -6,6 +6,7 @@ A title or a body is only ever an argument of its own, never part of a script.
 from __future__ import annotations
 
 import json
+import re
 import sys
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Final, NamedTuple
@@ -22,12 +23,17 @@ TIMEOUT_SECONDS = 10
 _BUS_NAME, _BUS_PATH = "org.freedesktop.Notifications", "/org/freedesktop/Notifications"
 _LINUX_SOUND = "/usr/share/sounds/freedesktop/stereo/complete.oga"
 _MACOS_SOUND = "/System/Library/Sounds/Glass.aiff"
+# Colours and cursor movements; titles and links.
+_TERMINAL_CODE = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\a\x1b\n]*(?:\a|\x1b\\)")
 
 
 class Notification(NamedTuple):
     title: str
     body: str
     stays: bool = False  # Until it is dismissed, where the desktop lets us choose.
+
+    def plain(self) -> Notification:
+        return self._replace(title=_plain(self.title), body=_plain(self.body))
 
 
 def _markup(body: str) -> str:
@@ -93,13 +99,12 @@ class Notifier(NamedTuple):
     arguments: Callable[[Notification], list[str]]
 
     def argv(self, note: Notification) -> list[str]:
-        plain = note._replace(title=_plain(note.title), body=_plain(note.body))
-        return [*self.program, *self.arguments(plain)]
+        return [*self.program, *self.arguments(note.plain())]
 
 
 def _plain(text: str) -> str:
     """Without what no argument or D-Bus string can hold, and without terminal controls."""
-    text = text.encode(errors="replace").decode()
+    text = _TERMINAL_CODE.sub("", text.encode(errors="replace").decode())
     controls = (code for code in (*range(0x20), *range(0x7F, 0xA0)) if code != ord("\n"))
     return text.translate(dict.fromkeys(controls, " "))
 

@@ -24,7 +24,7 @@ def post(settings: Settings, note: Notification) -> Attempt:
     import http.client  # It loads OpenSSL, which most daemons have no use for.
 
     url = urlsplit(settings["notify.url"] or "")
-    query, content_type, body = _FORMATS[settings["notify.format"]](note)
+    query, content_type, body = _FORMATS[settings["notify.format"]](note.plain())
     query = "&".join(filter(None, (url.query, query)))
     target = (url.path or "/") + (query and f"?{query}")
     kind = http.client.HTTPSConnection if url.scheme == "https" else http.client.HTTPConnection
@@ -42,8 +42,8 @@ def post(settings: Settings, note: Notification) -> Attempt:
 
 
 def _for_ntfy(note: Notification) -> tuple[str, str, bytes]:
-    query = urlencode({"title": note.title}, errors="replace")
-    whole_characters = note.body.encode(errors="replace")[:_MOST_NTFY_BYTES].decode(errors="ignore")
+    query = urlencode({"title": note.title})
+    whole_characters = note.body.encode()[:_MOST_NTFY_BYTES].decode(errors="ignore")
     return query, "text/plain; charset=utf-8", whole_characters.encode()
 
 
