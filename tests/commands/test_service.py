@@ -346,6 +346,30 @@ class Setup(ServiceCase):
         names = [consumer["name"] for consumer in self.m.json("consumers")["consumers"]]
         self.assertEqual([name for name in names if moved not in name], [])
 
+    def test_every_hook_that_is_named_gets_every_event_once(self):
+        got = []
+        a, b = (self.install(n, lambda call, n=n: got.append(n) or exited()) for n in "ab")
+        self.expire("old")
+        self.m.json(f"setup --hook {a}")
+        for number, line in enumerate((f"--hook {b} --hook {a} --hook {b}", "--wake-dir /wake")):
+            self.expire(f"waiting{number}")
+            self.assertHas(self.m.json(f"setup {line}"), warning=None, cursor_from=None)
+            self.manager.daemon.settle()
+        self.assertEqual(sorted(got), ["a", "a", "b"])
+        self.assertIn(f"{a} no longer runs", self.m.json(f"setup --hook {b}")["warning"])
+        self.assertNotIn(a, self.service().argv)
+
+    def test_a_hook_beside_the_supervisor_outlasts_another_setup(self):
+        mine = self.install("mine", exited())
+        self.m.json(f"setup --hook {mine} --hook {self.supervisor}")
+        self.assertHas(self.m.json("setup"), hook=self.supervisor, more_hooks=[mine], warning=None)
+
+    def test_a_bad_second_hook_or_a_second_wake_folder_installs_nothing(self):
+        line = f"setup --hook {self.supervisor} --hook /nowhere"
+        self.assertEqual(self.m.error(line), "missing_dependency")
+        self.assertEqual(self.m.error("setup --wake-dir /a --wake-dir /b"), "invalid")
+        self.assertIsNone(self.service())
+
     def test_replacing_the_hook_says_so(self):
         self.m.json("setup")
         result = self.m.json(f"setup --hook {self.install('mine', exited())}")

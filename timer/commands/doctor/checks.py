@@ -175,7 +175,7 @@ def service(ctx: Context) -> Diagnosis:
         return Diagnosis(FAIL, f"{manager.path} does not run `timer daemon`", again)
     if elsewhere := planning.other_state(ctx, installed):
         return Diagnosis(FAIL, f"it watches {elsewhere}, not {ctx.store.paths.state}", again)
-    for program in filter(None, (installed.argv[0], flags.hook)):
+    for program in (installed.argv[0], *flags.hooks):
         if not programs.which(ctx.env, program):
             return Diagnosis(FAIL, f"it runs {program}, which is gone", again)
     if not manager.is_running():

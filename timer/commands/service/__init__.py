@@ -31,6 +31,15 @@ _WITH_DAEMON = [host for host in hosts.every() if host.daemon]
 _MANAGER_ERRORS = ("missing_dependency", "service_failed", "unsupported_platform")
 
 
+def _paths(what: str, value: object) -> list[str]:
+    return [
+        value_types.PATH.convert(what, v) for v in (value if isinstance(value, list) else [value])
+    ]
+
+
+_PATHS = value_types.ValueType("PATH", value_types.PATH.schema, _paths)
+
+
 def _own_consumer(tx: StoreWorld, flags: Flags) -> str:
     """The consumer that replies name: the first deliverer's, in the default namespace if served."""
     namespace = "default" if flags.namespace == delivery.EVERY_NAMESPACE else flags.namespace
@@ -46,7 +55,11 @@ def _companions(ctx: Context) -> dict[str, Manager]:
 
 def _deliverers(flags: Flags) -> Json:
     return present(
-        namespace=flags.namespace, hook=flags.hook, wake_dir=flags.wake_dir, notify=flags.notify
+        namespace=flags.namespace,
+        hook=flags.hook,
+        more_hooks=flags.more_hooks or None,
+        wake_dir=flags.wake_dir,
+        notify=flags.notify,
     )
 
 
@@ -55,8 +68,13 @@ def _deliverers(flags: Flags) -> Json:
     "Install the daemon as a user service, or add to the one that is installed.",
     [
         Arg("notify", value_types.FLAG, "Ring the desktop and notify.url. Needs no agent."),
-        Arg("hook", value_types.PATH, "Run this program for each wake event, not the supervisor."),
-        Arg("wake_dir", value_types.PATH, "Write each wake event to a file in this folder."),
+        Arg(
+            "hook",
+            _PATHS,
+            "Run this program for each wake event, not the supervisor.",
+            repeats=True,
+        ),
+        Arg("wake_dir", _PATHS, "Write each wake event to a file in this folder.", repeats=True),
         *(
             Arg(
                 f"{host.name}_daemon",

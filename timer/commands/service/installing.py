@@ -146,6 +146,7 @@ class Installation:
             ]
         in_use = (Flags.of_card(card) for card in presence.daemons(tx.store))
         taken = {other.bases(tx).get(delivery.HOOK) for other in in_use}
+        taken.update(flags.bases(tx).values())  # A hook that stays keeps its own cursor.
         return [base for base in found if base not in taken]
 
     def _unregister(self, trial: migration.Trial | None) -> None:

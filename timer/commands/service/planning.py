@@ -38,7 +38,7 @@ class Flags:
     wake_dir: str | None = None
     notify: bool = False
     others: list[str] = field(default_factory=list)  # Added by hand, and kept.
-    more_hooks: list[str] = field(default_factory=list)  # So are these.
+    more_hooks: list[str] = field(default_factory=list)
 
     @classmethod
     def of(cls, service: Service | None) -> Flags | None:
@@ -69,7 +69,7 @@ class Flags:
         return replace(flags, more_hooks=card.get("more_hooks", []))
 
     def words(self) -> list[str]:
-        words = [word for hook in hooks_of(vars(self)) for word in ("--hook", hook)]
+        words = [word for hook in self.hooks for word in ("--hook", hook)]
         words += ["--wake-dir", self.wake_dir] if self.wake_dir else []
         words += ["--notify"] if self.notify else []
         if self.namespace == EVERY_NAMESPACE:
@@ -95,6 +95,10 @@ class Flags:
             if world.settings["notify.url"]:
                 found[WEBHOOK] = WEBHOOK
         return found
+
+    @property
+    def hooks(self) -> list[str]:
+        return hooks_of(vars(self))
 
     @property
     def delivers(self) -> bool:
@@ -164,7 +168,7 @@ def make(ctx: Context, args: Args, installed: Service | None) -> ServicePlan:
     variables = [host.program_variable for host in HOSTS.values()]
     if for_agents:  # A host may have gone.
         old_env = {name: value for name, value in old_env.items() if name not in variables}
-    runs = [*hosts.values(), *map(old_env.get, variables), flags.hook, program[0]]
+    runs = [*hosts.values(), *map(old_env.get, variables), *flags.hooks, program[0]]
     env = _environment(ctx, old_env, runs)
     plan = ServicePlan(flags, previous, Service([*program, "daemon", *flags.words()], env))
     if for_agents:
@@ -200,8 +204,9 @@ def _configured(ctx: Context) -> list[str]:
     return configured_hosts.having(ctx.settings, configured_hosts.WAKE)
 
 
-def _add(ctx: Context, args: Args, old: Flags, for_agents: bool) -> Flags:
-    hook = args.hook or old.hook
+def _hooks(ctx: Context, args: Args, old: Flags, for_agents: bool) -> list[str]:
+    """Each file once. The supervisor comes first, as that is where it is looked for."""
+    hooks = args.hook or old.hooks
     if not args.hook and (for_agents or old.wakes_agents):
         hook = _find_supervisor(ctx) or (None if for_agents else old.hook)
         if hook is None:
@@ -210,13 +215,23 @@ def _add(ctx: Context, args: Args, old: Flags, for_agents: bool) -> Flags:
                 f"{SUPERVISOR} is not on PATH",
                 "install Timer with pipx or pip, or set TIMER_SUPERVISOR_BIN",
             )
-    wake_dir = ctx.path(args.wake_dir) if args.wake_dir else old.wake_dir
+        hooks = [hook, *old.more_hooks]
+    checked = (programs.hook(ctx.path(path)) for path in hooks)
+    distinct = {os.path.realpath(path): path for path in checked}.values()
+    return sorted(distinct, key=lambda path: not is_supervisor(path))
+
+
+def _add(ctx: Context, args: Args, old: Flags, for_agents: bool) -> Flags:
+    if len(args.wake_dir or ()) > 1:
+        raise invalid("the service has one wake folder", "give --wake-dir once")
+    wake_dir = ctx.path(args.wake_dir[0]) if args.wake_dir else old.wake_dir
     if wake_dir and os.path.exists(wake_dir) and not os.path.isdir(wake_dir):
         raise invalid(f"--wake-dir {wake_dir} is not a folder")
     # A daemon serves one namespace or all of them, so adding a second means all.
     namespace = old.namespace if args.namespace == old.namespace else EVERY_NAMESPACE
-    hook = hook and programs.hook(ctx.path(hook))
-    return Flags(namespace, hook, wake_dir, args.notify or old.notify, old.others, old.more_hooks)
+    hooks = _hooks(ctx, args, old, for_agents)
+    first = next(iter(hooks), None)
+    return Flags(namespace, first, wake_dir, args.notify or old.notify, old.others, hooks[1:])
 
 
 def _surprises(args: Args, old: Flags, new: Flags) -> list[str]:
@@ -225,8 +240,9 @@ def _surprises(args: Args, old: Flags, new: Flags) -> list[str]:
         found.append(f"the service served only {old.namespace}, and now covers every namespace")
     elif args.namespace not in (None, new.namespace):
         found.append("the service covers every namespace already, and goes on doing so")
-    if old.hook not in (None, new.hook) and not (old.wakes_agents and new.wakes_agents):
-        found.append(f"the service has one hook, so {old.hook} no longer runs")
+    for hook in old.hooks:
+        if hook not in new.hooks and not (is_supervisor(hook) and new.wakes_agents):
+            found.append(f"{hook} no longer runs: to keep it, give --hook for each hook")
     if old.wake_dir not in (None, new.wake_dir):
         found.append(f"the service has one wake folder, so {old.wake_dir} gets no more files")
     return found
