@@ -1,6 +1,7 @@
 """`report`, and the same lines in bare `timer` and `watch`. Each line that is offered is typed."""
 
 import json
+import re
 import shlex
 
 from actions import test_agents
@@ -64,6 +65,31 @@ class Runs(Reading, RunCase):
         self.assertEqual(self.needs(), [])
         self.assertEqual(len(self.m.json("report --since 3d")["needs_you"]), 1)
 
+    def test_a_failure_is_told_once_with_its_time_and_its_last_words(self):
+        self.ran("run backup -- no")
+        text = " ".join(self.m.text("report").split())
+        self.assertEqual(text.count("backup failed"), 1)
+        self.assertRegex(
+            text, r"00:00\. It said: broke timer logs backup SINCE .* Nothing else ran"
+        )
+        self.assertEqual(len(self.m.json("report")["happened"]), 1)
+        self.ran("run backup -- ok")  # It needs nobody now, but it did happen.
+        self.assertRegex(self.m.text("report"), r"(?s)Nothing needs you.*backup failed")
+
+    def test_a_timeout_is_not_passed_off_as_a_ring(self):
+        self.m.text("when deploy --file /nowhere --timeout 5h")
+        self.m.text("1h rice")
+        self.assertIn("rice today 01:00; deploy times out today 05:00", self.m.text("report"))
+
+    def test_a_hint_can_be_typed_whatever_the_label(self):
+        for label in ("a\x1b[2Jb", "two\nlines", "-x"):
+            self.m.text(["run", f"--label={label}", "--key=job", "--every=1h", "--", "no"])
+            self.m.daemon(wake_dir="/wake").run_for(HOUR + 5)
+            for text in (self.m.text("status job"), self.m.run("doctor")[1]):
+                [line] = re.findall("`timer (logs [^`]*)`", text)
+                self.assertIn("building", self.m.text(line))
+            self.m.text("cancel job")
+
     def test_a_night(self):
         self.m.hook()
         for line in (
@@ -112,6 +138,8 @@ class Runs(Reading, RunCase):
     def test_a_flood_keeps_the_failure_and_no_text_is_raw(self):
         self.m.programs["no"] = exited(1, "", "\x1b[2Jbroke\n")
         self.ran("run backup -- no")
+        self.assertNotIn("\x1b", self.m.text("report"))
+        self.m.text("run backup --in 1h -- ok")  # So the failure needs nobody.
         for number in range(14):
             self.m.text(f"1s t{number}")
         self.clock.advance(5)

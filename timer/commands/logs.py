@@ -146,6 +146,7 @@ def logs(ctx: Context, args: Args) -> Reply:
         result["left_out_bytes"] = shown.left_out
     if ctx.is_confined and len(text) > _MOST_FOR_A_MODEL:
         result["output"] = text[-_MOST_FOR_A_MODEL:]
-        line = common.command_line("logs", result["key"])
+        name = common.typable(result["key"], result["id"])
+        line = common.command_line("logs", name, ctx.namespace(args))
         result["hint"] = f"this is its end; {line} in a shell has it all"
     return result

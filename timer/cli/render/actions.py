@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from timer.cli import moments
 from timer.cli.render import items
-from timer.commands.common import command_line
+from timer.commands.common import command_line, typable
 
 if TYPE_CHECKING:
     from timer.cli.render import Renderer, TerminalRenderer
@@ -39,7 +39,7 @@ def details(item: Json) -> list[str]:
 
 
 def _logs_line(item: Json) -> str:
-    return command_line("logs", item["label"], item["namespace"])
+    return command_line("logs", typable(item["label"], item["id"]), item["namespace"])
 
 
 def _run(item: Json, args: Args) -> list[str]:

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from timer.core.records import Json
     from timer.store.clock import Clock
 
-MOST_ENTRIES, MOST_LINES_SAID = 12, 3
+MOST_ENTRIES, MOST_LINES_SAID, MOST_CHARACTERS = 12, 3, 240
 _VERBS = {"alert": "alerted", "notice": "said", "followup": "followed up"}
 
 
@@ -27,18 +27,19 @@ def _report(operation: Operation, ctx: Context, args: Args) -> int:
     assert isinstance(report, dict)
     clock = ctx.store.clock
     look = cells.Look(ctx.env)
-    needs = [Need(**need) for need in report["needs_you"]]
+    needs, happened = _each_once(report, clock)
     facts = {
         "Agents": _spending(report["spending"]),
         "Stopwatches": list(map(_stopwatch, report["stopwatches"])),
         "Running": list(map(_running, report["running"])),
         "Pools": list(map(_pool, report["pools"])),
-        "Next": [f"{standing.name_of(n)} {_minute(clock, n['at'])}" for n in report["next"]],
+        "Next": [_upcoming(item, clock) for item in report["next"]],
     }
     since = f"SINCE {_minute(clock, report['since'])}"
+    nothing = f"  Nothing {'else ' if report['happened'] else ''}ran or rang."
     blocks = [
         standing.needs_you(needs, look, clock) or ["Nothing needs you."],
-        [look.line(since, cells.BOLD), *_happened(report["happened"], look, clock)],
+        [look.line(since, cells.BOLD), *(_happened(happened, look, clock) or [nothing])],
         [line for title, parts in facts.items() for line in _listed(title, parts, look)],
     ]
     output.decorated([line for block in blocks if block for line in ("", *block)][1:])
@@ -47,6 +48,33 @@ def _report(operation: Operation, ctx: Context, args: Args) -> int:
 
 def _minute(clock: Clock, iso: str) -> str:
     return moments.said(clock, datetime.fromisoformat(iso).replace(second=0).isoformat())
+
+
+def _upcoming(item: Json, clock: Clock) -> str:
+    verb = " times out" if item["is_timeout"] else ""
+    return f"{standing.name_of(item)}{verb} {_minute(clock, item['at'])}"
+
+
+def _each_once(report: Json, clock: Clock) -> tuple[list[Need], list[Json]]:
+    """What needs the person, and what else happened. A failed run is told in full in the first."""
+    needs, happened = [], list(report["happened"])
+    runs = {entry["run_id"]: entry for entry in happened if entry["kind"] == "run"}
+    for need in (Need(**fields) for fields in report["needs_you"]):
+        if entry := runs.pop(need.run_id, None):
+            happened.remove(entry)
+            news = f"{_shortened(_news(entry))}, {_minute(clock, entry['at'])}."
+            said = _shortened(_said(entry))
+            need = need._replace(message=f"{news} It said: {said}" if said else news)
+        needs.append(need)
+    return needs, happened
+
+
+def _shortened(text: str) -> str:
+    return text if len(text) <= MOST_CHARACTERS else f"{text[:MOST_CHARACTERS]}..."
+
+
+def _said(entry: Json) -> str:
+    return entry.get("answer") or last_line(entry.get("output", "") if entry.get("failed") else "")
 
 
 def _happened(entries: list[Json], look: cells.Look, clock: Clock) -> list[str]:
@@ -60,11 +88,10 @@ def _happened(entries: list[Json], look: cells.Look, clock: Clock) -> list[str]:
         news = moments.in_text(clock, _news(entry))
         first, *rest = _at_most(standing.wrapped(news, look, indent), look)
         lines += [f"  {stamp}  {first.lstrip()}", *rest]
-        said = entry.get("answer") or (entry.get("failed") and last_line(entry.get("output", "")))
-        lines += _at_most(standing.wrapped(said or "", look, f"{indent}> "), look)
+        lines += _at_most(standing.wrapped(_said(entry), look, f"{indent}> "), look)
     if left_out := len(notable[:-MOST_ENTRIES]):
         lines.append(f"  and {left_out} more, which --json lists")
-    return lines or ["  Nothing ran or rang."]
+    return lines
 
 
 def _is_notable(entry: Json) -> bool:

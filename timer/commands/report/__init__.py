@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from timer.commands.operation import Arg, Operation, reply
 from timer.core import value_types
+from timer.core.events import present
 
 if TYPE_CHECKING:
     from timer.commands.context import Context
@@ -41,7 +42,7 @@ def report(ctx: Context, args: Args) -> Reply:
             "report",
             "timer.report.v1",
             since=tx.iso(since),
-            needs_you=[need._asdict() for need in needs(ctx, tx, since)],
+            needs_you=[present(**need._asdict()) for need in needs(ctx, tx, since)],
             happened=activity.happened(tx, runs, since),
             spending=activity.spending(runs),
             stopwatches=activity.stopwatch_totals(tx, since),

@@ -182,7 +182,10 @@ def upcoming(tx: StoreWorld) -> list[Json]:
     ]
     active = (pair for pair in times if pair[1]["status"] == "active" and pair[0] > tx.now)
     soonest = sorted(active, key=lambda pair: pair[0])[:_MOST_UPCOMING]
-    return [{**_named(record), "at": tx.iso(at)} for at, record in soonest]
+    return [
+        {**_named(record), "at": tx.iso(at), "is_timeout": "condition" in record}
+        for at, record in soonest
+    ]
 
 
 def _scheduled(tx: StoreWorld) -> list[Scheduled]:

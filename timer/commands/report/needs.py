@@ -42,6 +42,7 @@ class Need(NamedTuple):
     kind: str
     message: str
     command: str
+    run_id: str | None = None
 
 
 def needs(ctx: Context, tx: StoreWorld, since: float | None = None) -> list[Need]:
@@ -128,7 +129,9 @@ class _Survey:
 
     def _failed(self, record: Scheduled, *, by_id: bool = False) -> Need:
         message = f"{record['label']} {record['last_run']['summary']}."
-        return Need("run", message, self._do("logs", record, by_id=by_id))
+        return Need(
+            "run", message, self._do("logs", record, by_id=by_id), record["last_run"]["run_id"]
+        )
 
     def _ended_in_failure(self) -> Iterator[Need]:
         """Not those that have been run again, or are about to be, under the same label."""
