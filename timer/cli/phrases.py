@@ -171,14 +171,12 @@ def with_whole_times(argv: list[str]) -> list[str]:
 
 def _time_words(flag: str, words: list[str]) -> int:
     """How many of the words after a flag are its value. The others must be plainly a label."""
-    from timer.cli import calendar_labels
+    from timer.cli import label_doubts, time_extent
 
-    counts = {
-        command: calendar_labels.leading_words(command, words) for command in _TIME_FLAGS[flag]
-    }
+    counts = {command: time_extent.leading_words(command, words) for command in _TIME_FLAGS[flag]}
     command, count = max({"start": leading_words(words), **counts}.items(), key=lambda c: c[1])
     line = labels.TimedLine(command, words[:count], words[count:], [])
-    if count and line.label and not calendar_labels.is_plain(line):
+    if count and line.label and not label_doubts.is_plain(line):
         problem = f"{quoted(' '.join(line.label))} could belong to {flag} or to the label"
         raise invalid(problem, _QUOTE_IT)
     return count or 1
