@@ -52,9 +52,9 @@ class Declaring(MachineCase):
         self.assertIn("runner", self.refusal("run --agent runer --message Hi"))
         self.assertIn("waker:ID", self.refusal("start 1h tea --ref wakr:7"))
 
-    def test_an_id_cannot_be_taken_for_a_flag(self):
+    def test_an_id_is_no_flag_and_no_unexpanded_variable(self):
         self.m.configure(BOTH)
-        for ref in ("acme:--all", "acme:", "'acme: '"):
+        for ref in ("acme:--all", "acme:$ACME_SESSION", "acme:", "'acme: '"):
             self.assertIn("not a route", self.refusal(f"start 1h tea --ref {ref}"))
 
     def test_a_host_that_other_settings_name_cannot_be_removed_or_missing(self):

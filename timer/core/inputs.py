@@ -49,9 +49,11 @@ def check_ref(what: str, ref: str) -> str:
     from timer_supervisor.contract import REF_KINDS, can_be_configured
 
     kind, _, target = check_name(what, ref).partition(":")
-    is_plain = target.strip() and not target.startswith("-")  # It will be a command's argument.
-    if not (target if kind in REF_KINDS else is_plain and can_be_configured(kind)):
+    if not (target and (kind in REF_KINDS or can_be_configured(kind))):
         raise no_route(what, ref, REF_KINDS)
+    if kind not in REF_KINDS and target.strip()[:1] in ("", "-", "$"):
+        hint = "give the conversation's id itself, and not a flag or a variable's name"
+        raise invalid(f"{what} {quoted(ref)} is not a route", hint)
     return ref
 
 
