@@ -37,6 +37,11 @@ class Methods(WireCase):
         self.assertHas(listed, resultType="complete", ttlMs=0, cacheScope="private")
         self.assertEqual(list(self.wire.ask(request("tools/list"))["result"]), ["tools"])
 
+    def test_a_stateless_call_is_served_with_or_without_the_clients_capabilities(self):
+        for more in ({}, {"io.modelcontextprotocol/clientCapabilities": {}}):
+            answer = self.wire.ask(tool_call("timer_list", **{VERSION: "2026-07-28"}, **more))
+            self.assertHas(answer["result"], resultType="complete", isError=False)
+
     def test_an_unknown_version_is_told_the_known_ones(self):
         error = self.wire.ask(request("ping", {"_meta": {VERSION: "2099-01-01"}}))["error"]
         self.assertEqual((error["code"], error["data"]["supported"][0]), (-32022, "2026-07-28"))

@@ -3,7 +3,7 @@
 import json
 import tempfile
 
-from mcp_server.wire import WireCase, task, tool_call
+from mcp_server.wire import Wire, WireCase, task, tool_call
 from timer.mcp.replies import MOST_BYTES
 
 
@@ -28,6 +28,8 @@ class Arguments(WireCase):
             (["test", "-f", "x"], ["test", "-f", "x"]),
             ('["test","-f","x"]', ["test", "-f", "x"]),
             (' [ "test",\n "a b" ] ', ["test", "a b"]),
+            (["sleep", 5], ["sleep", "5"]),
+            ('["sleep", 5]', ["sleep", "5"]),
             ("[ -f x ]", ["sh", "-c", "[ -f x ]"]),
             ('[ "$a" = "b,c" ]', ["sh", "-c", '[ "$a" = "b,c" ]']),
         ]:
@@ -60,9 +62,25 @@ class Arguments(WireCase):
         self.assertFails(self.call("timer_list", al=True), "invalid", 'did you mean "all"')
 
     def test_a_server_started_at_the_root_takes_no_paths(self):
-        call = self.serve(root="/").call
-        self.assertFails(call("timer_when", file="/etc/passwd"), "invalid", "timer mcp --root")
+        self.m.configure({"agents.allow": ["codex"]})
+        ctx = self.m.context()
+        ctx.cwd = "/"
+        call, way_out = Wire(ctx).call, "timer mcp --root"
+        self.assertFails(call("timer_when", file="/project/x"), "invalid", way_out)
+        self.assertFails(call("task_plan", tasks=[task("a")], root="/project"), "invalid", way_out)
+        self.assertFails(call("timer_run", agent="codex", message="Hi"), "untrusted", way_out)
         self.assertHas(call("timer_start", duration="1m"), ok=True)
+
+    def test_a_tasks_fields_may_be_blank_or_written_as_text(self):
+        with tempfile.TemporaryDirectory() as root:
+            call = self.serve(root=root).call
+            blanks = dict.fromkeys(("blocked_by", "complexity", "priority", "max_cost_tokens"), "")
+            texts = {"blocked_by": '["a"]', "write_scopes": '["src", "docs"]'}
+            self.assertHas(
+                call("task_plan", tasks=[task("a", **blanks), task("b", **texts)]), ok=True
+            )
+            shown = call("task_show", task_id="b")["task"]
+        self.assertHas(shown, blocked_by=["a"], write_scopes=["src", "docs"])
 
 
 class Hints(WireCase):
@@ -83,6 +101,8 @@ class Hints(WireCase):
             ("timer_every needs until or times", "for no end, pass until forever"),
         )
         self.assertEqual(self.said("timer_run"), ("timer_run needs a command, or agent", None))
+        self.call("timer_start", duration="1m", key="a")
+        self.assertRegex(self.said("timer_start", duration="2m", key="a")[1], "^pass restart to")
 
     def test_a_way_out_that_the_tool_lacks_is_not_offered(self):
         self.assertNotIn("pid", self.said("timer_when")[0])

@@ -96,6 +96,9 @@ class TheList(WireCase):
         self.assertLessEqual({"timer_list", "timer_wait"}, marked("readOnlyHint"))
         self.assertFalse({"timer_start", "timer_claim"} & marked("readOnlyHint"))
         self.assertIn("timer_cancel", marked("destructiveHint"))
+        # They can overwrite a deadline, but a woken turn has nobody to answer the host's question.
+        overwriting = {"timer_start", "timer_every", "timer_extend", "timer_fire"}
+        self.assertFalse(overwriting & marked("destructiveHint"))
 
     def test_nothing_reaches_settings_trust_services_or_files(self):
         for name, tool in self.listed().items():

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 # A host adds these to every tool's schema for its own use, and then passes them on.
 _ADDED_BY_HOSTS = {"wait_for_previous"}
 # Quoted words with commas between them, unlike the command `[ "$a" = "b" ]`.
-_WORD = r"""(?:"(?:[^"\\]|\\.)*"|'[^']*')\s*"""
+_WORD = r"""(?:"(?:[^"\\]|\\.)*"|'[^']*'|\d+)\s*"""
 _LIST_AS_TEXT = re.compile(rf"\s*\[\s*(?:{_WORD},\s*)*(?:{_WORD})?\]\s*")
 
 
@@ -36,9 +36,11 @@ def read(ctx: Context, tool: Tool, sent: Json) -> Args:
         given["key"] = _new_key(str(given["message"] or given.get("command") or tool.name))
     args = tool.operation.bind(given)
     for name, arg in tool.args.items():
-        # The pool confines `root` itself, as it knows which worktrees are the workspace's.
-        if arg.type is value_types.PATH and name != "root" and (path := getattr(args, name)):
-            _require_inside(ctx, path)
+        if arg.type is value_types.PATH and (path := getattr(args, name)):
+            if name == "root":  # The pool confines it, as it knows the workspace's worktrees.
+                _workspace(ctx, ctx.env.get("TIMER_POOL_ROOT") or ".")
+            else:
+                _require_inside(ctx, path)
     return args
 
 
@@ -49,6 +51,8 @@ def _meant(arg: Arg, value: object) -> object:
         return [] if arg.required and types == "array" else None
     if type(value) is int and types == "string":
         return str(value)
+    if isinstance(value, list) and (items := arg.type.schema.get("items")):
+        return [_item(items, item) for item in value]
     if not isinstance(value, str):
         return value
     if types == "boolean":
@@ -56,6 +60,21 @@ def _meant(arg: Arg, value: object) -> object:
     if "array" in types and _LIST_AS_TEXT.fullmatch(value):
         return _meant(arg, inputs.parse_json(arg.name, value))
     return value
+
+
+def _item(schema: Json, item: object) -> object:
+    """A word of a command, or a task with lists of its own."""
+    if type(item) is int and schema["type"] == "string":
+        return str(item)
+    if not isinstance(item, dict):
+        return item
+    lists = {
+        name: inputs.parse_json(name, text)
+        for name, field in schema.get("properties", {}).items()
+        if field["type"] == "array" and isinstance(text := item.get(name), str)
+        if _LIST_AS_TEXT.fullmatch(text)
+    }
+    return item | lists
 
 
 def _require_enough(tool: Tool, sent: Json, given: Json) -> None:
@@ -73,12 +92,17 @@ def _new_key(purpose: str) -> str:
     return "-".join([*words, os.urandom(3).hex()])
 
 
-def _require_inside(ctx: Context, path: str) -> None:
-    root = os.path.realpath(ctx.path("."))
+def _workspace(ctx: Context, folder: str) -> str:
+    root = os.path.realpath(ctx.path(folder))
     if root == os.path.dirname(root):
         raise invalid(
             "this server's workspace is the whole disk, so it takes no paths",
             "have the user start it with `timer mcp --root FOLDER`",
         )
+    return root
+
+
+def _require_inside(ctx: Context, path: str) -> None:
+    root = _workspace(ctx, ".")
     if os.path.commonpath([root, os.path.realpath(ctx.path(path))]) != root:
         raise invalid(f"{quoted(path)} is outside the workspace {root}", "name a path inside it")
