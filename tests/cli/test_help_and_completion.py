@@ -58,6 +58,10 @@ class Completion(MachineCase):
         values = (line.partition("\t")[0] for line in out.splitlines())
         return {value for value in values if value.startswith(current[:-1])}
 
+    def test_hosts_are_offered_with_those_of_the_config(self):
+        self.m.configure({"hosts": {"acme": {"run": "acme"}}})
+        self.assertLessEqual({"codex", "acme"}, self.offered("run --agent "))
+
     def test_every_command_and_flag_is_offered(self):
         for operation in commands.everything():
             *before, last = operation.name.split()

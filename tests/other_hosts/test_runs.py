@@ -57,6 +57,13 @@ class Runs(ReachCase):
         self.assertHas(event["run"], outcome="failed")
         self.assertIn("hosts.acme.run", event["context"])
 
+    def test_a_job_of_the_config_may_use_it(self):
+        self.m.programs["acme"] = exited(0, "All quiet.")
+        job = {"key": "pulse", "every": "1h", "agent": "acme", "message": "Look."}
+        self.configure(**{"schedules.jobs": [job]})
+        self.m.daemon().run_for(2 * 3600)
+        self.assertEqual([call["stdin"] for call in self.started("acme")], [b"Look."] * 2)
+
     def test_a_model_needs_the_users_leave(self):
         self.m.programs["acme"] = exited(0, "Done.")
         refused = self.mcp("run", agent="acme", message="Work.")
