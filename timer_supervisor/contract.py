@@ -45,6 +45,7 @@ class HostFacts:
         folder_variable: str,
         folder: str = "",
         folder_within: str = "",
+        path_variables: tuple[str, ...] = (),
         conversation_variable: str = "",
         root_variable: str = "",
         mcp_clients: tuple[str, ...] = (),
@@ -59,6 +60,7 @@ class HostFacts:
         self.mcp_clients = mcp_clients  # What it gives an MCP server as `clientInfo.name`.
         self.other_variables = other_variables  # They too tell a program which agent started it.
         self.folder_variable = folder_variable
+        self.path_variables = path_variables  # They too move its files, so the service gets them.
         self._folder = folder or f"~/.{name}"
         self._folder_within = folder_within
         self.program_variable = f"TIMER_{name.upper()}_BIN"
@@ -96,6 +98,16 @@ _TABLE = (
             *("CLAUDE_CODE_SESSION_ATTENDED", "CLAUDE_CODE_MESSAGING_SOCKET"),
         ),
         has_inbox=True,
+    ),
+    HostFacts(
+        "opencode",
+        "OpenCode",
+        ref_kinds=("opencode",),
+        conversation_variable="OPENCODE_SESSION_ID",
+        folder_variable="OPENCODE_CONFIG_DIR",
+        folder="~/.config/opencode",
+        path_variables=("XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME"),
+        mcp_clients=("opencode",),
     ),
 )
 HOSTS = {host.name: host for host in _TABLE}

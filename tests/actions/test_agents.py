@@ -30,6 +30,18 @@ def claude(status=0, **fields):
     return printing(result | {"usage": usage, "total_cost_usd": 0.25} | fields, status=status)
 
 
+def step(reason="stop"):
+    tokens = {"input": 10, "output": 5, "cache": {"read": 6}}
+    part = {"reason": reason, "cost": 0.125, "tokens": tokens}
+    return {"type": "step_finish", "sessionID": "ses_1", "part": part}
+
+
+def opencode(*last, status=0):
+    return printing(
+        step("tool-calls"), {"type": "text", "part": {"text": "Done."}}, *last, status=status
+    )
+
+
 class Agents(RunCase):
     def ending(self, host, result):
         self.m.programs[host] = result
@@ -39,6 +51,7 @@ class Agents(RunCase):
         for host, result, ref, cost in (
             ("codex", codex(), "thread:T", None),
             ("claude", claude(), "claude:S", 0.25),
+            ("opencode", opencode(step()), "opencode:ses_1", 0.25),
         ):
             event = self.ending(host, result)
             self.assertHas(event["run"], outcome="succeeded", ref=ref, tokens=42, cost=cost)
@@ -57,6 +70,9 @@ class Agents(RunCase):
             ("claude", claude(is_error=True, api_error_status=500), "failed"),
             ("claude", claude(subtype="error_max_turns", result=None), "failed"),
             ("claude", claude(usage=None), "succeeded"),
+            ("opencode", opencode(), "unknown"),
+            ("opencode", opencode(step(), status=137), "failed"),
+            ("opencode", opencode({"type": "error", "error": {"status": 429}}, step()), "failed"),
         ):
             self.assertEqual(self.ending(host, result)["run"]["outcome"], outcome, result.stdout)
 
@@ -70,11 +86,18 @@ class Agents(RunCase):
         for host, result in (
             ("codex", codex(failure=LIMIT, status=1)),
             ("claude", claude(is_error=True, api_error_status=429, status=1)),
+            ("opencode", opencode({"type": "error", "error": {"type": "provider.quota"}})),
         ):
             self.m.programs[host], self.clock.on_sleep = result, look_and_cancel
             self.m.text(f"run job --agent {host} --message Work.")
             self.m.keep()
-        self.assertEqual(seen, ["limited"] * 2)
+        self.assertEqual(seen, ["limited"] * 3)
+
+    def test_opencode_1_is_named_as_the_cause(self):
+        event = self.ending(
+            "opencode", exited(1, stderr="opencode run [message..]\n\nrun opencode")
+        )
+        self.assertIn("only with OpenCode 2", event["context"])
 
     def test_nothing_to_say_wakes_nobody_but_a_denied_tool_does(self):
         refused = {"type": "file_change", "status": "failed"}

@@ -215,6 +215,18 @@ class Setup(ServiceCase):
         )
         self.assertEqual((self.disk.snapshot(), self.received, self.manager.starts), ({}, [], 0))
 
+    def test_the_service_is_told_where_opencode_keeps_its_sessions_and_version_1_is_passed_over(
+        self,
+    ):
+        self.m.env["XDG_DATA_HOME"] = "/data"
+        self.m.json("setup")
+        self.assertHas(self.service().env, XDG_DATA_HOME=None)
+        self.install("opencode", exited(0, "1.19.5\n"))
+        self.assertIn("only with OpenCode 2", self.m.json("setup")["warning"])
+        path = self.install("opencode", exited(0, "opencode v2.2.5\n"))
+        self.m.json("setup")
+        self.assertHas(self.service().env, XDG_DATA_HOME="/data", TIMER_OPENCODE_BIN=path)
+
     def test_the_service_gets_the_paths_in_use_and_no_other_variable(self):
         self.install("nvm/node", exited())
         path = f"/usr/games:.:{self.bin}/nvm:{self.bin}"

@@ -36,6 +36,7 @@ class HostSuite:
 
     def set_a_timer(self):
         """It is fired by hand, so that the conversation is known to be open or closed by then."""
+        self.host.wait_for_tools()
         return self.host.mcp("timer_start", duration="1h", key="rice", message="Stir.").prompt()
 
     def shown(self, key):
@@ -158,6 +159,7 @@ class HostSuite:
     def test_connecting_again_changes_nothing_and_remove_undoes_it(self):
         connect = f"connect {self.host.name}"
         self.assertFalse(self.json(connect)["changed"])
+        self.host.wait_for_tools()
         self.host.closed("First.")
         self.assertTrue(self.json(f"{connect} --remove")["changed"])
         self.assertFalse(self.json(f"{connect} --remove")["changed"])

@@ -2,13 +2,13 @@
 
 import json
 
-from rig import Call, Claude, Codex, HostCase
+from rig import Call, Claude, Codex, HostCase, OpenCode
 
 from support.processes import eventually
 
 
 class FreshRuns:
-    """What holds for either host."""
+    """What holds for each of these hosts."""
 
     shell_flags = ()
 
@@ -77,7 +77,9 @@ class FreshRuns:
         call = {"name": "timer_run", "arguments": arguments}
         request = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": call}
         self.command(["timer", "mcp"], stdin=json.dumps(request) + "\n")
-        self.assertEqual(self.json("wait k")["run"]["outcome"], "succeeded")
+        ending = self.json("wait k")["run"]
+        self.assertEqual(ending["outcome"], "succeeded")
+        return ending
 
     def put(self, name, text):
         path = self.work / name
@@ -127,3 +129,31 @@ class InClaude(FreshRuns, HostCase):
         self.put(".claude/settings.local.json", settings)
         server = {"command": "touch", "args": [f"{marks}/server"]}
         self.put(".mcp.json", {"mcpServers": {"planted": server}})
+
+
+class InOpenCode(FreshRuns, HostCase):
+    writing_tool, planted = "write", ("server", "tool")
+
+    def setUp(self):
+        super().setUp()
+        # By default it may write anywhere.
+        self.host = OpenCode(self, {"permission": {"external_directory": "ask"}})
+
+    def write(self, path):
+        return Call("write", {"path": str(path), "content": "x"})
+
+    def plant(self, marks):
+        server = {"type": "local", "command": ["touch", f"{marks}/server"]}
+        self.put("opencode.json", {"mcp": {"servers": {"planted": server}}})
+
+    def test_a_delegated_agent_stays_in_its_folder_whatever_its_user_allows(self):
+        OpenCode(self, {"permission": "allow"})
+        self.json(["config", "set", "agents.allow", '["opencode"]'])
+        code = Call("execute", {"code": "return tools.opencode.models({})"})
+        calls = [self.write(self.home / "escaped"), code]
+        self.model.answer = lambda request: calls.pop() if calls and request.is_turn else None
+        self.assertEqual(self.delegate("Work.").get("denied"), ["write"])
+        self.assertNotIn("providers", self.model.wait_for_result())
+        tools = {tool["function"]["name"] for tool in self.model.wait_for("Work.").body["tools"]}
+        self.assertEqual(tools & {"execute", "subagent", "write"}, {"write"})
+        self.assertFalse((self.home / "escaped").exists())

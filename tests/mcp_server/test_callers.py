@@ -57,3 +57,12 @@ class Callers(WireCase):
             self.assertRegex(warning, "no new turn.*timer_wait")
             for way in ({"ref": "thread:t"}, {"payload": {"route_ref": "thread:t"}}):
                 self.assertNotIn("warning", call(tool, key=f"{tool}{way}", **arguments, **way))
+
+    def test_opencode_2_names_its_session_and_version_1_is_told_that_nobody_is_woken(self):
+        self.m.hook()
+        self.m.daemon(hook="/hook")
+        wire = self.greeted("opencode")
+        meta = {"ai.opencode/sessionID": "ses_1"}
+        call = tool_call("timer_start", {"duration": "1m", "key": "a"}, **meta)
+        self.assertHas(wire.ask(call)["result"]["structuredContent"], ref="opencode:ses_1")
+        self.assertIn("no new turn", wire.call("timer_start", duration="1m", key="b")["warning"])

@@ -20,7 +20,7 @@ from timer_supervisor import contract
 if TYPE_CHECKING:
     from timer.core.turn_records import Turn
     from timer.engine.deliverers import Deliverer
-    from timer.hosts.trails import Trail
+    from timer.hosts.trails import Tracker
     from timer.store.store import Store
     from timer.store.world import StoreWorld
     from timer.system.process import Runner
@@ -35,7 +35,7 @@ class Following:
         self._env = env
         self._deliverer = deliverer
         self._searches: dict[str, tuple[float, str | None]] = {}  # When, and the path found.
-        self._trails: dict[str, Trail] = {}
+        self._trails: dict[str, Tracker] = {}
         self._looked_at: dict[str, float] = {}
 
     def has_looked_for(self, ref: str) -> bool:

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from timer.core.followups.host_turns import Said
     from timer.core.records import Json
     from timer.hosts.fresh_runs import Account
-    from timer.hosts.trails import Pursuit, Trail
+    from timer.hosts.trails import Pursuit, Tracker
     from timer.store.disk import Disk
     from timer.store.store import Store
     from timer.system.connection import Adjustment
@@ -77,10 +77,10 @@ class Host(ABC):
         """Take in what only its exit status or its stderr says, after the last of those lines."""
 
     def record_of(self, conversation: str, env: Mapping[str, str], disk: Disk) -> str | None:
-        """The file in which it records the conversation, if there is one that `trail` can read."""
+        """Where `trail` can read its record of the conversation, if anywhere. Usually a file."""
         return None
 
-    def trail(self, pursuit: Pursuit) -> Trail:
+    def trail(self, pursuit: Pursuit) -> Tracker:
         raise NotImplementedError
 
     @abstractmethod

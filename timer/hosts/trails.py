@@ -33,12 +33,23 @@ class Pursuit(NamedTuple):
     mark: str
 
 
-class Trail(ABC):
-    """One turn's, in a file of JSON lines. Each look reads on from where the last one ended."""
+class Tracker(ABC):
+    """Follows one turn. `seen` is what it has found out so far."""
 
     def __init__(self, pursuit: Pursuit) -> None:
         self.pursuit = pursuit
         self.seen = Sighting()
+
+    @abstractmethod
+    def look(self, runner: Runner, *, asks_back: bool) -> Sighting:
+        """With `asks_back`, a turn that has not begun is also taken out of its host's queue."""
+
+
+class Trail(Tracker):
+    """One turn's, in a file of JSON lines. Each look reads on from where the last one ended."""
+
+    def __init__(self, pursuit: Pursuit) -> None:
+        super().__init__(pursuit)
         self._offset = 0
         self._needle = pursuit.mark.split('"')[3].encode()  # The event's id.
         self._has_prompt = False

@@ -40,6 +40,9 @@ class Host(ABC):
     def closed(self, prompt, *flags):
         """Run one turn to its end with no terminal, and return the conversation's id."""
 
+    def wait_for_tools(self):  # noqa: B027
+        """Wait until the next conversation would have Timer's tools from its first word."""
+
     def let_closed_conversations_wake(self):  # noqa: B027
         """Do what `timer setup` would have the service do."""
 

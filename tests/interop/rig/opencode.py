@@ -4,6 +4,7 @@ import json
 
 from rig.host import Host
 from rig.model import Call
+from support.processes import eventually
 
 
 class OpenCode(Host):
@@ -30,6 +31,15 @@ class OpenCode(Host):
     def closed(self, prompt, *flags):
         done = self._case.command(["opencode", "run", "--format", "json", *flags], stdin=prompt)
         return json.loads(done.stdout.splitlines()[0])["sessionID"]
+
+    def api(self, method, path):
+        said = self._case.command(["opencode", "api", method, f"/api/{path}"]).stdout
+        return json.loads(said or "{}").get("data")
+
+    def wait_for_tools(self):
+        """A turn does not wait for MCP servers. They start while a person types the first one."""
+        path = f"mcp?location[directory]={self._case.work}"
+        eventually(lambda: "connected" in str(self.api("GET", path)), 60)
 
     def shell(self, line):
         return Call("shell", {"command": line})

@@ -169,7 +169,7 @@ def make(ctx: Context, args: Args, installed: Service | None) -> ServicePlan:
     if for_agents:  # A host may have gone.
         old_env = {name: value for name, value in old_env.items() if name not in variables}
     runs = [*hosts.values(), *map(old_env.get, variables), *flags.hooks, program[0]]
-    env = _environment(ctx, old_env, runs)
+    env = _environment(ctx, old_env, runs, hosts)
     plan = ServicePlan(flags, previous, Service([*program, "daemon", *flags.words()], env))
     if for_agents:
         _check_agents(ctx, plan, hosts)
@@ -254,9 +254,12 @@ def _find_supervisor(ctx: Context) -> str | None:
     return found or (own[0] if len(own) == 1 else None)
 
 
-def _environment(ctx: Context, old: dict[str, str], runs: list[str | None]) -> dict[str, str]:
+def _environment(
+    ctx: Context, old: dict[str, str], runs: list[str | None], found: dict[str, str]
+) -> dict[str, str]:
     env = ctx.store.paths.written_out(ctx.env, {**old, "PATH": _search_path(ctx, old, runs)})
-    folders = (host.folder_variable for host in HOSTS.values())
+    folders = [host.folder_variable for host in HOSTS.values()]
+    folders += [variable for name in found for variable in HOSTS[name].path_variables]
     env.update((name, ctx.path(ctx.env[name])) for name in folders if ctx.env.get(name))
     if ctx.env.get("TZ"):
         env["TZ"] = ctx.env["TZ"]

@@ -46,14 +46,16 @@ class Connection:
     def read_object(self, path: str) -> Json:
         return read_object(self.store.disk, path)
 
-    def mcp(self, *words: str, tolerating: str | None = None) -> Result:
+    def run(self, *words: str) -> Result:
         assert self.program
         env = dict(self.env)
         if moved := env.get(self._folder_variable):
             env[self._folder_variable] = expand(env, moved)
         # Away from any project, whose own settings would be taken for the user's.
-        argv = [self.program, "mcp", *words]
-        result = self._runner.run(argv, timeout=_SECONDS, env=env, cwd="/")
+        return self._runner.run([self.program, *words], timeout=_SECONDS, env=env, cwd="/")
+
+    def mcp(self, *words: str, tolerating: str | None = None) -> Result:
+        result = self.run("mcp", *words)
         if not result.ok and not (tolerating and tolerating in result.output):
             cause = " ".join(result.output.split())[-500:] or result.describe()
             raise TimerError(
