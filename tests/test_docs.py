@@ -1,5 +1,6 @@
 """The manual's examples run, its links lead somewhere, and its generated parts are current."""
 
+import ast
 import re
 import runpy
 import shutil
@@ -7,6 +8,7 @@ import sys
 import unittest
 
 from support.processes import ROOT, ProcessCase
+from timer_supervisor.contract import HOSTS
 
 PAGES = [ROOT / "README.md", ROOT / ".github/CONTRIBUTING.md", *sorted(ROOT.glob("docs/**/*.md"))]
 
@@ -59,3 +61,39 @@ class Text(unittest.TestCase):
     def test_generated_parts_are_current(self):
         for path, text in runpy.run_path(str(ROOT / "contrib/generate_docs.py"))["pages"]().items():
             self.assertTrue(path.read_text() == text, "run python3 contrib/generate_docs.py")
+
+
+def settings_of(module, name):
+    """What a class of the interop tests assigns, as source text, and None for each method."""
+    tree = ast.parse((ROOT / "tests/interop" / module).read_text())
+    [body] = (node.body for node in tree.body if getattr(node, "name", None) == name)
+    methods = {node.name: None for node in body if isinstance(node, ast.FunctionDef)}
+    assignments = (node for node in body if isinstance(node, ast.Assign))
+    return methods | {ast.unparse(t): ast.unparse(a.value) for a in assignments for t in a.targets}
+
+
+class TableOfHosts(unittest.TestCase):
+    maxDiff = None
+
+    def test_it_claims_what_the_suite_shows_of_the_pinned_versions(self):
+        common = settings_of("host_suite.py", "HostSuite")
+        pins = re.findall(r"^ +(@\S+)@([\d.]+)$", (ROOT / ".ci/run").read_text(), re.MULTILINE)
+        rows = []
+        for name, host in HOSTS.items():
+            own = settings_of(f"test_{name}.py", "Suite")
+            replaced = [each for each in own.keys() & common.keys() if each.startswith("test")]
+            self.assertEqual(replaced, [], f"{name} must pass the common tests as they are")
+            does = {trait: value == "True" for trait, value in (common | own).items()}
+            [version] = (v for package, v in pins if name in re.split("[@/-]", package))
+            cells = (
+                f"[{host.title}](hosts/{name}.md)",
+                version,
+                "yes" if does["wakes_while_open"] else "once it is closed",
+                "yes",
+                "yes" if does["names_itself_in_the_shell"] else "no",
+                "yes" if does["follows_turns"] else "no",
+                "yes",
+            )
+            rows.append(f"| {' | '.join(cells)} |")
+        table = re.search(r"(^\|.*\n)+", (ROOT / "docs/agents.md").read_text(), re.MULTILINE)
+        self.assertCountEqual(table[0].splitlines()[2:], rows)
