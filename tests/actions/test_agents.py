@@ -93,12 +93,6 @@ class Agents(RunCase):
             self.m.keep()
         self.assertEqual(seen, ["limited"] * 3)
 
-    def test_opencode_1_is_named_as_the_cause(self):
-        event = self.ending(
-            "opencode", exited(1, stderr="opencode run [message..]\n\nrun opencode")
-        )
-        self.assertIn("only with OpenCode 2", event["context"])
-
     def test_nothing_to_say_wakes_nobody_but_a_denied_tool_does(self):
         refused = {"type": "file_change", "status": "failed"}
         answers = [codex("HEARTBEAT_OK"), codex("NO_REPLY", refused), codex("The disk is full.")]

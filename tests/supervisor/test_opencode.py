@@ -1,9 +1,10 @@
-"""Handing a turn to OpenCode's service."""
+"""Handing a turn to OpenCode's service, and starting and stopping a fresh OpenCode."""
 
 import json
 from unittest import mock
 
 from supervisor.case import SupervisorCase, envelope_in, event
+from support.processes import eventually
 from timer_supervisor.hosts import opencode
 
 SESSION = '{"data": {"id": "ses_1", "location": {"directory": "/my work"}}}'
@@ -72,3 +73,26 @@ class Waking(SupervisorCase):
             answer = self.wake()
             self.assertEqual((answer["outcome"], self.prompts()), (outcome, []))
             self.assertIn(words, answer["detail"])
+
+
+class Starting(SupervisorCase):
+    def start(self, version, then):
+        self.script("bin/opencode", f'[ "$1" = --version ] && {{ echo {version}; exit; }}\n{then}')
+        self.json("run k --agent opencode --message Work.")
+
+    def test_version_1_is_not_run(self):
+        self.start("1.19.5", "touch ~/ran")
+        self.assertEqual(self.json("wait k")["run"]["outcome"], "failed")
+        self.assertIn("only with OpenCode 2", self.events("expired")[0]["context"])
+        self.assertFalse((self.home / "ran").exists())
+
+    def test_it_gets_the_prompt_and_cancel_reaches_it_as_an_interrupt_alone(self):
+        traps = "trap 'echo TERM >> ~/signals' TERM; trap 'echo INT >> ~/signals; exit' INT"
+        self.start(
+            "opencode v2.2.5", f"{traps}; cat > ~/prompt; touch ~/up; while sleep 0.1; do :; done"
+        )
+        eventually((self.home / "up").exists)
+        self.json("cancel k")
+        signals = self.home / "signals"
+        self.assertEqual(eventually(lambda: signals.exists() and signals.read_text()), "INT\n")
+        self.assertEqual((self.home / "prompt").read_text(), "Work.")

@@ -30,15 +30,16 @@ def command(name: str) -> list[str]:
         for folder in map(os.path.dirname, (script, os.path.realpath(script))):
             if found := shutil.which(os.path.join(folder, name)):
                 return [found]
-    return [sys.executable, *_running(_ENTRY_POINTS[name])]
+    return [sys.executable, *running(_ENTRY_POINTS[name])]
 
 
 def keeper() -> list[str]:
     """The argv that starts a keeper. It returns at once, leaving that in a session of its own."""
-    return [sys.executable, "-S", *_running(_KEEPER)]
+    return [sys.executable, "-S", *running(_KEEPER)]
 
 
-def _running(code: str) -> list[str]:
+def running(code: str) -> list[str]:
+    """Python's arguments to run that code with this copy's packages."""
     return ["-c", f"import sys; sys.path[0] = {_ROOT!r}; {code}"]
 
 

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from timer.system.connection.servers import Connection
     from timer.system.process import Result
 
+_STARTER = "from timer_supervisor.hosts.opencode import starter; sys.exit(starter.main())"
 _REFUSALS = ("cannot ask the user for permission", "Permission denied: ")
 
 
@@ -41,10 +42,10 @@ class OpenCode(Host):
         return sys.executable if programs.which(env, own) else own
 
     def fresh_run(self, flags: list[str], folder: str, *, is_delegated: bool) -> list[str]:
-        from timer_supervisor.hosts.opencode import starter
+        from timer.system import installation
 
         wary = ["--wary"] if is_delegated else []
-        return ["-I", starter.__file__, *wary, "run", "--format", "json", *flags]
+        return [*installation.running(_STARTER), *wary, "run", "--format", "json", *flags]
 
     def read_run(self, line: Json, account: Account) -> None:
         account.conversation = line.get("sessionID", account.conversation)
@@ -62,11 +63,7 @@ class OpenCode(Host):
                 account.fail(str(error.get("message") or error), is_limited=is_quota(error))
 
     def read_exit(self, result: Result, account: Account) -> None:
-        from timer_supervisor.hosts.opencode import UPGRADE
-
         account.ended &= result.ok  # A step's end is not the run's.
-        if account.conversation is None and "opencode run [message..]" in result.stderr:
-            account.fail(f"this is OpenCode 1, and Timer works only with OpenCode 2; {UPGRADE}")
 
     def record_of(self, conversation: str, env: Mapping[str, str], disk: Disk) -> str | None:
         return conversation  # Its service has the record, and knows it by that.
