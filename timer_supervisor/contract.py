@@ -109,6 +109,18 @@ _TABLE = (
         path_variables=("XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME"),
         mcp_clients=("opencode",),
     ),
+    HostFacts(
+        "pi",
+        "pi",
+        ref_kinds=("pi",),
+        conversation_variable="PI_SESSION_ID",
+        folder_variable="PI_CODING_AGENT_DIR",
+        folder="~/.pi/agent",
+        path_variables=("PI_CODING_AGENT_SESSION_DIR",),
+        mcp_clients=("pi",),
+        other_variables=("PI_SESSION_FILE", "PI_CODING_AGENT"),
+        has_inbox=True,
+    ),
 )
 HOSTS = {host.name: host for host in _TABLE}
 AGENT_VARIABLES = frozenset(

@@ -58,6 +58,16 @@ def lock(file: FileIO) -> bool:
     return True
 
 
+def is_locked(file: FileIO) -> bool:
+    """Whether another holds it. Those who only ask are not in each other's way."""
+    try:
+        fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return True
+    fcntl.flock(file, fcntl.LOCK_UN)
+    return False
+
+
 def sync(fd: int) -> None:
     if hasattr(fcntl, "F_FULLFSYNC"):  # macOS's fsync stops at the drive's cache.
         with suppress(OSError):

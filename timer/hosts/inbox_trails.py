@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import os
 from typing import TYPE_CHECKING
 
 from timer.core import usage_limits
+from timer.hosts import inboxes
 from timer.hosts.trails import Trail
-from timer_supervisor import contract
 from timer_supervisor.inbox.files import Inbox, name_of
 
 if TYPE_CHECKING:
@@ -30,6 +29,11 @@ class RecordedError:
         self.at = at
         self.is_limited = is_limited or usage_limits.is_limit(detail)
         self.is_logged_out = is_logged_out and not self.is_limited
+
+    @classmethod
+    def of_request(cls, detail: str, at: float | None, status: object) -> RecordedError:
+        """A request to the model that was refused with this status of HTTP."""
+        return cls(detail, at, is_limited=status == 429, is_logged_out=status == 401)
 
 
 class InboxTrail(Trail):
@@ -77,8 +81,7 @@ class InboxTrail(Trail):
         return self._remove()
 
     def inbox(self) -> Inbox:
-        folder = os.path.join(self.pursuit.store.paths.state_folder, contract.FOLDER)
-        return Inbox(self._host, self.conversation, within=folder)
+        return inboxes.opened(self.pursuit.store, self._host, self.conversation)
 
     def is_in_inbox(self) -> bool:
         with self.inbox() as inbox:

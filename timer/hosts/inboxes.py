@@ -10,6 +10,8 @@ from collections import Counter
 from typing import TYPE_CHECKING, NamedTuple
 
 from timer_supervisor import contract
+from timer_supervisor.inbox import plugin
+from timer_supervisor.inbox.files import Inbox
 
 if TYPE_CHECKING:
     from timer.store.store import Store
@@ -22,6 +24,20 @@ class Backlog(NamedTuple):
     conversation: str
     turns: int
     problem: str  # Why the last resume failed, if it did.
+
+
+def opened(store: Store, host: str, conversation: str) -> Inbox:
+    folder = os.path.join(store.paths.state_folder, contract.FOLDER)
+    return Inbox(host, conversation, within=folder)
+
+
+def has_waiter(store: Store, host: str, conversation: str) -> bool:
+    """Whether the host's plugin is at work in the conversation."""
+    try:
+        with opened(store, host, conversation) as inbox:
+            return plugin.attendance_of(inbox) is not None
+    except FileNotFoundError:
+        return False
 
 
 def backlogs(store: Store) -> list[Backlog]:

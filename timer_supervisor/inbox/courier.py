@@ -60,7 +60,7 @@ def main() -> None:
 
 
 def serve(host: InboxHost, inbox: Inbox, program: Program) -> None:
-    name = f"{inbox.conversation}.courier"
+    name = inbox.courier_card
     left: list[str] = []
     # Looking again after unlocking catches a turn whose own courier found the lock still held.
     while set(inbox.pending()).difference(left) and (card := inbox.claim(name, create=True)):

@@ -40,6 +40,7 @@ class Inbox(Folder):
     def __init__(self, host: str, conversation: str, *, within: str | None = None) -> None:
         super().__init__(host, within=within)
         self.conversation = conversation
+        self.courier_card = f"{conversation}.courier"
 
     def pending(self) -> list[str]:
         """Oldest first."""
@@ -49,6 +50,10 @@ class Inbox(Folder):
         """This conversation's files of one kind."""
         prefix = f"{self.conversation}."
         return [name for name in self.names() if name.startswith(prefix) and name.endswith(suffix)]
+
+    def has_courier(self) -> bool:
+        """Or had one that was killed."""
+        return bool(self.modified_at(self.courier_card))
 
     def problem(self) -> str:
         return self.get(self.conversation + PROBLEM_SUFFIX).decode(errors="replace")
@@ -74,8 +79,8 @@ class Inbox(Folder):
     def sweep(self) -> None:
         """Drop what conversations that are long gone have left behind."""
         for name in self.names():
-            if self.modified_at(name) < time.time() - _KEEP_SECONDS:
-                with suppress(OSError):
+            if self.modified_at(name) < time.time() - _KEEP_SECONDS and (file := self.claim(name)):
+                with file, suppress(OSError):
                     self.remove(name)
 
     @contextmanager

@@ -3,16 +3,14 @@
 from __future__ import annotations
 
 import copy
-import json
 import os
 import shlex
-from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from timer.core.errors import invalid
 from timer.store import user_files
 from timer.system import installation
-from timer.system.connection import Adjustment, read_object
+from timer.system.connection import Adjustment, read_object, rewriting
 
 if TYPE_CHECKING:
     from timer.core.records import Json
@@ -65,18 +63,10 @@ def _edited(path: str, settings: Json, hook: Json | None) -> Json:
     return settings
 
 
-def _rewriting(store: Store, path: str, edit: Callable[[Json], Json]) -> Callable[[], None]:
-    def change() -> bytes:
-        text = json.dumps(edit(read_object(store.disk, path)), indent=2, ensure_ascii=False) + "\n"
-        return text.encode(errors="backslashreplace")
-
-    return lambda: user_files.update(store, path, change)
-
-
 def plan_hook(store: Store, folder: str, *, remove: bool) -> Adjustment:
     path = os.path.join(folder, "settings.json")
     hook = None if remove else _hook(store)
-    apply = _rewriting(store, path, lambda settings: _edited(path, settings, hook))
+    apply = rewriting(store, path, lambda settings: _edited(path, settings, hook))
     old = read_object(store.disk, path)
     detail = f"{', '.join(_MOMENTS)} in {path}"
     if _edited(path, old, hook) == old:
@@ -111,7 +101,7 @@ def plan_permission(store: Store, folder: str, *, is_given: bool) -> Adjustment:
     def apply() -> None:
         if is_given:
             user_files.write(store.disk, receipt, f"timer connect added {_TOOLS}\n".encode())
-        _rewriting(store, path, edit)()
+        rewriting(store, path, edit)()
         if not is_given:
             store.disk.remove(receipt)
 

@@ -1,4 +1,4 @@
-"""Registering `timer mcp` with a host, through the host's own command line."""
+"""Registering `timer mcp` with a host, through its own command line or its file of servers."""
 
 from __future__ import annotations
 
@@ -8,10 +8,10 @@ from collections.abc import Mapping
 from functools import partial
 from typing import TYPE_CHECKING, Protocol
 
-from timer.core.errors import TimerError
+from timer.core.errors import TimerError, invalid
 from timer.store.paths import expand
 from timer.system import installation
-from timer.system.connection import Adjustment, read_object
+from timer.system.connection import Adjustment, read_object, rewriting
 
 if TYPE_CHECKING:
     from timer.core.records import Json
@@ -64,6 +64,23 @@ class Connection:
                 "put that right and run this again, outside any sandbox",
             )
         return result
+
+    def server_in(self, file: str) -> Json | None:
+        """The one with Timer's name, where the host lists them as `mcpServers` in its folder."""
+        path = os.path.join(self.folder, file)
+        servers = self.read_object(path).get("mcpServers", {})
+        if not (isinstance(servers, dict) and isinstance(servers.get(_NAME, {}), dict)):
+            raise invalid(f'"mcpServers" in {path} must map each name to an object', "correct it")
+        return servers.get(_NAME)
+
+    def put_server_in(self, file: str, server: Json | None) -> None:
+        def edit(document: Json) -> Json:
+            servers = {**document.get("mcpServers", {}), _NAME: server}
+            if server is None:
+                del servers[_NAME]
+            return {**document, "mcpServers": servers}
+
+        rewriting(self.store, os.path.join(self.folder, file), edit)()
 
 
 class Registrar(Protocol):

@@ -1,0 +1,77 @@
+"""Connecting the hosts that get a plugin, and the warning for a conversation that lacks it."""
+
+import fcntl
+import uuid
+from pathlib import Path
+
+from commands.test_connect import ConnectCase
+from support.machine import exited
+
+SESSION = str(uuid.UUID(int=1))
+
+
+class PluginCase(ConnectCase):
+    def setUp(self):
+        super().setUp()
+        path = self.write(f"bin/{self.host}", "")
+        path.chmod(0o755)
+        self.m.programs[str(path)] = exited()
+
+    def lock(self, name):
+        file = self.write(name, "").open()
+        self.addCleanup(file.close)
+        fcntl.flock(file, fcntl.LOCK_EX)
+
+    def attend(self):
+        self.lock(Path(self.m.paths.state_folder, "supervisor", self.host, f"{SESSION}.1-2.open"))
+
+    def warning(self, **env):
+        line = f"start 1h --key {uuid.uuid4()} --ref {self.host}:{SESSION}"
+        return self.m.json(line, **env).get("warning", "")
+
+
+class PiTest(PluginCase):
+    host, servers, plugin = "pi", ".pi/agent/mcp.json", ".pi/agent/extensions/timer.js"
+
+    def test_remove_leaves_what_was_there_before(self):
+        before = {"mcpServers": {"other": {"command": "x"}}, "autoEnableCodemode": False}
+        self.write(self.servers, before)
+        self.assertHas(self.actions("pi"), mcp_server="add", wake_hook="add")
+        self.assertEqual(self.read(self.servers)["mcpServers"]["timer"]["exposure"], "direct")
+        self.assertEqual(set(self.actions("pi").values()), {"none"})
+        self.assertHas(self.actions("pi --remove"), mcp_server="remove", wake_hook="remove")
+        self.assertEqual(self.read(self.servers), before)
+        self.assertFalse((self.home / self.plugin).exists())
+
+    def test_an_update_keeps_the_users_fields(self):
+        theirs = {"exposure": "deferred", "timeout": 5}
+        self.write(
+            self.servers, {"mcpServers": {"timer": {"command": "timer", "args": ["mcp"], **theirs}}}
+        )
+        self.actions("pi")
+        moved = self.actions("pi", TIMER_STATE=str(self.home / "moved/timers.json"))
+        self.assertHas(moved, mcp_server="update", wake_hook="update")
+        self.assertHas(self.read(self.servers)["mcpServers"]["timer"], **theirs)
+        self.assertIn("moved/timers.json", (self.home / self.plugin).read_text())
+
+    def test_an_extension_of_the_users_is_neither_replaced_nor_removed(self):
+        path = self.write(self.plugin, "// My kitchen timer.")
+        for words in ("pi", "pi --remove"):
+            self.assertHas(self.actions(words), wake_hook="keep")
+        self.assertEqual(path.read_text(), "// My kitchen timer.")
+
+    def test_a_spoilt_list_of_servers_changes_nothing(self):
+        for spoilt in ("{torn", {"mcpServers": []}, {"mcpServers": {"timer": 5}}):
+            path = self.write(self.servers, spoilt)
+            before = path.read_bytes()
+            self.assertEqual(self.m.error("connect pi"), "invalid")
+            self.assertEqual(path.read_bytes(), before)
+            self.assertFalse((self.home / self.plugin).exists())
+
+    def test_a_session_is_told_why_it_cannot_be_woken(self):
+        self.assertIn("--no-session", self.warning(PI_SESSION_ID=SESSION))
+        self.write(f".pi/agent/sessions/--p--/2026_{SESSION}.jsonl", "")
+        self.assertIn("timer connect pi", self.warning(PI_SESSION_ID=SESSION))
+        self.assertEqual(self.warning(), "")
+        self.attend()
+        self.assertEqual(self.warning(PI_SESSION_ID=SESSION), "")
