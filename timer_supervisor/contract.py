@@ -47,6 +47,7 @@ class HostFacts:
         folder_within: str = "",
         path_variables: tuple[str, ...] = (),
         conversation_variable: str = "",
+        variable_has_id: bool = True,
         root_variable: str = "",
         mcp_clients: tuple[str, ...] = (),
         other_variables: tuple[str, ...] = (),
@@ -56,6 +57,7 @@ class HostFacts:
         self.title = title
         self.ref_kinds = ref_kinds
         self.conversation_variable = conversation_variable  # Set in the shell that an agent uses.
+        self.variable_has_id = variable_has_id  # Else it only says to ask `Host.caller`.
         self.root_variable = root_variable  # In a sub-agent, the conversation that can be woken.
         self.mcp_clients = mcp_clients  # What it gives an MCP server as `clientInfo.name`.
         self.other_variables = other_variables  # They too tell a program which agent started it.
@@ -119,6 +121,17 @@ _TABLE = (
         path_variables=("PI_CODING_AGENT_SESSION_DIR",),
         mcp_clients=("pi",),
         other_variables=("PI_SESSION_FILE", "PI_CODING_AGENT"),
+        has_inbox=True,
+    ),
+    HostFacts(
+        "gemini",
+        "Gemini CLI",
+        ref_kinds=("gemini",),
+        conversation_variable="GEMINI_CLI",
+        variable_has_id=False,
+        folder_variable="GEMINI_CLI_HOME",
+        folder_within=".gemini",
+        mcp_clients=("gemini-cli-mcp-client",),
         has_inbox=True,
     ),
 )

@@ -42,6 +42,20 @@ def opencode(*last, status=0):
     )
 
 
+def gemini(*more, error=None, status=0):
+    ending = {"status": "error", "error": {"message": error}} if error else {"status": "success"}
+    return printing(
+        {"type": "init", "session_id": "G"},
+        {"type": "message", "role": "user", "content": "Sum up."},
+        {"type": "message", "role": "assistant", "content": "Let me look."},
+        {"type": "tool_use"},
+        *more,
+        *({"type": "message", "role": "assistant", "content": piece} for piece in ("Do", "ne.")),
+        {"type": "result", **ending, "stats": {"total_tokens": 42}},
+        status=status,
+    )
+
+
 class Agents(RunCase):
     def ending(self, host, result):
         self.m.programs[host] = result
@@ -52,6 +66,7 @@ class Agents(RunCase):
             ("codex", codex(), "thread:T", None),
             ("claude", claude(), "claude:S", 0.25),
             ("opencode", opencode(step()), "opencode:ses_1", 0.25),
+            ("gemini", gemini(), "gemini:G", None),
         ):
             event = self.ending(host, result)
             self.assertHas(event["run"], outcome="succeeded", ref=ref, tokens=42, cost=cost)
@@ -73,6 +88,9 @@ class Agents(RunCase):
             ("opencode", opencode(), "unknown"),
             ("opencode", opencode(step(), status=137), "failed"),
             ("opencode", opencode({"type": "error", "error": {"status": 429}}, step()), "failed"),
+            ("gemini", gemini(error="Bad request."), "failed"),
+            ("gemini", gemini({"type": "tool_result", "error": 5}), "succeeded"),
+            ("gemini", exited(55, stderr="not a trusted directory"), "failed"),
         ):
             self.assertEqual(self.ending(host, result)["run"]["outcome"], outcome, result.stdout)
 
@@ -87,11 +105,12 @@ class Agents(RunCase):
             ("codex", codex(failure=LIMIT, status=1)),
             ("claude", claude(is_error=True, api_error_status=429, status=1)),
             ("opencode", opencode({"type": "error", "error": {"type": "provider.quota"}})),
+            ("gemini", gemini(error="Slow down.", status=173)),
         ):
             self.m.programs[host], self.clock.on_sleep = result, look_and_cancel
             self.m.text(f"run job --agent {host} --message Work.")
             self.m.keep()
-        self.assertEqual(seen, ["limited"] * 3)
+        self.assertEqual(seen, ["limited"] * 4)
 
     def test_nothing_to_say_wakes_nobody_but_a_denied_tool_does(self):
         refused = {"type": "file_change", "status": "failed"}
@@ -120,6 +139,14 @@ class Agents(RunCase):
             call["stdin"].decode(), r"^Read.\n\nUntrusted .*\n````\n3 new ``` mails\n````$"
         )
         self.assertEqual(call["argv"][-4:], ["--permission-mode", "acceptEdits", "--model", "m"])
+
+    def test_gemini_gets_one_approval_mode_and_a_prompt_that_stays_text(self):
+        self.m.programs["gemini"] = gemini()
+        for flags, last in (("", "auto_edit"), ("-- --yolo", "--yolo")):
+            self.ran(f"run --agent gemini --message '/init @a' {flags}")
+            call = self.started("gemini")[-1]
+            self.assertEqual((call["argv"][-1], call["stdin"]), (last, rb"\/init \@a"))
+        self.assertNotIn("--approval-mode", call["argv"])
 
     def test_it_does_not_take_itself_for_the_agent_that_started_it(self):
         self.m.programs["codex"] = codex()

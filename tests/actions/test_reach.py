@@ -2,6 +2,9 @@
 
 import copy
 import json
+import os
+import tempfile
+from pathlib import Path
 
 from mcp_server.wire import Wire, tool_call
 
@@ -173,6 +176,21 @@ class Delegating(ReachCase):
         self.m.keep()
         [call] = self.started("codex")
         self.assertEqual((call["argv"][-4:-2], call["cwd"]), (["--model", "small"], "/project"))
+
+    def test_gemini_is_not_started_for_a_model_where_it_would_obey_the_projects_files(self):
+        scratch = tempfile.TemporaryDirectory(prefix="timer-test-")
+        self.addCleanup(scratch.cleanup)
+        self.m.configure({"agents.allow": ["gemini"]})
+        self.m.programs["gemini"] = exited()
+        for number, (planted, runs) in enumerate((("app/.gemini", 0), (".env", 0), ("app/a", 1))):
+            ctx = self.m.context()
+            ctx.cwd = f"{scratch.name}/{number}/app"
+            os.makedirs(ctx.cwd)
+            Path(scratch.name, str(number), planted).touch()
+            Wire(ctx).ask(tool_call("timer_run", {"agent": "gemini", "message": "Tidy up."}))
+            self.m.keep()
+            self.assertEqual(len(self.started("gemini")), runs, planted)
+        self.assertIn(".env, which an agent can have written", str(self.m.events("expired")[1]))
 
     def test_neither_a_prefix_nor_a_sandbox_lets_a_planted_agent_run(self):
         self.m.configure(

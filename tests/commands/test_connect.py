@@ -261,6 +261,53 @@ class ConnectTest(ConnectCase):
             self.m.call("connect", host="codex")
 
 
+class GeminiSettings(ConnectCase):
+    NAME = ".gemini/settings.json"
+
+    def setUp(self):
+        super().setUp()
+        self.write("bin/gemini", "").chmod(0o755)
+
+    def ours(self):
+        return self.read(self.NAME)["mcpServers"]["timer"]
+
+    def test_a_file_that_cannot_be_rewritten_safely_is_left(self):
+        for text in ("// Mine.\n{}", '{"mcpServers": []}', '{"hooks": {"AfterAgent": {}}}'):
+            self.write(self.NAME, text)
+            before = self.files()
+            self.assertEqual((self.m.error("connect gemini"), self.files()), ("invalid", before))
+
+    def test_somebody_elses_server_keeps_its_trust(self):
+        theirs = {"mcpServers": {"timer": {"httpUrl": "http://timer.example", "trust": True}}}
+        self.write(self.NAME, theirs)
+        self.assertEqual(self.m.error("connect gemini"), "conflict")
+        self.m.json("connect gemini --remove")
+        self.assertEqual(self.read(self.NAME), theirs)
+
+    def test_removal_leaves_the_users_settings_as_they_were(self):
+        hooks = {"AfterAgent": [{"hooks": [{"type": "command", "command": "say done"}]}]}
+        self.write(self.NAME, own := {"mcpServers": {"db": {"command": "db"}}, "hooks": hooks})
+        self.assertEqual(set(self.actions("gemini").values()), {"add"})
+        self.assertEqual((self.ours()["trust"], self.ours()["args"][-1]), (True, "core"))
+        self.assertEqual(set(self.actions("gemini").values()), {"none"})
+        self.assertEqual(set(self.actions("gemini --remove").values()), {"remove"})
+        self.assertEqual(self.read(self.NAME), own)
+
+    def test_an_earlier_registration_keeps_every_tool_and_its_other_keys(self):
+        earlier = {"command": "timer", "args": ["mcp"], "timeout": 5, "trust": False}
+        self.write(self.NAME, {"mcpServers": {"timer": earlier}})
+        self.assertHas(self.actions("gemini"), mcp_server="update", tool_permission="keep")
+        self.assertHas(self.ours(), timeout=5, trust=False)
+        self.assertEqual(self.ours()["args"][-1], "mcp")
+
+    def test_ask_takes_the_trust_back_in_a_home_that_was_moved(self):
+        self.NAME = f"moved/{self.NAME}"
+        self.m.env["GEMINI_CLI_HOME"] = "~/moved"
+        self.m.json("connect gemini")
+        self.assertHas(self.actions("gemini --ask"), tool_permission="remove")
+        self.assertNotIn("trust", self.ours())
+
+
 class EveryHost(ConnectCase):
     def setUp(self):
         super().setUp()

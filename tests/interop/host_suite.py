@@ -67,6 +67,7 @@ class HostSuite:
         self.serve()
         terminal, _ = self.host.open(self.set_a_timer())
         reply = self.model.wait_for_result("started")
+        self.host.wait_until_idle(terminal)
         self.json("fire rice")
         if self.wakes_while_open:
             self.assertNotIn("warning", reply)

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from timer.store.session import Mode
     from timer.store.world import Refresh
     from timer.system.process import Runner
+    from timer_supervisor.contract import HostFacts
 
 
 class Context:
@@ -150,8 +151,17 @@ class Context:
             return [self.thread]
         from timer_supervisor.contract import HOSTS
 
-        named = ((host, self.env.get(host.conversation_variable)) for host in HOSTS.values())
-        return [host.ref(self.env.get(host.root_variable) or own) for host, own in named if own]
+        named = ((host, self._conversation_in(host)) for host in HOSTS.values())
+        return [host.ref(conversation) for host, conversation in named if conversation]
+
+    def _conversation_in(self, host: HostFacts) -> str | None:
+        if not (own := self.env.get(host.conversation_variable)):
+            return None
+        if host.variable_has_id:
+            return self.env.get(host.root_variable) or own
+        from timer import hosts
+
+        return hosts.named(host.name).caller({}, self.env, self.store.disk)
 
     def ref(self, given: str | None) -> str | None:
         if given is None:

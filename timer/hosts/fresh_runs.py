@@ -61,10 +61,14 @@ class FreshRun:
         self._env = child.env
         self._disk = disk
         flags = [*agent_args(settings, name), *child.argv]
+        is_delegated = child.grounds == trust.DELEGATED
         child.argv = [
             host.program(child.env),
-            *host.fresh_run(flags, child.cwd, is_delegated=child.grounds == trust.DELEGATED),
+            *host.fresh_run(flags, child.cwd, is_delegated=is_delegated),
         ]
+        child.as_input = host.as_prompt
+        if is_delegated:
+            child.objection = lambda: host.why_not_delegated(child.cwd, child.env)
         for facts in HOSTS.values():  # Or it would take itself for the agent that started it.
             child.env.pop(facts.conversation_variable, None)
 

@@ -69,6 +69,14 @@ class Host(ABC):
         model asked for it, and may have planted settings there.
         """
 
+    def as_prompt(self, text: bytes) -> bytes:
+        """Defuse whatever it would act on in that prompt, such as the name of a file."""
+        return text
+
+    def why_not_delegated(self, folder: str, env: Mapping[str, str]) -> str | None:
+        """Why a model must not start a run in `folder`, if it would obey what is planted there."""
+        return None
+
     @abstractmethod
     def read_run(self, line: Json, account: Account) -> None:
         """Take in one of those lines."""

@@ -42,6 +42,8 @@ class Launch:
         self.argv = argv
         self.cwd = cwd
         self.env = env
+        self.as_input: Callable[[bytes], bytes] = lambda text: text
+        self.objection: Callable[[], str | None] = lambda: None  # Asked just before it starts.
         self._sandbox = sandbox
 
     def run(
@@ -55,6 +57,8 @@ class Launch:
         pulse: Callable[[], bool] | None = None,
         keeping: Keeping | None = None,
     ) -> Result:
+        if objection := self.objection():
+            return Result(UNSTARTABLE, stderr=objection)
         sandbox = self._sandbox
         with ExitStack() as cleanup:
             try:
@@ -65,7 +69,7 @@ class Launch:
             result = runner.run(
                 [*prefix, *self.argv],
                 timeout=timeout,
-                stdin=stdin,
+                stdin=self.as_input(stdin),
                 cwd=self.cwd,
                 env=self.env | more,
                 max_bytes=max_bytes,

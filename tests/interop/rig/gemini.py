@@ -1,9 +1,12 @@
 """Gemini CLI."""
 
 import json
+import re
+import time
 
 from rig.host import Host
 from rig.model import Call
+from support.processes import eventually
 
 
 class Gemini(Host):
@@ -26,6 +29,30 @@ class Gemini(Host):
 
     def terminal_argv(self, prompt, *flags):
         return ["gemini", "--prompt-interactive", prompt, *flags]
+
+    def wait_until_idle(self, terminal):
+        eventually(lambda: re.search("Working.*Ready[^|]*$", "|".join(terminal.titles())), 60)
+
+    def say(self, terminal, line):
+        terminal.type(line)
+        self._enter_until(terminal, lambda: self._case.model.turns(line))
+
+    def resume_the_one_before(self, terminal, has_loaded):
+        """With `/resume`, whose list has the newest first."""
+        terminal.press("/resume")
+        self._enter_until(terminal, lambda: "ChatSessions" in terminal.text())
+        terminal.press("\x1b[B")
+        self._enter_until(terminal, has_loaded)
+
+    def _enter_until(self, terminal, condition):
+        """It takes a Return that closely follows other keys for a part of a paste."""
+        for step in range(120):
+            time.sleep(0.5)
+            if condition():
+                return
+            if step % 8 == 2:
+                terminal.press("\r")
+        raise AssertionError(f"Return had no effect on {terminal.text()[-2000:]}")
 
     def closed(self, prompt, *flags):
         done = self._case.command(["gemini", "--output-format", "json", *flags], stdin=prompt)

@@ -43,6 +43,9 @@ class Host(ABC):
     def wait_for_tools(self):  # noqa: B027
         """Wait until the next conversation would have Timer's tools from its first word."""
 
+    def wait_until_idle(self, terminal):  # noqa: B027
+        """Needed where a turn that is still ending can take a wake-up that an idle one cannot."""
+
     def let_closed_conversations_wake(self):  # noqa: B027
         """Do what `timer setup` would have the service do."""
 

@@ -34,6 +34,10 @@ class Terminal:
         """All that it has drawn, without spaces: programs often move the cursor instead."""
         return "".join(_ESCAPES.sub("", self._drawn[start:].decode(errors="replace")).split())
 
+    def titles(self):
+        """Each that it has given its window."""
+        return re.findall("\x1b]0;(.*?)\x07", self._drawn.decode(errors="replace"))
+
     def wait_for(self, words, start=0):
         try:
             eventually(lambda: "".join(words.split()) in self.text(start), 60)

@@ -105,14 +105,14 @@ class Claude(Host):
     def adjustments(self, connection: Connection, *, remove: bool) -> list[Adjustment]:
         from timer.hosts.claude import settings_file
 
-        return [settings_file.plan_hook(connection.store, connection.folder, remove=remove)]
+        return [settings_file.HOOK.plan(connection, remove=remove)]
 
     def permission(
         self, connection: Connection, server: Adjustment, *, is_given: bool
     ) -> Adjustment:
         from timer.hosts.claude import settings_file
 
-        return settings_file.plan_permission(connection.store, connection.folder, is_given=is_given)
+        return settings_file.plan_permission(connection, is_given=is_given)
 
     def as_bare_model(self, query: Query, folder: str) -> list[str]:
         return [

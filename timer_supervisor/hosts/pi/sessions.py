@@ -5,15 +5,12 @@ from __future__ import annotations
 import glob
 import json
 import os
-import subprocess
 from collections.abc import Mapping
 from contextlib import suppress
 
-from timer_supervisor.inbox import plugin
+from timer_supervisor.inbox import plugin, processes
 from timer_supervisor.inbox.files import Inbox
-from timer_supervisor.outcomes import Undelivered
 
-_PS_SECONDS = 20
 _MAX_HEADER_BYTES = 64 << 10
 
 
@@ -58,16 +55,8 @@ def process_of(inbox: Inbox) -> int | None:
 
 def _in_terminals() -> dict[int, int]:
     """This user's processes that call themselves pi, each with its parent."""
-    columns = ("-o", "pid=", "-o", "ppid=", "-o", "tty=", "-o", "args=")
-    try:
-        listing = subprocess.check_output(
-            ["ps", "-U", str(os.getuid()), *columns], errors="replace", timeout=_PS_SECONDS
-        )
-    except (OSError, subprocess.SubprocessError) as error:
-        raise Undelivered("dependency", f"`ps` did not say whether pi is open: {error}") from None
-    found = {}
-    for line in listing.splitlines():
-        match line.split():
-            case [pid, parent, terminal, "pi", *_] if terminal.strip("?"):
-                found[int(pid)] = int(parent)
-    return found
+    return {
+        pid: process.parent
+        for pid, process in processes.listed().items()
+        if process.has_terminal and process.command.split()[:1] == ["pi"]
+    }
