@@ -52,6 +52,7 @@ class HostFacts:
         mcp_clients: tuple[str, ...] = (),
         other_variables: tuple[str, ...] = (),
         has_inbox: bool = False,
+        allows_comments: bool = False,
     ) -> None:
         self.name = name
         self.title = title
@@ -67,6 +68,7 @@ class HostFacts:
         self._folder_within = folder_within
         self.program_variable = f"TIMER_{name.upper()}_BIN"
         self.has_inbox = has_inbox
+        self.allows_comments = allows_comments  # In the JSON of its settings.
 
     def ref(self, conversation: object) -> str:
         return f"{self.ref_kinds[0]}:{conversation}"
@@ -132,6 +134,7 @@ _TABLE = (
         folder_variable="GEMINI_CLI_HOME",
         folder_within=".gemini",
         mcp_clients=("gemini-cli-mcp-client",),
+        allows_comments=True,
         has_inbox=True,
     ),
 )

@@ -17,6 +17,7 @@ from timer.mcp import instructions
 from timer.mcp.tools import EVERY_TOOL
 from timer.store.disk import Disk
 from timer.system import installation
+from timer.system.connection.commented_json import CommentedJson
 
 USERS_SETTINGS = {
     "theme": "dark é",
@@ -272,10 +273,27 @@ class GeminiSettings(ConnectCase):
         return self.read(self.NAME)["mcpServers"]["timer"]
 
     def test_a_file_that_cannot_be_rewritten_safely_is_left(self):
-        for text in ("// Mine.\n{}", '{"mcpServers": []}', '{"hooks": {"AfterAgent": {}}}'):
+        for text in ("// Mine.\n{", '{"mcpServers": []}', '{"hooks": {"AfterAgent": {}}}'):
             self.write(self.NAME, text)
             before = self.files()
             self.assertEqual((self.m.error("connect gemini"), self.files()), ("invalid", before))
+
+    def test_every_comment_stays_and_none_troubles_the_doctor(self):
+        hooks = '{"AfterAgent": [ // One.\n{"hooks": [{"command": "say //done"}]}]}'
+        for text in (
+            "// One.\n{/* Two. */}",
+            '\ufeff{ // One.\r\n  "ui": {"theme": "dark"} // Two.\r\n}',
+            f'{{"hooks": {hooks}, "mcpServers": {{"db": {{}} /* Two. */}}}}',
+        ):
+            path = self.write(self.NAME, text)
+            own = CommentedJson("", path.read_bytes()).object
+            checks = json.loads(self.m.run("doctor --json")[1])["checks"]
+            self.assertHas(next(c for c in checks if c["name"] == "connections"), status="skip")
+            for words, is_changed in (("", True), ("", False), ("--remove", True)):
+                self.assertHas(self.m.json(f"connect gemini {words}"), changed=is_changed)
+                self.assertEqual(re.findall("One|Two", path.read_text()), ["One", "Two"])
+                self.assertNotRegex(path.read_text(), r",\s*[]}]")  # Gemini CLI would refuse it.
+            self.assertEqual(CommentedJson("", path.read_bytes()).object, {"mcpServers": {}, **own})
 
     def test_somebody_elses_server_keeps_its_trust(self):
         theirs = {"mcpServers": {"timer": {"httpUrl": "http://timer.example", "trust": True}}}
@@ -361,7 +379,7 @@ class EveryHost(ConnectCase):
         self.assertEqual(list(self.home.glob(".*/skills/*")), [])
 
     def test_a_dry_run_foresees_that_the_shared_skill_goes_with_the_last_host(self):
-        with mock.patch.object(hosts.named("claude"), "reads_shared_skills", True):
+        with mock.patch.object(hosts.named("claude"), "reads_shared_skills", lambda env: True):
             self.m.json("connect")
             before = self.files()
             self.assertRegex(self.m.text("connect --remove --dry-run"), "would remove +skill")
@@ -417,7 +435,7 @@ class SharedSkill(ConnectCase):
     def setUp(self):
         super().setUp()
         self.shared = self.home / ".agents/skills/timer"
-        patch = mock.patch.object(hosts.named("claude"), "reads_shared_skills", True)
+        patch = mock.patch.object(hosts.named("claude"), "reads_shared_skills", lambda env: True)
         patch.start()
         self.addCleanup(patch.stop)
 

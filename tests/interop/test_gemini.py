@@ -76,6 +76,18 @@ class Suite(HostSuite, HostCase):
         self.host.say(terminal, "Any news?")
         self.assertIn(self.set_a_timer(), self.model.wait_for(WOKEN).earlier)
 
+    def test_it_reads_what_connect_makes_of_settings_with_comments_in_a_home_that_was_moved(self):
+        self.json("connect gemini --remove")
+        settings = self.host.folder / "settings.json"
+        settings.write_text(settings.read_text().replace("{", "{ // Mine.\n"))
+        self.env["GEMINI_CLI_HOME"] = str(self.home / "moved")
+        (self.home / "moved").mkdir()
+        self.host.folder.rename(self.home / "moved/.gemini")
+        self.json("connect gemini")
+        conversation = self.host.closed(self.set_a_timer())
+        self.assertEqual(self.shown("rice")["ref"], self.host.ref(conversation))
+        self.assertIn("Come back to something later", json.dumps(self.model.turns()[0].body))
+
     def test_a_fresh_run_edits_files_but_has_no_shell_and_its_prompt_stays_text(self):
         (self.work / "private.txt").write_text("only-in-the-file")
         edit = Call("write_file", {"file_path": str(self.work / "made.txt"), "content": "x"})

@@ -169,10 +169,11 @@ def _find_connection(ctx: Context, host: Host, args: Args) -> Connection:
 
 def _plan(ctx: Context, host: Host, args: Args, after: list[str]) -> _Plan:
     connection, remove = _find_connection(ctx, host, args), args.remove
+    is_shared = host.reads_shared_skills(ctx.env)
     server = servers.plan(host, connection, remove=remove)
     changes = [
         server,
-        *skills.plan(connection, is_shared=host.reads_shared_skills, remove=remove, after=after),
+        *skills.plan(connection, is_shared=is_shared, remove=remove, after=after),
         *host.adjustments(connection, remove=remove),
         host.permission(connection, server, is_given=not (remove or args.ask)),
     ]

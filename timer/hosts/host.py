@@ -29,7 +29,6 @@ class Host(ABC):
     daemon: HostDaemon | None = None
     prints_all_of_a_run = True  # Else `read_run` also gets the lines of its `record_of` that.
     mcp_capabilities: tuple[str, ...] = ()  # Experimental ones, which make it tell us more.
-    reads_shared_skills = True  # Those in ~/.agents/skills. Else it gets a copy in its folder.
 
     def __init__(self, name: str) -> None:
         self.name = name
@@ -100,6 +99,10 @@ class Host(ABC):
 
     @abstractmethod
     def unregister(self, connection: Connection) -> None: ...
+
+    def reads_shared_skills(self, env: Mapping[str, str]) -> bool:
+        """Those in ~/.agents/skills. Else it gets a copy in its folder."""
+        return True
 
     def adjustments(self, connection: Connection, *, remove: bool) -> list[Adjustment]:
         """What `timer connect` changes besides the MCP server, the skills and the permission."""

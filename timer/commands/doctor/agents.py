@@ -19,7 +19,7 @@ def connections(ctx: Context) -> Diagnosis:
     connected = []
     for host in hosts.every():
         connection = Connection(host.facts, ctx.env, ctx.store, ctx.runner(), None)
-        parts = skills.plan(connection, is_shared=host.reads_shared_skills, remove=False)
+        parts = skills.plan(connection, is_shared=host.reads_shared_skills(ctx.env), remove=False)
         parts += host.adjustments(connection, remove=False)
         if outdated := [part for part in parts if part.action in ("update", "remove")]:
             names = " and ".join(dict.fromkeys(part.part.replace("_", " ") for part in outdated))

@@ -27,8 +27,6 @@ if TYPE_CHECKING:
 
 
 class Claude(Host):
-    reads_shared_skills = False
-
     def check(self, query: Query, path: str) -> str:
         query("--version")
         return "claude_version"
@@ -101,6 +99,9 @@ class Claude(Host):
 
     def unregister(self, connection: Connection) -> None:
         connection.mcp("remove", "--scope", "user", "timer")
+
+    def reads_shared_skills(self, env: Mapping[str, str]) -> bool:
+        return False
 
     def adjustments(self, connection: Connection, *, remove: bool) -> list[Adjustment]:
         from timer.hosts.claude import settings_file

@@ -130,6 +130,9 @@ class Gemini(Host):
     def unregister(self, connection: Connection) -> None:
         connection.put_server_in("settings.json", None)
 
+    def reads_shared_skills(self, env: Mapping[str, str]) -> bool:
+        return not env.get(self.facts.folder_variable)  # That moves its ~/.agents too.
+
     def adjustments(self, connection: Connection, *, remove: bool) -> list[Adjustment]:
         from timer.hosts.gemini import settings_file
 

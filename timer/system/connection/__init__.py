@@ -2,18 +2,15 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
 from timer.core import inputs
-from timer.store import user_files
 
 if TYPE_CHECKING:
     from timer.core.records import Json
     from timer.store.disk import Disk
-    from timer.store.store import Store
 
 
 @dataclass
@@ -31,11 +28,3 @@ class Adjustment:
 def read_object(disk: Disk, path: str) -> Json:
     """A host's JSON file; empty if it has none."""
     return inputs.parse_object(path, disk.read(disk.resolve(path)) or b"")
-
-
-def rewriting(store: Store, path: str, edit: Callable[[Json], Json]) -> Callable[[], None]:
-    def change() -> bytes:
-        text = json.dumps(edit(read_object(store.disk, path)), indent=2, ensure_ascii=False) + "\n"
-        return text.encode(errors="backslashreplace")
-
-    return lambda: user_files.update(store, path, change)

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+import json
 import os
 import shlex
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import TYPE_CHECKING, Protocol
 
 from timer.core.errors import TimerError, invalid
+from timer.store import user_files
 from timer.store.paths import expand
 from timer.system import installation
-from timer.system.connection import Adjustment, read_object, rewriting
+from timer.system.connection import Adjustment, read_object
+from timer.system.connection.commented_json import CommentedJson
 
 if TYPE_CHECKING:
     from timer.core.records import Json
@@ -41,10 +44,26 @@ class Connection:
         self.program = program
         self.folder = expand(env, host.folder_in(env))
         self._folder_variable = host.folder_variable
+        self._allows_comments = host.allows_comments
         self._runner = runner
 
     def read_object(self, path: str) -> Json:
+        if self._allows_comments:
+            return self._commented(path).object
         return read_object(self.store.disk, path)
+
+    def rewrite(self, path: str, edit: Callable[[Json], Json]) -> None:
+        def change() -> bytes:
+            edited = edit(self.read_object(path))
+            if self._allows_comments and (file := self._commented(path)).has_comments:
+                return file.becoming(edited)
+            text = json.dumps(edited, indent=2, ensure_ascii=False) + "\n"
+            return text.encode(errors="backslashreplace")
+
+        user_files.update(self.store, path, change)
+
+    def _commented(self, path: str) -> CommentedJson:
+        return CommentedJson(path, self.store.disk.read(self.store.disk.resolve(path)) or b"")
 
     def run(self, *words: str) -> Result:
         assert self.program
@@ -80,7 +99,7 @@ class Connection:
                 del servers[_NAME]
             return {**document, "mcpServers": servers}
 
-        rewriting(self.store, os.path.join(self.folder, file), edit)()
+        self.rewrite(os.path.join(self.folder, file), edit)
 
 
 class Registrar(Protocol):

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from timer.core.errors import invalid
 from timer.system import installation
-from timer.system.connection import Adjustment, rewriting
+from timer.system.connection import Adjustment
 
 if TYPE_CHECKING:
     from timer.core.records import Json
@@ -26,7 +26,7 @@ def path_of(connection: Connection) -> str:
 
 
 def rewrite(connection: Connection, edit: Callable[[Json], Json]) -> None:
-    rewriting(connection.store, path_of(connection), edit)()
+    connection.rewrite(path_of(connection), edit)
 
 
 def with_field(holder: Json, field: str, value: object) -> Json:
