@@ -85,15 +85,19 @@ class Keeping:
 
     Its output goes to the callbacks as it comes; with no `on_stderr`, as one stream. If this
     process is killed, the descriptor `lock` stays open until the child's group has been ended.
+    If it `leaves_nothing`, that group is also ended when the child exits by itself.
     """
 
     def __init__(
         self,
-        lock: int,
+        lock: int | None,
         on_stdout: Callable[[bytes], None],
         on_stderr: Callable[[bytes], None] | None = None,
+        *,
+        leaves_nothing: bool = False,
     ) -> None:
         self.lock = lock
+        self.leaves_nothing = leaves_nothing
         self.callbacks = [on_stdout, on_stderr] if on_stderr else [on_stdout]
 
 
@@ -119,16 +123,18 @@ class Runner:
         pulse: Callable[[], bool] | None = None,
         keeping: Keeping | None = None,
         answer: Callable[[bytes], bytes | None] | None = None,
+        lock: int | None = None,
     ) -> Result:
         """Run a child to its end, keeping the last `max_bytes` of each stream.
 
         `pulse` is called about ten times a second, and stops the child by returning false.
         `answer` is given each line of stdout, and returns more for stdin, or None to close it.
+        The child inherits the descriptor `lock`.
         """
         environment = dict(os.environ if env is None else env)
         environment.pop("NOTIFY_SOCKET", None)  # Only the daemon itself reports to systemd.
         try:
-            start = partial(_Child, argv, stdin, cwd, environment, max_bytes, keeping)
+            start = partial(_Child, argv, stdin, cwd, environment, max_bytes, keeping, lock)
             child = self._start(start, timeout)
             child.answer = answer
         except (OSError, ValueError) as error:
@@ -173,14 +179,14 @@ class Runner:
 class _Guard:
     """A shell that ends a child's process group if this process dies first."""
 
-    def __init__(self, lock: int) -> None:
+    def __init__(self, lock: int | None) -> None:
         self._shell = subprocess.Popen(
             ["/bin/sh", "-c", _GUARD],
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
             env={"PATH": os.defpath},
-            pass_fds=[lock],
+            pass_fds=() if lock is None else [lock],
             start_new_session=True,
         )
 
@@ -202,12 +208,14 @@ class _Child:
         env: dict[str, str],
         cap: int,
         keeping: Keeping | None,
+        lock: int | None,
     ) -> None:
         if not argv:
             raise ValueError("the command is empty")
         reader, writer = os.pipe()
         self._stdin = open(writer, "wb", buffering=0)  # noqa: SIM115 - `finish` closes it.
         self._guard = None
+        self._leaves_nothing = bool(keeping and keeping.leaves_nothing)
         callbacks = keeping.callbacks if keeping else []
         try:
             self._guard = keeping and _Guard(keeping.lock)
@@ -222,6 +230,7 @@ class _Child:
                 stderr=subprocess.STDOUT if len(callbacks) == 1 else pipe,
                 cwd=cwd,
                 env=env,
+                pass_fds=() if lock is None else [lock],
                 start_new_session=True,
                 preexec_fn=self._guard.enlist if self._guard else None,
             )
@@ -309,7 +318,8 @@ class _Child:
     def finish(self) -> int:
         """Kill the group if the child is still running, and collect what is left in the pipes."""
         status = self._process.poll()
-        if status is None or (self._guard and status < 0):  # Its helpers may not have been killed.
+        # If it was killed, its helpers may not have been.
+        if status is None or self._leaves_nothing or (self._guard and status < 0):
             self._end_group()
         if self._guard:
             self._guard.dismiss()

@@ -41,7 +41,7 @@ def _git_folder(top: str) -> str:
     )
 
 
-def _is_linked_worktree(top: str) -> bool:
+def is_linked_worktree(top: str) -> bool:
     return os.path.isfile(os.path.join(_git_folder(top), "commondir"))
 
 
@@ -121,7 +121,7 @@ class Workspace:
 
     def under_lock(self, *, insists: bool) -> Workspace:
         """The same, but reading no file. One that is unread has no digest, or raises Unhashed."""
-        locked = Workspace(self.root, self.folder, is_git=self.is_git)
+        locked = object.__new__(type(self))
         vars(locked).update(vars(self), _is_locked=True, _insists=insists)
         return locked
 
@@ -210,7 +210,7 @@ def _find(cwd: str, named: str | None) -> Workspace:
     top, root = there
     part = os.path.relpath(named, top)
     # Naming the main worktree picks the pool, and leaves a caller in another one where it is.
-    is_main = not _is_linked_worktree(top)
+    is_main = not is_linked_worktree(top)
     if here and here[1] == root and is_main and os.path.isdir(os.path.join(here[0], part)):
         named = os.path.realpath(os.path.join(here[0], part))
     return Workspace(os.path.normpath(os.path.join(root, part)), named, is_git=True)
