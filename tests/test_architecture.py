@@ -36,7 +36,7 @@ KERNEL_MAY_KNOW = (
 PURE = {
     *("__future__", "binascii", "bisect", "calendar", "collections", "datetime", "difflib"),
     *("functools", "heapq", "itertools", "json", "math", "posixpath", "re", "shlex", "types"),
-    *("typing", "unicodedata", "hashlib", "operator"),
+    *("typing", "unicodedata", "hashlib", "operator", "fnmatch"),
 }
 IMPURE_CALLS = {"open", "print", "input", "now", "today", "utcnow", "localtime"}
 SLOW_TO_IMPORT = {

@@ -6,6 +6,7 @@ from support import interface, tour
 
 # `daemon` prints nothing, and `mcp` speaks its own protocol.
 SILENT = {"daemon", "mcp"}
+NEEDS_GIT = {"task run"}  # `RunCase` holds its replies to the schema.
 
 
 class Interface(tour.Tour):
@@ -13,7 +14,9 @@ class Interface(tour.Tour):
         self.take()
         schema = self.m.json("schema")
         contracts = schema["contracts"]
-        self.assertEqual({name for name, _ in self.replies}, schema["commands"].keys() - SILENT)
+        self.assertEqual(
+            {name for name, _ in self.replies}, schema["commands"].keys() - SILENT - NEEDS_GIT
+        )
         for name, reply in self.replies:
             with self.subTest(name):
                 self.assertNotIn("error", reply if reply["ok"] is False else ())

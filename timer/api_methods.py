@@ -336,20 +336,6 @@ class Methods:
         """Replace a task's blockers. Lead only."""
         return self._call("task set-deps", locals())
 
-    def task_edit(
-        self, task_id: str, *, priority: float | None = None, max_duration: Duration | None = None,
-        owner: str | None = None, force: bool = False, root: Path | None = None,
-    ) -> Reply:
-        """Change a task's priority or time budget. Lead only."""
-        return self._call("task edit", locals())
-
-    def task_retry(
-        self, task_id: str, *, owner: str | None = None, force: bool = False,
-        root: Path | None = None,
-    ) -> Reply:
-        """Give a blocked or failed task fresh attempts. Lead only."""
-        return self._call("task retry", locals())
-
     def task_cancel(
         self, task_id: str, *, reason: str | None = None, owner: str | None = None,
         force: bool = False, root: Path | None = None,
@@ -369,50 +355,6 @@ class Methods:
     ) -> Reply:
         """Put a finished pool away, freeing its ids and its lead. Lead only."""
         return self._call("task archive", locals())
-
-    def task_worker(
-        self, worker: str, *, tier: str | None = None, capability: Sequence[str] | None = None,
-        context_tokens: int | None = None, cost_per_1k: float | None = None,
-        root: Path | None = None,
-    ) -> Reply:
-        """Declare what a worker can do. What is left out stays as it was."""
-        return self._call("task worker", locals())
-
-    def task_config_set(
-        self, key: str, value: Any, *, root: Path | None = None,
-    ) -> Reply:
-        """Change one of the pool's settings, with effect at once."""
-        return self._call("task config set", locals())
-
-    def task_config(
-        self, *, root: Path | None = None,
-    ) -> Reply:
-        """Show the pool's settings."""
-        return self._call("task config", locals())
-
-    def task_ready(
-        self, *, worker: str | None = None, block: str | None = None, root: Path | None = None,
-    ) -> Reply:
-        """List the tasks that can start now. If none, `reason` says whether to wait."""
-        return self._call("task ready", locals())
-
-    def task_status(
-        self, *, block: str | None = None, root: Path | None = None,
-    ) -> Reply:
-        """Show the pool: counts, each task and why it waits, and the workers."""
-        return self._call("task status", locals())
-
-    def task_show(
-        self, task_id: str, *, root: Path | None = None,
-    ) -> Reply:
-        """Show one task and its history."""
-        return self._call("task show", locals())
-
-    def task_graph(
-        self, *, format: str = "tree", block: str | None = None, root: Path | None = None,
-    ) -> Reply:
-        """Draw the dependencies, as a tree or for Mermaid."""
-        return self._call("task graph", locals())
 
     def task_claim(
         self, task_id: str | None = None, *, worker: str, start: bool = False,
@@ -458,6 +400,88 @@ class Methods:
     ) -> Reply:
         """Release, flag or fail the tasks of silent workers."""
         return self._call("task reap", locals())
+
+    def task_run(
+        self, file: Path | None = None, command: Command | None = None, *,
+        tasks: Sequence[Reply] | None = None, agent: Sequence[str] | None = None,
+        workers: int | None = None, into: str | None = None, timeout: Duration = "2h",
+        detach: bool = False, ref: str | None = None, namespace: str | None = None,
+        owner: str | None = None, root: Path | None = None,
+    ) -> Reply:
+        """Have workers do the tasks, each in a worktree, and merge what passes into one branch."""
+        return self._call("task run", locals())
+
+    def task_worker(
+        self, worker: str, *, tier: str | None = None, capability: Sequence[str] | None = None,
+        context_tokens: int | None = None, cost_per_1k: float | None = None,
+        root: Path | None = None,
+    ) -> Reply:
+        """Declare what a worker can do. What is left out stays as it was."""
+        return self._call("task worker", locals())
+
+    def task_config_set(
+        self, key: str, value: Any, *, root: Path | None = None,
+    ) -> Reply:
+        """Change one of the pool's settings, with effect at once."""
+        return self._call("task config set", locals())
+
+    def task_config(
+        self, *, root: Path | None = None,
+    ) -> Reply:
+        """Show the pool's settings."""
+        return self._call("task config", locals())
+
+    def task_ready(
+        self, *, worker: str | None = None, block: str | None = None, root: Path | None = None,
+    ) -> Reply:
+        """List the tasks that can start now. If none, `reason` says whether to wait."""
+        return self._call("task ready", locals())
+
+    def task_status(
+        self, *, block: str | None = None, root: Path | None = None,
+    ) -> Reply:
+        """Show the pool: counts, each task and why it waits, and the workers."""
+        return self._call("task status", locals())
+
+    def task_show(
+        self, task_id: str, *, root: Path | None = None,
+    ) -> Reply:
+        """Show one task and its history."""
+        return self._call("task show", locals())
+
+    def task_logs(
+        self, task_id: str, *, follow: bool = False, root: Path | None = None,
+    ) -> Reply:
+        """Show what each attempt at a task, and its gate, has printed."""
+        return self._call("task logs", locals())
+
+    def task_graph(
+        self, *, format: str = "tree", block: str | None = None, root: Path | None = None,
+    ) -> Reply:
+        """Draw the dependencies, as a tree or for Mermaid."""
+        return self._call("task graph", locals())
+
+    def task_edit(
+        self, task_id: str, *, set: Sequence[str] | None = None, priority: float | None = None,
+        max_duration: Duration | None = None, owner: str | None = None, force: bool = False,
+        root: Path | None = None,
+    ) -> Reply:
+        """Change any planned field of a task. Lead only."""
+        return self._call("task edit", locals())
+
+    def task_retry(
+        self, task_id: str | None = None, *, all: bool = False, message: str | None = None,
+        owner: str | None = None, force: bool = False, root: Path | None = None,
+    ) -> Reply:
+        """Give a blocked or failed task fresh attempts. Lead only."""
+        return self._call("task retry", locals())
+
+    def task_reopen(
+        self, task_id: str, *, message: str | None = None, owner: str | None = None,
+        force: bool = False, root: Path | None = None,
+    ) -> Reply:
+        """Have a completed or cancelled task done again. Lead only."""
+        return self._call("task reopen", locals())
 
     def heartbeat_run(
         self,

@@ -183,11 +183,13 @@ class AnotherPlan(FileCase):
 
 
 class TimersOwnFormat(FileCase):
-    def test_another_task_with_a_taken_id_is_refused_with_its_whole_plan(self):
+    def test_another_task_with_a_taken_id_is_listed_and_warned_of(self):
         self.plan(task("tests", description="For seeds."))
         self.finish("tests")
         other = [task("tests", description="For tools."), task("ship", blocked_by=["tests"])]
-        self.assertConflicts(json.dumps(other), "plan.json", '"For seeds.", not "For tools."')
+        reply = self.give(json.dumps(other), "plan.json")
+        self.assertHas(reply, created=["ship"], conflicts=["tests"])
+        self.assertWarns(reply, '"tests": the plan differs in description')
 
     def test_a_field_that_differs_is_pointed_out(self):
         self.plan("a")

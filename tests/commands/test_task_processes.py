@@ -29,6 +29,13 @@ class Work(RepositoryCase):
         self.assertEqual(self.git("log", "--format=%s").split(), ["app", "lib", "lib", "Begin"])
         self.assertEqual(subprocess.check_output(["sh", "app.sh"], cwd=self.repo), b"hello\n")
 
+    def test_in_a_worktree_work_that_is_not_committed_is_never_called_complete(self):
+        self.task("plan -", tasks=[task("a")])
+        self.git("worktree", "add", "-q", worktree := self.home / "w1")
+        worked = self.spawn("task work --worker w -- touch made", cwd=worktree)
+        self.assertIn("Stuck: a is blocked", worked.communicate(timeout=60)[0])
+        self.assertIn("It committed nothing", self.task("show a")["task"]["failure_reason"])
+
     def test_ctrl_c_ends_the_commands_and_releases_their_tasks(self):
         agent = self.script("agent", 'echo $$ >> "$HOME/pids"; exec sleep 600')
         pids = self.home / "pids"

@@ -76,9 +76,12 @@ async def tasks(call):
     await call("task_retry", "retried", task_id="b")
     await call("task_split", "split", task_id="b", tasks=[task("b1"), task("b2")])
     await call("task_reap", "reaped")
+    await call("task_run", "error", agent=["codex"])
+    await call("task_logs", "error", task_id="a")
+    await call("task_reopen", "reopened", task_id="a", message="Again")
     await call("task_status", "status")
     await call("task_show", "task", task_id="b")
-    for name in ("b1", "b2"):
+    for name in ("a", "b1", "b2"):
         await call("task_cancel", "cancelled", task_id=name)
     await call("task_archive", "archived")
 

@@ -18,7 +18,7 @@ class TheList(WireCase):
         return {tool["name"]: tool for tool in tools}
 
     def test_is_small(self):
-        self.assertLess(len(json.dumps(list(self.listed().values()))), 28_000)
+        self.assertLess(len(json.dumps(list(self.listed().values()))), 31_000)
         self.assertLess(len(self.wire.hello()), 2048)
 
     def test_the_lean_set_fits_in_10_kb_and_covers_the_daily_work(self):

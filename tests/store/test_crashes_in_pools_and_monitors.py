@@ -22,6 +22,7 @@ POOL_COMMANDS = (
     "set-deps free held",
     "edit free --priority 1",
     "retry failed",
+    "reopen done --message again",
     "cancel free",
     f"split free --tasks {PARTS}",
     "worker w --tier premium",
@@ -35,7 +36,8 @@ class AllOrNothing(PoolCase):
             check_all_or_nothing(self, self.m, line)
 
     def test_the_pool(self):
-        self.plan("held", "free", "failed")
+        self.plan("held", "free", "failed", "done")
+        self.finish("done")
         self.finish("failed", failed=True)
         held = self.claim("held")
         self.clock.advance(600)

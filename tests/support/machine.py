@@ -106,7 +106,11 @@ class FakeExecutor:
     def run(self, errand=None):
         for each in [errand] if errand else list(self.pending):
             self.pending.remove(each)
-            self._ended.append((each, each.work(self._runner)))
+            try:
+                self._ended.append((each, each.work(self._runner)))
+            except Exception as error:  # Its result, as in a thread; but no test may miss it.
+                self._ended.append((each, error))
+                raise
 
     def collect(self):
         ended, self._ended = self._ended, []

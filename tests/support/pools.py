@@ -1,6 +1,7 @@
 """Task pools for tests: on the fake machine, and in a real git repository."""
 
 import json
+import shlex
 import shutil
 import subprocess
 import tempfile
@@ -8,7 +9,7 @@ from pathlib import Path
 
 from support import outside
 from support.machine import MachineCase
-from support.processes import ProcessCase
+from support.processes import TIMER, ProcessCase
 from timer import commands
 
 
@@ -100,3 +101,72 @@ class RepositoryCase(ProcessCase):
         out, err = process.communicate(json.dumps(tasks), timeout=60)
         self.assertEqual((process.returncode, err), (0, ""))
         return json.loads(out)
+
+
+class RunCase(RepositoryCase):
+    """`timer task run`, with a shell script as its worker. Each attempt is a line in ~/attempts."""
+
+    WRITE = 'echo "$TIMER_TASK_ID" > "$TIMER_TASK_ID.txt"'
+    BRANCH = "timer/tasks"
+    timer_line = shlex.join(TIMER)
+
+    def plan(self, *tasks, **settings):
+        self.task("plan -", tasks=[task(t) if isinstance(t, str) else t for t in tasks])
+        for key, value in settings.items():
+            self.task(f"config set {key} {shlex.quote(str(value))}")
+
+    def worker(self, body):
+        """`$n` is the number of this attempt at its task; `await FILE` waits for one in ~."""
+        preamble = """echo "$TIMER_TASK_ID" >> ~/attempts
+            n=$(grep -cxF "$TIMER_TASK_ID" ~/attempts)
+            await() { until [ -e ~/"$1" ]; do sleep 0.02; done; }"""
+        return self.script("worker", f"{preamble}\n{body}")
+
+    def start(self, body=WRITE, flags="", **options):
+        line = f"task run {flags} --json -- {shlex.quote(str(self.worker(body)))}"
+        return self.spawn(line, **{"cwd": self.repo, **options})
+
+    def ending(self, process):
+        out, err = process.communicate(timeout=120)
+        self.assertTrue(out, err)
+        reply, declared = json.loads(out), commands.find("task run")
+        self.assertIn(reply["event"], (*declared.events, "error"))
+        return reply
+
+    def run_pool(self, body=WRITE, flags="", reason="all_done", **options):
+        result = self.ending(self.start(body, flags, **options))
+        self.assertEqual(result.get("reason"), reason, result)
+        self.assert_nothing_left()
+        return result
+
+    def refusal(self, body=WRITE, flags=""):
+        return self.ending(self.start(body, flags))["error"]
+
+    def attempts(self):
+        path = self.home / "attempts"
+        return path.read_text().split() if path.exists() else []
+
+    def landed(self, branch=BRANCH):
+        """The task of each step of the branch, oldest first."""
+        trailers = "--format=%(trailers:key=Timer-Task,valueonly)"
+        return self.git("log", "--first-parent", "--reverse", trailers, branch).split()
+
+    def files(self, branch=BRANCH):
+        return self.git("ls-tree", "-r", "--name-only", branch).splitlines()
+
+    def shown(self, task_id):
+        return self.task(f"show {task_id}")["task"]
+
+    def failures(self, task_id):
+        history = self.task(f"show {task_id}")["history"]
+        return [step["note"] for step in history if step["action"] in ("fail", "exhaust")]
+
+    def commit(self, **files):
+        for name, text in files.items():
+            (self.repo / name).write_text(text)
+        self.git("add", "-A")
+        self.git("commit", "-qm", "Add files")
+
+    def assert_nothing_left(self):
+        self.assertNotIn(".cache/timer", self.git("worktree", "list"))
+        self.assertEqual(list(self.home.glob(".cache/timer/worktrees/*")), [])

@@ -122,7 +122,8 @@ class Tour(ServiceCase):
         self.do("drain --event expired", "dead list", "compact")
 
     def _pool(self):
-        self.do(f"task plan {plan('first')}", "task work --worker w0 -- ok", "task archive")
+        self.do(f"task plan {plan('first')}", "task work --worker w0 -- ok")
+        self.do("task logs first", "task reopen first", "task cancel first", "task archive")
         self.do(
             "task worker w1 --capability code", "task config set quality_gate ok", "task config"
         )

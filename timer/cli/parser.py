@@ -63,10 +63,11 @@ def parse(operation: Operation, argv: list[str]) -> dict[str, Any]:
     words = head
     if any(word.startswith("--") for word in head):
         given, words = _parse_options(options, head)
-        if words and operation.name in _WITH_TIME_FLAGS:
+        if words and operation.name in (*_WITH_TIME_FLAGS, "task run"):
             from timer.cli import phrases
 
-            head = phrases.with_whole_times(head)
+            is_timed = operation.name in _WITH_TIME_FLAGS
+            head = phrases.with_whole_times(head) if is_timed else phrases.with_whole_hosts(head)
             given, words = _parse_options(options, head)
     for word in words:
         if word.startswith("-") and word[1:2] not in "0123456789." and " " not in word:

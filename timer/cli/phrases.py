@@ -154,6 +154,18 @@ def _around_flags(
     return None
 
 
+def with_whole_hosts(argv: list[str]) -> list[str]:
+    """Join `--agent codex claude`. A word with a dot or a slash in it is the plan's file."""
+    joined: list[str] = []
+    for word in argv:
+        is_name = not word.startswith("-") and "." not in word and "/" not in word
+        if is_name and joined[-2:-1] == ["--agent"]:
+            joined[-1] += f",{word}"
+        else:
+            joined.append(word)
+    return joined
+
+
 def with_whole_times(argv: list[str]) -> list[str]:
     """Join what is one flag's time: `--until 30 minutes`, `--every weekday at 9am`."""
     joined: list[str] = []

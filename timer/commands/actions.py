@@ -13,12 +13,11 @@ from timer.core import configured_hosts, timers, value_types
 from timer.core.actions import attempts, options
 from timer.core.actions.labels import label_for
 from timer.core.durations import Duration
-from timer.core.errors import TimerError, invalid
+from timer.core.errors import invalid
 from timer.core.stored_commands import action_of
 from timer.core.wording import quoted
 from timer.store.documents import trust
 from timer.system import programs
-from timer_supervisor.contract import facts_of
 
 if TYPE_CHECKING:
     from timer.commands.context import Context
@@ -58,30 +57,11 @@ def _action(ctx: Context, args: Args, variables: dict[str, str], *, repeats: boo
     if args.agent:
         configured_hosts.require_runs("--agent", args.agent, ctx.store.config.last_good())
     if args.agent and ctx.is_confined:
-        _require_may_delegate(ctx, args, folder)
+        approval.require_may_delegate(ctx, args.agent, args.command, folder)
     argv = (args.command or []) if args.agent else approval.argv_of(args.command, folder)
     command = ctx.stored_command(argv, variables)
     command["cwd"] = folder
     return options.build(vars(args), command, repeats=repeats)
-
-
-def _require_may_delegate(ctx: Context, args: Args, folder: str) -> None:
-    if args.command:
-        raise invalid(
-            "give a command or an agent, not both", "an agent's flags are the user's to set"
-        )
-    if args.agent not in ctx.settings["agents.allow"]:
-        raise TimerError(
-            "untrusted",
-            f"the user has not allowed a model to start {facts_of(args.agent).title}",
-            f"they can, with: timer config set agents.allow '[\"{args.agent}\"]'",
-        )
-    if folder == os.path.dirname(folder):
-        raise TimerError(
-            "untrusted",
-            "this server's workspace is the whole disk, which no agent may be given",
-            "have the user start it with `timer mcp --root FOLDER`",
-        )
 
 
 def _usual_label(action: Action) -> str:

@@ -15,6 +15,7 @@ from timer.core.stored_commands import action_of
 from timer.core.wording import quoted
 from timer.store.documents import trust
 from timer.store.failures import from_os_error
+from timer_supervisor.contract import facts_of
 
 if TYPE_CHECKING:
     from timer.commands.context import Context
@@ -52,8 +53,8 @@ def variables_of(ctx: Context, entries: list[str] | None) -> dict[str, str]:
 def _terms(ctx: Context, item: OwnedCommand, variables: dict[str, str] | None) -> Terms | None:
     if not ctx.is_confined:
         return {"variables": variables} if variables else {}
-    if item.agent:
-        return {"delegated": True}
+    if item.hosts:
+        return {"delegated": True, "variables": variables} if variables else {"delegated": True}
     return {"sandbox": ctx.sandbox} if ctx.sandbox else None
 
 
@@ -115,4 +116,24 @@ def require_own_reach(ctx: Context, tx: StoreWorld, record: Scheduled, verb: str
             "untrusted",
             f"cannot {verb} {quoted(record['label'])}: its action has more reach than you have",
             "ask the user to do it",
+        )
+
+
+def require_may_delegate(ctx: Context, host: str, flags: list[str] | None, folder: str) -> None:
+    """What a model must keep to when it starts a fresh agent."""
+    if flags:
+        raise invalid(
+            "give a command or an agent, not both", "an agent's flags are the user's to set"
+        )
+    if host not in ctx.settings["agents.allow"]:
+        raise TimerError(
+            "untrusted",
+            f"the user has not allowed a model to start {facts_of(host).title}",
+            f"they can, with: timer config set agents.allow '[\"{host}\"]'",
+        )
+    if folder == os.path.dirname(folder):
+        raise TimerError(
+            "untrusted",
+            "this server's workspace is the whole disk, which no agent may be given",
+            "have the user start it with `timer mcp --root FOLDER`",
         )

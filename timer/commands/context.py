@@ -47,6 +47,7 @@ class Context:
         self.cwd: str | None = None  # None: this process's own
         self.thread: str | None = None  # The calling agent's ref, where the door knows it.
         self.stream: Callable[[Json], None] = lambda item: None  # Results before the final one.
+        self.on_start: Callable[[Json], None] = lambda facts: None  # Long work is under way.
         self.say: Callable[[str], None] = lambda message: None  # Remarks for a person.
         self.is_cancelled: Callable[[], bool] = lambda: False
         self.while_waiting: Callable[[], None] = lambda: None  # Called often, outside the lock.

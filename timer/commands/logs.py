@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from timer.core.records import Json, Scheduled
     from timer.store.world import StoreWorld
 
-_MOST_FOR_A_MODEL = 20_000  # Characters.
+MOST_FOR_A_MODEL = 20_000  # Characters.
 
 
 def _by_run_id(tx: StoreWorld, namespace: str, prefix: str, record: Scheduled | None) -> Json:
@@ -144,8 +144,8 @@ def logs(ctx: Context, args: Args) -> Reply:
     result = reply("logs", "timer.runs.v1", **shown.run, ended=bool(has_ended), output=text)
     if shown.left_out:
         result["left_out_bytes"] = shown.left_out
-    if ctx.is_confined and len(text) > _MOST_FOR_A_MODEL:
-        result["output"] = text[-_MOST_FOR_A_MODEL:]
+    if ctx.is_confined and len(text) > MOST_FOR_A_MODEL:
+        result["output"] = text[-MOST_FOR_A_MODEL:]
         name = common.typable(result["key"], result["id"])
         line = common.command_line("logs", name, ctx.namespace(args))
         result["hint"] = f"this is its end; {line} in a shell has it all"

@@ -21,6 +21,7 @@ class StoredCommand(_CommandExtras):
 class CallerSandbox(TypedDict):
     """How to run a command as confined as an agent was: a prefix, and all of its variables."""
 
+    host: str
     argv: list[str]
     env: dict[str, str]
 
@@ -35,6 +36,7 @@ class Terms(TypedDict, total=False):
 
 class _ActionExtras(TypedDict, total=False):
     agent: str  # A host. Then `argv` holds its flags, and `stdin` its prompt.
+    delegates: list[str]  # The hosts of a `task run` that a model has asked for.
     stdin: str
     timeout_seconds: float
     retries: int

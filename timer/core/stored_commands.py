@@ -13,10 +13,14 @@ from timer.core.wording import quoted
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
-    from typing import Literal
+    from typing import Any, Literal
 
     from timer.core.command_records import StoredCommand
     from timer.core.records import Json, Schedule, Timer
+
+    PoolCommand = Literal["quality_gate", "setup"]
+
+POOL_COMMANDS: tuple[PoolCommand, ...] = ("quality_gate", "setup")  # They are its settings.
 
 
 class OwnedCommand:
@@ -27,7 +31,7 @@ class OwnedCommand:
 
     def __init__(
         self,
-        kind: Literal["when", "gate", "quality_gate", "run", "job"],
+        kind: Literal["when", "gate", "quality_gate", "setup", "run", "job"],
         key: str,
         namespace: str,
         record_id: str,
@@ -44,6 +48,12 @@ class OwnedCommand:
         """The host, if this is a prompt for a fresh agent and no command."""
         host = self.command.get("agent")
         return None if host is None else str(host)
+
+    @property
+    def hosts(self) -> list[str]:
+        """Those whose fresh agents it starts: as a prompt, or as a model's `task run`."""
+        named: Any = self.command.get("delegates", [])
+        return [self.agent] if self.agent else list(named)
 
     def view(self) -> Json:
         return {"kind": self.kind, "key": self.key, "namespace": self.namespace, **self.command}
@@ -66,8 +76,11 @@ def action_of(record: Timer | Schedule) -> OwnedCommand:
     return OwnedCommand(kind, key_of(record), record["namespace"], record["id"], record["action"])
 
 
-def quality_gate_of(pool_id: str, namespace: str, gate: StoredCommand) -> OwnedCommand:
-    return OwnedCommand("quality_gate", pool_id, namespace, pool_id, gate)
+def of_pool(
+    kind: PoolCommand, pool_id: str, namespace: str, command: StoredCommand
+) -> OwnedCommand:
+    key = pool_id if kind == "quality_gate" else f"{pool_id}-{kind}"
+    return OwnedCommand(kind, key, namespace, pool_id, command)
 
 
 def to_argv(what: str, command: str | Sequence[object]) -> list[str]:

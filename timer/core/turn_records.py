@@ -45,14 +45,17 @@ class Delay(TypedDict):
     replacements: int
 
 
-class HostLimit(TypedDict):
-    """A spell in which a host takes no work. After `until`, the next turn shows if it is over."""
+class Spell(TypedDict):
+    """A time in which no work is taken. After `until`, the next try shows if it is over."""
 
-    cause: Literal["usage_limit", "logged_out"]
     since: float
     met_at: float
     until: float
     guesses: int  # How often in a row it has given no time for its end.
+
+
+class HostLimit(Spell):
+    cause: Literal["usage_limit", "logged_out"]
 
 
 class Spending(TypedDict):

@@ -22,6 +22,9 @@ _SAYS_SO = (
     r"(?<!disk )\b(?:quota|capacity) (?:has been |was |is )?exhausted",
     r"quota exceeded for (?:quota )?metric",
 )
+# Words that only a host prints, and then those that a failing test of a login might print too.
+_LOGGED_OUT = r"please run /login|invalid api key ·|unexpected status 401|log out and sign in again"
+_UNAUTHORISED = r"\b401\b|unauthori[sz]ed|authenticat|api[ _-]?key|\blog ?in\b"
 _LEAD_IN = r"\b(?:try again|retry|resets?) (?!now)(?:(?P<word>at|in|after) )?(?=(?P<rest>.{1,99}))"
 _END_OF_CLAUSE = r"""[.!](?: (?!\d)|$)|[·∙•|"\\;]|,? or | - | to continue"""
 # A host may write the date in the language of its user. Each row becomes English.
@@ -58,6 +61,12 @@ _LONGEST_LIMIT_SECONDS = 180 * 86400
 def is_limit(text: str) -> bool:
     """Whether the text says that a usage limit was reached. A passing rate limit is not one."""
     return bool(re.search("|".join(_SAYS_SO), text, re.IGNORECASE))
+
+
+def is_logged_out(text: str, *, is_hosts: bool = False) -> bool:
+    """Whether it says that a host needs a login. If it `is_hosts` own error, less will do."""
+    pattern = f"{_LOGGED_OUT}|{_UNAUTHORISED}" if is_hosts else _LOGGED_OUT
+    return bool(re.search(pattern, text, re.IGNORECASE))
 
 
 def names_a_reset(text: str) -> bool:

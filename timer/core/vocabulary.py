@@ -71,11 +71,13 @@ Move = Literal[
     "claim",
     "start",
     "complete",
+    "merge",
     "fail",
     "exhaust",
     "release",
     "escalate",
     "retry",
+    "reopen",
     "cancel",
     "split",
 ]

@@ -1,4 +1,4 @@
-"""The daemon's part in pools: reaping silent workers, and telling the lead of overdue tasks."""
+"""The daemon's part in pools: reaping silent workers, and telling the lead what is amiss."""
 
 from __future__ import annotations
 
@@ -49,11 +49,13 @@ class Watchdog:
             return _Seen(stamp, origin, again_at, str(error))
         if not self._serves(pool.record["namespace"]):
             return _Seen(stamp, origin, NEVER)
-        before = [dict(task["lease"]) for task in pool.held()]
+        before = [dict(task["lease"]) for task in pool.held()], pool.record["announced"]
         watchdog.sweep(pool)
+        watchdog.tell_if_unattended(pool)
         # The commit may yet fail, so a pool that the sweep has changed is looked at again.
-        changed = before != [task["lease"] for task in pool.held()]
-        return _Seen(None if changed else stamp, origin, watchdog.next_at(pool))
+        changed = before != ([task["lease"] for task in pool.held()], pool.record["announced"])
+        next_at = min(watchdog.next_at(pool), watchdog.unattended_at(pool))
+        return _Seen(None if changed else stamp, origin, next_at)
 
     def next_at(self, tx: StoreWorld) -> float:
         return min((seen.next_at for seen in self._seen.values()), default=NEVER)

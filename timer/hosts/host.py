@@ -60,6 +60,10 @@ class Host(ABC):
         """A prefix that confines a command as that request's agent is, if it is confined."""
         return None
 
+    def mirror_sandbox(self, prefix: list[str], checkout: str, worktree: str) -> list[str]:
+        """Such a prefix, which also allows in a worktree what it allows in the agent's checkout."""
+        return prefix
+
     @abstractmethod
     def fresh_run(self, flags: list[str], folder: str, *, is_delegated: bool) -> list[str]:
         """Arguments for a new conversation that reads its prompt on stdin and prints JSON lines.

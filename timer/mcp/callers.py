@@ -48,5 +48,5 @@ class CallingAgent:
                 from timer.system.launch import harmless
 
                 variables = harmless(ctx.env, "TMPDIR", host.facts.folder_variable)
-                return {"argv": prefix, "env": variables}
+                return {"host": host.name, "argv": prefix, "env": variables}
         return None

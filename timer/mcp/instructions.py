@@ -23,7 +23,7 @@ may come twice, with the same event_id.""",
 Do small jobs yourself. For large work in independent parts, lead: give each task a \
 self-contained description, narrow write_scopes and its blocked_by, and follow task_status. Fix \
 what is blocked with task_retry or task_cancel.""",
-    "task_run plans the tasks and starts their workers.",
+    "After task_plan, task_run starts the workers and merges their work; then end your turn.",
     """\
 For workers that you start yourself, call task_plan once and assign nothing; task_split divides \
 what is too large.""",

@@ -122,6 +122,13 @@ GROUPS = {
     ),
     "tasks": (
         Tool("task plan", "tasks dry_run ref root", core="tasks ref"),
+        Tool(
+            "task run",
+            "tasks agent workers into timeout ref root",
+            core="agent workers into",
+            summary="Have fresh agents do the planned tasks, and merge what passes into a branch.",
+            promise="End your turn: it wakes you when they are done or need you.",
+        ),
         Tool("task ready", "worker block root"),
         Tool("task claim", "task_id worker start wait block root", waits="wait"),
         Tool("task start", _HELD),
@@ -132,11 +139,11 @@ GROUPS = {
         Tool("task reap", "root"),
         Tool("task status", "block root", core=""),
         Tool("task show", "task_id root", core="task_id"),
+        Tool("task logs", "task_id root"),
         Tool("task set-deps", "task_id blocked_by root"),
-        Tool(
-            "task edit", "task_id priority max_duration root", core="task_id priority max_duration"
-        ),
-        Tool("task retry", "task_id root", core="task_id"),
+        Tool("task edit", "task_id set priority max_duration root", core="task_id set"),
+        Tool("task retry", "task_id all message root", core="task_id all message"),
+        Tool("task reopen", "task_id message root"),
         Tool("task split", "task_id tasks root"),
         Tool("task cancel", "task_id reason root", core="task_id", destructive=True),
         Tool("task archive", "root", core="", destructive=True),

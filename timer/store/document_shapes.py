@@ -50,6 +50,7 @@ ACTION: Shape = {
     "cwd": (str,),
     "path": (str,),
     "agent": (str, ABSENT),
+    "delegates": ([(str,)], ABSENT),
     "stdin": (str, ABSENT),
     "timeout_seconds": (float, int, ABSENT),
     "retries": (int, ABSENT),
@@ -381,11 +382,11 @@ DELAY: Shape = {
     "replacements": (int,),
 }
 HOST_LIMIT: Shape = {
-    "cause": (frozenset(["usage_limit", "logged_out"]),),
     "since": (float, int),
     "met_at": (float, int),
     "until": (float, int),
     "guesses": (int,),
+    "cause": (frozenset(["usage_limit", "logged_out"]),),
 }
 SPENDING: Shape = {
     "id": (str,),
@@ -402,6 +403,8 @@ TURN_BOOK: Shape = {
     "stalled": ({str: (str,)},),
 }
 POOL_SETTINGS: Shape = {
+    "setup": (STORED_COMMAND, NULL, ABSENT),
+    "shared_paths": ([(str,)], ABSENT),
     "max_workers": (int,),
     "stale_after": (float, int),
     "auto_reap": (bool,),
@@ -409,7 +412,14 @@ POOL_SETTINGS: Shape = {
     "quality_gate": (STORED_COMMAND, NULL),
     "gate_timeout": (float, int),
 }
+SPELL: Shape = {
+    "since": (float, int),
+    "met_at": (float, int),
+    "until": (float, int),
+    "guesses": (int,),
+}
 WORKER: Shape = {
+    "rest": (SPELL, ABSENT),
     "worker": (str,),
     "registered": (bool,),
     "tier": (str,),
@@ -434,8 +444,29 @@ TASK_LEASE: Shape = {
     "lease_until": (float, int),
     "stale_at": (float, int, ABSENT),
     "overdue_at": (float, int, ABSENT),
+    "is_tracked": (bool, ABSENT),
+    "is_merged": (bool, ABSENT),
     "scopes": ([(str,)],),
     "clock_origin": (float, int),
+}
+KEPT_WORK: Shape = {
+    "base": (str,),
+    "commit": (str,),
+    "has_commits": (bool,),
+}
+TASK_ATTEMPT: Shape = {
+    "outcome": (str, ABSENT),
+    "seconds": (float, int, ABSENT),
+    "tokens": (int, ABSENT),
+    "ref": (str, ABSENT),
+    "denied": ([(str,)], ABSENT),
+    "work": (KEPT_WORK, ABSENT),
+    "landing": (str, ABSENT),
+    "id": (str,),
+    "number": (int,),
+    "worker": (str,),
+    "started_at": (float, int),
+    "stage": (frozenset(["working", "queued", "gate"]),),
 }
 STEP: Shape = {
     "at": (float, int),
@@ -474,12 +505,19 @@ TASK: Shape = {
     "split_into": ([(str,)], ABSENT),
     "checkout": (str, ABSENT),
     "commit": (str, ABSENT),
+    "attempts": ([(TASK_ATTEMPT,)], ABSENT),
+    "seconds": (float, int, ABSENT),
+    "tokens": (int, ABSENT),
+    "guidance": (str, ABSENT),
     "status": (frozenset(["pending", "claimed", "running", "completed", "failed", "blocked", "cancelled"]),),
     "created_at": (float, int),
     "retry_count": (int,),
     "history": ([(STEP,)],),
 }
 POOL_RECORD: Shape = {
+    "branch": (str, ABSENT),
+    "planned_in": (str, ABSENT),
+    "unattended_since": (float, int, ABSENT),
     "root": (str,),
     "lead": (str, NULL),
     "ref": (str, NULL),

@@ -103,7 +103,7 @@ def prepare(
     if grounds == trust.DECLARED:
         written = command["cwd"] if owned.kind == "job" else "."
         cwd = expand(env, written, os.path.dirname(tx.store.config.path))
-    path = command["path"] if grounds == trust.APPROVED else _own_path(env)
+    path = command["path"] if grounds == trust.APPROVED else own_path(env)
     sandbox = None
     if (grounds == trust.SANDBOXED or always_sandbox) and tx.settings["commands.sandbox"]:
         from timer.system.sandbox import Sandbox
@@ -121,12 +121,12 @@ def inside(
     program, *flags = sandbox["argv"]
     path = os.defpath
     if not os.path.exists(program):  # An upgrade of the host has moved it.
-        program, path = os.path.basename(program), _own_path(env)
+        program, path = os.path.basename(program), own_path(env)
     argv = [program, *flags, *_ENTER, cwd, command["path"], *command["argv"]]
     return Launch(trust.AS_ITS_AUTHOR, argv, "/", {**sandbox["env"], "PATH": path})
 
 
-def _own_path(env: Mapping[str, str]) -> str:
+def own_path(env: Mapping[str, str]) -> str:
     """A relative entry would find programs in a folder that the command's author chose."""
     entries = env.get("PATH", os.defpath).split(os.pathsep)
     return os.pathsep.join(filter(os.path.isabs, entries)) or os.defpath

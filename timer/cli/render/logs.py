@@ -31,7 +31,7 @@ def run_and_show(operation: Operation, ctx: Context, args: Args) -> Json:
     result = operation.handler(ctx, args)
     assert isinstance(result, dict)
     show(result["output"])
-    if "left_out_bytes" in result and args.tail is None:
+    if "left_out_bytes" in result and getattr(args, "tail", None) is None:
         output.remark(
             f"timer: this is not whole: {result['left_out_bytes']:,} bytes did not fit the log."
             " For data, have the command write a file"

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from timer.cli import output
 from timer.cli.columns import aligned
 from timer.core.durations import show
 from timer.core.wording import counted, some
@@ -22,13 +21,19 @@ _REASONS = {
     "unsuited": "What is left is for other workers",
     "no_tasks": "Nothing to do",
 }
+_STAGES = {"queued": "in the merge queue", "gate": "at the quality gate"}
 _LONGEST_REASON, _DEEPEST_INDENT, _MOST_WARNINGS = 120, 60, 10
 
 
-def _shortened(text: str) -> str:
+def shortened(text: str) -> str:
     """One line that keeps both ends: what failed comes first, and why comes last."""
     text, half = " ".join(text.split()), _LONGEST_REASON // 2
     return text if len(text) <= _LONGEST_REASON else f"{text[:half]} ... {text[-half:]}"
+
+
+def _cost(spent: Json) -> str:
+    parts = [show(spent["seconds"])] if "seconds" in spent else []
+    return ", ".join(parts + ([f"{spent['tokens']:,} tokens"] if "tokens" in spent else []))
 
 
 def _remarks(task: Json) -> str:
@@ -36,14 +41,16 @@ def _remarks(task: Json) -> str:
     if task.get("claimed_by"):
         remarks.insert(0, f"by {task['claimed_by']}")
     parts = [" ".join(remarks), task.get("waiting", {}).get("message")]
+    parts.append(_STAGES.get(task.get("stage", "")))
     if task.get("ready"):
         parts.append("ready")
     if "split_into" in task:
         parts.append(f"split into {some(task['split_into'])}")
+    parts.append(_cost(task))
     if task["retry_count"]:
         parts.append(counted(task["retry_count"], "failure"))
     if task["status"] in ("failed", "blocked"):
-        parts.append(_shortened(task.get("failure_reason", "")))
+        parts.append(shortened(task.get("failure_reason", "")))
     return "; ".join(filter(None, parts))
 
 
@@ -51,18 +58,18 @@ def _counts(counts: dict[str, int]) -> str:
     return ", ".join(f"{number} {state}" for state, number in counts.items() if number)
 
 
-def _why_none(result: Json) -> str:
+def why_none(result: Json) -> str:
     return f"{_REASONS[result['reason']]}: {result['detail']}"
 
 
-def _warnings(result: Json) -> list[str]:
+def warnings(result: Json) -> list[str]:
     lines = [f"Warning: {warning}" for warning in result["warnings"][:_MOST_WARNINGS]]
     if more := len(result["warnings"]) - len(lines):
         lines.append(f"{counted(more, 'more warning')}; --json lists them all.")
     return lines
 
 
-def _source(result: Json) -> list[str]:
+def what_was_read(result: Json) -> list[str]:
     """What was read, and how, if the plan was another tool's."""
     source = result["source"]
     if source["format"] == "timer":
@@ -89,17 +96,17 @@ def _plan(result: Json, args: Args) -> list[str]:
     lines = [f"{verb} {tasks} in {result['pool']}; {result['ready']} can start."]
     if result["conflicts"]:
         lines.append(f"Already there, and left as they are: {some(result['conflicts'], 20)}")
-    return _source(result) + lines + _warnings(result)
+    return what_was_read(result) + lines + warnings(result)
 
 
 def _ready(result: Json, args: Args) -> list[str]:
     rows = [[task["task_id"], task["title"], _remarks(task)] for task in result["tasks"]]
-    return aligned(rows) or [_why_none(result)]
+    return aligned(rows) or [why_none(result)]
 
 
 def _claim(result: Json, args: Args) -> list[str]:
     if result["event"] == "empty":
-        return [_why_none(result)]
+        return [why_none(result)]
     task, commits = result["task"], " ".join(result["needs_merge"])
     lines = [f"{task['task_id']}: {task['status']}: {task['title']}"]
     lines.append(f"  lease_id: {result['lease_id']}")
@@ -107,7 +114,8 @@ def _claim(result: Json, args: Args) -> list[str]:
         lines.append(f"  writes:   {', '.join(task['write_scopes'])}")
     if commits:
         lines.append(f"  first:    git merge {commits}")
-    return lines + _paragraph("", task["description"])
+    lines += _paragraph("", task["description"])
+    return lines + _paragraph("The lead adds:", task.get("guidance", ""))
 
 
 def _paragraph(heading: str, text: str) -> list[str]:
@@ -131,17 +139,29 @@ def _set_deps(result: Json, args: Args) -> list[str]:
     return [f"{task['task_id']}: waits for {', '.join(task['blocked_by']) or 'nothing'}"]
 
 
+def _planned(value: object) -> str:
+    return ", ".join(value) if isinstance(value, (list, dict)) else str(value)
+
+
 def _edit(result: Json, args: Args) -> list[str]:
     task = result["task"]
     budget = show(task["max_duration_ms"] / 1000) if task["max_duration_ms"] else "none"
-    return [f"{task['task_id']}: priority {task['priority']}, time budget {budget}"]
+    facts = [f"priority {task['priority']}, time budget {budget}"]
+    if args.set:
+        facts = [f"{f} is {shortened(_planned(task[f])) or 'empty'}" for f in result["changed"]]
+    return [f"{task['task_id']}: {'; '.join(facts)}"]
+
+
+def _retry(result: Json, args: Args) -> list[str]:
+    tasks = result["tasks"] if args.all else [result["task"]]
+    return [f"{task['task_id']}: {task['status']}" for task in tasks] or ["Nothing to retry."]
 
 
 def _split(result: Json, args: Args) -> list[str]:
     lines = [f"{result['task']['task_id']}: split into {some(result['task']['split_into'])}"]
     if result["rewired"]:
         lines.append(f"Now waiting for these instead: {some(result['rewired'], 20)}")
-    return lines + _warnings(result)
+    return lines + warnings(result)
 
 
 def _reap(result: Json, args: Args) -> list[str]:
@@ -176,11 +196,31 @@ def _status(result: Json, args: Args) -> list[str]:
     if tasks := result["tasks"]:
         rows = [[task["task_id"], task["status"], task["title"], _remarks(task)] for task in tasks]
         summary = f"{counted(len(tasks), 'task')}: {_counts(result['counts'])}"
-        lines = [f"{result['pool']}, led by {result['lead']}", summary, "", *aligned(rows)]
+        lines = [f"{result['pool']}, led by {result['lead']}", summary]
+        if result["branch"]:
+            state = "is at work" if result["is_running"] else "is not running"
+            lines.append(f"The work goes to the branch {result['branch']}; `task run` {state}.")
+        lines += ["", *aligned(rows)]
     if result["workers"]:
         head = ["WORKER", "TIER", "DONE", "FAILED", "MEAN TIME", "MEAN TOKENS", "CAPABILITIES"]
         lines += ["", *aligned([head, *map(_worker_row, result["workers"])])]
-    return lines
+    resting = (worker for worker in result["workers"] if "resting_until" in worker)
+    return lines + [f"{each['worker']} rests until {each['resting_until']}." for each in resting]
+
+
+def _attempts(attempts: list[Json]) -> list[str]:
+    rows = [
+        [
+            f"  {each['number']}",
+            each["worker"],
+            each["outcome"],
+            _cost(each),
+            each.get("ref", ""),
+            f"git show {each['work'][:12]}" if "work" in each else "",
+        ]
+        for each in attempts
+    ]
+    return ["", "Attempts:", *aligned(rows)] if rows else []
 
 
 def _show(result: Json, args: Args) -> list[str]:
@@ -193,18 +233,19 @@ def _show(result: Json, args: Args) -> list[str]:
     facts = [["  status:", f"{task['status']}  {_remarks(task)}"]]
     for field in fields.split():
         if value := task.get(field):
-            text = ", ".join(value) if isinstance(value, (list, dict)) else str(value)
-            facts.append([f"  {field}:", text])
+            facts.append([f"  {field}:", _planned(value)])
     steps = [
-        [f"  {step['at']}", step["action"], step["worker"], _shortened(step["note"])]
+        [f"  {step['at']}", step["action"], step["worker"], shortened(step["note"])]
         for step in result["history"]
     ]
     return [
         f"{task['task_id']}: {task['title']}",
         *aligned(facts),
         *_paragraph("Description:", task["description"]),
+        *_paragraph("The lead adds:", task.get("guidance", "")),
         *_paragraph("Result:", task["result"]),
         *_paragraph("Last failure:", task["failure_reason"]),
+        *_attempts(result["attempts"]),
         *["", "History:", *aligned(steps)],
     ]
 
@@ -239,6 +280,8 @@ def _graph(result: Json, args: Args) -> list[str]:
 
 
 def _setting(key: str, value: object) -> str:
+    if key == "shared_paths" and isinstance(value, list):
+        return f"{key} = {','.join(value) or 'none'}"
     if isinstance(value, list):
         import shlex
 
@@ -248,21 +291,27 @@ def _setting(key: str, value: object) -> str:
     return f"{key} = {'off' if value is None else str(value).lower()}"
 
 
-def _work(operation: Operation, ctx: Context, args: Args) -> int:
-    result = operation.handler(ctx, args)
-    assert isinstance(result, dict)
-    tally = f"{result['completed']} completed, {counted(result['failed'], 'failed attempt')}"
-    output.lines([f"{result['worker']}: {tally}", _why_none(result)])
-    return 1 if result["reason"] in ("stuck", "no_tasks") else 0
+def _dispatch(operation: Operation, ctx: Context, args: Args) -> int:
+    from timer.cli.render import task_runs
+
+    return (task_runs.run if operation.name == "task run" else task_runs.work)(operation, ctx, args)
 
 
-RUNNERS: dict[str, Runner] = {"task work": _work}
+def _logs(operation: Operation, ctx: Context, args: Args) -> int:
+    from timer.cli.render.logs import run_and_show
+
+    run_and_show(operation, ctx, args)
+    return 0
+
+
+RUNNERS: dict[str, Runner] = {"task run": _dispatch, "task work": _dispatch, "task logs": _logs}
 RENDERERS: dict[str, Renderer] = {
     "task plan": _plan,
     "task ready": _ready,
     "task claim": _claim,
     **dict.fromkeys(("task start", "task heartbeat", "task release", "task complete"), _state),
-    **dict.fromkeys(("task escalate", "task retry", "task cancel"), _state),
+    **dict.fromkeys(("task escalate", "task reopen", "task cancel"), _state),
+    "task retry": _retry,
     "task set-deps": _set_deps,
     "task edit": _edit,
     "task split": _split,

@@ -190,6 +190,8 @@ class _Survey:
                 yield Need("task", f"Pool {name} has {counted(more, 'more blocked task')}.", status)
             elif not blocked and pool["announced"] == "stuck":
                 yield Need("task", f"Pool {name} is stuck.", status)
+            if pool["announced"] == "unattended":
+                yield Need("task", f"Pool {name} has tasks that are ready, but no worker.", status)
 
     def _blocked(self, pool: PoolRecord, task: Task) -> Need:
         reason = task.get("failure_reason", "")[:200]

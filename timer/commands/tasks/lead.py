@@ -8,6 +8,7 @@ from timer.commands import common
 from timer.commands.operation import POSITIONAL, Arg, Operation
 from timer.commands.tasks.pool import (
     AS_LEAD,
+    LEAD_ERRORS,
     OWNER,
     ROOT,
     TASK,
@@ -69,8 +70,7 @@ PLAN_FILE = Arg(
     "Timer's JSON, a Markdown checklist, or a Taskmaster, beads or Ralph file; - is stdin.",
     POSITIONAL,
 )
-_PLAN_ERRORS = ("invalid_dependency", "cycle_detected")
-_LEAD_ERRORS = ("not_found", "invalid_state", "owner_mismatch")
+PLAN_ERRORS = ("invalid_dependency", "cycle_detected")
 
 
 def _inline(schema: Json, help: str) -> Arg:
@@ -78,6 +78,10 @@ def _inline(schema: Json, help: str) -> Arg:
         "JSON", {"type": "array", "items": schema}, lambda what, value: value
     )
     return Arg("tasks", value_type, help)
+
+
+TASKS = _inline(_TASK_SCHEMA, "The tasks themselves.")
+REF = Arg("ref", value_types.REF, "Whom alerts wake; else the calling agent.")
 
 
 def _given(ctx: Context, file: str | None, tasks: object) -> tuple[str, object]:
@@ -113,13 +117,15 @@ def read_plan(ctx: Context, args: Args, checkout: Checkout) -> Plan:
     return plans.read(what, text, checkout, (file, checkout.locate(ctx.path(file)), tag))
 
 
-def add_plan(ctx: Context, args: Args, pool: Pool, planned: Plan) -> Json:
+def add_plan(
+    ctx: Context, args: Args, pool: Pool, planned: Plan, *, is_strict: bool = False
+) -> Json:
     """Put a plan in the pool. Returns the fields of a reply that say what came of it."""
     from timer.core.pool import lead
 
-    warnings = _settle_lead(ctx, args, pool) if planned.specs or pool.tasks else []
+    warnings = settle_lead(ctx, args, pool) if planned.specs or pool.tasks else []
     is_lead = bool(args.force) or pool.record["lead"] == caller(ctx, args)
-    created, conflicts, changes = lead.plan(pool, planned, is_lead=is_lead)
+    created, conflicts, changes = lead.plan(pool, planned, is_lead=is_lead, is_strict=is_strict)
     return {
         "source": planned.source,
         "created": [task["task_id"] for task in created],
@@ -128,7 +134,7 @@ def add_plan(ctx: Context, args: Args, pool: Pool, planned: Plan) -> Json:
     }
 
 
-def _settle_lead(ctx: Context, args: Args, pool: Pool) -> list[str]:
+def settle_lead(ctx: Context, args: Args, pool: Pool) -> list[str]:
     """The first to plan becomes the lead, and only the lead says whom to wake. Returns warnings."""
     record, who, ref = pool.record, caller(ctx, args), ctx.ref(args.ref)
     if record["lead"] is None:
@@ -146,9 +152,9 @@ def _settle_lead(ctx: Context, args: Args, pool: Pool) -> list[str]:
     "Add tasks to the pool, all or none. The first to plan is its lead.",
     [
         PLAN_FILE,
-        _inline(_TASK_SCHEMA, "The tasks themselves."),
+        TASKS,
         Arg("dry_run", value_types.FLAG, "Only check the plan."),
-        Arg("ref", value_types.REF, "Whom alerts wake; else the calling agent."),
+        REF,
         Arg("force", value_types.FLAG, "Change the ref even if you are not the lead."),
         common.SCOPE[0],
         OWNER,
@@ -156,7 +162,7 @@ def _settle_lead(ctx: Context, args: Args, pool: Pool) -> list[str]:
     ],
     example="timer task plan plan.json --ref auto",
     events=("planned",),
-    errors=(*_PLAN_ERRORS, "conflict"),
+    errors=(*PLAN_ERRORS, "conflict"),
 )
 def plan(ctx: Context, args: Args) -> Reply:
     handle = PoolHandle(ctx, args.root)
@@ -198,7 +204,7 @@ def _names(what: str, value: object) -> list[str]:
     ],
     example="timer task set-deps docs api,schema",
     events=("updated",),
-    errors=("not_found", "owner_mismatch", *_PLAN_ERRORS),
+    errors=("not_found", "owner_mismatch", *PLAN_ERRORS),
 )
 def set_deps(ctx: Context, args: Args) -> Reply:
     from timer.core.pool import lead
@@ -210,65 +216,13 @@ def set_deps(ctx: Context, args: Args) -> Reply:
         return about("updated", pool, task)
 
 
-def _priority(what: str, value: object) -> float:
-    from timer.core.pool import plans
-
-    return plans.number(what, value)
-
-
-@Operation(
-    "task edit",
-    "Change a task's priority or time budget. Lead only.",
-    [
-        TASK,
-        Arg("priority", value_types.ValueType("N", _NUMBER, _priority), "Higher goes first."),
-        Arg(
-            "max_duration", value_types.DELAY, "Overdue after this long, such as 20m; 0 for never."
-        ),
-        *AS_LEAD,
-    ],
-    example="timer task edit api --max-duration 45m",
-    events=("updated",),
-    errors=_LEAD_ERRORS,
-)
-def edit(ctx: Context, args: Args) -> Reply:
-    from timer.core.pool import lead
-
-    if args.priority is None and args.max_duration is None:
-        raise invalid("task edit needs --priority or --max-duration")
-    budget_ms = None if args.max_duration is None else round(args.max_duration * 1000)
-    with PoolHandle(ctx, args.root).write() as pool:
-        require_lead(ctx, args, pool, forced=args.force)
-        task = pool.get(args.task_id)
-        lead.edit(pool, task, args.priority, budget_ms)
-        return about("updated", pool, task)
-
-
-@Operation(
-    "task retry",
-    "Give a blocked or failed task fresh attempts. Lead only.",
-    [TASK, *AS_LEAD],
-    example="timer task retry api",
-    events=("retried",),
-    errors=(*_LEAD_ERRORS, "needs_split"),
-)
-def retry(ctx: Context, args: Args) -> Reply:
-    from timer.core.pool import lead
-
-    with PoolHandle(ctx, args.root).write() as pool:
-        require_lead(ctx, args, pool, forced=args.force)
-        task = pool.get(args.task_id)
-        lead.retry(pool, task)
-        return about("retried", pool, task)
-
-
 @Operation(
     "task cancel",
     "Drop a task, ending its lease. Lead only.",
     [TASK, Arg("reason", value_types.MESSAGE, "Why."), *AS_LEAD],
     example="timer task cancel docs",
     events=("cancelled",),
-    errors=_LEAD_ERRORS,
+    errors=LEAD_ERRORS,
 )
 def cancel(ctx: Context, args: Args) -> Reply:
     from timer.core.pool import lead
@@ -290,7 +244,7 @@ def cancel(ctx: Context, args: Args) -> Reply:
     [TASK, _FILE, _inline(_PART_SCHEMA, "The parts, as in a plan."), *AS_LEAD],
     example="timer task split api parts.json",
     events=("split",),
-    errors=(*_LEAD_ERRORS, *_PLAN_ERRORS, "conflict"),
+    errors=(*LEAD_ERRORS, *PLAN_ERRORS, "conflict"),
 )
 def split(ctx: Context, args: Args) -> Reply:
     from timer.core.pool import lead
@@ -316,14 +270,21 @@ def split(ctx: Context, args: Args) -> Reply:
     AS_LEAD,
     example="timer task archive",
     events=("archived",),
-    errors=_LEAD_ERRORS,
+    errors=LEAD_ERRORS,
 )
 def archive(ctx: Context, args: Args) -> Reply:
     from timer.core.pool import lead
 
-    with PoolHandle(ctx, args.root).write() as pool:
+    handle = PoolHandle(ctx, args.root)
+    with handle.write() as pool:
         require_lead(ctx, args, pool, forced=args.force)
         finished = pool.record.copy()
         lead.clear(pool)
+        if pools.is_attended(pool):
+            raise pools.busy(pool)
         path = pools.put_away(pool.world, finished)
+    if "branch" in finished and handle.workspace.is_git:
+        from timer.commands.tasks import running
+
+        running.clear_away(handle)
     return answer("archived", counts=views.counts(finished["tasks"]), path=path)

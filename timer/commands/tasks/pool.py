@@ -32,6 +32,7 @@ TASK = Arg("task_id", value_types.NAME, "The task.", POSITIONAL, required=True)
 BLOCK = Arg("block", value_types.NAME, "Only this big_task_id.")
 OWNER = Arg("owner", common.SCOPE[1].type, "Who is calling; else the agent's thread, else local.")
 AS_LEAD = (OWNER, Arg("force", value_types.FLAG, "Even if you are not the lead."), ROOT)
+LEAD_ERRORS = ("not_found", "invalid_state", "owner_mismatch")
 
 
 class PoolHandle:
@@ -49,6 +50,8 @@ class PoolHandle:
         if typed != self.workspace.root and pools.role_of(typed) in ctx.store.roles(POOL):
             self.workspace.root = typed
         self.role = pools.role_of(self.workspace.root)
+        self.checkout = self.workspace.folder  # Still the caller's, when a job has a worktree.
+        self.tells_ending = True
 
     def staying(self, seconds: float) -> PoolHandle:
         import copy
@@ -58,7 +61,9 @@ class PoolHandle:
         return patient
 
     def load(self, tx: StoreWorld) -> StoredPool:
-        return pools.load(tx, self.role, self.workspace.root)
+        pool = pools.load(tx, self.role, self.workspace.root)
+        pool.tells_ending = self.tells_ending
+        return pool
 
     def read(self) -> AbstractContextManager[StoredPool]:
         """Changes to the pool are dropped."""

@@ -7,11 +7,15 @@ from typing import TYPE_CHECKING
 from timer.commands.tasks.pool import about
 from timer.core.errors import TimerError
 from timer.core.pool import attempts
-from timer.core.stored_commands import quality_gate_of
+from timer.core.stored_commands import of_pool
 
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
     from timer.commands.tasks.pool import PoolHandle
+    from timer.core.command_records import CallerSandbox
     from timer.core.records import Json
+    from timer.core.stored_commands import PoolCommand
     from timer.store.documents.pools import StoredPool
     from timer.system.launch import Launch
     from timer.system.process import Result
@@ -42,39 +46,48 @@ class Renewal:
         return not ctx.is_cancelled()
 
 
-def prepare_gate(handle: PoolHandle, pool: StoredPool) -> Launch | None:
-    """How to run the pool's gate, if it has one. Refuses one that may not run."""
-    gate, ctx, tx = pool.settings["quality_gate"], handle.ctx, pool.world
-    if gate is None:
+def prepare(handle: PoolHandle, pool: StoredPool, kind: PoolCommand, folder: str) -> Launch | None:
+    """How to run the pool's gate or its setup there, if it has one. Refuses one unapproved."""
+    command, ctx, tx = pool.settings.get(kind), handle.ctx, pool.world
+    if command is None:
         return None
     from timer.system import launch
 
-    # The gate runs files that the worker has just edited, and the server is in no sandbox.
+    name = kind.replace("_", " ")
+    # It runs files that a worker has just edited, and the server is in no sandbox.
     confine = ctx.is_confined and not tx.settings["commands.mcp_quality_gates"]
-    folder = handle.workspace.folder
     if confine and not tx.settings["commands.sandbox"]:
         if ctx.sandbox and tx.settings["commands.caller_sandbox"]:
-            return launch.inside(ctx.sandbox, gate, folder, ctx.env)
+            return launch.inside(_reaching(handle, ctx.sandbox, folder), command, folder, ctx.env)
         raise TimerError(
             "untrusted",
-            "over MCP the quality gate runs only in a sandbox; the task is still yours",
-            "run `timer task complete` in your shell, or have the user set commands.sandbox"
+            f"over MCP the {name} runs only in a sandbox; no attempt has been used",
+            "run this command in your shell, or have the user set commands.sandbox"
             " or commands.mcp_quality_gates",
         )
-    owned = quality_gate_of(handle.role, pool.record["namespace"], gate)
+    owned = of_pool(kind, handle.role, pool.record["namespace"], command)
     if ready := launch.prepare(tx, ctx.env, owned, checkout=folder, always_sandbox=confine):
         return ready
     raise TimerError(
         "untrusted",
-        "the pool's quality gate has not been approved",
-        f"have the user run `timer trust {handle.role}` outside the sandbox",
+        f"the pool's {name} has not been approved",
+        f"have the user run `timer trust {owned.key}` outside the sandbox",
     )
 
 
-def _gate_failure(result: Result) -> str:
-    ends = [text.strip()[-_QUOTED_CHARACTERS:] for text in (result.stdout, result.stderr)]
+def _reaching(handle: PoolHandle, sandbox: CallerSandbox, folder: str) -> CallerSandbox:
+    from timer import hosts
+
+    if folder == handle.checkout:
+        return sandbox
+    argv = hosts.named(sandbox["host"]).mirror_sandbox(sandbox["argv"], handle.checkout, folder)
+    return {**sandbox, "argv": argv}
+
+
+def failure(what: str, result: Result, characters: int = _QUOTED_CHARACTERS) -> str:
+    ends = [text.strip()[-characters:] for text in (result.stdout, result.stderr)]
     quote = "\n".join(filter(None, ends)) if result.ending != "unstartable" else ""
-    reason = f"Quality gate failed: {result.describe()}"
+    reason = f"{what} failed: {result.describe()}"
     return f"{reason}; its output (untrusted) ends: {quote}" if quote else reason
 
 
@@ -87,18 +100,31 @@ def fail(handle: PoolHandle, task_id: str, lease_id: str, result: str) -> Json:
 
 
 def succeed(
-    handle: PoolHandle, task_id: str, lease_id: str, result: str, tokens: int | None
+    handle: PoolHandle,
+    task_id: str,
+    lease_id: str,
+    result: str,
+    tokens: int | None,
+    run_gate: Callable[[Launch, float], Result] | None = None,
 ) -> Json:
     ctx = handle.ctx
     with handle.write() as pool:
         task = attempts.leased(pool, task_id, lease_id)
-        if gate := prepare_gate(handle, pool):
+        if task["lease"].get("is_merged"):
+            raise TimerError(
+                "invalid_state",
+                "`timer task run` completes this task, once its work is on the branch",
+                "just finish, with exit status 0",
+            )
+        if gate := prepare(handle, pool, "quality_gate", handle.workspace.folder):
             attempts.renew(pool, task)
     runner, verdict = ctx.runner(), None
     if gate:
-        pulse = Renewal(handle, task_id, lease_id)
-        verdict = gate.run(runner, timeout=pool.settings["gate_timeout"], pulse=pulse)
-        handle = handle.staying(pool.settings["gate_timeout"])  # Or the gate ran for nothing.
+        timeout, pulse = pool.settings["gate_timeout"], Renewal(handle, task_id, lease_id)
+        verdict = (
+            run_gate(gate, timeout) if run_gate else gate.run(runner, timeout=timeout, pulse=pulse)
+        )
+        handle = handle.staying(timeout)  # Or the gate ran for nothing.
     commit = handle.workspace.head(runner, ctx.env)
     with handle.write() as pool:
         task = attempts.leased(pool, task_id, lease_id)
@@ -108,7 +134,7 @@ def succeed(
             raise TimerError("io_error", verdict.describe(), "try again; the task is still yours")
         task["result"], task["checkout"] = result, handle.workspace.folder
         if verdict and not verdict.ok:
-            attempts.fail_at_gate(pool, task, _gate_failure(verdict))
+            attempts.fail_at_gate(pool, task, failure("Quality gate", verdict))
         else:
             attempts.succeed(pool, task, tokens, commit)
         return about(task["status"], pool, task)

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from timer.commands.operation import Args, Reply
     from timer.core.command_records import StoredCommand
     from timer.core.records import Json
+    from timer.core.stored_commands import PoolCommand
     from timer.store.world import StoreWorld
 
 
@@ -25,11 +26,17 @@ def _window(what: str, value: object) -> float:
     return 0 if value == "off" else float(value_types.DELAY.convert(what, value))
 
 
-def _gate(what: str, value: object) -> list[str] | None:
+def _command(what: str, value: object) -> list[str] | None:
     if isinstance(value, str) and value.strip() in ("", "off"):
         return None
     argv: list[str] = value_types.COMMAND.convert(what, value)
     return argv
+
+
+def _paths(what: str, value: object) -> list[str]:
+    given = value.split(",") if isinstance(value, str) else value
+    paths = (path.strip() for path in value_types.list_of(value_types.TEXT).convert(what, given))
+    return [value_types.NAME.convert(what, path.removeprefix("./")) for path in paths if path]
 
 
 _SETTINGS = {
@@ -37,8 +44,10 @@ _SETTINGS = {
     "stale_after": _window,
     "auto_reap": value_types.SWITCH.convert,
     "max_retries": value_types.COUNT.convert,
-    "quality_gate": _gate,
+    "quality_gate": _command,
     "gate_timeout": value_types.DURATION.convert,
+    "setup": _command,
+    "shared_paths": _paths,
 }
 
 
@@ -78,15 +87,15 @@ def worker(ctx: Context, args: Args) -> Reply:
     with PoolHandle(ctx, args.root).write() as pool:
         record = pool.worker(args.worker, keep=True)
         record.update(changes)
-        return answer("worker", worker=views.worker(record))
+        return answer("worker", worker=views.worker(pool, record))
 
 
-def _approve(handle: PoolHandle, tx: StoreWorld, gate: StoredCommand) -> Json:
+def _approve(handle: PoolHandle, tx: StoreWorld, kind: PoolCommand, command: StoredCommand) -> Json:
     from timer.commands.approval import approve_if_possible
-    from timer.core.stored_commands import quality_gate_of
+    from timer.core.stored_commands import of_pool
 
-    item = quality_gate_of(handle.role, "default", gate)  # Its key needs no namespace.
-    return approve_if_possible(handle.ctx, tx, item, gate)
+    item = of_pool(kind, handle.role, "default", command)  # Its key needs no namespace.
+    return approve_if_possible(handle.ctx, tx, item, command)
 
 
 @Operation(
@@ -108,11 +117,11 @@ def config_set(ctx: Context, args: Args) -> Reply:
     handle, value = PoolHandle(ctx, args.root), _SETTINGS[key](key, args.value)
     notes = {}
     with handle.write() as pool:
-        if key == "quality_gate" and value:
+        if _SETTINGS[key] is _command and value:
             # Stored with the pool's root, so that one approval holds for every worktree.
             value = ctx.stored_command(value) | {"cwd": handle.workspace.root}
-            notes = _approve(handle, pool.world, value)
-        elif key == "quality_gate":
+            notes = _approve(handle, pool.world, key, value)
+        elif _SETTINGS[key] is _command:
             from timer.store.documents import trust
 
             pool.world.afterwards(trust.prune, handle.role)

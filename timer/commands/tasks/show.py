@@ -9,6 +9,7 @@ from timer.core.pool import views, watchdog
 from timer.core.pool.admission import Admission, profile_refusal
 from timer.core.pool.stored import CLAIMABLE
 from timer.core.wording import quoted
+from timer.store.documents import pools
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -68,6 +69,8 @@ def status(ctx: Context, args: Args) -> Reply:
     handle = PoolHandle(ctx, args.root)
     with handle.read() as pool:
         tasks = pool.in_block(args.block)
+        workers = [views.worker(pool, record) for record in pool.record["workers"]]
+        is_running = pools.is_attended(pool)
     admission = Admission(pool, handle.workspace)
     rows = [views.brief(pool, task) | _readiness(pool, admission, task) for task in tasks]
     return answer(
@@ -75,10 +78,12 @@ def status(ctx: Context, args: Args) -> Reply:
         pool=pool.record["root"],
         lead=pool.record["lead"],
         ref=pool.record["ref"],
+        branch=pool.record.get("branch"),
+        is_running=is_running,
         counts=views.counts(tasks),
         **{flag: sum(row[flag] for row in rows) for flag in ("ready", "stale", "overdue")},
         tasks=rows,
-        workers=sorted(map(views.worker, pool.record["workers"]), key=lambda w: w["worker"]),
+        workers=sorted(workers, key=lambda worker: worker["worker"]),
         settings=views.settings(pool),
     )
 
@@ -97,8 +102,25 @@ def show(ctx: Context, args: Args) -> Reply:
     with handle.read() as pool:
         task = pool.get(args.task_id)
         result = about("task", pool, task, history=views.history(pool, task))
+        result["attempts"] = views.attempts(pool, task)
     result["task"] |= _readiness(pool, Admission(pool, handle.workspace), task)
     return result
+
+
+@Operation(
+    "task logs",
+    "Show what each attempt at a task, and its gate, has printed.",
+    [TASK, Arg("follow", value_types.FLAG, "Go on until the task is done or blocked."), ROOT],
+    example="timer task logs api --follow",
+    events=("logs", "output"),
+    errors=("not_found", "cancelled"),
+    reads_only=True,
+    batchable=False,
+)
+def logs(ctx: Context, args: Args) -> Reply:
+    from timer.commands.tasks import transcripts
+
+    return transcripts.show(PoolHandle(ctx, args.root), args.task_id, follow=args.follow)
 
 
 @Operation(

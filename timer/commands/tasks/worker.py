@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from timer.commands.operation import POSITIONAL, TRAILING, Arg, Operation
+from timer.commands.operation import POSITIONAL, Arg, Operation
 from timer.commands.tasks.claims import ClaimRequest
 from timer.commands.tasks.pool import (
     BLOCK,
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from timer.commands.context import Context
     from timer.commands.operation import Args, Reply
 
-_WORKER = Arg("worker", value_types.NAME, "Your name.", required=True)
+WORKER = Arg("worker", value_types.NAME, "Your name.", required=True)
 _LEASE = Arg("lease_id", value_types.NAME, "From the claim.", required=True)
 _STOP = "Stop working on this task now and change no more files for it. The lead has been told."
 
@@ -34,7 +34,7 @@ _STOP = "Stop working on this task now and change no more files for it. The lead
     "Take a task: the one named, or the best that you can do.",
     [
         Arg("task_id", value_types.NAME, "The task; else the best one.", POSITIONAL),
-        _WORKER,
+        WORKER,
         Arg("start", value_types.FLAG, "Start it too."),
         Arg("wait", value_types.DELAY, "Wait this long for one."),
         BLOCK,
@@ -118,7 +118,7 @@ def release(ctx: Context, args: Args) -> Reply:
     ],
     example='timer task complete api --lease-id LEASE_ID --result "Added the routes"',
     events=("completed", "failed", "blocked"),
-    errors=(*attempts.LOST, "result_too_long", "untrusted"),
+    errors=(*attempts.LOST, "invalid_state", "result_too_long", "untrusted"),
 )
 def complete(ctx: Context, args: Args) -> Reply:
     from timer.commands.tasks import quality_gate
@@ -179,37 +179,9 @@ def escalate(ctx: Context, args: Args) -> Reply:
 def reap(ctx: Context, args: Args) -> Reply:
     with PoolHandle(ctx, args.root).write() as pool:
         reaped = watchdog.sweep(pool, asked=True)
+        watchdog.tell_if_unattended(pool)
         by_outcome = {
             name: [task["task_id"] for outcome, task in reaped if outcome == name]
             for name in ("released", "stale", "failed", "blocked")
         }
         return answer("reaped", **by_outcome, tasks=[views.brief(pool, t) for _, t in reaped])
-
-
-@Operation(
-    "task work",
-    "Run a command for each task, with the task as JSON on stdin, until the pool is done or stuck.",
-    [
-        Arg(
-            "command",
-            value_types.COMMAND,
-            "Exit status 0 completes the task.",
-            TRAILING,
-            required=True,
-        ),
-        _WORKER,
-        Arg("jobs", value_types.number(1, 64, whole=True), "Tasks at once.", default=1),
-        BLOCK,
-        ROOT,
-    ],
-    example='timer task work --worker w1 -- claude -p "Do the task on stdin"',
-    events=("worked",),
-    errors=("not_found", "missing_dependency", "untrusted"),
-    in_client=False,
-)
-def work(ctx: Context, args: Args) -> Reply:
-    from timer.commands.tasks.work_loop import WorkLoop
-
-    if ctx.is_confined:
-        raise TimerError("untrusted", "task work runs any command, so it is not offered over MCP")
-    return WorkLoop(ctx, args).run()

@@ -5,6 +5,7 @@ from __future__ import annotations
 from timer.core import leases
 from timer.core.durations import MAX_SECONDS
 from timer.core.errors import TimerError
+from timer.core.pool.stored import FINAL
 from timer.core.wording import quoted
 
 TYPE_CHECKING = False
@@ -12,11 +13,13 @@ if TYPE_CHECKING:
     from typing import Any
 
     from timer.core.pool.pool import Pool
-    from timer.core.pool.records import Checkout, Task
+    from timer.core.pool.records import Checkout, Task, TaskAttempt
+    from timer.core.vocabulary import Move
 
 MAX_RESULT_CHARACTERS = 4000
 LOST = ("not_found", "lease_mismatch")  # How `leased` refuses: the attempt is over.
 TOO_LARGE = "Task too large, needs decomposition"
+_KEPT_ATTEMPTS = 20
 
 
 def lease_seconds(pool: Pool) -> float:
@@ -64,7 +67,50 @@ def start(pool: Pool, task: Task) -> None:
     renew(pool, task)
 
 
-def succeed(pool: Pool, task: Task, tokens: int | None, commit: str | None) -> None:
+def track(pool: Pool, task: Task, *, is_merged: bool) -> TaskAttempt:
+    """Put the attempt on record. For `task run`, one that was cut off in the queue carries on."""
+    made = task.setdefault("attempts", [])
+    task["lease"]["is_tracked"] = True
+    if is_merged:
+        task["lease"]["is_merged"] = True
+        if made and made[-1].get("outcome") == "release" and made[-1]["stage"] != "working":
+            del made[-1]["outcome"]
+            made[-1]["stage"] = "queued"
+            return made[-1]
+    made.append(
+        {
+            "id": pool.world.new_id(),
+            "number": made[-1]["number"] + 1 if made else 1,
+            "worker": task["claimed_by"],
+            "started_at": pool.now,
+            "stage": "working",
+        }
+    )
+    del made[:-_KEPT_ATTEMPTS]
+    return made[-1]
+
+
+def account(task: Task, attempt: TaskAttempt, seconds: float, tokens: int | None) -> None:
+    attempt["seconds"] = round(seconds, 3)
+    task["seconds"] = round(task.get("seconds", 0) + seconds, 3)
+    if tokens is not None:
+        attempt["tokens"], task["tokens"] = tokens, task.get("tokens", 0) + tokens
+
+
+def land(pool: Pool, task: Task, attempt_id: str) -> None:
+    """That attempt is on the branch, whatever has become of its lease."""
+    attempt = next(each for each in task["attempts"] if each["id"] == attempt_id)
+    if task["status"] in FINAL:
+        pool.note(task, "merge", f"as {attempt.pop('landing')}, just as it was {task['status']}")
+        return
+    task["claimed_by"], attempt["outcome"] = attempt["worker"], "complete"
+    action: Move = "complete" if "lease" in task else "merge"
+    succeed(pool, task, attempt.get("tokens"), attempt.pop("landing"), action)
+
+
+def succeed(
+    pool: Pool, task: Task, tokens: int | None, commit: str | None, action: Move = "complete"
+) -> None:
     worker = pool.worker(task["claimed_by"], keep=True)
     worker["successes"] += 1
     seconds = pool.now - task.get("started_at", task["claimed_at"])
@@ -76,7 +122,7 @@ def succeed(pool: Pool, task: Task, tokens: int | None, commit: str | None) -> N
     task.pop("failure_reason", None)
     if commit:
         task["commit"] = commit
-    pool.move(task, "complete")
+    pool.move(task, action)
 
 
 def fail(pool: Pool, task: Task, reason: str, *, blame: bool = True) -> None:

@@ -1,4 +1,4 @@
-"""What the lead does: plan, rewire, retry, split and cancel.
+"""What the lead does: plan, rewire, edit, retry, reopen, split and cancel.
 
 A refusal may come after some of the changes, and relies on the transaction to drop them.
 """
@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from timer.core.errors import TimerError, invalid
 from timer.core.pool import graph, matching
-from timer.core.pool.plans import Plan
+from timer.core.pool.plans import Plan, revise
 from timer.core.pool.replanning import Replanning
 from timer.core.pool.stored import CLAIMABLE, FINAL
 from timer.core.wording import quoted, some
@@ -16,6 +16,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from timer.core.pool.pool import Pool
     from timer.core.pool.records import Checkout, Spec, Task
+    from timer.core.records import Json
+    from timer.core.vocabulary import Move
 
 _INHERITED = ("big_task_id", "priority", "write_scopes", "required_capabilities")
 
@@ -27,17 +29,24 @@ def _create(pool: Pool, spec: Spec) -> Task:
     return task
 
 
-def plan(pool: Pool, planned: Plan, *, is_lead: bool) -> tuple[list[Task], list[str], list[str]]:
+def plan(
+    pool: Pool, planned: Plan, *, is_lead: bool, is_strict: bool = False
+) -> tuple[list[Task], list[str], list[str]]:
     """Add the tasks that are new. Returns them, the ids that were taken, and warnings."""
     again = Replanning(pool, planned.reading, planned.specs) if planned.reading else None
     specs = again.specs if again else planned.specs
-    warnings = again.warnings if again else matching.match_own_format(pool.tasks, specs)
+    if again:
+        warnings = again.warnings
+    else:
+        warnings = matching.match_own_format(pool.tasks, specs, is_strict=is_strict)
     conflicts = [name for name in specs if name in pool.tasks] + planned.repeated
     new = [spec for name, spec in specs.items() if name not in pool.tasks]
     graph.check({**specs, **pool.tasks})
     for spec in new:
         _refuse_dead_blockers(pool, spec)
     created = [_create(pool, spec) for spec in new]
+    if created:
+        pool.record.setdefault("planned_in", planned.checkout.folder)
     if again:
         again.follow(created, is_lead=is_lead)
     return created, list(dict.fromkeys(conflicts)), warnings
@@ -66,27 +75,64 @@ def set_deps(pool: Pool, task: Task, blockers: list[str]) -> None:
     pool.note(task, "set-deps", some(blockers))
 
 
-def edit(pool: Pool, task: Task, priority: float | None, max_duration_ms: int | None) -> None:
+def edit(pool: Pool, task: Task, changes: Json, checkout: Checkout) -> list[str]:
+    """Returns warnings."""
     _require_unfinished(task)
-    if priority is not None:
-        task["priority"] = priority
-        pool.note(task, "edit", f"priority {priority:g}")
-    if max_duration_ms is not None:
-        task["max_duration_ms"] = max_duration_ms
-        if "lease" in task:
+    values, warnings = revise(task, changes, checkout)
+    task.update(values)  # type: ignore[typeddict-item]
+    if "blocked_by" in values:
+        graph.check(pool.tasks)
+        _refuse_dead_blockers(pool, task)
+    for field, value in values.items():
+        pool.note(task, "edit", f"{field} {some(value) if isinstance(value, list) else value}")
+    if "lease" in task:
+        if "max_duration_ms" in values:
             task["lease"].pop("overdue_at", None)
-        pool.note(task, "edit", f"max_duration_ms {max_duration_ms}")
+        if values.keys() - {"priority", "max_duration_ms"}:
+            warnings.append(f"{task['claimed_by']} has it now: this counts from its next attempt")
+    return warnings
 
 
-def retry(pool: Pool, task: Task) -> None:
-    if task["status"] == "blocked" and task.get("needs_split"):
+def _is_too_large(task: Task) -> bool:
+    return task["status"] == "blocked" and bool(task.get("needs_split"))
+
+
+def _send_back(pool: Pool, task: Task, action: Move, guidance: str | None) -> None:
+    pool.move(task, action, guidance or "")
+    task["retry_count"] = 0
+    if guidance:
+        task["guidance"] = guidance
+
+
+def retry(pool: Pool, task: Task, guidance: str | None = None) -> None:
+    if _is_too_large(task):
         raise TimerError(
             "needs_split",
             f"task {quoted(task['task_id'])} was escalated as too large",
             "replace it with 2 to 4 smaller ones: `timer task split ID FILE`",
         )
-    pool.move(task, "retry")
-    task["retry_count"] = 0
+    _send_back(pool, task, "retry", guidance)
+
+
+def retry_all(pool: Pool, guidance: str | None) -> tuple[list[Task], list[str]]:
+    """Returns the tasks that were retried, and the ids of those that must be split instead."""
+    stopped = [task for task in pool.record["tasks"] if task["status"] in ("failed", "blocked")]
+    too_large = [task["task_id"] for task in stopped if _is_too_large(task)]
+    retried = [task for task in stopped if not _is_too_large(task)]
+    for task in retried:
+        retry(pool, task, guidance)
+    return retried, too_large
+
+
+def reopen(pool: Pool, task: Task, guidance: str | None) -> None:
+    """Its earlier work stays where it is, and so do the tasks that were built on that."""
+    if parts := task.get("split_into"):
+        message = f"task {quoted(task['task_id'])} was split"
+        raise TimerError("invalid_state", message, f"reopen its parts: {some(parts)}")
+    _send_back(pool, task, "reopen", guidance)
+    _refuse_dead_blockers(pool, task)
+    for field in ("commit", "completed_at", "failure_reason", "needs_split"):
+        task.pop(field, None)  # type: ignore[misc]
 
 
 def dependants(pool: Pool, task: Task) -> list[Task]:
@@ -141,4 +187,6 @@ def clear(pool: Pool) -> None:
             "invalid_state", f"the pool is not finished: {some(left)}", "complete or cancel them"
         )
     pool.record.update({"lead": None, "ref": None, "announced": None})
+    for field in ("branch", "planned_in", "unattended_since"):
+        pool.record.pop(field, None)  # type: ignore[misc]
     pool.clear()

@@ -32,14 +32,19 @@ def _origin(plan: str, title: str, text: str) -> TaskOrigin:
     return {"plan": plan, "title": _digest(title), "text": _digest(text)}
 
 
-def match_own_format(tasks: Mapping[str, Task], specs: Mapping[str, Spec]) -> list[str]:
-    """Such a task is known by id and description. Gives each its origin; returns warnings."""
+def match_own_format(
+    tasks: Mapping[str, Task], specs: Mapping[str, Spec], *, is_strict: bool
+) -> list[str]:
+    """Such a task is known by id and description. Gives each its origin; returns warnings.
+
+    `task plan` cannot be strict: its callers are promised that a taken id is only listed.
+    """
     warnings = []
     for name, spec in specs.items():
         origin = _origin("", spec["title"], spec["description"])
         if task := tasks.get(name):
             planned = task["origin"]["text"] if "origin" in task else None
-            if origin["text"] not in (planned, _digest(task["description"])):
+            if is_strict and origin["text"] not in (planned, _digest(task["description"])):
                 raise TimerError(
                     "conflict",
                     f"the pool has another task {quoted(name)}: its description is"

@@ -243,7 +243,7 @@ class Plan:
         self.repeated: list[str] = []
         self.reading = reading
         self.warnings = list(reading.warnings) if reading else []
-        self._checkout = checkout
+        self.checkout = checkout
         for position, entry in enumerate(plan if reading else _entries(plan), 1):
             try:
                 self._add(_read_fields(entry, inherited or {}))
@@ -290,7 +290,7 @@ class Plan:
         # Taken as a name, a pattern would protect nothing.
         path = declared if fixed == declared else posixpath.dirname(fixed) or "."
         elsewhere = path.startswith("~/") or path[1:3] == ":/"
-        scope = None if elsewhere else self._checkout.locate(path)
+        scope = None if elsewhere else self.checkout.locate(path)
         if scope is None:
             raise self._outside("the scope", declared)
         if fixed != declared:
@@ -300,11 +300,31 @@ class Plan:
         return scope
 
     def _file(self, path: str) -> str:
-        if not self._checkout.may_read(path):
+        if not self.checkout.may_read(path):
             raise self._outside("the file", path)
         # Made relative, so that each worker looks in its own checkout.
-        return (self._checkout.locate(path) or path) if path.startswith("/") else path
+        return (self.checkout.locate(path) or path) if path.startswith("/") else path
 
     def _outside(self, what: str, path: str) -> TimerError:
-        hint = f"give a path within {self._checkout.folder}"
+        hint = f"give a path within {self.checkout.folder}"
         return invalid(f"{what} {quoted(path)} is outside the workspace", hint)
+
+
+def revise(task: Spec, changes: Json, checkout: Checkout) -> tuple[Json, list[str]]:
+    """New values for some fields of a task, checked as a plan's are. Returns them and warnings."""
+    if "task_id" in changes:
+        raise invalid("a task's id cannot be changed", "cancel it, and plan another")
+    entry = {field: dict(task)[field] for field in (*_REQUIRED, "estimated_tokens")}
+    plan = Plan([entry | {f: _as_typed(f, value) for f, value in changes.items()}], checkout)
+    spec = dict(plan.specs[task["task_id"]])
+    return {field: spec[field] for field in changes}, plan.warnings
+
+
+def _as_typed(field: str, value: object) -> object:
+    """On a command line, a list has commas or is JSON."""
+    _, default = _FIELDS.get(field, (None, None))
+    if not isinstance(value, str) or not isinstance(default, (tuple, dict)):
+        return value
+    if value.lstrip().startswith(("[", "{")):
+        return inputs.parse_json(field, value)
+    return [part.strip() for part in value.split(",")] if default == () else value

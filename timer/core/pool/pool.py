@@ -1,8 +1,8 @@
 """A pool within one transaction, and the one table by which its tasks change state.
 
 A task has a lease exactly while it is claimed or running. Readiness is never stored: a task is
-ready if it is pending or failed, and every blocker is completed. Nothing leaves `completed` or
-`cancelled`, and every move is logged.
+ready if it is pending or failed, and every blocker is completed. Only the lead's `reopen` leaves
+`completed` or `cancelled`, and every move is logged.
 """
 
 from __future__ import annotations
@@ -10,7 +10,7 @@ from __future__ import annotations
 from timer.core import events
 from timer.core.errors import TimerError
 from timer.core.pool.index import TaskIndex
-from timer.core.pool.stored import CLAIMABLE, HELD
+from timer.core.pool.stored import CLAIMABLE, FINAL, HELD
 from timer.core.wording import did_you_mean, quoted, some
 
 TYPE_CHECKING = False
@@ -29,16 +29,19 @@ MOVES: dict[str, tuple[tuple[str, ...], TaskStatus]] = {
     "claim": (CLAIMABLE, "claimed"),
     "start": (("claimed",), "running"),
     "complete": (HELD, "completed"),
+    "merge": ((*CLAIMABLE, *HELD, "blocked"), "completed"),  # Its work is found on the branch.
     "fail": (HELD, "failed"),
     "exhaust": (HELD, "blocked"),
     "release": (HELD, "pending"),
     "escalate": (HELD, "blocked"),
     "retry": (("failed", "blocked"), "pending"),
+    "reopen": (FINAL, "pending"),
     "cancel": ((*CLAIMABLE, *HELD, "blocked"), "cancelled"),
     "split": ((*CLAIMABLE, *HELD, "blocked"), "cancelled"),
 }
 # How a pool stands.
 NO_TASKS, WAIT, ALL_DONE, STUCK = "no_tasks", "wait", "all_done", "stuck"
+UNATTENDED = "unattended"
 _KEPT_STEPS, _NOTE_CHARACTERS = 20, 200
 
 
@@ -78,6 +81,7 @@ class Pool:
         self._index = index or TaskIndex()
         self._index.follow(record["tasks"])
         self._moved = False
+        self.tells_ending = True  # Else the lead will hear of it in another way.
 
     @property
     def tasks(self) -> dict[str, Task]:
@@ -151,12 +155,23 @@ class Pool:
         task["status"] = target
         self.note(task, action, note, previous)
         if target not in HELD:
-            task.pop("lease", None)
+            self._end_lease(task, action)
             if target != "completed":
                 task.pop("claimed_by", None)
+        if self.held():
+            self.record.pop("unattended_since", None)
+        elif "claimed_at" in task:
+            self.record["unattended_since"] = self.now
         if target == "blocked":
             way_out = "split it" if task.get("needs_split") else "retry, split or cancel it"
             self.alert("blocked", f"is blocked: {way_out}", task, task.get("failure_reason"))
+
+    def _end_lease(self, task: Task, action: Move) -> None:
+        if lease := task.pop("lease", None):
+            if lease.get("is_tracked"):
+                task["attempts"][-1]["outcome"] = action
+            if lease.get("is_merged"):  # The worktree goes to the next attempt.
+                task.pop("checkout", None)
 
     def note(self, task: Task, action: str, note: str = "", previous: str | None = None) -> None:
         """Put what has happened in the task's history and in the event log.
@@ -234,19 +249,24 @@ class Pool:
             self.record["announced"] = None
         elif self.record["announced"] != ALL_DONE:
             self.record["announced"] = ALL_DONE
-            self._announce_finished()
+            if self.tells_ending:
+                self._announce_finished()
 
     def _announce_finished(self) -> None:
         done = [task for task in self.record["tasks"] if task["status"] == "completed"]
         checkouts = {task.get("checkout") for task in done if "commit" in task}
         elsewhere = sorted(map(str, checkouts - {self.record["root"], None}))
+        places = [f"the branch {self.record['branch']}"] if "branch" in self.record else []
         self.alert(
             "finished",
             f"has finished: {len(done)} of {len(self.tasks)} tasks completed",
-            context=f"work to merge is in {some(elsewhere, 20)}" if elsewhere else None,
+            context=f"work to merge is in {some(found, 20)}"
+            if (found := places + elsewhere)
+            else None,
         )
 
     def announce_stuck(self, why: str) -> None:
         if self.record["announced"] != STUCK:
             self.record["announced"] = STUCK
-            self.alert(STUCK, "is stuck: see `timer task status`", context=why)
+            if self.tells_ending:
+                self.alert(STUCK, "is stuck: see `timer task status`", context=why)

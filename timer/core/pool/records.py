@@ -6,6 +6,7 @@ from typing import Annotated, Literal, Protocol, TypedDict
 
 from timer.core.command_records import StoredCommand
 from timer.core.queue_records import Lease
+from timer.core.turn_records import Spell
 
 TaskStatus = Literal["pending", "claimed", "running", "completed", "failed", "blocked", "cancelled"]
 
@@ -46,6 +47,8 @@ class Spec(_OptionalSpec):
 class _TaskLeaseExtras(TypedDict, total=False):
     stale_at: float
     overdue_at: float
+    is_tracked: bool  # The task's last attempt is this lease's.
+    is_merged: bool  # `task run` holds it, and alone can complete it.
 
 
 class TaskLease(Lease, _TaskLeaseExtras):
@@ -63,6 +66,37 @@ class Step(TypedDict):
     note: str
 
 
+class KeptWork(TypedDict):
+    """What an attempt left, as a commit on top of `base`."""
+
+    base: str
+    commit: str
+    has_commits: bool  # Of the attempt's own making.
+
+
+Stage = Literal["working", "queued", "gate"]
+
+
+class _AttemptExtras(TypedDict, total=False):
+    outcome: str  # The move that ended it.
+    seconds: float
+    tokens: int
+    ref: str  # The agent's conversation.
+    denied: list[str]
+    work: KeptWork
+    landing: str  # The commit to which the branch was about to be moved.
+
+
+class TaskAttempt(_AttemptExtras):
+    """One that `task work` or `task run` has made. Its id names its log and its git ref."""
+
+    id: str
+    number: int
+    worker: str
+    started_at: float
+    stage: Stage
+
+
 class _TaskExtras(TypedDict, total=False):
     lease: TaskLease
     claimed_by: str
@@ -76,6 +110,10 @@ class _TaskExtras(TypedDict, total=False):
     split_into: list[str]
     checkout: str
     commit: str
+    attempts: list[TaskAttempt]
+    seconds: float  # These two are over all attempts.
+    tokens: int
+    guidance: str  # What the lead said on sending it back.
 
 
 class Task(Spec, _TaskExtras):
@@ -85,7 +123,11 @@ class Task(Spec, _TaskExtras):
     history: list[Step]
 
 
-class Worker(TypedDict):
+class _WorkerExtras(TypedDict, total=False):
+    rest: Spell
+
+
+class Worker(_WorkerExtras):
     """What a worker is declared to be, and how it has fared."""
 
     worker: str
@@ -101,7 +143,12 @@ class Worker(TypedDict):
     total_duration_ms: int
 
 
-class PoolSettings(TypedDict):
+class _SettingsExtras(TypedDict, total=False):
+    setup: StoredCommand | None
+    shared_paths: list[str]
+
+
+class PoolSettings(_SettingsExtras):
     max_workers: int
     stale_after: float
     auto_reap: bool
@@ -110,7 +157,13 @@ class PoolSettings(TypedDict):
     gate_timeout: float
 
 
-class PoolRecord(TypedDict):
+class _PoolExtras(TypedDict, total=False):
+    branch: str  # Where `task run` puts the work.
+    planned_in: str  # The lead's own checkout.
+    unattended_since: float  # From when a worker has been at work until one is again.
+
+
+class PoolRecord(_PoolExtras):
     root: str
     lead: str | None
     ref: str | None

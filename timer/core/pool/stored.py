@@ -43,11 +43,16 @@ def is_sound(task: Task, by_id: dict[str, Task]) -> bool:
     status = task["status"]
     if status in HELD and not {"claimed_by", "claimed_at", "heartbeat_at"} <= task.keys():
         return False
+    attempts = task.get("attempts", [])
+    commits = [task.get("commit", ""), *(each.get("landing", "") for each in attempts)]
+    for work in (each["work"] for each in attempts if "work" in each):
+        commits += work["base"], work["commit"]
     return (
         by_id[task["task_id"]] is task
         and ("lease" in task) == (status in HELD)
         and (status != "running" or "started_at" in task)
-        and not task.get("commit", "").strip("0123456789abcdef")  # It becomes an argument of git.
+        and not "".join(commits).strip("0123456789abcdef")  # They become arguments of git.
+        and bool(attempts or "lease" not in task or "is_tracked" not in task["lease"])
         and all(map(by_id.__contains__, task["blocked_by"]))
     )
 

@@ -13,6 +13,13 @@ if TYPE_CHECKING:
     from timer.core.records import Json
 
 _TIMES = ("created_at", "claimed_at", "started_at", "heartbeat_at", "completed_at")
+_OUTCOMES = {
+    "complete": "completed",
+    "release": "released",
+    "escalate": "escalated",
+    **dict.fromkeys(("fail", "exhaust"), "failed"),
+    **dict.fromkeys(("cancel", "split"), "cancelled"),
+}
 
 
 def brief(pool: Pool, task: Task) -> Json:
@@ -31,6 +38,9 @@ def brief(pool: Pool, task: Task) -> Json:
         claimed_by=task.get("claimed_by"),
         failure_reason=task.get("failure_reason"),
         split_into=task.get("split_into"),
+        stage=task["attempts"][-1]["stage"] if "is_merged" in task.get("lease", ()) else None,
+        seconds=task.get("seconds"),
+        tokens=task.get("tokens"),
     )
 
 
@@ -43,6 +53,7 @@ def full(pool: Pool, task: Task) -> Json:
         view.setdefault(field, "")
     view.setdefault("changes_nothing", False)
     view.pop("lease", None)
+    view.pop("attempts", None)
     del view["history"]
     return view
 
@@ -56,6 +67,23 @@ def history(pool: Pool, task: Task) -> list[Json]:
     return [{**step, "at": pool.world.iso(step["at"])} for step in task["history"]]
 
 
+def attempts(pool: Pool, task: Task) -> list[Json]:
+    return [
+        present(
+            number=each["number"],
+            worker=each["worker"],
+            started_at=pool.world.iso(each["started_at"]),
+            outcome=_OUTCOMES.get(each.get("outcome", ""), "running"),
+            seconds=each.get("seconds"),
+            tokens=each.get("tokens"),
+            ref=each.get("ref"),
+            denied=each.get("denied"),
+            work=each["work"]["commit"] if "work" in each else None,
+        )
+        for each in task.get("attempts", ())
+    ]
+
+
 def counts(tasks: list[Task]) -> dict[str, int]:
     found: dict[str, int] = dict.fromkeys(STATES, 0)
     for task in tasks:
@@ -63,17 +91,26 @@ def counts(tasks: list[Task]) -> dict[str, int]:
     return found
 
 
-def worker(record: Worker) -> Json:
+def worker(pool: Pool, record: Worker) -> Json:
+    from timer.core.pool import rests
+
     def mean(total: int, samples: int) -> int | None:
         return round(total / samples) if samples else None
 
+    until = rests.until(pool, record)
     return {
-        **record,
+        **{field: value for field, value in record.items() if field != "rest"},
+        **present(resting_until=until and pool.world.iso(until)),
         "average_tokens": mean(record["total_tokens"], record["token_samples"]),
         "average_duration_ms": mean(record["total_duration_ms"], record["successes"]),
     }
 
 
 def settings(pool: Pool) -> Json:
-    gate = pool.settings["quality_gate"]
-    return {**pool.settings, "quality_gate": gate["argv"] if gate else None}
+    gate, setup = pool.settings["quality_gate"], pool.settings.get("setup")
+    return {
+        **pool.settings,
+        "quality_gate": gate["argv"] if gate else None,
+        "setup": setup["argv"] if setup else None,
+        "shared_paths": pool.settings.get("shared_paths", []),
+    }

@@ -10,6 +10,7 @@ from __future__ import annotations
 from timer.core import leases
 from timer.core.durations import NEVER, show
 from timer.core.pool import attempts
+from timer.core.pool.pool import UNATTENDED, WAIT
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -54,7 +55,8 @@ def _reap(pool: Pool, task: Task) -> str | None:
     if pool.now < _reap_at(pool, task):
         return None
     silence = f"no sign of {task['claimed_by']} for {show(pool.now - task['heartbeat_at'])}"
-    if task["status"] == "claimed":
+    # The commands of `task run` end with it, so its death says nothing about them.
+    if task["status"] == "claimed" or lease.get("is_merged"):
         pool.move(task, "release", silence)
         return "released"
     if "stale_at" not in lease:
@@ -71,6 +73,8 @@ def sweep(pool: Pool, *, asked: bool = False) -> list[tuple[str, Task]]:
     for task in pool.held():
         if (asked or pool.settings["auto_reap"]) and (outcome := _reap(pool, task)):
             reaped.append((outcome, task))
+    if reaped and "unattended_since" in pool.record:  # They have been silent for long already.
+        pool.record["unattended_since"] = max(task["heartbeat_at"] for _, task in reaped)
     tell_lead(pool)
     return reaped
 
@@ -84,6 +88,25 @@ def tell_lead(pool: Pool) -> None:
             pool.note(task, "overdue")
             pool.alert("overdue", f"has run for over {budget}: extend, split or cancel it", task)
     pool.review()
+
+
+def unattended_at(pool: Pool) -> float:
+    """When to conclude that the workers have gone, and left tasks that could be done."""
+    since, patience = pool.record.get("unattended_since"), pool.settings["stale_after"]
+    if since is None or not patience or pool.record["announced"] or pool.standing() != WAIT:
+        return NEVER
+    rests = (worker["rest"]["until"] for worker in pool.record["workers"] if "rest" in worker)
+    return max([since, *rests]) + patience
+
+
+def tell_if_unattended(pool: Pool) -> None:
+    """Not part of a sweep, which is most often made by a worker that is about to claim."""
+    if pool.now >= unattended_at(pool):
+        pool.record["announced"] = UNATTENDED
+        verb = "run" if "branch" in pool.record else "work"
+        pool.alert(
+            UNATTENDED, f"has tasks that are ready, but no worker: start `timer task {verb}`"
+        )
 
 
 def next_at(pool: Pool) -> float:

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from collections.abc import Mapping
     from typing import Any, Literal
 
-    from timer.core.turn_records import HostLimit
+    from timer.core.turn_records import HostLimit, Spell
     from timer.core.world import World
 
 _FIRST_GUESS_SECONDS, _LONGEST_GUESS_SECONDS = 60, 3600
@@ -54,19 +54,27 @@ def meet(
         is_new = True
         limit = {"cause": cause, "since": now, "met_at": now, "until": now, "guesses": 0}
         limits[host] = limit
-    if reset_at and reset_at > now:
-        limit["until"] = min(reset_at + _MARGIN_SECONDS, now + _LONGEST_HOLD_SECONDS)
-        limit["met_at"], limit["guesses"] = now, 0
-    elif is_new or sent_at >= limit["met_at"]:  # Else it was on its way when the hold began.
-        guess = _FIRST_GUESS_SECONDS * 2 ** min(limit["guesses"], 10)
-        limit["until"] = now + min(guess, _LONGEST_GUESS_SECONDS)
-        limit["met_at"], limit["guesses"] = now, limit["guesses"] + 1
+    is_excused = prolong(limit, now, now if is_new else sent_at, reset_at, _FIRST_GUESS_SECONDS)
     if is_new:
         label = facts_of(host).title
         turns.tell(
             world, {**source, "label": label}, describe(world, host, limit), kind=cause, host=host
         )
-    return not limit["guesses"] or now - limit["since"] < _PATIENCE_SECONDS
+    return is_excused
+
+
+def prolong(
+    spell: Spell, now: float, sent_at: float, reset_at: float | None, first_guess: float
+) -> bool:
+    """Make it last until the reset, or else twice the last guess. Returns as `meet`."""
+    if reset_at and reset_at > now:
+        spell["until"] = min(reset_at + _MARGIN_SECONDS, now + _LONGEST_HOLD_SECONDS)
+        spell["met_at"], spell["guesses"] = now, 0
+    elif sent_at >= spell["met_at"]:  # Else it was on its way when the hold began.
+        guess = first_guess * 2 ** min(spell["guesses"], 10)
+        spell["until"] = now + min(guess, _LONGEST_GUESS_SECONDS)
+        spell["met_at"], spell["guesses"] = now, spell["guesses"] + 1
+    return not spell["guesses"] or now - spell["since"] < _PATIENCE_SECONDS
 
 
 def describe(world: World, host: str, limit: HostLimit) -> str:

@@ -45,7 +45,7 @@ _MODEL_WITHOUT_TOOLS: dict[str, object] = {
 }
 # Codex names each new thread in a hidden one, and reports that turn like any other.
 _TITLE_PROMPT = "Generate a concise, single-line task title"
-_SANDBOX_STATE = "codex/sandbox-state-meta"
+SANDBOX_STATE = "codex/sandbox-state-meta"
 # $0 is Codex, and the arguments are the prefix that lets its daemon outlive this loop.
 _KEEP_DAEMON = (
     'while "$0" app-server daemon version 2>&1 || "$@" "$0" app-server daemon start;'
@@ -66,7 +66,7 @@ class _AppServer(HostDaemon):
 class Codex(Host):
     daemon = _AppServer()
     prints_all_of_a_run = False  # Not a command that its sandbox refuses within the first moment.
-    mcp_capabilities = (_SANDBOX_STATE,)
+    mcp_capabilities = (SANDBOX_STATE,)
 
     def check(self, query: Query, path: str) -> str:
         text = query("queue", "--help")
@@ -84,18 +84,14 @@ class Codex(Host):
         return thread if isinstance(thread, str) else None
 
     def caller_sandbox(self, meta: Json) -> list[str] | None:
-        match meta.get(_SANDBOX_STATE):
-            case {"permissionProfile": {"type": "managed", "file_system": {"type": "restricted"}}}:
-                # The helper that it names is a temporary file, which goes when the agent does.
-                state = json.dumps({**meta[_SANDBOX_STATE], "codexLinuxSandboxExe": None})
-            case _:
-                return None
-        match meta.get("codex/sandbox-launcher"):
-            case {"codexExecutable": str(program)} if os.path.isabs(program):
-                pass
-            case _:
-                program = self.name
-        return [program, "sandbox", "--sandbox-state-json", state, "--"]
+        from timer.hosts.codex import sandbox
+
+        return sandbox.prefix(meta)
+
+    def mirror_sandbox(self, prefix: list[str], checkout: str, worktree: str) -> list[str]:
+        from timer.hosts.codex import sandbox
+
+        return sandbox.mirrored(prefix, checkout, worktree)
 
     def fresh_run(self, flags: list[str], folder: str, *, is_delegated: bool) -> list[str]:
         # As a setting, since Codex refuses a second --sandbox.

@@ -5,14 +5,16 @@ from __future__ import annotations
 import os
 
 from timer.core.documents import ARCHIVED_POOL, POOL
+from timer.core.errors import TimerError
 from timer.core.pool.index import TaskIndex
 from timer.core.pool.pool import Pool
-from timer.store import formats, lines
+from timer.store import formats, lines, presence
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from timer.core.pool.records import PoolRecord
     from timer.store.clock import Clock
+    from timer.store.disk import Lock
     from timer.store.world import StoreWorld
 
 MOST_ARCHIVES = 100
@@ -38,6 +40,29 @@ def load(tx: StoreWorld, role: str, root: str = "") -> StoredPool:
     """A pool, or a new one for `root`, which is written only once it has been changed."""
     record = tx.document(POOL, role, if_new={"root": root})
     return StoredPool(tx, role, record, clock_origin(tx.store.clock), tx.index(role, TaskIndex))
+
+
+def _runs_lock(pool: StoredPool) -> str:
+    return pool.world.store.paths.beside_state(f"{pool.id}.run")
+
+
+def attend(pool: StoredPool) -> Lock:
+    """Become the pool's `task run`, for as long as the lock is held."""
+    lock = pool.world.store.disk.open_lock(_runs_lock(pool), create=True)
+    assert lock is not None
+    if not lock.acquire():
+        lock.close()
+        raise busy(pool)
+    return lock
+
+
+def is_attended(pool: StoredPool) -> bool:
+    return presence.is_held(pool.world.store, _runs_lock(pool))
+
+
+def busy(pool: Pool) -> TimerError:
+    message = f"`timer task run` is at work on the pool of {pool.record['root']}"
+    return TimerError("busy", message, "`timer task status` shows how far it is")
 
 
 def snapshot(pool: StoredPool) -> Pool:

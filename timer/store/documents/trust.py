@@ -16,11 +16,12 @@ from timer.core.documents import POOL, STATE
 from timer.core.errors import TimerError
 from timer.core.names import as_tag
 from timer.core.stored_commands import (
+    POOL_COMMANDS,
     OwnedCommand,
     action_of,
     check_of,
     gate_of,
-    quality_gate_of,
+    of_pool,
     starts_with_any,
 )
 from timer.store import lines, user_files
@@ -63,6 +64,7 @@ class _Approval:
             is_its_kind = self.kind == owned.kind
         else:  # 0.9.0 wrote no kind, but only a pool's id starts like that.
             is_its_kind = self.record.startswith(_POOL_PREFIX) == (owned.kind == "quality_gate")
+            is_its_kind &= owned.kind != "setup"
         return is_its_kind and self.digest == _digest(owned)
 
     def line(self) -> str:
@@ -112,8 +114,8 @@ def grounds(tx: Transaction, owned: OwnedCommand) -> tuple[str, Terms] | None:
     if job := _declaration(tx, owned):
         return DECLARED, {"variables": job.get("env", {}) if owned.kind == "job" else {}}
     terms: Terms = line.terms if line else {}
-    if owned.agent:
-        is_delegated = "delegated" in terms and owned.agent in settings["agents.allow"]
+    if owned.hosts:
+        is_delegated = "delegated" in terms and set(owned.hosts) <= set(settings["agents.allow"])
         return (DELEGATED, terms) if is_delegated else None
     if is_allowed(tx, owned):
         return ALLOWED, {}
@@ -156,10 +158,11 @@ def _scheduled(tx: Transaction) -> Iterator[OwnedCommand]:
             yield action_of(record)
 
 
-def _quality_gate(tx: Transaction, pool_id: str) -> list[OwnedCommand]:
+def _of_pool(tx: Transaction, pool_id: str) -> Iterator[OwnedCommand]:
     record = tx.document(POOL, pool_id)
-    gate = record["settings"]["quality_gate"]
-    return [quality_gate_of(pool_id, record["namespace"], gate)] if gate else []
+    for kind in POOL_COMMANDS:
+        if command := record["settings"].get(kind):
+            yield of_pool(kind, pool_id, record["namespace"], command)
 
 
 def inventory(tx: Transaction) -> list[OwnedCommand]:
@@ -167,7 +170,7 @@ def inventory(tx: Transaction) -> list[OwnedCommand]:
     found = list(_scheduled(tx))
     for pool_id in tx.store.roles(POOL):
         try:
-            found += _quality_gate(tx, pool_id)
+            found += _of_pool(tx, pool_id)
         except TimerError:  # Its gate cannot run either, and the others can still be approved.
             continue
     return found
@@ -185,7 +188,7 @@ def approve(tx: Transaction, owned: OwnedCommand, terms: Terms | None = None) ->
     if old and old.is_the_users and old.kind and (terms is None or not new.is_the_users):
         return
     if old is None or old.line() != new.line():
-        tx.afterwards(prune, owned.record_id if owned.kind == "quality_gate" else None)
+        tx.afterwards(prune, owned.record_id if owned.kind in POOL_COMMANDS else None)
         _rewrite(tx, lambda: [*(a for a in _approvals(tx.store) if not a.fits(owned)), new])
 
 
@@ -194,7 +197,7 @@ def prune(tx: Transaction, pool_id: str | None = None) -> None:
 
     Of the pools, which may be large, only the one that is named is looked at.
     """
-    live = [*_scheduled(tx), *(_quality_gate(tx, pool_id) if pool_id else ())]
+    live = [*_scheduled(tx), *(_of_pool(tx, pool_id) if pool_id else ())]
     if _encode(_still_needed(tx, live, pool_id)) != _encode(_approvals(tx.store)):
         _rewrite(tx, lambda: _still_needed(tx, live, pool_id))
 
@@ -202,13 +205,16 @@ def prune(tx: Transaction, pool_id: str | None = None) -> None:
 def _still_needed(
     tx: Transaction, live: list[OwnedCommand], pool_id: str | None
 ) -> list[_Approval]:
-    ours, by_digest = _store_tag(tx.store), {_digest(owned): owned for owned in live}
+    ours = _store_tag(tx.store)
+    by_digest: dict[str, list[OwnedCommand]] = {}  # A pool's two commands may be the same.
+    for each in live:
+        by_digest.setdefault(_digest(each), []).append(each)
     kept: dict[str, _Approval] = {}
     for approval in _approvals(tx.store):
         is_another_pools = approval.record.startswith(_POOL_PREFIX) and approval.record != pool_id
         if approval.store == ours and not is_another_pools:
-            owned = by_digest.get(approval.digest)
-            if owned is None or not approval.fits(owned):
+            owned = next(filter(approval.fits, by_digest.get(approval.digest, ())), None)
+            if owned is None:
                 continue
             approval.kind = owned.kind  # One of 0.9.0's gets its kind here.
         kept[approval.line()] = approval

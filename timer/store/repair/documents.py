@@ -89,7 +89,7 @@ def _rebuild_pool(tx: Salvage, document: Document[Any], role: str, damage: Damag
         tx.condemn(role, damage.problem).missed("pool", role, "its workspace is not known")
         return
     record = tx.document(document, role)
-    for field in ("lead", "ref", "namespace", "announced", "settings"):
+    for field in ("lead", "ref", "namespace", "announced", "settings", "branch", "planned_in"):
         record.update(found := damage.field(field, document_shapes.POOL_RECORD))
         if not found and field in ("ref", "settings"):
             damage.missed("pool", root, f"its {field} went back to the default")

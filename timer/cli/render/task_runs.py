@@ -1,0 +1,105 @@
+"""Output of `task run` and `task work`."""
+
+from __future__ import annotations
+
+import shlex
+from typing import TYPE_CHECKING
+
+from timer.cli import output
+from timer.cli.render import remark_on, tasks
+from timer.commands.common import command_line
+from timer.core.durations import show
+from timer.core.wording import counted
+
+if TYPE_CHECKING:
+    from timer.commands.context import Context
+    from timer.commands.operation import Args, Operation, Reply
+    from timer.core.records import Json
+
+_MOST_BLOCKED = 10
+
+
+def work(operation: Operation, ctx: Context, args: Args) -> int:
+    result = operation.handler(ctx, args)
+    assert isinstance(result, dict)
+    tally = f"{result['completed']} completed, {counted(result['failed'], 'failed attempt')}"
+    output.lines([f"{result['worker']}: {tally}", tasks.why_none(result)])
+    return 1 if result["reason"] in ("stuck", "no_tasks") else 0
+
+
+def run(operation: Operation, ctx: Context, args: Args) -> int:
+    began = ctx.store.clock.monotonic()
+    try:
+        result = _watched(operation, ctx, args)
+    except KeyboardInterrupt:
+        output.remark("Stopped. The same command carries on from here.")
+        raise
+    assert isinstance(result, dict)
+    if result["event"] != "worked":
+        output.lines([*_opening(result), *_detached(result)])
+        remark_on(operation, ctx, result)
+        return 0
+    output.lines(_summary(result, args, ctx.store.clock.monotonic() - began))
+    return int(result["reason"] != "all_done")
+
+
+def _watched(operation: Operation, ctx: Context, args: Args) -> Reply:
+    def begin(start: Json) -> None:
+        for line in _opening(start):
+            ctx.say(line)
+
+    ctx.on_start = begin
+    if args.detach or args.file == "-" or not output.is_decorated(ctx.env):
+        return operation.handler(ctx, args)
+    from timer.cli.live.pool import PoolView
+    from timer.cli.live.screen import Screen
+
+    with Screen(ctx.env, full=False) as screen:
+        view = PoolView(ctx, args.root, screen)
+        ctx.say, ctx.while_waiting = view.remark, view.draw
+        return operation.handler(ctx, args)
+
+
+def _opening(start: Json) -> list[str]:
+    lines = tasks.what_was_read(start) if "source" in start else []
+    if "created" in start:
+        known = f"; {len(start['conflicts'])} were there already" * bool(start["conflicts"])
+        lines.append(f"Planned {counted(len(start['created']), 'task')}{known}.")
+    return lines + tasks.warnings(start)
+
+
+def _detached(result: Json) -> list[str]:
+    if result["event"] == "existing":
+        return [f"Workers are at it already, for {result['branch']}: see `timer task status`."]
+    cancel = command_line("cancel", result["label"], result["namespace"])
+    who = f"{result['ref']} is woken" if result["ref"] else "You are told"
+    ending = (
+        f"{who} at the end." if result["daemon_running"] else "No daemon will tell you of its end."
+    )
+    return [
+        f"Started {counted(result['workers'], 'worker')} for {result['branch']}. {ending}",
+        f"`timer task status` shows how far they are, and {cancel} stops them.",
+    ]
+
+
+def _summary(result: Json, args: Args, seconds: float) -> list[str]:
+    counts, blocked = result["counts"], result["blocked"]
+    total = counted(sum(counts.values()) - counts["cancelled"], "task")
+    costs = [show(seconds), counted(result["failed"], "failed attempt")]
+    costs += [f"{result['tokens']:,} tokens in all"] if result["tokens"] else []
+    lines = [f"{counts['completed']} of {total} completed ({', '.join(costs)})."]
+    if result["reason"] != "all_done":
+        lines.append(tasks.why_none(result))
+    for task in blocked[:_MOST_BLOCKED]:
+        lines.append(f"  {task['task_id']}: {tasks.shortened(task['failure_reason'])}")
+    if blocked:
+        name = shlex.quote(blocked[0]["task_id"])
+        lines.append(
+            f"See `timer task logs {name}`. After `timer task retry {name}`, run this again."
+        )
+    if result["merge"] and counts["completed"]:
+        lines += [
+            f"The work is on the branch {result['branch']}. To merge it:",
+            f"  {result['merge']}",
+        ]
+    return lines

@@ -1,0 +1,204 @@
+"""A run of the pool: its branch, its locks and its worktrees, from start to end."""
+
+from __future__ import annotations
+
+import os
+import re
+import shlex
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from itertools import count
+from typing import TYPE_CHECKING
+
+from timer.commands.tasks import quality_gate
+from timer.commands.tasks.merging import MergeQueue, MergingJob
+from timer.core.errors import TimerError, invalid
+from timer.core.names import as_tag
+from timer.core.pool import attempts
+from timer.core.pool.pool import ALL_DONE
+from timer.core.pool.stored import FINAL
+from timer.core.stored_commands import POOL_COMMANDS
+from timer.store.documents import pools
+from timer.system import worktrees
+from timer.system.git import Git
+from timer.system.process import LONG_GRACE_SECONDS
+from timer.system.repository import Branch, Repository
+
+if TYPE_CHECKING:
+    from timer.commands.tasks.performers import Performer
+    from timer.commands.tasks.pool import PoolHandle
+    from timer.commands.tasks.work_loop import WorkLoop
+    from timer.core.pool.pool import Pool
+    from timer.core.records import Json
+
+OUR_BRANCHES = "timer/"
+
+
+class Site:
+    """The pool's repository, and the folder for Timer's worktrees of it.
+
+    That is not the state folder, where a sandbox could plant a link for git to clean.
+    """
+
+    def __init__(self, handle: PoolHandle) -> None:
+        self._ctx = ctx = handle.ctx
+        if not handle.workspace.is_git:
+            raise invalid(f"{handle.workspace.root} is not in a git repository", "use `task work`")
+        git = Git(ctx.runner(), ctx.env, handle.workspace.folder)
+        self.repository = Repository(git, handle.role[-8:])
+        cache = ctx.path(ctx.env.get("XDG_CACHE_HOME") or "~/.cache")
+        self.folder = os.path.realpath(os.path.join(cache, "timer", "worktrees"))
+
+    @contextmanager
+    def taken(self) -> Iterator[None]:
+        """Wait for the children of a run that was killed. It has no worktree before or after."""
+        disk, clock = self._ctx.store.disk, self._ctx.store.clock
+        os.makedirs(self.folder, 0o700, exist_ok=True)
+        path = os.path.join(os.path.dirname(self.folder), f"{self.repository.tag}.lock")
+        lock = disk.open_lock(path, create=True)
+        assert lock is not None
+        with closing(lock):
+            give_up_at = clock.monotonic() + 6 * LONG_GRACE_SECONDS
+            while not lock.acquire():
+                if clock.monotonic() > give_up_at:
+                    raise TimerError("busy", f"a process of an earlier run still holds {path}")
+                clock.sleep(0.02)
+            self.repository.checkout.lock = lock.fileno()
+            worktrees.remove_all(self.repository, self.folder)
+            try:
+                yield
+            finally:
+                worktrees.remove_all(self.repository, self.folder)
+                self.repository.checkout.lock = None
+
+    def branch(self, into: str | None, stored: str | None, plan_file: str | None) -> Branch:
+        """The one that was asked for, else the pool's, else a new one named after the plan."""
+        repository = self.repository
+        # Any other could have been put in the state folder by an agent that may not move it.
+        if not into and stored and not stored.startswith(OUR_BRANCHES):
+            flag = f"--into {shlex.quote(stored)}"
+            raise invalid(
+                f"this pool's work goes to the branch {stored}",
+                f"pass {flag} again, or `timer task archive` it",
+            )
+        if name := into or stored:
+            return Branch(repository, name)
+        stem = os.path.splitext(os.path.basename(plan_file or ""))[0]
+        stem = OUR_BRANCHES + (re.sub(r"[^A-Za-z0-9]+", "-", stem).strip("-") or "tasks")
+        names = (stem if number == 1 else f"{stem}-{number}" for number in count(1))
+        return next(b for b in (Branch(repository, n) for n in names) if not b.exists())
+
+
+class PoolRun:
+    """Making one checks all that can be checked, and changes nothing."""
+
+    def __init__(self, loop: WorkLoop, into: str | None, plan_file: str | None) -> None:
+        self._loop = loop
+        self._handle = handle = loop.handle
+        self._site = Site(handle)
+        self._git = self._site.repository.checkout
+        with handle.read() as pool:
+            for kind in POOL_COMMANDS:
+                quality_gate.prepare(handle, pool, kind, handle.workspace.folder)
+            stored = pool.record.get("branch")
+        self.branch = self._site.branch(into, stored, plan_file)
+        self.branch.require_free(self._git)
+        self._is_new = not self.branch.exists()
+        if (start := self._git.resolve("HEAD" if self._is_new else self.branch.ref)) is None:
+            raise invalid("the repository has no commit to start from", "make one first")
+        self._start = start
+
+    def warnings(self) -> list[str]:
+        repository, name, found = self._site.repository, self.branch.name, []
+        with self._handle.read() as pool:
+            if pool.standing() == ALL_DONE:
+                return []
+            if not pool.settings["quality_gate"]:
+                found.append("nothing checks the work: `timer task config set quality_gate CMD`")
+            done = [(t["completed_at"], t["commit"]) for t in pool.tasks.values() if "commit" in t]
+        if done and not self._is_on(max(done)[1], self._start):
+            found.append(f"{name} lacks the commits of the tasks that were completed before")
+        if self._is_new and repository.has_uncommitted_changes():
+            found.append(f"{name} starts from HEAD, without your uncommitted changes")
+        if self._git.run("cat-file", "-e", f"{self._start}:.gitmodules").ok:
+            found.append("submodules stay empty in the worktrees, and no task can change one")
+        return found
+
+    def _is_on(self, commit: str, tip: str) -> bool:
+        return self._git.run("merge-base", "--is-ancestor", commit, tip).ok  # It may be gone.
+
+    def begin(self) -> None:
+        """Give the pool its branch."""
+        with self._handle.write() as pool:
+            if pool.standing() == ALL_DONE:
+                return
+            pool.record["branch"] = self.branch.name
+        if self._is_new:
+            self.branch.move(self._site.repository.git(), "", self._start, "created")
+            self._is_new = False
+
+    @contextmanager
+    def attending(self) -> Iterator[None]:
+        """Be the pool's only run."""
+        with self._handle.write() as pool:
+            lock = pools.attend(pool)
+        with closing(lock):
+            yield
+
+    def work(self, performers: list[Performer], timeout: float) -> Json:
+        """One job for each of the performers."""
+        site, loop = self._site, self._loop
+        with site.taken():
+            git = site.repository.git()
+            self.branch.tip = tip = git.resolve(self.branch.ref) or self._start
+            self._recover(tip)
+            names = ("gate", *map(str, range(1, len(performers) + 1)))
+            gates, *others = made = [
+                worktrees.Worktree(site.repository, site.folder, n) for n in names
+            ]
+            for worktree in made:  # One at a time: git trips over one that is half made.
+                worktree.create(git, tip)
+            queue = MergeQueue(site.repository, self.branch, gates, timeout)
+            pairs = zip(performers, others, strict=True)
+            result = loop.run([MergingJob(loop, who, queue, where) for who, where in pairs])
+            with self._handle.read() as pool:
+                made_here = [a for task in pool.tasks.values() for a in task.get("attempts", ())]
+                merged = [as_tag(a["id"]) for a in made_here if a.get("outcome") == "complete"]
+                result |= _totals(pool)
+            site.repository.drop_kept_refs(merged)
+        return result
+
+    def _recover(self, tip: str) -> None:
+        """Settle what a run that was killed has left: it is on the branch, or to be done."""
+        with self._handle.read() as pool:
+            unfinished = (t for t in pool.tasks.values() if t["status"] not in FINAL)
+            last = {t["task_id"]: t["attempts"][-1].copy() for t in unfinished if "attempts" in t}
+        in_doubt = {name: attempt for name, attempt in last.items() if "landing" in attempt}
+        landed = [name for name in in_doubt if self._is_on(in_doubt[name]["landing"], tip)]
+        if len(landed) < len(in_doubt):
+            self.branch.unlock()
+        with self._handle.write() as pool:
+            for name in landed:
+                attempts.land(pool, pool.get(name), in_doubt[name]["id"])
+            for task in pool.held():
+                if task["lease"].get("is_merged"):
+                    pool.move(task, "release", "its run was cut off")
+
+
+def _totals(pool: Pool) -> Json:
+    spent = [task["tokens"] for task in pool.tasks.values() if "tokens" in task]
+    blocked = [task for task in pool.tasks.values() if task["status"] == "blocked"]
+    return {
+        "tokens": sum(spent) if spent else None,
+        "blocked": [
+            {"task_id": task["task_id"], "failure_reason": task.get("failure_reason", "")}
+            for task in blocked
+        ],
+    }
+
+
+def clear_away(handle: PoolHandle) -> None:
+    """Remove the rejected work of an archived pool, and any worktree that a killed run has left."""
+    site = Site(handle)
+    with site.taken():
+        site.repository.drop_kept_refs()
