@@ -1,8 +1,11 @@
-"""The task pool: the time of a claim, its growth with the pool, and routing against round-robin."""
+"""The task pool: a claim, its growth with the pool, `task run`, and routing against round-robin."""
 
 from __future__ import annotations
 
 import json
+import statistics
+import subprocess
+import time
 from collections.abc import Iterator
 from typing import Any
 
@@ -47,6 +50,7 @@ def task(number: int, **fields: object) -> dict[str, Any]:
 
 def measure(bench: Bench) -> Iterator[Figure]:
     yield from speed(bench)
+    yield from running(bench)
     yield from routing(bench)
 
 
@@ -75,6 +79,31 @@ def speed(bench: Bench) -> Iterator[Figure]:
     chain = chains(10_000, 10_000)
     seconds = bench.medians({"plan": lambda: Pool(bench, chain)}, rounds=2)["plan"]
     yield Figure("`task plan` of a chain of 10,000", seconds, " s")
+
+
+def running(bench: Bench) -> Iterator[Figure]:
+    count, workers = 40, 8
+
+    def seconds(gate: str) -> float:
+        env = bench.home()
+        env["TIMER_POOL_ROOT"] = repository = f"{env['HOME']}/repository"
+        begin = (
+            "git init -q repository && cd repository && for n in $(seq 200); do echo $n > $n; done"
+            " && git add . && git -c user.name=B -c user.email=b@example.com commit -qm Begin"
+        )
+        subprocess.run(["sh", "-c", begin], cwd=env["HOME"], env=env, check=True)
+        plan = json.dumps([task(n, write_scopes=[f"t{n:05}"]) for n in range(count)])
+        bench.run(env, "task", "plan", "-", stdin=plan.encode())
+        bench.run(env, "task", "config", "set", "quality_gate", gate)
+        work = ("sh", "-c", "sleep 1; touch $TIMER_TASK_ID")
+        began = time.perf_counter()
+        bench.run(env, "task", "run", f"--root={repository}", f"--workers={workers}", "--", *work)
+        return time.perf_counter() - began
+
+    for name, gate in (("no gate", ""), ("a gate", "true")):
+        took = statistics.median(seconds(gate) for _ in range(3))
+        title = f"`task run` of {count} one-second tasks, {workers} workers, {name}, over the ideal"
+        yield Figure(title, took / (count / workers), "x", 1.5, f"{took:.1f} s; 200 files")
 
 
 def population(seed: int) -> list[str]:

@@ -1,26 +1,136 @@
-"""`task work` with the real `codex exec` and `claude -p`, as docs/task-pool.md runs them."""
+"""`task run` with the real Codex and Claude Code, by the recipe in docs/task-run.md."""
 
 import json
+import re
+import time
 
-from rig import Claude, Codex, HostCase
+from rig import Call, Claude, Codex, HostCase, Refusal
 
 from support.pools import task
+from support.processes import ROOT, eventually
+
+RECIPE = re.search(r"```sh\n(.*?)```", (ROOT / "docs/task-run.md").read_text(), re.S)[1]
+# Each part imports the one that it waits for, so the gate fails if that is not there.
+CHECK = """import glob, unittest
+class Parts(unittest.TestCase):
+    def test_each_loads(self):
+        for path in glob.glob("part*.py"):
+            __import__(path[:-3])
+"""
+WOKEN = "Timer continuation envelope:"
 
 
-class WorkerLoop(HostCase):
-    def work_with(self, *agent):
-        plan = [task("a", description="Peel"), task("b", description="Chop", blocked_by=["a"])]
-        self.command(["git", "init", "-q"])
-        self.command(["timer", "task", "plan", "-"], json.dumps(plan))
-        done = self.command(["timer", "task", "work", "--worker=w", "--", *agent])
-        self.assertIn("w: 2 completed, 0 failed attempts", done.stdout)
-        for description in ("Peel", "Chop"):
-            self.assertIn("Do the task", self.model.wait_for(description).text)
+def part(number):
+    blockers = [f"part{number - 3}"] * (number > 3)
+    return task(f"part{number}", write_scopes=[f"part{number}.py"], blocked_by=blockers)
 
-    def test_codex_gets_each_task(self):
-        Codex(self)
-        self.work_with("codex", "exec", "--sandbox", "workspace-write", "Do the task")
 
-    def test_claude_gets_each_task(self):
-        Claude(self)
-        self.work_with("claude", "-p", "Do the task", "--permission-mode", "acceptEdits")
+class PoolHostCase(HostCase):
+    def prepare(self, host, count):
+        self.host = host
+        (self.work / "test_parts.py").write_text(CHECK)
+        (self.work / ".gitignore").write_text("__pycache__\n")
+        (self.work / "tasks.json").write_text(json.dumps([part(n + 1) for n in range(count)]))
+        (self.home / ".gitconfig").write_text("[user]\nname = Test\nemail = test@example.com\n")
+        self.command(["sh", "-ec", "git init -qb main; git add -A; git commit -qm Begin"])
+        self.model.answer = self.do_the_task
+
+    def do_the_task(self, request):
+        """The first try at part 5 does not load."""
+        if not request.is_turn or not (found := re.search(r"Task part(\d+): ", request.text)):
+            return "Wrote it." if request.result is not None else None
+        number = int(found[1])
+        code = f"import part{number - 3}" if number > 3 else "pass"
+        if number == 5 and "SyntaxError" not in request.text:
+            code = "oops oops"
+        if self.host.name == "claude":
+            return Call("Write", {"file_path": f"part{number}.py", "content": code})
+        return self.host.shell(f"echo '{code}' > part{number}.py")
+
+    def git(self, *words):
+        return self.command(["git", *words]).stdout
+
+    def landed(self, branch):
+        return self.git("log", "--format=%(trailers:key=Timer-Task,valueonly)", branch).split()
+
+    def run_tasks(self, *flags):
+        argv = ["timer", "task", "run", "tasks.json", "--agent", self.host.name, "--json", *flags]
+        return self.launch(argv, cwd=self.work)
+
+    def status(self):
+        return json.loads(self.command(["timer", "task", "status", "--json"]).stdout)
+
+
+class Recipe(PoolHostCase):
+    def follow_with(self, host):
+        self.prepare(host, 10)
+        recipe = RECIPE.replace("--agent codex", f"--agent {host.name}")
+        shell = self.launch(["sh", "-ec", recipe], cwd=self.work)
+        out, progress = shell.communicate(timeout=280)
+        self.assertEqual(shell.returncode, 0, progress + out)
+        self.assertRegex(out, r"10 of 10 tasks completed \(.*, 1 failed attempt, \d+ tokens")
+        self.assertEqual(sorted(self.landed("main")), sorted(f"part{n + 1}" for n in range(10)))
+        self.assertEqual(len(self.model.turns("Task part")), 11)
+        self.assertIn("Wrote it.", self.model.wait_for("Task part4:").text)
+        self.assertEqual(len(self.git("worktree", "list").splitlines()), 1)
+        for commit in self.git("rev-list", "feature").split():
+            self.git("checkout", "-q", commit)
+            self.command(["python3", "-m", "unittest"])
+
+    def test_codex(self):
+        self.follow_with(Codex(self))
+
+    def test_claude(self):
+        self.follow_with(Claude(self))
+
+
+class UnhappyEndings(PoolHostCase):
+    def test_a_usage_limit_rests_the_host_until_it_is_resumed(self):
+        self.prepare(Codex(self), 3)
+        self.model.answer = lambda request: Refusal.limit(time.time() + 3600)
+        running = self.run_tasks("--workers=1")
+        eventually(lambda: any("resting_until" in w for w in self.status()["workers"]), 90)
+        self.assertEqual(len(self.model.turns("Task part")), 1)
+        self.model.answer = self.do_the_task
+        self.json("resume --host codex")
+        result = json.loads(running.communicate(timeout=200)[0])
+        self.assertEqual((result["completed"], result["failed"]), (3, 0))
+
+    def test_a_host_that_is_logged_out_stops_the_run(self):
+        self.prepare(Claude(self), 3)
+        del self.env["ANTHROPIC_API_KEY"]
+        error = json.loads(self.run_tasks().communicate(timeout=200)[0])["error"]
+        self.assertIn("Claude Code is logged out", error["message"])
+        self.assertEqual({each["retry_count"] for each in self.status()["tasks"]}, {0})
+
+    def test_an_agent_whose_edits_are_denied_or_that_gives_up_completes_nothing(self):
+        self.prepare(Claude(self), 2)
+        self.command(["timer", "task", "config", "set", "max_retries", "1"])
+        self.model.answer = lambda request: (
+            "ESCALATE: Which schema?" if "part2:" in request.text else self.do_the_task(request)
+        )
+        running = self.run_tasks("--", "--permission-mode", "default")
+        denied, escalated = json.loads(running.communicate(timeout=200)[0])["blocked"]
+        self.assertRegex(denied["failure_reason"], "^It changed nothing, and was denied Write")
+        self.assertEqual(escalated["failure_reason"], "Which schema?")
+        self.assertEqual(self.landed("timer/tasks"), [])
+
+
+class LeadAgent(PoolHostCase):
+    def test_it_starts_the_workers_ends_its_turn_and_is_woken_with_the_branch(self):
+        self.prepare(codex := Codex(self), 2)
+        self.json("connect codex")
+        self.json(["config", "set", "agents.allow", '["codex"]'])
+        gate = f"touch written && ! touch {self.home}/escaped"
+        self.command(["timer", "task", "config", "set", "quality_gate", gate])
+        self.daemon(f"--hook {self.supervisor}")
+        codex.start_daemon()
+        call = codex.mcp("task_run", tasks=[part(1), part(2)], agent=["codex"])
+        lead = codex.closed(call.prompt())
+        self.model.wait_for_result('"started"', 1)
+        turn = self.model.wait_for(WOKEN, 200)
+        self.assertIn("2 of 2 tasks completed", turn.text)
+        self.assertIn("git merge timer/tasks", turn.text)
+        self.assertEqual((turn.thread, len(self.model.turns(WOKEN))), (lead, 1))
+        self.assertEqual(sorted(self.landed("timer/tasks")), ["part1", "part2"])
+        self.assertFalse((self.home / "escaped").exists())
