@@ -7,12 +7,14 @@ A host is enrolled by a class named `Suite` in test_NAME.py:
 """
 
 import json
+import os
 import time
 
 from rig import Refusal
 
 from supervisor.case import envelope_in
 from support.processes import eventually
+from timer_supervisor.contract import HOSTS
 
 WOKEN = "Timer continuation envelope:"
 
@@ -131,10 +133,12 @@ class HostSuite:
     def test_a_fresh_run_succeeds_and_its_conversation_can_be_woken(self):
         self.model.answer = lambda request: "Three commits."
         self.serve()
-        self.run_once("Count them.")
+        (self.work / "private.txt").write_text("only-in-the-file")
+        self.run_once("Count them. See @private.txt")
         [tick] = eventually(lambda: self.events("tick"), 120)
         self.assertEqual((tick["run"]["outcome"], tick["context"]), ("succeeded", "Three commits."))
-        self.assertEqual(len(self.model.turns("Count them.")), 1)
+        [turn] = self.model.turns("Count them.")
+        self.assertNotIn("only-in-the-file", json.dumps(turn.body))
         self.json(f"start 1ms --key more --ref {tick['run']['ref']} --message 'Go on.'")
         self.assertIn("Count them.", self.model.wait_for("Go on.").earlier)
 
@@ -156,6 +160,16 @@ class HostSuite:
         self.json(f"resume --host {self.host.name}")
         [tick] = eventually(lambda: self.events("tick"), 90)
         self.assertEqual((tick["run"]["outcome"], tick["context"]), ("succeeded", "Done."))
+
+    def test_setup_and_doctor_accept_it(self):
+        programs = self.supervisor.removesuffix("/timer-supervisor")
+        for other in HOSTS.keys() - {self.host.name}:  # Asking all six takes long.
+            os.remove(f"{programs}/{other}")
+        self.assertEqual(list(self.json("setup --dry-run")["hosts"]), [self.host.name])
+        self.serve()
+        checks = {c["name"]: c for c in json.loads(self.timer("doctor --json").stdout)["checks"]}
+        self.assertEqual(checks["hosts"]["status"], "ok", checks["hosts"])
+        self.assertEqual(checks["connections"]["detail"], HOSTS[self.host.name].title)
 
     def test_connecting_again_changes_nothing_and_remove_undoes_it(self):
         connect = f"connect {self.host.name}"
