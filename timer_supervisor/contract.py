@@ -112,6 +112,7 @@ _TABLE = (
         folder="~/.config/opencode",
         path_variables=("XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME"),
         mcp_clients=("opencode",),
+        allows_comments=True,
     ),
     HostFacts(
         "pi",

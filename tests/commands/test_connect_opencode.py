@@ -38,6 +38,7 @@ class OpenCode(ConnectCase):
         self.assertNotIn("/old/timer", text)
 
     def test_removal_leaves_all_else_as_it_was(self):
+        head = '// Mine.\n{"mcp": {"servers": '
         for before, after in (
             ("{OURS}", "{}"),
             ("{OURS,}", "{}"),
@@ -45,11 +46,9 @@ class OpenCode(ConnectCase):
             ('{\n  "a": {}, // A.\n  OURS\n}', '{\n  "a": {} // A.\n}'),
             ('{"a": {"timer": 1}, OURS /* , */, "b": {}}', '{"a": {"timer": 1}, /* , */ "b": {}}'),
         ):
-            config = self.write(
-                CONFIG, '{"mcp": {"servers": ' + before.replace("OURS", OURS) + "}}"
-            )
+            config = self.write(CONFIG, head + before.replace("OURS", OURS) + "}}")
             self.m.json("connect opencode --remove")
-            self.assertEqual(config.read_text(), '{"mcp": {"servers": ' + after + "}}")
+            self.assertEqual(config.read_text(), head + after + "}}")
 
     def test_a_broken_config_or_another_server_of_that_name_is_left_alone(self):
         remote = '{"mcp": {"servers": {"timer": {"type": "remote"}}}}'

@@ -82,7 +82,7 @@ class OpenCode(Host):
         from timer.hosts.opencode import config_file
 
         if old:  # `mcp add` would drop the user's own keys.
-            config_file.update(connection, server)
+            config_file.put(connection, server)
             return
         variables = [f"--env={name}={value}" for name, value in server["env"].items()]
         argv = server["command"], *server["args"]
@@ -91,7 +91,7 @@ class OpenCode(Host):
     def unregister(self, connection: Connection) -> None:
         from timer.hosts.opencode import config_file
 
-        config_file.remove(connection)
+        config_file.put(connection, None)
 
     def adjustments(self, connection: Connection, *, remove: bool) -> list[Adjustment]:
         if connection.program and not remove:

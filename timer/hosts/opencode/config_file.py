@@ -3,12 +3,9 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from timer.store import user_files
 from timer.store.paths import expand
-from timer.system.connection.commented_json import CommentedJson
 
 if TYPE_CHECKING:
     from timer.core.records import Json
@@ -25,36 +22,43 @@ def _folder(connection: Connection) -> str:
     return connection.folder
 
 
-def _open(connection: Connection, path: str) -> CommentedJson:
-    disk = connection.store.disk
-    return CommentedJson(path, disk.read(disk.resolve(path)) or b"")
+def _entry(config: Json, place: tuple[str, ...]) -> Json | None:
+    for name in place:
+        if not isinstance(config.get(name), dict):
+            return None
+        config = config[name]
+    return config
 
 
-def _entries(connection: Connection) -> list[tuple[str, tuple[str, ...], Json]]:
-    """Each with its file and its place there, the one in force first."""
-    paths = [os.path.join(_folder(connection), name) for name in _NAMES]
-    found = [(p, place, _open(connection, p).get(place)) for p in paths for place in _PLACES]
-    return [(path, place, entry) for path, place, entry in found if isinstance(entry, dict)]
-
-
-def read(connection: Connection) -> Json | None:
-    for _, _, entry in _entries(connection):
-        command = entry.get("command")
-        program, *arguments = command if command and isinstance(command, list) else [""]
-        return {"command": program, "args": arguments, "env": entry.get("environment", {})}
+def _find(connection: Connection) -> tuple[str, tuple[str, ...], Json] | None:
+    """The entry that is in force, with its file and its place there."""
+    for name in _NAMES:
+        path = os.path.join(_folder(connection), name)
+        config = connection.read_object(path)
+        for place in _PLACES:
+            if (entry := _entry(config, place)) is not None:
+                return path, place, entry
     return None
 
 
-def update(connection: Connection, server: Json) -> None:
-    path, place, entry = _entries(connection)[0]
-    new = entry | {"command": [server["command"], *server["args"]], "environment": server["env"]}
-    _rewrite(connection, path, lambda document: document.replacing(place, new))
+def read(connection: Connection) -> Json | None:
+    if (found := _find(connection)) is None:
+        return None
+    command = found[2].get("command")
+    program, *arguments = command if command and isinstance(command, list) else [""]
+    return {"command": program, "args": arguments, "env": found[2].get("environment", {})}
 
 
-def remove(connection: Connection) -> None:
-    path, place, _ = _entries(connection)[0]
-    _rewrite(connection, path, lambda document: document.without(place))
+def put(connection: Connection, server: Json | None) -> None:
+    """Change the entry that there is, or remove it."""
+    if found := _find(connection):
+        path, place, entry = found
+        argv = server and [server["command"], *server["args"]]
+        new = server and entry | {"command": argv, "environment": server["env"]}
+        connection.rewrite(path, lambda config: _with(config, place, new))
 
 
-def _rewrite(connection: Connection, path: str, edit: Callable[[CommentedJson], bytes]) -> None:
-    user_files.update(connection.store, path, lambda: edit(_open(connection, path)))
+def _with(holder: Json, place: tuple[str, ...], entry: Json | None) -> Json:
+    name, rest = place[0], place[1:]
+    value = _with(holder[name], rest, entry) if rest else entry
+    return {n: v for n, v in {**holder, name: value}.items() if n != name or v is not None}
