@@ -1,12 +1,13 @@
-"""What `timer connect` does for Codex and Claude Code beyond the suite that all hosts pass."""
+"""What `timer connect` does beyond the suite that each host passes."""
 
 import json
 
 from host_suite import WOKEN
-from rig import Claude, Codex, HostCase
+from rig import Claude, Codex, Copilot, Gemini, HostCase, OpenCode, Pi
 
 from supervisor.case import envelope_in
 from support.processes import eventually
+from timer_supervisor.contract import HOSTS
 
 
 class Connected:
@@ -79,3 +80,21 @@ class ClaudeTest(Connected, HostCase):
         self.model.answer = lambda r: call if r.is_turn and r.text.endswith("cook") else None
         terminal.type("cook")
         self.assertWoken(self.model.wait_for("cook").thread, "rice")
+
+
+class EveryHost(HostCase):
+    def test_one_line_connects_them_all_and_another_undoes_it(self):
+        for host_type in (Claude, Codex, Copilot, Gemini, OpenCode, Pi):
+            host_type(self)
+        skill = self.home / ".agents/skills/timer/SKILL.md"
+        for is_changed in (True, False):
+            reply = self.json("connect")
+            changed = {host["host"]: host["changed"] for host in reply["hosts"]}
+            self.assertEqual(changed, dict.fromkeys(HOSTS, is_changed), reply.get("warning"))
+        self.assertEqual(self.json("setup --dry-run")["hosts"], list(HOSTS))
+        checks = json.loads(self.spawn("doctor --json").communicate()[0])
+        [connections] = (check for check in checks["checks"] if check["name"] == "connections")
+        self.assertEqual(connections["detail"], ", ".join(host.title for host in HOSTS.values()))
+        self.assertTrue(skill.exists())
+        self.assertNotIn("warning", self.json("connect --remove"))
+        self.assertFalse(self.json("connect --remove")["changed"] or skill.parent.exists())
