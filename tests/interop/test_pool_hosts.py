@@ -1,10 +1,10 @@
-"""`task run` with the real Codex and Claude Code, by the recipe in docs/task-run.md."""
+"""`task run` with the real hosts, by the recipe in docs/task-run.md."""
 
 import json
 import re
 import time
 
-from rig import Call, Claude, Codex, HostCase, Refusal
+from rig import Call, Claude, Codex, Gemini, HostCase, OpenCode, Pi, Refusal
 
 from support.pools import task
 from support.processes import ROOT, eventually
@@ -18,6 +18,7 @@ class Parts(unittest.TestCase):
             __import__(path[:-3])
 """
 WOKEN = "Timer continuation envelope:"
+WRITING_TOOLS = {"claude": "Write", "gemini": "write_file"}  # In a fresh run they have no shell.
 
 
 def part(number):
@@ -43,8 +44,8 @@ class PoolHostCase(HostCase):
         code = f"import part{number - 3}" if number > 3 else "pass"
         if number == 5 and "SyntaxError" not in request.text:
             code = "oops oops"
-        if self.host.name == "claude":
-            return Call("Write", {"file_path": f"part{number}.py", "content": code})
+        if tool := WRITING_TOOLS.get(self.host.name):
+            return Call(tool, {"file_path": f"part{number}.py", "content": code})
         return self.host.shell(f"echo '{code}' > part{number}.py")
 
     def git(self, *words):
@@ -84,7 +85,33 @@ class Recipe(PoolHostCase):
         self.follow_with(Claude(self))
 
 
+class OtherHosts(PoolHostCase):
+    def finish_with(self, host):
+        self.prepare(host, 2)
+        out, progress = self.run_tasks().communicate(timeout=200)
+        self.assertEqual(sorted(self.landed("timer/tasks")), ["part1", "part2"], progress + out)
+        self.assertEqual(len(self.model.turns("Task part")), 2)
+        self.assertEqual(self.git("status", "--porcelain"), "")
+
+    def test_opencode(self):
+        self.finish_with(OpenCode(self))
+
+    def test_pi(self):
+        self.finish_with(Pi(self))
+
+    def test_gemini(self):
+        self.finish_with(Gemini(self))
+
+
 class UnhappyEndings(PoolHostCase):
+    def test_a_checkout_that_gemini_does_not_trust_stops_the_run(self):
+        self.prepare(gemini := Gemini(self), 2)
+        gemini.write("trustedFolders.json", {str(self.work): "DO_NOT_TRUST"})
+        error = json.loads(self.run_tasks().communicate(timeout=200)[0])["error"]
+        self.assertRegex(error["message"], "(?s)began no conversation.*trusted")
+        self.assertEqual({each["retry_count"] for each in self.status()["tasks"]}, {0})
+        self.assertEqual(self.model.turns("Task part"), [])
+
     def test_a_usage_limit_rests_the_host_until_it_is_resumed(self):
         self.prepare(Codex(self), 3)
         self.model.answer = lambda request: Refusal.limit(time.time() + 3600)

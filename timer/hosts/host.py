@@ -72,6 +72,10 @@ class Host(ABC):
         model asked for it, and may have planted settings there.
         """
 
+    def flags_for_worktree(self, checkout: str, env: Mapping[str, str], disk: Disk) -> list[str]:
+        """Those that make it treat one of Timer's worktrees as it does the user's checkout."""
+        return []
+
     def as_prompt(self, text: bytes) -> bytes:
         """Defuse whatever it would act on in that prompt, such as the name of a file."""
         return text

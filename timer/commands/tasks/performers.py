@@ -14,6 +14,7 @@ from timer.store.documents import trust
 from timer.system import programs
 from timer.system.launch import Launch
 from timer.system.process import UNSTARTABLE, Result
+from timer_supervisor.contract import HOSTS
 
 if TYPE_CHECKING:
     from timer.commands.context import Context
@@ -79,12 +80,12 @@ class AgentPerformer:
 
         configured_hosts.require_runs("--agent", host, ctx.settings)
         self.host = self.worker = host
-        self._flags = flags
         self._store = ctx.store
         self._settings = ctx.settings
         self._grounds = trust.DELEGATED if ctx.is_confined else trust.APPROVED
         found = hosts.named(host, ctx.settings)
         self._title, self.program = found.facts.title, found.program(ctx.env)
+        self._flags = [*found.flags_for_worktree(ctx.path("."), ctx.env, ctx.store.disk), *flags]
 
     def perform(self, run: Run, claimed: Json, folder: str, env: dict[str, str]) -> Performance:
         from timer.hosts.fresh_runs import FreshRun
@@ -111,6 +112,8 @@ class AgentPerformer:
             done.outcome = "limited"
         elif usage_limits.is_logged_out(text, is_hosts=result.status is not None):
             done.outcome, done.text = "unable", _logged_out(self._title, text)
+        elif self.host in HOSTS and result.status and not done.ref:  # No task is to blame.
+            done.outcome, done.text = "unable", f"{self._title} began no conversation: {text}"
         else:
             done.outcome, done.text = "failed", inputs.tail(f"{text}\n(it {report['summary']})")
         return done

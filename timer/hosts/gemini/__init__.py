@@ -69,6 +69,12 @@ class Gemini(Host):
         mode = [] if has_mode else ["--approval-mode", "auto_edit"]
         return ["--output-format", "stream-json", *mode, *flags]
 
+    def flags_for_worktree(self, checkout: str, env: Mapping[str, str], disk: Disk) -> list[str]:
+        from timer.hosts.gemini import trusted_folders
+
+        is_trusted = trusted_folders.includes(checkout, self.folder(env), env, disk)
+        return ["--skip-trust"] if is_trusted else []
+
     def as_prompt(self, text: bytes) -> bytes:
         from timer_supervisor.hosts import gemini
 
