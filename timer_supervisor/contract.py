@@ -115,6 +115,16 @@ _TABLE = (
         allows_comments=True,
     ),
     HostFacts(
+        "copilot",
+        "Copilot CLI",
+        ref_kinds=("copilot",),
+        conversation_variable="COPILOT_AGENT_SESSION_ID",
+        folder_variable="COPILOT_HOME",
+        mcp_clients=("copilot-cli",),
+        allows_comments=True,
+        has_inbox=True,
+    ),
+    HostFacts(
         "pi",
         "pi",
         ref_kinds=("pi",),

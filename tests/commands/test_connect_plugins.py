@@ -1,13 +1,16 @@
 """Connecting the hosts that get a plugin, and the warning for a conversation that lacks it."""
 
 import fcntl
+import re
 import uuid
 from pathlib import Path
 
 from commands.test_connect import ConnectCase
 from support.machine import exited
+from timer.system.connection.commented_json import CommentedJson
 
 SESSION = str(uuid.UUID(int=1))
+FLAGS = "enabledFeatureFlags"
 
 
 class PluginCase(ConnectCase):
@@ -75,3 +78,59 @@ class PiTest(PluginCase):
         self.assertEqual(self.warning(), "")
         self.attend()
         self.assertEqual(self.warning(PI_SESSION_ID=SESSION), "")
+
+
+class CopilotTest(PluginCase):
+    host, settings = "copilot", ".copilot/settings.json"
+
+    def flags(self):
+        return CommentedJson("", (self.home / self.settings).read_bytes()).object.get(FLAGS)
+
+    def changes(self, words):
+        return self.m.json(f"connect copilot {words}")["changed"]
+
+    def test_a_file_that_cannot_be_rewritten_safely_changes_nothing(self):
+        for spoilt in ("// Mine.\n{", {FLAGS: ["EXTENSIONS"]}):
+            self.write(self.settings, spoilt)
+            before = self.files()
+            self.assertEqual((self.m.error("connect copilot"), self.files()), ("invalid", before))
+
+    def test_remove_leaves_what_was_there_before_with_its_comments(self):
+        for text in (
+            "// One.\n{/* Two. */}",
+            '{ // One.\r\n  "theme": "dark", // Two.\r\n}',
+            f'{{"{FLAGS}": {{ // One.\n"OTHER": false /* Two. */}}}}',
+        ):
+            path = self.write(self.settings, text)
+            own = CommentedJson("", path.read_bytes()).object
+            self.assertEqual([self.changes(""), self.changes("")], [True, False])
+            self.assertEqual(self.flags(), {**own.get(FLAGS, {}), "EXTENSIONS": True})
+            self.assertEqual([self.changes("--remove"), self.changes("--remove")], [True, False])
+            self.assertEqual(CommentedJson("", path.read_bytes()).object, own)
+            self.assertEqual(re.findall("One|Two", path.read_text()), ["One", "Two"])
+            left = {each.name for each in self.files() if ".copilot" in each.parts}
+            self.assertEqual(left, {"settings.json", "mcp-config.json"})
+
+    def test_a_flag_that_the_user_has_set_stays_either_way(self):
+        for is_on in (True, False):
+            self.write(self.settings, {FLAGS: {"EXTENSIONS": is_on}})
+            reply = self.m.json("connect copilot")
+            self.assertEqual("no open session can be woken" in str(reply), not is_on)
+            self.changes("--remove")
+            self.assertEqual(self.flags(), {"EXTENSIONS": is_on})
+
+    def test_the_tools_need_no_approval_unless_that_is_declined(self):
+        hook = self.home / ".copilot/hooks/timer.json"
+        self.changes("--ask")
+        self.assertFalse(hook.exists())
+        self.changes("")
+        self.assertIn('"timer/.*"', hook.read_text())
+
+    def test_only_a_session_that_is_open_without_the_extension_gets_a_warning(self):
+        hold = f".copilot/session-state/{SESSION}/inuse.7.hold"
+        self.write(hold, "")
+        self.assertEqual(self.warning(), "")
+        self.lock(hold)
+        self.assertIn("timer connect copilot", self.warning())
+        self.attend()
+        self.assertEqual(self.warning(), "")

@@ -4,7 +4,7 @@ import json
 import re
 import time
 
-from rig import Call, Claude, Codex, Gemini, HostCase, OpenCode, Pi, Refusal
+from rig import Call, Claude, Codex, Copilot, Gemini, HostCase, OpenCode, Pi, Refusal
 
 from support.pools import task
 from support.processes import ROOT, eventually
@@ -18,7 +18,12 @@ class Parts(unittest.TestCase):
             __import__(path[:-3])
 """
 WOKEN = "Timer continuation envelope:"
-WRITING_TOOLS = {"claude": "Write", "gemini": "write_file"}  # In a fresh run they have no shell.
+# In a fresh run these have no shell. Each has a tool, which takes a path and a text.
+WRITING_TOOLS = {
+    "claude": ("Write", "file_path", "content"),
+    "gemini": ("write_file", "file_path", "content"),
+    "copilot": ("create", "path", "file_text"),
+}
 
 
 def part(number):
@@ -44,8 +49,9 @@ class PoolHostCase(HostCase):
         code = f"import part{number - 3}" if number > 3 else "pass"
         if number == 5 and "SyntaxError" not in request.text:
             code = "oops oops"
-        if tool := WRITING_TOOLS.get(self.host.name):
-            return Call(tool, {"file_path": f"part{number}.py", "content": code})
+        if self.host.name in WRITING_TOOLS:
+            tool, path, text = WRITING_TOOLS[self.host.name]
+            return Call(tool, {path: f"part{number}.py", text: code})
         return self.host.shell(f"echo '{code}' > part{number}.py")
 
     def git(self, *words):
@@ -95,6 +101,9 @@ class OtherHosts(PoolHostCase):
 
     def test_opencode(self):
         self.finish_with(OpenCode(self))
+
+    def test_copilot(self):
+        self.finish_with(Copilot(self))
 
     def test_pi(self):
         self.finish_with(Pi(self))

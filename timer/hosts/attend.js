@@ -5,7 +5,8 @@ import { createInterface } from "node:readline"
 // Each line from the waiter is a turn's text or null, and is answered with whether we are idle.
 function attend(session, isIdle, startTurn) {
   const options = { env: { ...process.env, TIMER_STATE }, stdio: ["pipe", "pipe", "ignore"] }
-  const waiter = spawn(WAITER[0], WAITER.slice(1), options)
+  // Detached, so that the signal which ends the host lets it clear up. It ends with its input.
+  const waiter = spawn(WAITER[0], WAITER.slice(1), { ...options, detached: true })
   const say = (value) => waiter.stdin.write(JSON.stringify(value) + "\n")
   const leave = () => waiter.stdin.destroy()
   const answer = async (line) => {

@@ -38,6 +38,7 @@ class Account:
         self.tokens: int | None = None
         self.cost: float | None = None
         self.denied: set[str] = set()
+        self.tools: dict[str, str] = {}  # Their names by call, where a denial gives only that.
 
     def fail(self, error: str, *, is_limited: bool = False) -> None:
         self.error, self.is_limited = error, is_limited or usage_limits.is_limit(error)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
@@ -23,6 +24,10 @@ class InboxHost(ABC):
     def __init__(self, name: str) -> None:
         self.name = name
         self.facts = HOSTS[name]
+
+    def home(self) -> str:
+        """The host's own folder."""
+        return os.path.expanduser(self.facts.folder_in(os.environ))
 
     def is_id(self, text: str) -> bool:
         """An id becomes part of a file's name, up to the first dot, and an argument."""

@@ -3,6 +3,7 @@
 import fcntl
 import os
 import re
+import signal
 import struct
 import termios
 import threading
@@ -55,5 +56,5 @@ class Terminal:
         self.press("\r")
 
     def close(self):
-        self.process.terminate()
+        os.killpg(self.process.pid, signal.SIGTERM)  # A launcher may leave its child running.
         self.process.wait(30)

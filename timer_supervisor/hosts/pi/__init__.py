@@ -18,12 +18,11 @@ class PiInbox(InboxHost):
             return sessions.process_of(inbox)
 
     def resume(self, conversation: str) -> Resume:
-        home = os.path.expanduser(self.facts.folder_in(os.environ))
         # By its file, as an id is looked up only among the sessions of the current folder.
-        file = sessions.file_of(home, conversation, os.environ)
+        file = sessions.file_of(self.home(), conversation, os.environ)
         folder = file and sessions.folder_of(file)
         if not (file and folder):
-            cause = f"{home} has no session {conversation}"
+            cause = f"{self.home()} has no session {conversation}"
             raise Undelivered("permanent", f"{cause}; check the ref and PI_CODING_AGENT_DIR")
         return Resume(["--mode", "json", "--session", file], existing(folder))
 

@@ -1,0 +1,44 @@
+"""What Copilot CLI's own records say about a session."""
+
+from __future__ import annotations
+
+import glob
+import json
+import os
+from contextlib import suppress
+
+from timer_supervisor.folder import is_locked
+
+
+def events_of(home: str, session: str) -> str | None:
+    path = f"{home}/session-state/{session}/events.jsonl"
+    return path if os.path.isfile(path) else None
+
+
+def process_of(home: str, session: str) -> int | None:
+    """Each process that has it open locks an inuse.PID.hold, and leaves that behind if it dies."""
+    for path in glob.glob(f"{glob.escape(home)}/session-state/{session}/inuse.*.hold"):
+        with suppress(FileNotFoundError), open(path, "rb", buffering=0) as hold:
+            if is_locked(hold):
+                pid = path.split(".")[-2]
+                return int(pid) if pid.isdecimal() else 0
+    return None
+
+
+def folder_of(home: str, session: str) -> str | None:
+    """The one that it was last in."""
+    path, found = events_of(home, session), None
+    if path is None:
+        return None
+    with open(path, "rb") as lines:
+        for line in (line for line in lines if b'"cwd"' in line):
+            with suppress(ValueError, RecursionError):
+                match json.loads(line):
+                    case {
+                        "type": "session.start" | "session.resume",
+                        "data": {"context": {"cwd": str(folder)}},
+                    } | {"type": "session.context_changed", "data": {"cwd": str(folder)}} if (
+                        os.path.isabs(folder)
+                    ):
+                        found = folder
+    return found
