@@ -376,10 +376,27 @@ class Setup(ServiceCase):
         self.m.json(f"setup --hook {mine} --hook {self.supervisor}")
         self.assertHas(self.m.json("setup"), hook=self.supervisor, more_hooks=[mine], warning=None)
 
-    def test_a_bad_second_hook_or_a_second_wake_folder_installs_nothing(self):
+    def test_the_supervisor_takes_the_place_of_all_the_hooks_of_a_service_that_lacked_it(self):
+        a, b = (self.install(name, exited()) for name in "ab")
+        self.m.json(f"setup --hook {a} --hook {b}")
+        result = self.m.json("setup")
+        self.assertHas(result, hook=self.supervisor, more_hooks=None)
+        for hook in (a, b):
+            self.assertIn(f"{hook} no longer runs", result["warning"])
+
+    def test_of_a_repeated_flag_the_last_is_the_one_reported_as_in_0_9_0(self):
+        a, b = (self.install(name, exited()) for name in "ab")
+        result = self.m.json(f"setup --hook {a} --hook /nowhere --hook {b}")
+        self.assertHas(result, hook=b, more_hooks=[a], consumer=f"daemon-hook:{b}")
+        self.assertIn("/nowhere is not an executable file", result["warning"])
+        self.assertHas(self.m.json(f"setup --hook {a} --hook {b}"), restarted=False)
+        result = self.m.json("setup --wake-dir /a --wake-dir /b")
+        self.assertHas(result, wake_dir="/b", hook=b, more_hooks=[a])
+        self.assertIn("/a is left out", result["warning"])
+
+    def test_a_bad_last_hook_installs_nothing(self):
         line = f"setup --hook {self.supervisor} --hook /nowhere"
         self.assertEqual(self.m.error(line), "missing_dependency")
-        self.assertEqual(self.m.error("setup --wake-dir /a --wake-dir /b"), "invalid")
         self.assertIsNone(self.service())
 
     def test_replacing_the_hook_says_so(self):

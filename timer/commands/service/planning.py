@@ -179,6 +179,7 @@ def make(ctx: Context, args: Args, installed: Service | None) -> ServicePlan:
     plan.service.env = dict(sorted(env.items()))  # So that the same plan gives the same file.
     if state := other_state(ctx, installed):
         plan.warnings.append(f"the service no longer watches {state}")
+    plan.warnings += _passed_over(ctx, args, flags)
     if previous:
         plan.warnings += _surprises(args, previous, flags)
     return plan
@@ -205,9 +206,14 @@ def _configured(ctx: Context) -> list[str]:
 
 
 def _hooks(ctx: Context, args: Args, old: Flags, for_agents: bool) -> list[str]:
-    """Each file once. The supervisor comes first, as that is where it is looked for."""
-    hooks = args.hook or old.hooks
-    if not args.hook and (for_agents or old.wakes_agents):
+    """Each file once. The first is the supervisor, as it is looked for there, else the last given.
+
+    0.9.0 took only the last, so that is the `hook` of replies, and the others need not be usable.
+    """
+    hooks = old.hooks
+    if args.hook:
+        hooks = [args.hook[-1], *(h for h in args.hook[:-1] if h not in _unusable(ctx, args))]
+    elif for_agents or old.wakes_agents:
         hook = _find_supervisor(ctx) or (None if for_agents else old.hook)
         if hook is None:
             raise TimerError(
@@ -215,16 +221,30 @@ def _hooks(ctx: Context, args: Args, old: Flags, for_agents: bool) -> list[str]:
                 f"{SUPERVISOR} is not on PATH",
                 "install Timer with pipx or pip, or set TIMER_SUPERVISOR_BIN",
             )
-        hooks = [hook, *old.more_hooks]
-    checked = (programs.hook(ctx.path(path)) for path in hooks)
-    distinct = {os.path.realpath(path): path for path in checked}.values()
-    return sorted(distinct, key=lambda path: not is_supervisor(path))
+        hooks = [hook, *(old.more_hooks if old.wakes_agents else ())]
+    distinct: dict[str, str] = {}
+    for path in map(ctx.path, hooks):
+        distinct.setdefault(os.path.realpath(path), programs.hook(path))
+    return sorted(distinct.values(), key=lambda path: not is_supervisor(path))
+
+
+def _unusable(ctx: Context, args: Args) -> list[str]:
+    return [hook for hook in args.hook or () if not programs.which({}, ctx.path(hook))]
+
+
+def _passed_over(ctx: Context, args: Args, flags: Flags) -> list[str]:
+    found = [
+        f"the hook {ctx.path(hook)} is not an executable file, so it is left out"
+        for hook in _unusable(ctx, args)
+    ]
+    for folder in dict.fromkeys(map(ctx.path, args.wake_dir or ())):
+        if folder != flags.wake_dir:
+            found.append(f"the service has one wake folder, so {folder} is left out")
+    return found
 
 
 def _add(ctx: Context, args: Args, old: Flags, for_agents: bool) -> Flags:
-    if len(args.wake_dir or ()) > 1:
-        raise invalid("the service has one wake folder", "give --wake-dir once")
-    wake_dir = ctx.path(args.wake_dir[0]) if args.wake_dir else old.wake_dir
+    wake_dir = ctx.path(args.wake_dir[-1]) if args.wake_dir else old.wake_dir
     if wake_dir and os.path.exists(wake_dir) and not os.path.isdir(wake_dir):
         raise invalid(f"--wake-dir {wake_dir} is not a folder")
     # A daemon serves one namespace or all of them, so adding a second means all.
