@@ -9,6 +9,8 @@ from functools import partial
 from pathlib import Path
 from unittest import mock
 
+from mcp_server.wire import Wire, tool_call
+
 from support.machine import Machine, MachineCase, exited
 from support.terminals import on_terminal
 from timer import commands, hosts
@@ -202,6 +204,29 @@ class ConnectTest(ConnectCase):
         self.server = {"command": "/old/timer", "args": ["mcp"]}
         self.assertHas(self.actions("codex"), mcp_server="update")
         self.assertEqual(self.server["args"][-1], "mcp")
+
+    def test_the_line_that_a_lean_server_names_gives_the_missing_tool(self):
+        def call():
+            wire = Wire(self.m.context(), tools=self.server["args"][-1])
+            self.addCleanup(wire.server.close)
+            wire.hello("claude-code")
+            return wire.ask(tool_call("timer_runs"))
+
+        self.m.json("connect claude")
+        line = re.findall("`timer ([^`]*)`", call()["error"]["message"])[-1]
+        self.assertIn("Restart any claude session", self.m.text(line))
+        self.assertFalse(call()["result"]["isError"])
+        self.assertHas(self.actions("claude"), mcp_server="none")
+        self.assertFalse((self.home / ".codex").exists())
+
+    def test_tools_replaces_that_flag_and_no_other(self):
+        for flags in (["--root", "/p", "--tools", "core"], ["--tools=tasks", "--root", "/p"]):
+            self.server = {"command": "/old/timer", "args": ["mcp", *flags]}
+            self.assertEqual(self.m.error("connect codex --tools nope"), "invalid")
+            self.m.json("connect codex --tools core,tasks")
+            wanted = ["mcp", "--tools", "core,tasks", "--root", "/p"]
+            self.assertEqual(self.server["args"][-5:], wanted)
+            self.assertHas(self.actions("codex --tools core,tasks"), mcp_server="none")
 
     def test_an_update_keeps_the_flags_and_variables_that_the_user_added(self):
         self.server = {"command": "/old/timer", "args": ["mcp", "--tools=tasks"], "env": {"A": "b"}}

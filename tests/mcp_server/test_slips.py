@@ -117,7 +117,7 @@ class Hints(WireCase):
         self.assertEqual(self.said("task_show", task_id="zzz")[1], "task_status lists them")
         self.assertRegex(self.said("timer_logs", run="zzz")[1], "^timer_runs lists them")
         hint = self.lean.call("timer_logs", run="zzz")["error"]["hint"]
-        self.assertRegex(hint, "`timer runs`.*in a shell.*`timer connect --tools all`")
+        self.assertRegex(hint, "`timer runs`.*in a shell.*`timer mcp --tools all`")
 
     def test_a_tool_outside_the_set_says_how_to_reach_it(self):
         message = self.lean.ask(tool_call("task_split"))["error"]["message"]

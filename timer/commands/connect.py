@@ -9,6 +9,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, Final, NamedTuple
 
 from timer import hosts
+from timer.commands.mcp import TOOLS
 from timer.commands.operation import POSITIONAL, REPEATED, Arg, Args, Operation, reply
 from timer.core import value_types
 from timer.core.audience import hooks_of, is_supervisor
@@ -56,6 +57,11 @@ class _Plan(NamedTuple):
             value_types.list_of(value_types.COMMAND),
             "Let agents' conditions and gates run commands that start with this.",
             REPEATED,
+        ),
+        Arg(
+            "tools",
+            TOOLS,
+            "Which tools the host gets, as for `timer mcp`; else those it has, or at first core.",
         ),
         Arg(
             "ask", value_types.FLAG, "Have the host ask before it uses Timer's tools, as it would."
@@ -170,7 +176,7 @@ def _find_connection(ctx: Context, host: Host, args: Args) -> Connection:
 def _plan(ctx: Context, host: Host, args: Args, after: list[str]) -> _Plan:
     connection, remove = _find_connection(ctx, host, args), args.remove
     is_shared = host.reads_shared_skills(ctx.env)
-    server = servers.plan(host, connection, remove=remove)
+    server = servers.plan(host, connection, args.tools, remove=remove)
     changes = [
         server,
         *skills.plan(connection, is_shared=is_shared, remove=remove, after=after),

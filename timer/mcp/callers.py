@@ -25,6 +25,10 @@ class CallingAgent:
         self._strangers = [h for h in hosts.every() if client and h is not self._host]
         self.can_be_woken = self._host is not None or not client
 
+    @property
+    def host_name(self) -> str | None:
+        return self._host.name if self._host else None
+
     def enter(self, ctx: Context) -> None:
         """Make the context this caller's."""
         facts = [host.facts for host in self._strangers]

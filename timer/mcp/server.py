@@ -171,13 +171,13 @@ class Server:
 
     def _call(self, request: Request, answer: Answer) -> None:
         name, tools = str(request.params.get("name")), self._toolbox.tools
+        caller = self._caller(request)
         if name not in tools:
             hint = did_you_mean(name, list(tools)) or "see tools/list"
             if other := next((tool for tool in EVERY_TOOL if tool.name == name), None):
-                hint = f"run `timer {other.command}` {how_to_reach(name)}"
+                hint = f"run `timer {other.command}` {how_to_reach(name, caller.host_name)}"
             raise Refusal(INVALID_PARAMS, f"there is no tool {quoted(name)}; {hint}")
         tool, arguments = tools[name], _object(request.params, "arguments")
-        caller = self._caller(request)
 
         def is_cancelled() -> bool:
             return request.cancelled or self._closing

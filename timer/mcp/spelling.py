@@ -21,9 +21,10 @@ _PIECES = re.compile(
 
 
 class Respelling:
-    def __init__(self, tool: Tool, offered: Collection[str]) -> None:
+    def __init__(self, tool: Tool, offered: Collection[str], host: str | None) -> None:
         self._tool = tool
         self._offered = offered
+        self._host = host
 
     def reply(self, reply: Json) -> Json:
         respelt = {**reply, **self._fields(reply, "hint", "warning")}
@@ -64,13 +65,16 @@ class Respelling:
         if tool is None or not {_argument(f) for f in re.findall(_FLAG, line)} <= tool.args.keys():
             return f"`timer {line}`"
         if tool.name not in self._offered:
-            return f"`timer {line}` ({how_to_reach(tool.name)})"
+            return f"`timer {line}` ({how_to_reach(tool.name, self._host)})"
         rest = re.sub(_FLAG, lambda flag: _argument(flag[1]), line[len(tool.command) :].strip())
         return f"{tool.name} ({rest})" if rest else tool.name
 
 
-def how_to_reach(name: str) -> str:
-    return f"in a shell; the user can give you {name} with `timer connect --tools all`"
+def how_to_reach(name: str, host: str | None) -> str:
+    """`host` is the caller's, if it is one that `timer connect` knows."""
+    if host:
+        return f"in a shell; the user can give you {name} with `timer connect {host} --tools all`"
+    return f"in a shell; the user can give you {name} by registering `timer mcp --tools all`"
 
 
 def _argument(flag: str) -> str:

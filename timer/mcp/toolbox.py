@@ -83,7 +83,7 @@ class Toolbox:
             result = failure(from_os_error(error, ctx.store.paths.state_folder))
         except Exception as error:
             result = failure(TimerError("internal", repr(error), "this is a bug in Timer"))
-        return Respelling(tool, self.tools).reply(result)
+        return Respelling(tool, self.tools, caller.host_name).reply(result)
 
     def _run(self, ctx: Context, tool: Tool, args: Args) -> Json:
         was_cut = self._limit_wait(tool, args)

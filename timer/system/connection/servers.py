@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 _NAME = "timer"
 _SECONDS = 60
-_LEAN = ("--tools", "core")
+_TOOLS, _LEAN = "--tools", "core"
 
 
 class Connection:
@@ -125,15 +125,29 @@ def _own_flags(server: Json) -> list[str] | None:
     return argv[position + 1 :] if is_ours else None
 
 
-def _wanted(connection: Connection, old: Json) -> Json:
+def _offering(groups: list[str], flags: list[str]) -> list[str]:
+    others, words = [], iter(flags)
+    for word in words:
+        if word == _TOOLS:
+            next(words, None)
+        elif not word.startswith(f"{_TOOLS}="):
+            others.append(word)
+    return [_TOOLS, ",".join(groups), *others]
+
+
+def _wanted(connection: Connection, old: Json, tools: list[str] | None) -> Json:
     """Hosts strip a server's environment, so the paths in use here are written out for it."""
     env = connection.store.paths.written_out(connection.env, old.get("env") or {})
     flags = _own_flags(old)  # Whoever has a registration keeps the tools that it gives.
-    argv = [*installation.command("timer"), "mcp", *(_LEAN if flags is None else flags)]
+    if tools or flags is None:
+        flags = _offering(tools or [_LEAN], flags or [])
+    argv = [*installation.command("timer"), "mcp", *flags]
     return {**old, "command": argv[0], "args": argv[1:], "env": env}
 
 
-def plan(registrar: Registrar, connection: Connection, *, remove: bool) -> Adjustment:
+def plan(
+    registrar: Registrar, connection: Connection, tools: list[str] | None, *, remove: bool
+) -> Adjustment:
     if connection.program is None:
         return Adjustment(
             "mcp_server", "keep", f"{connection.name} is not on PATH to unregister it"
@@ -155,7 +169,7 @@ def plan(registrar: Registrar, connection: Connection, *, remove: bool) -> Adjus
             shlex.join(_argv(old)),
             partial(registrar.unregister, connection),
         )
-    new = _wanted(connection, old or {})
+    new = _wanted(connection, old or {}, tools)
     detail = shlex.join(_argv(new))
     if new == old:
         return Adjustment("mcp_server", "none", detail)
