@@ -50,6 +50,7 @@ class UsageLimits(unittest.TestCase):
             *("Rate limit reached. Try again in 2s.", "exceeded retry limit, last status: 429"),
             *("Disk quota exceeded", "disk quota exhausted", "recursion limit reached"),
             *("Context limit reached", "the test hit the time limit", "I added a usage limit", ""),
+            "FAIL: expected error: limit reached",
         ):
             self.assertFalse(is_limit(text), text)
 

@@ -16,14 +16,18 @@ _KIND = r"(?:usage|session|hourly|daily|weekly|monthly|spend|spending|\d+-hour|o
 _SAYS_SO = (
     rf"(?:hit|reached|exceeded) (?:your|the) (?:[\w.-]+ ){{0,2}}{_KIND} limit",
     r"(?:hit|reached) your limit",
-    rf"(?:{_KIND} |(?<![\w-] )\b)limit (?:has been |was |is )?(?:hit|reached)",
+    rf"{_KIND} limit (?:has been |was |is )?(?:hit|reached)",
+    r"(?<![\w-] )\blimit (?:hit|reached)\W+(?:resets|try again)",
     r"usage_limit_(?:reached|exceeded)|insufficient_quota|provider\.quota|(?-i:\bQUOTA:)",
     r"(?:exhausted|exceeded) your (?:(?!disk)\w+ )?(?:quota|capacity)",
     r"(?<!disk )\b(?:quota|capacity) (?:has been |was |is )?exhausted",
     r"quota exceeded for (?:quota )?metric",
 )
 # Words that only a host prints, and then those that a failing test of a login might print too.
-_LOGGED_OUT = r"please run /login|invalid api key ·|unexpected status 401|log out and sign in again"
+_LOGGED_OUT = (
+    r"please run /login|invalid api key ·|log out and sign in again"
+    r"|unexpected status 401 unauthorized: .*, url: "
+)
 _UNAUTHORISED = r"\b401\b|unauthori[sz]ed|authenticat|api[ _-]?key|\blog ?in\b"
 _LEAD_IN = r"\b(?:try again|retry|resets?) (?!now)(?:(?P<word>at|in|after) )?(?=(?P<rest>.{1,99}))"
 _END_OF_CLAUSE = r"""[.!](?: (?!\d)|$)|[·∙•|"\\;]|,? or | - | to continue"""
