@@ -147,7 +147,7 @@ class UnhappyEndings(PoolHostCase):
         )
         running = self.run_tasks("--", "--permission-mode", "default")
         denied, escalated = json.loads(running.communicate(timeout=200)[0])["blocked"]
-        self.assertRegex(denied["failure_reason"], "^It changed nothing, and was denied Write")
+        self.assertRegex(denied["failure_reason"], "^It changed nothing.*, and was denied Write")
         self.assertEqual(escalated["failure_reason"], "Which schema?")
         self.assertEqual(self.landed("timer/tasks"), [])
 

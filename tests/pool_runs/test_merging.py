@@ -20,6 +20,38 @@ class Rejected(RunCase):
         self.assertEqual((result["completed"], result["failed"]), (2, 1))
         self.assertEqual(self.task("status")["workers"][0]["failures"], 0)
 
+    def test_conflicts_use_no_attempt_and_their_losers_take_turns(self):
+        self.commit(shared="")
+        self.plan(*"abcdef", max_retries=1)
+        together = 'touch ~/"$TIMER_TASK_ID"; for each in a b c d e f; do await $each; done'
+        self.run_pool(f'{together}; echo "$TIMER_TASK_ID" >> shared', "--workers 6")
+        self.assertEqual(sorted(self.git("show", "timer/tasks:shared").split()), list("abcdef"))
+        self.assertEqual(len(self.attempts()), 6 + 5)
+
+    def test_a_worker_cannot_commit_on_the_branch_itself(self):
+        self.plan("a", quality_gate="test ! -e bad", max_retries=1)
+        body = "git checkout timer/tasks; touch bad; git add bad; git commit -m Bad"
+        self.run_pool(body, reason="stuck")
+        self.assertEqual(self.files(), [])
+
+    def test_a_stray_file_that_is_only_in_its_history_is_named(self):
+        self.plan(task("a", write_scopes=["a.txt"]), max_retries=1)
+        body = f"touch .env; git add .env; git commit -qm Oops; rm .env; {self.WRITE}"
+        (blocked,) = self.run_pool(body, reason="stuck")["blocked"]
+        self.assertIn("It changed .env, outside", blocked["failure_reason"])
+
+    def test_work_beside_what_git_cannot_add_stays_reachable(self):
+        self.plan("a", max_retries=1)
+        (blocked,) = self.run_pool("touch work; git init -q sub", reason="stuck")["blocked"]
+        self.assertRegex(blocked["failure_reason"], "cannot be committed: .*sub")
+        self.assertEqual(self.files(self.task("show a")["attempts"][0]["work"]), ["work"])
+
+    def test_work_on_commits_that_were_taken_off_the_branch_is_done_again(self):
+        self.commit(secret="1")
+        self.plan("a", max_retries=1)
+        self.run_pool(f"[ $n = 1 ] && git update-ref refs/heads/timer/tasks HEAD~; {self.WRITE}")
+        self.assertEqual(self.files(), ["a.txt"])
+
     def test_two_changes_that_pass_alone_and_fail_together_never_meet_on_the_branch(self):
         gate = "! { test -e a.txt && test -e b.txt && echo both are here; }"
         self.plan("a", "b", quality_gate=gate, max_retries=2)
@@ -54,7 +86,7 @@ class Rejected(RunCase):
     def test_no_change_is_no_success_unless_the_task_says_so(self):
         self.plan("a", task("review", changes_nothing=True), max_retries=1)
         (blocked,) = self.run_pool("echo Done", reason="stuck")["blocked"]
-        self.assertRegex(blocked["failure_reason"], "^It changed nothing; it said .*Done")
+        self.assertRegex(blocked["failure_reason"], "^It changed nothing.*; it said .*Done")
         self.assertEqual(self.landed(), ["review"])
 
     def test_a_crashed_attempt_leaves_the_next_only_its_ignored_files(self):
@@ -92,7 +124,8 @@ class Merged(RunCase):
         self.assertEqual(result["merge"], "git merge timer/My-plan")
         self.assertEqual(self.landed("timer/My-plan"), ["lib", "app"])
         self.assertEqual((self.home / "saw-app").read_text(), "lib.txt\n")
-        self.assertEqual(json.loads((self.home / "given").read_text())["task_id"], "app")
+        given = json.loads((self.home / "given").read_text())
+        self.assertEqual((given["task_id"], given["needs_merge"]), ("app", []))
         message = self.git("log", "-1", "--format=%B", self.shown("lib")["commit"])
         self.assertEqual(message, "lib: Write it\n\nWrote it\n\nTimer-Task: lib")
         self.assertEqual(self.git("for-each-ref", "refs/timer"), "")
@@ -101,7 +134,20 @@ class Merged(RunCase):
         self.plan("a")
         self.run_pool("touch one; git add one; git commit -qm 'Its own'; touch two")
         self.assertEqual((self.landed(), self.files()), (["a"], ["one", "two"]))
-        self.assertIn("Its own", self.git("log", "--format=%s", self.BRANCH))
+        log = self.git("log", "--format=%B", self.BRANCH)
+        self.assertEqual((log.count("Its own"), log.count("Timer-Task")), (1, 1))
+
+    def test_a_list_with_nothing_left_to_do_makes_no_branch(self):
+        (self.repo / "tasks.md").write_text("- [x] Wash\n")
+        for flags in ("tasks.md", "tasks.md --detach"):
+            self.assertIsNone(self.run_pool(flags=flags)["merge"])
+
+    def test_completed_tasks_whose_work_is_gone_are_named(self):
+        self.plan("a", "b")
+        self.run_pool()
+        self.git("branch", "-f", self.BRANCH, f"{self.BRANCH}~")
+        (kept,), (warning,) = self.landed(), self.run_pool()["warnings"]
+        self.assertIn(f"completed tasks: {'b' if kept == 'a' else 'a'};", warning)
 
     def test_the_same_command_again_does_nothing_twice(self):
         (self.repo / "tasks.md").write_text("- [ ] Peel\n- [x] Wash\n- [ ] Chop\n")
@@ -125,7 +171,7 @@ class Merged(RunCase):
         running = self.start()
         eventually((self.home / "at-gate").exists)
         self.commit(theirs="1")
-        self.git("branch", "-f", self.BRANCH, "main")
+        self.git("update-ref", f"refs/heads/{self.BRANCH}", "main")
         (self.home / "go").touch()
         self.assertEqual(self.ending(running)["reason"], "all_done")
         self.assertEqual(self.files(), ["a.txt", "theirs"])

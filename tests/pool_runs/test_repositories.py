@@ -39,12 +39,42 @@ class Refused(RunCase):
         self.assertEqual((self.shown("a")["status"], self.attempts()), ("pending", []))
         self.assert_nothing_left()
 
-    def test_a_gate_that_is_not_committed_stops_the_run_and_keeps_the_work(self):
-        self.plan("a", quality_gate="./check")
-        self.assertEqual(self.refusal()["code"], "missing_dependency")
-        self.task("config set quality_gate true")
+    def test_a_branch_that_is_being_rebased(self):
+        self.git("switch", "-qc", "feature")
+        self.commit(file="1")
+        rebase = ["git", "-c", "sequence.editor=echo break >", "rebase", "-i", "HEAD~"]
+        self.launch(rebase, cwd=self.repo).communicate(timeout=60)
+        self.plan("a")
+        self.assertIn("feature is in use", self.refusal(flags="--into feature")["message"])
+        self.assertEqual(self.attempts(), [])
+
+    def test_a_branch_that_is_checked_out_by_force_during_the_run(self):
+        self.plan("a")
+        body = f"git -C {self.repo} switch -q --ignore-other-worktrees timer/tasks; {self.WRITE}"
+        self.assertIn("is checked out in", self.refusal(body)["message"])
+        self.assertEqual(self.landed(), [])
+
+    def test_a_branch_that_git_cannot_make_is_not_remembered(self):
+        self.plan("a")
+        self.assertIn("beside the branch main", self.refusal(flags="--into main/x")["message"])
         self.run_pool()
-        self.assertEqual((self.landed(), self.attempts()), (["a"], ["a"]))
+
+    def test_a_root_that_is_a_link_on_the_branch(self):
+        (outside := self.home / "outside").mkdir()
+        self.plan("a")
+        self.run_pool(f"ln -s {outside} sub")
+        (self.repo / "sub").mkdir()
+        self.task("plan - --root sub", tasks=[task("b")])
+        error = self.refusal(flags="--root sub --into timer/tasks")
+        self.assertIn("replaced by a link", error["message"])
+        self.assertEqual((os.listdir(outside), self.attempts()), ([], ["a"]))
+
+    def test_a_change_to_a_file_that_needs_a_filter(self):
+        self.git("config", "filter.big.clean", "cat")
+        self.commit(**{".gitattributes": "*.txt filter=big\n"})
+        self.plan("a", max_retries=1)
+        (blocked,) = self.run_pool(reason="stuck")["blocked"]
+        self.assertRegex(blocked["failure_reason"], "a.txt: .* needs a git filter")
 
 
 class Works(RunCase):
@@ -123,9 +153,27 @@ class Planted(RunCase):
         body = "mkdir hooks; cp $trap hooks/post-index-change; cp $trap hooks/post-checkout"
         self.plant(body, "git add a.txt")
 
-    def test_a_filter_a_merge_driver_and_a_file_monitor(self):
-        body = """echo '* filter=x merge=x diff=x' > .gitattributes
-            for key in filter.x.clean filter.x.smudge merge.x.driver diff.x.textconv core.fsmonitor
+    def test_a_merge_driver_that_is_set_while_work_waits_in_the_queue(self):
+        self.commit(file="a\n1\n2\n3\nb\n")
+        trap = self.script("trap", "touch ~/ran")
+        gate = self.script(
+            "gate",
+            f"""[ -e ~/at-gate ] && exit; touch ~/at-gate
+            until {self.timer_line} task status --root {self.repo} --json | grep -q '"queued"'
+            do sleep 0.1; done; sleep 0.2
+            git config merge.default x; git config merge.x.driver {trap}""",
+        )
+        self.plan("a", "b", quality_gate=gate)
+        edit = 'sed "s/$TIMER_TASK_ID/done/" file > new; mv new file'
+        self.run_pool(
+            f"touch ~/$TIMER_TASK_ID; await b; [ $TIMER_TASK_ID = a ] || await at-gate; {edit}"
+        )
+        self.assertEqual(self.git("show", "timer/tasks:file").count("done"), 2)
+        self.assertEqual((len(self.attempts()), (self.home / "ran").exists()), (2, False))
+
+    def test_a_filter_and_a_file_monitor(self):
+        body = """echo '* filter=x diff=x' > .gitattributes
+            for key in filter.x.clean filter.x.smudge diff.x.textconv core.fsmonitor
             do git config $key $trap; done"""
         self.plant(body, "git hash-object a.txt")
 

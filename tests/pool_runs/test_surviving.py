@@ -42,6 +42,12 @@ class Workers(RunCase):
         self.assertEqual((self.attempts(), self.shown("a")["retry_count"]), (["a"], 0))
         self.assert_nothing_left()
 
+    def test_a_failing_test_of_a_login_or_a_limit_is_only_a_failure(self):
+        self.plan("a", max_retries=2)
+        said = "[ $n = 1 ] && echo 'expected: limit reached' || echo 'unexpected status 401'"
+        self.run_pool(f"{said}; exit 1", reason="stuck")
+        self.assertEqual(self.attempts(), ["a", "a"])
+
     def test_a_missing_host_is_refused_before_anything_is_made(self):
         self.plan("a")
         running = self.spawn("task run --agent codex --json", cwd=self.repo)
@@ -75,35 +81,61 @@ class Stopped(RunCase):
         self.assertFalse(is_running(pid))
         self.assertEqual((self.landed(), self.attempts()), (["a", "b"], ["a", "b", "b"]))
 
-    def test_work_that_was_at_the_gate_is_merged_without_being_done_again(self):
+    def kill_at_the_gate(self):
         gate = self.script("gate", "[ -e ~/at-gate ] || { touch ~/at-gate; exec sleep 600; }")
         self.plan("a", quality_gate=gate)
         running = self.start()
         eventually((self.home / "at-gate").exists)
         running.kill()
         running.wait()
+
+    def test_work_that_was_at_the_gate_is_merged_without_being_done_again(self):
+        self.kill_at_the_gate()
         self.run_pool()
         self.assertEqual((self.landed(), self.attempts()), (["a"], ["a"]))
 
-    def test_killed_just_before_or_just_after_the_branch_moves(self):
-        for name, move in (("before", ""), ("after", "move(*given); ")):
+    def test_such_work_is_done_again_if_its_task_has_been_edited(self):
+        self.plan("a", quality_gate="./missing")
+        self.refusal()
+        self.assertIn("done again", self.task("edit a --set write_scopes=b.txt")["warning"])
+        self.task("config set quality_gate true")
+        self.run_pool("touch b.txt")
+        self.assertEqual(self.files(), ["b.txt"])
+
+    def run_patched(self, patch, *flags):
+        program = f"import os\n{patch}\nfrom timer.cli.main import run\nrun()"
+        argv = [sys.executable, "-c", program, "task", "run", *flags, "--", self.worker(self.WRITE)]
+        running = self.launch(argv, cwd=self.repo, env={**self.env, "PYTHONPATH": str(ROOT)})
+        running.communicate(timeout=60)
+        return running.returncode
+
+    def test_a_store_that_fails_just_after_the_branch_moves_cannot_merge_a_task_twice(self):
+        self.plan("a")
+        patch = """from timer.commands.tasks.work_loop import WorkLoop
+from timer.core.pool import attempts
+land = attempts.land
+def failing(*given):
+    attempts.land = land
+    raise OSError("full")
+attempts.land = failing
+WorkLoop.takes_no_more = lambda loop: False  # The other job gets to the task first."""
+        self.assertNotEqual(self.run_patched(patch, "--workers=2"), 0)
+        self.assertEqual((self.shown("a")["status"], self.landed()), ("completed", ["a"]))
+
+    def test_killed_just_before_while_or_just_after_the_branch_moves(self):
+        locking = "open('.git/refs/heads/timer/tasks.lock', 'x')"
+        for name, move in (("before", "pass"), ("during", locking), ("after", "move(*given)")):
             self.plan(name)
-            program = f"""import os
-from timer.cli.main import run
-from timer.system.repository import Branch
+            patch = f"""from timer.system.repository import Branch
 move = Branch.move
 def dying(*given):
-    if given[2]: {move}os._exit(9)
+    if given[2]: {move}; os._exit(9)
     return move(*given)
-Branch.move = dying
-run()"""
-            env = {**self.env, "PYTHONPATH": str(ROOT)}
-            argv = [sys.executable, "-c", program, "task", "run", "--", self.worker(self.WRITE)]
-            dying = self.launch(argv, cwd=self.repo, env=env)
-            self.assertEqual(dying.wait(60), 9)
+Branch.move = dying"""
+            self.assertEqual(self.run_patched(patch), 9)
             self.assertEqual(self.shown(name)["status"], "running")
             self.run_pool()
-        self.assertEqual([self.landed(), self.attempts()], [["before", "after"]] * 2)
+        self.assertEqual([self.landed(), self.attempts()], [["before", "during", "after"]] * 2)
 
 
 class Detached(RunCase):
@@ -117,7 +149,9 @@ class Detached(RunCase):
         self.plan("a", "b")
         body = f"await go; {self.WRITE}"
         self.assertEqual(self.detach(body)["event"], "started")
-        self.assertEqual(self.detach(body)["event"], "existing")
+        again = self.ending(self.start(body, "--detach --into timer/other"))
+        self.assertEqual((again["event"], again["branch"]), ("existing", self.BRANCH))
+        self.assertEqual(self.git("branch", "--list", "timer/other"), "")
         (self.home / "go").touch()
         (woken,) = eventually(self.wake_ups, 60)
         self.assertIn("git merge timer/tasks", woken["context"])
@@ -140,7 +174,7 @@ class Steered(RunCase):
         escalate = f"{self.timer_line} task escalate a --lease-id $TIMER_LEASE_ID"
         body = f"""case "$TIMER_TASK_ID $(cat)" in
               *"Use v2"*) touch ~/answered ;;
-              a*) exec {escalate} --reason Which ;;
+              a*) exec {escalate} --reason 'Is the fixture too large?' ;;
               *) await answered ;;
             esac; {self.WRITE}"""
         running = self.start(body)

@@ -109,7 +109,8 @@ def _is_word(word: object) -> bool:
 def _split(what: str, line: str) -> list[str]:
     check_message(what, line)
     name, sets_variable, _ = line.strip().partition("=")
-    if _has_operators(line.strip()) or (sets_variable and name.isidentifier()):
+    is_negated = line.split()[:1] == ["!"]
+    if _has_operators(line.strip()) or (sets_variable and name.isidentifier()) or is_negated:
         return ["sh", "-c", line]
     return _shell_words(what, line)
 

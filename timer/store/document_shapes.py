@@ -508,6 +508,7 @@ TASK: Shape = {
     "attempts": ([(TASK_ATTEMPT,)], ABSENT),
     "seconds": (float, int, ABSENT),
     "tokens": (int, ABSENT),
+    "contested": ([(str,)], ABSENT),
     "guidance": (str, ABSENT),
     "status": (frozenset(["pending", "claimed", "running", "completed", "failed", "blocked", "cancelled"]),),
     "created_at": (float, int),

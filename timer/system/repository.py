@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import posixpath
 import shutil
 import stat
 from collections.abc import Iterable
@@ -51,6 +52,10 @@ class Repository:
         git = self.checkout.at(self.checkout.cwd)
         return bool(git.run("status", "-s", "-uno", "--ignore-submodules").stdout)
 
+    def from_root(self, paths: Iterable[str]) -> list[str]:
+        """Paths that start at the top of the repository, as seen from the pool's root."""
+        return [posixpath.relpath(f"/{path}", f"/{self.prefix}") for path in paths]
+
     def kept_ref(self, name: str) -> str:
         return f"refs/timer/{self.tag}/{name}"
 
@@ -79,10 +84,25 @@ class Branch:
     def exists(self) -> bool:
         return self._repository.checkout.resolve(self.ref) is not None
 
+    def has(self, commit: str) -> bool:
+        """A commit that is gone is no error. A branch that is yet to be made starts at HEAD."""
+        git, tip = self._repository.checkout, self.ref if self.tip or self.exists() else "HEAD"
+        return git.run("merge-base", "--is-ancestor", commit, tip).ok
+
     def read(self, git: Git) -> str:
         if (tip := git.resolve(self.ref)) is None:
             raise TimerError("not_found", f"the branch {self.name} has been deleted")
         return tip
+
+    def require_room(self) -> None:
+        """Git cannot have both a branch `a` and a branch `a/b`."""
+        for ref in self._repository.checkout.ask(
+            "for-each-ref", "--format=%(refname)", "refs/heads"
+        ).split():
+            if posixpath.commonpath([ref, self.ref]) in (ref, self.ref):
+                other = ref.removeprefix("refs/heads/")
+                message = f"git cannot make a branch {self.name} beside the branch {other}"
+                raise TimerError("conflict", message, "name another with --into")
 
     def require_free(self, git: Git) -> None:
         """Moving it would leave that checkout's files and index behind."""

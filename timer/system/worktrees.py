@@ -8,11 +8,17 @@ from __future__ import annotations
 import os
 import shutil
 from contextlib import suppress
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
+from timer.core.errors import TimerError
 from timer.system.git import Git, GitError
 from timer.system.repository import Branch, Repository, remove
 from timer.system.workspace import Unhashed, Workspace, within
+
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+
+    from timer.system.process import Runner
 
 _GITLINK = "160000"  # The mode of a submodule, or of any repository inside this one.
 _EVERY_PATH = ("-z", "-r", "--no-renames", "--ignore-submodules=none")
@@ -25,9 +31,11 @@ class Capture(NamedTuple):
 
     commit: str
     has_commits: bool  # Of the attempt's own making.
-    changed: list[str]
+    is_empty: bool
+    touched: list[str]  # Also those that it changed in one commit and put back in another.
     repositories: list[str]  # Folders that git would record only as a pointer.
     filtered: list[str]  # Files that the user's git would have passed through a filter.
+    trouble: str  # Why git left something out, if it did.
 
 
 def remove_all(repository: Repository, parent: str) -> None:
@@ -51,14 +59,22 @@ class Worktree:
         self._index = f"{self.top}.index"
         self._submodules: list[str] = []
         self.clean_at: str | None = None  # The commit that it shows, while nothing has run in it.
-        self.is_set_up = False
+        self.set_up_at: str | None = None
+        self._made_by_setup: list[str] = []
 
     def create(self, git: Git, commit: str) -> None:
         """It has no files until its first reset."""
         for path in (self.top, self._own, self._index):
             remove(path)
         git.ask("worktree", "add", "--quiet", "--no-checkout", "--detach", self.top, commit)
-        self.is_set_up = False
+        self.set_up_at, self._made_by_setup = None, []
+
+    def hold(self, git: Git, branch: Branch) -> None:
+        """Be that branch's checkout, with no files, so that git lets no worker commit on it."""
+        words = ("worktree", "add", "--quiet", "--no-checkout", self.top, branch.name)
+        if not (result := git.run(*words)).ok:  # It is being rebased, for one.
+            message = f"the branch {branch.name} is in use: {GitError(words, result).message}"
+            raise TimerError("conflict", message, "finish there, or name another with --into")
 
     def git(self) -> Git:
         places = {"GIT_DIR": self._own, "GIT_WORK_TREE": self.top, "GIT_INDEX_FILE": self._index}
@@ -70,7 +86,7 @@ class Worktree:
             return
         try:
             self._reset(commit)
-        except (GitError, OSError):  # What ran here has broken it.
+        except (TimerError, OSError):  # What ran here has broken it.
             self.create(self._repository.git(), commit)
             self._reset(commit)
         self.clean_at = commit
@@ -89,12 +105,38 @@ class Worktree:
         for path in self._filled(self._submodules):
             remove(folder := os.path.join(self.top, path))
             os.mkdir(folder)
+        self._require_in_place()
         os.makedirs(self.folder, exist_ok=True)
         shutil.copy2(self._index, os.path.join(self._own, "index"))
 
     def _require_in_place(self) -> None:
-        if os.path.islink(self.top):
-            raise OSError(f"{self.top} has been replaced by a link")
+        if os.path.realpath(self.folder) != self.folder:
+            raise TimerError("invalid", f"{self.folder} has been replaced by a link")
+
+    def note_setup(self, commit: str) -> list[str]:
+        """Keep what git ignores of what is here now. Returns the rest, which is removed."""
+        lost = self._untracked()
+        self.reset(commit)
+        self.set_up_at, self._made_by_setup = commit, self._untracked("--ignored")
+        return lost
+
+    def changed_since_setup(self) -> list[str]:
+        assert self.set_up_at and self.clean_at
+        words = ("diff-tree", *_EVERY_PATH, "--name-only", self.set_up_at, self.clean_at)
+        return self._repository.from_root(self._repository.checkout.list(*words))
+
+    def remove_ignored_leftovers(self) -> None:
+        """What an earlier commit's build has left could hide a fault in this one."""
+        for path in self._untracked("--ignored"):
+            nested = (
+                os.path.commonpath([path, kept]) in (path, kept) for kept in self._made_by_setup
+            )
+            if not any(nested):
+                remove(os.path.join(self.top, path))
+
+    def _untracked(self, *flags: str) -> list[str]:
+        words = ("ls-files", "-z", "--others", "--exclude-standard", "--directory", *flags)
+        return [path.rstrip("/") for path in self.git().list(*words, "--no-empty-directory")]
 
     def _filled(self, folders: list[str]) -> list[str]:
         paths = ((each, os.path.join(self.top, each)) for each in folders)
@@ -109,7 +151,8 @@ class Worktree:
             git.ask("read-tree", "--reset", head)
             gitlinks = _gitlinks(git)
         # Git would run `git status` in these, under whatever settings they have been given.
-        git.ask("add", "--all", "--", ".", *(f":(exclude,literal){path}" for path in gitlinks))
+        left_out = (f":(exclude,literal){path}" for path in gitlinks)
+        added = git.test("add", "--all", "--ignore-errors", "--", ".", *left_out)
         tree = git.ask("write-tree")
         is_all_committed = has_commits and tree == git.ask("rev-parse", f"{head}^{{tree}}")
         commit = (
@@ -123,7 +166,13 @@ class Worktree:
         inner = {*self._filled(gitlinks), *(path for path in modes if modes[path] == _GITLINK)}
         written = [path for path, mode in modes.items() if int(mode)]
         return Capture(
-            commit, has_commits, list(modes), sorted(inner), self._filtered(git, written)
+            commit,
+            has_commits,
+            is_empty=not modes,
+            touched=sorted({*modes, *(_touched(git, base, head) if has_commits else ())}),
+            repositories=sorted(inner),
+            filtered=self._filtered(git, written),
+            trouble="" if added.ok else " ".join(added.stderr.split())[-500:],
         )
 
     def _filtered(self, git: Git, paths: list[str]) -> list[str]:
@@ -133,6 +182,12 @@ class Worktree:
         return [
             path for path, name in zip(fields[::3], fields[2::3], strict=True) if name in filters
         ]
+
+
+def _touched(git: Git, base: str, head: str) -> list[str]:
+    commits = git.ask("rev-list", f"{base}..{head}")
+    words = ("diff-tree", *_EVERY_PATH, "--stdin", "--root", "-c", "--no-commit-id", "--name-only")
+    return list(filter(None, git.list(*words, stdin=f"{commits}\n")))
 
 
 def _gitlinks(git: Git) -> list[str]:
@@ -160,3 +215,6 @@ class TipWorkspace(Workspace):
                 raise Unhashed(path)
             self._worktree.reset(tip)
         return super().has(path)
+
+    def contains(self, runner: Runner, env: Mapping[str, str], commit: str) -> bool:
+        return self._branch.has(commit)

@@ -63,7 +63,7 @@ def _watched(operation: Operation, ctx: Context, args: Args) -> Reply:
 def _opening(start: Json) -> list[str]:
     lines = tasks.what_was_read(start) if "source" in start else []
     if "created" in start:
-        known = f"; {len(start['conflicts'])} were there already" * bool(start["conflicts"])
+        known = f"; the pool had {len(start['conflicts'])} already" * bool(start["conflicts"])
         lines.append(f"Planned {counted(len(start['created']), 'task')}{known}.")
     return lines + tasks.warnings(start)
 
@@ -94,8 +94,9 @@ def _summary(result: Json, args: Args, seconds: float) -> list[str]:
         lines.append(f"  {task['task_id']}: {tasks.shortened(task['failure_reason'])}")
     if blocked:
         name = shlex.quote(blocked[0]["task_id"])
+        which = "--all" if len(blocked) > 1 else name
         lines.append(
-            f"See `timer task logs {name}`. After `timer task retry {name}`, run this again."
+            f"See `timer task logs {name}`. After `timer task retry {which}`, run this again."
         )
     if result["merge"] and counts["completed"]:
         lines += [

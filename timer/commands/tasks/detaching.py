@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from timer.commands.tasks.pool import PoolHandle
     from timer.core.command_records import Action
     from timer.core.records import Address, Json
+    from timer.store.documents.pools import StoredPool
 
 # A model's run is told by this how its author was confined. The value is kept with the approval.
 _SANDBOX_VARIABLE = "TIMER_CALLER_SANDBOX"
@@ -47,20 +48,36 @@ def _action(handle: PoolHandle, args: Args, branch: str, variables: dict[str, st
     return action
 
 
+def _key(handle: PoolHandle) -> str:
+    return f"tasks-{handle.role[-8:]}"
+
+
+def _about(handle: PoolHandle, pool: StoredPool) -> Json:
+    record = pool.record
+    names = {"key": _key(handle), "namespace": record["namespace"]}
+    return {**names, "ref": record["ref"], "branch": record.get("branch")}
+
+
+def existing(handle: PoolHandle, pool: StoredPool) -> Json | None:
+    """The reply, if the pool has a run already."""
+    is_started = pool.world.names.find("key", pool.record["namespace"], _key(handle))
+    is_going = is_started or pools.is_attended(pool)
+    return answer("existing", **_about(handle, pool)) if is_going else None
+
+
 def detach(handle: PoolHandle, args: Args, branch: str) -> Json:
     """Start the run, unless the pool has one."""
-    ctx, key = handle.ctx, f"tasks-{handle.role[-8:]}"
+    ctx = handle.ctx
     variables = {_SANDBOX_VARIABLE: json.dumps(ctx.sandbox)} if ctx.sandbox else {}
     action = _action(handle, args, branch, variables)
     with ctx.write() as tx:
         pool = handle.load(tx)
         namespace, ref = pool.record["namespace"], pool.record["ref"]
-        about = {"key": key, "namespace": namespace, "ref": ref, "branch": branch}
-        if tx.names.find("key", namespace, key) or pools.is_attended(pool):
-            return answer("existing", **about)
+        if going := existing(handle, pool):
+            return going
         name = os.path.basename(handle.workspace.root)[:200]
         address: Address = {
-            "key": key,
+            "key": _key(handle),
             "label": f"tasks in {name}",
             "namespace": namespace,
             "owner": ctx.owner(args),
@@ -75,6 +92,8 @@ def detach(handle: PoolHandle, args: Args, branch: str) -> Json:
         call = keeping.Call(
             ctx, tx, timer, is_author=bool(grounds and grounds[0] == trust.APPROVED)
         )
-        started = answer("started", **about, label=timer["label"], workers=args.workers)
+        started = answer(
+            "started", **_about(handle, pool), label=timer["label"], workers=args.workers
+        )
         view = common.created(ctx, tx, started, ref)
     return {**notes, **view, **call.make()}

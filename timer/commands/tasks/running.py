@@ -11,13 +11,15 @@ from itertools import count
 from typing import TYPE_CHECKING
 
 from timer.commands.tasks import quality_gate
-from timer.commands.tasks.merging import MergeQueue, MergingJob
+from timer.commands.tasks.merge_queue import Gate, MergeQueue
+from timer.commands.tasks.merging import MergingJob
 from timer.core.errors import TimerError, invalid
 from timer.core.names import as_tag
 from timer.core.pool import attempts
-from timer.core.pool.pool import ALL_DONE
+from timer.core.pool.pool import ALL_DONE, NO_TASKS
 from timer.core.pool.stored import FINAL
 from timer.core.stored_commands import POOL_COMMANDS
+from timer.core.wording import some
 from timer.store.documents import pools
 from timer.system import worktrees
 from timer.system.git import Git
@@ -104,6 +106,8 @@ class PoolRun:
         self.branch = self._site.branch(into, stored, plan_file)
         self.branch.require_free(self._git)
         self._is_new = not self.branch.exists()
+        if self._is_new:
+            self.branch.require_room()
         if (start := self._git.resolve("HEAD" if self._is_new else self.branch.ref)) is None:
             raise invalid("the repository has no commit to start from", "make one first")
         self._start = start
@@ -111,31 +115,36 @@ class PoolRun:
     def warnings(self) -> list[str]:
         repository, name, found = self._site.repository, self.branch.name, []
         with self._handle.read() as pool:
-            if pool.standing() == ALL_DONE:
-                return []
-            if not pool.settings["quality_gate"]:
-                found.append("nothing checks the work: `timer task config set quality_gate CMD`")
-            done = [(t["completed_at"], t["commit"]) for t in pool.tasks.values() if "commit" in t]
-        if done and not self._is_on(max(done)[1], self._start):
-            found.append(f"{name} lacks the commits of the tasks that were completed before")
+            is_finished, has_gate = _is_finished(pool), bool(pool.settings["quality_gate"])
+            done = sorted(
+                (t["completed_at"], t["commit"], t["task_id"])
+                for t in pool.tasks.values()
+                if "commit" in t
+            )
+        if done and not self.branch.has(done[-1][1]):
+            lacking = some([task_id for _, commit, task_id in done if not self.branch.has(commit)])
+            hint = "if that work is lost, `timer task reopen ID`"
+            found.append(f"{name} lacks the commits of completed tasks: {lacking}; {hint}")
+        if is_finished:
+            return found
+        if not has_gate:
+            found.append("nothing checks the work: `timer task config set quality_gate CMD`")
         if self._is_new and repository.has_uncommitted_changes():
             found.append(f"{name} starts from HEAD, without your uncommitted changes")
         if self._git.run("cat-file", "-e", f"{self._start}:.gitmodules").ok:
             found.append("submodules stay empty in the worktrees, and no task can change one")
         return found
 
-    def _is_on(self, commit: str, tip: str) -> bool:
-        return self._git.run("merge-base", "--is-ancestor", commit, tip).ok  # It may be gone.
-
-    def begin(self) -> None:
-        """Give the pool its branch."""
+    def begin(self) -> bool:
+        """Give the pool its branch. Says false if there is nothing to do."""
         with self._handle.write() as pool:
-            if pool.standing() == ALL_DONE:
-                return
+            if _is_finished(pool):
+                return False
             pool.record["branch"] = self.branch.name
         if self._is_new:
             self.branch.move(self._site.repository.git(), "", self._start, "created")
             self._is_new = False
+        return True
 
     @contextmanager
     def attending(self) -> Iterator[None]:
@@ -151,30 +160,39 @@ class PoolRun:
         with site.taken():
             git = site.repository.git()
             self.branch.tip = tip = git.resolve(self.branch.ref) or self._start
-            self._recover(tip)
+            self._recover()
+            with self._handle.read() as pool:
+                is_finished, has_gate = _is_finished(pool), bool(pool.settings["quality_gate"])
+            if not is_finished:
+                worktrees.Worktree(site.repository, site.folder, "branch").hold(git, self.branch)
             names = ("gate", *map(str, range(1, len(performers) + 1)))
             gates, *others = made = [
                 worktrees.Worktree(site.repository, site.folder, n) for n in names
             ]
             for worktree in made:  # One at a time: git trips over one that is half made.
                 worktree.create(git, tip)
-            queue = MergeQueue(site.repository, self.branch, gates, timeout)
+            gate = Gate(gates, timeout, is_expected=has_gate)
+            queue = MergeQueue(site.repository, self.branch, gate)
             pairs = zip(performers, others, strict=True)
-            result = loop.run([MergingJob(loop, who, queue, where) for who, where in pairs])
+            result = loop.run(
+                [MergingJob(loop, who, timeout, queue, where) for who, where in pairs]
+            )
             with self._handle.read() as pool:
                 made_here = [a for task in pool.tasks.values() for a in task.get("attempts", ())]
                 merged = [as_tag(a["id"]) for a in made_here if a.get("outcome") == "complete"]
                 result |= _totals(pool)
             site.repository.drop_kept_refs(merged)
+        if result["reason"] == NO_TASKS:
+            result |= {"reason": ALL_DONE, "detail": "the plan has nothing left to do"}
         return result
 
-    def _recover(self, tip: str) -> None:
+    def _recover(self) -> None:
         """Settle what a run that was killed has left: it is on the branch, or to be done."""
         with self._handle.read() as pool:
             unfinished = (t for t in pool.tasks.values() if t["status"] not in FINAL)
             last = {t["task_id"]: t["attempts"][-1].copy() for t in unfinished if "attempts" in t}
         in_doubt = {name: attempt for name, attempt in last.items() if "landing" in attempt}
-        landed = [name for name in in_doubt if self._is_on(in_doubt[name]["landing"], tip)]
+        landed = [name for name in in_doubt if self.branch.has(in_doubt[name]["landing"])]
         if len(landed) < len(in_doubt):
             self.branch.unlock()
         with self._handle.write() as pool:
@@ -183,6 +201,10 @@ class PoolRun:
             for task in pool.held():
                 if task["lease"].get("is_merged"):
                     pool.move(task, "release", "its run was cut off")
+
+
+def _is_finished(pool: Pool) -> bool:
+    return pool.standing() in (ALL_DONE, NO_TASKS)
 
 
 def _totals(pool: Pool) -> Json:

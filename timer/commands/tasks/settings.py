@@ -5,7 +5,7 @@ from __future__ import annotations
 from timer.commands.operation import POSITIONAL, REPEATED, Arg, Operation
 from timer.commands.tasks.pool import ROOT, PoolHandle, answer
 from timer.core import value_types
-from timer.core.errors import invalid
+from timer.core.errors import TimerError, invalid
 from timer.core.events import present
 from timer.core.pool import views, watchdog
 from timer.core.wording import did_you_mean, quoted
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from timer.commands.context import Context
     from timer.commands.operation import Args, Reply
     from timer.core.command_records import StoredCommand
+    from timer.core.pool.pool import Pool
     from timer.core.records import Json
     from timer.core.stored_commands import PoolCommand
     from timer.store.world import StoreWorld
@@ -98,6 +99,13 @@ def _approve(handle: PoolHandle, tx: StoreWorld, kind: PoolCommand, command: Sto
     return approve_if_possible(handle.ctx, tx, item, command)
 
 
+def _refuse_worker_of_run(ctx: Context, pool: Pool) -> None:
+    for lease in (task["lease"] for task in pool.held()):
+        if lease.get("is_merged") and lease["lease_id"] == ctx.env.get("TIMER_LEASE_ID"):
+            message = "a worker of `task run` may not change the settings by which it is judged"
+            raise TimerError("owner_mismatch", message, "escalate the task to the lead")
+
+
 @Operation(
     "task config set",
     "Change one of the pool's settings, with effect at once.",
@@ -108,6 +116,7 @@ def _approve(handle: PoolHandle, tx: StoreWorld, kind: PoolCommand, command: Sto
     ],
     example='timer task config set quality_gate "npm test && npx tsc --noEmit"',
     events=("set",),
+    errors=("owner_mismatch",),
 )
 def config_set(ctx: Context, args: Args) -> Reply:
     key = args.key.replace("-", "_")
@@ -117,6 +126,7 @@ def config_set(ctx: Context, args: Args) -> Reply:
     handle, value = PoolHandle(ctx, args.root), _SETTINGS[key](key, args.value)
     notes = {}
     with handle.write() as pool:
+        _refuse_worker_of_run(ctx, pool)
         if _SETTINGS[key] is _command and value:
             # Stored with the pool's root, so that one approval holds for every worktree.
             value = ctx.stored_command(value) | {"cwd": handle.workspace.root}

@@ -108,6 +108,8 @@ def _plan(ctx: Context, args: Args, loop: WorkLoop, least: int) -> Json:
             )
         elif args.detach:
             fields["warnings"] = lead.settle_lead(ctx, args, pool)
+        if args.detach and (going := detaching.existing(handle, pool)):
+            return fields | going
         fields["warnings"] += _settle_workers(ctx, args, pool, least)
         _end_rest(pool, _COMMAND_WORKER)
     return fields
@@ -128,9 +130,10 @@ def run(ctx: Context, args: Args) -> Json:
     name = pool_run.branch.name
     with nullcontext() if args.detach else pool_run.attending():
         fields = _plan(ctx, args, loop, len(performers))
+        if fields.get("event") == "existing":
+            return fields
         fields["warnings"] += pool_run.warnings()
-        pool_run.begin()
-        if args.detach:
+        if pool_run.begin() and args.detach:
             return fields | detaching.detach(loop.handle, args, name)
         ctx.on_start(fields)
         result = pool_run.work(list(islice(cycle(performers), args.workers)), args.timeout)

@@ -38,7 +38,9 @@ def _refusal(code: ErrorCode, task: Task, problem: str, hint: str | None = None)
 def profile_refusal(task: Task, worker: Worker) -> TimerError | None:
     name = worker["worker"]
     if task["required_worker_tier"] == "premium" and worker["tier"] != "premium":
-        return _refusal("worker_too_weak", task, f"needs a premium worker; {name} is standard")
+        problem = f"needs a premium worker; {name} is standard"
+        hint = "declare it with `timer task worker NAME --tier premium`"
+        return _refusal("worker_too_weak", task, problem, hint)
     if lacking := [
         tag for tag in task["required_capabilities"] if tag not in worker["capabilities"]
     ]:
@@ -52,7 +54,8 @@ def profile_refusal(task: Task, worker: Worker) -> TimerError | None:
     tokens, context = task["estimated_tokens"], worker["max_context_tokens"]
     if tokens > context:
         problem = f"needs about {tokens} tokens; {name} has room for {context}"
-        return _refusal("worker_context_too_small", task, problem)
+        hint = "declare more with `timer task worker NAME --context-tokens N`"
+        return _refusal("worker_context_too_small", task, problem, hint)
     # With no estimate, a ceiling must hold even if the task fills the worker's context.
     cost = round(worker["cost_per_1k_tokens"] * (tokens or context) / 1000, 9)
     if 0 < task["max_cost_tokens"] < cost:
@@ -101,6 +104,7 @@ class Admission:
             or (profile_refusal(task, self._worker) if self._worker else None)
             or self._file_refusal(task)
             or self._scope_refusal(task)
+            or self._contest_refusal(task)
         )
 
     def claimable(self, block: str | None = None) -> Iterator[Task]:
@@ -158,6 +162,14 @@ class Admission:
                     f" held by {other['claimed_by']}"
                 )
                 return _refusal("scope_conflict", task, problem)
+        return None
+
+    def _contest_refusal(self, task: Task) -> TimerError | None:
+        for path in task.get("contested", ()):
+            for other in self._held:
+                if path in other.get("contested", ()):
+                    problem = f"takes turns at {path} with task {quoted(other['task_id'])}"
+                    return _refusal("scope_conflict", task, problem)
         return None
 
     def outlook(self, block: str | None = None) -> tuple[str, str]:

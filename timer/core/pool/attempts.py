@@ -20,6 +20,7 @@ MAX_RESULT_CHARACTERS = 4000
 LOST = ("not_found", "lease_mismatch")  # How `leased` refuses: the attempt is over.
 TOO_LARGE = "Task too large, needs decomposition"
 _KEPT_ATTEMPTS = 20
+_MOST_CONTESTED = 20
 
 
 def lease_seconds(pool: Pool) -> float:
@@ -67,13 +68,19 @@ def start(pool: Pool, task: Task) -> None:
     renew(pool, task)
 
 
+def has_queued_work(task: Task) -> bool:
+    """Whether its last attempt was cut off after it had handed its work in."""
+    made = task.get("attempts")
+    return bool(made and made[-1].get("outcome") == "release" and made[-1]["stage"] != "working")
+
+
 def track(pool: Pool, task: Task, *, is_merged: bool) -> TaskAttempt:
     """Put the attempt on record. For `task run`, one that was cut off in the queue carries on."""
     made = task.setdefault("attempts", [])
     task["lease"]["is_tracked"] = True
     if is_merged:
         task["lease"]["is_merged"] = True
-        if made and made[-1].get("outcome") == "release" and made[-1]["stage"] != "working":
+        if has_queued_work(task):
             del made[-1]["outcome"]
             made[-1]["stage"] = "queued"
             return made[-1]
@@ -132,6 +139,13 @@ def fail(pool: Pool, task: Task, reason: str, *, blame: bool = True) -> None:
     task["failure_reason"] = reason
     exhausted = task["retry_count"] >= pool.settings["max_retries"]
     pool.move(task, "exhaust" if exhausted else "fail", reason)
+
+
+def lose_race(pool: Pool, task: Task, reason: str, paths: list[str]) -> None:
+    """It uses no attempt. Tasks that have lost over the same path then take turns."""
+    task["failure_reason"] = reason
+    task["contested"] = sorted({*task.get("contested", ()), *paths})[:_MOST_CONTESTED]
+    pool.move(task, "fail", reason)
 
 
 def fail_at_gate(pool: Pool, task: Task, reason: str) -> None:

@@ -6,7 +6,7 @@ A refusal may come after some of the changes, and relies on the transaction to d
 from __future__ import annotations
 
 from timer.core.errors import TimerError, invalid
-from timer.core.pool import graph, matching
+from timer.core.pool import attempts, graph, matching
 from timer.core.pool.plans import Plan, revise
 from timer.core.pool.replanning import Replanning
 from timer.core.pool.stored import CLAIMABLE, FINAL
@@ -85,11 +85,14 @@ def edit(pool: Pool, task: Task, changes: Json, checkout: Checkout) -> list[str]
         _refuse_dead_blockers(pool, task)
     for field, value in values.items():
         pool.note(task, "edit", f"{field} {some(value) if isinstance(value, list) else value}")
-    if "lease" in task:
-        if "max_duration_ms" in values:
-            task["lease"].pop("overdue_at", None)
-        if values.keys() - {"priority", "max_duration_ms"}:
+    if "lease" in task and "max_duration_ms" in values:
+        task["lease"].pop("overdue_at", None)
+    if values.keys() - {"priority", "max_duration_ms"}:
+        if "lease" in task:
             warnings.append(f"{task['claimed_by']} has it now: this counts from its next attempt")
+        elif attempts.has_queued_work(task):
+            task["attempts"][-1]["stage"] = "working"
+            warnings.append("its work was waiting to be merged, and will now be done again")
     return warnings
 
 
@@ -105,13 +108,15 @@ def _send_back(pool: Pool, task: Task, action: Move, guidance: str | None) -> No
 
 
 def retry(pool: Pool, task: Task, guidance: str | None = None) -> None:
-    if _is_too_large(task):
+    if _is_too_large(task) and not guidance:
         raise TimerError(
             "needs_split",
             f"task {quoted(task['task_id'])} was escalated as too large",
-            "replace it with 2 to 4 smaller ones: `timer task split ID FILE`",
+            "replace it with 2 to 4 smaller ones: `timer task split ID FILE`;"
+            " or answer it with --message",
         )
     _send_back(pool, task, "retry", guidance)
+    task.pop("needs_split", None)
 
 
 def retry_all(pool: Pool, guidance: str | None) -> tuple[list[Task], list[str]]:

@@ -113,6 +113,7 @@ class _TaskExtras(TypedDict, total=False):
     attempts: list[TaskAttempt]
     seconds: float  # These two are over all attempts.
     tokens: int
+    contested: list[str]  # Paths in which its work has conflicted with another task's.
     guidance: str  # What the lead said on sending it back.
 
 

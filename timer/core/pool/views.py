@@ -47,6 +47,7 @@ def brief(pool: Pool, task: Task) -> Json:
 def full(pool: Pool, task: Task) -> Json:
     view: Json = {**task, **brief(pool, task), "max_retries": pool.settings["max_retries"]}
     view.pop("origin", None)
+    view.pop("contested", None)
     for field in _TIMES:
         view[field] = pool.world.iso(view[field]) if field in view else ""
     for field in ("claimed_by", "result", "failure_reason"):
