@@ -151,10 +151,23 @@ class Size(WireCase):
         self.assertEqual(listed["items"][-1]["key"], "209")
         self.assertEqual(len(listed["items"]) + listed["omitted"]["items"], 210)
 
-    def test_a_claim_keeps_its_lease_and_is_not_told_to_claim_again(self):
-        self.m.call("start", duration="1s", key="a", payload={"text": "x" * 500_000})
+    def test_one_record_comes_whole_so_that_a_consumer_gets_its_work(self):
+        payload = {"text": "x" * 500_000, "rows": list(range(300))}
+        self.m.call("start", duration="1s", key="a", payload=payload)
+        self.assertHas(self.call("timer_status", key="a"), payload=payload, abridged=None)
         self.clock.wall += 2
+        self.assertHas(self.call("timer_wait", key="a"), payload=payload, abridged=None)
         claimed = self.call("timer_claim", consumer="w", event="expired")
-        self.assertBounded(claimed, "timer list --all")
+        self.assertEqual((claimed["delivery"]["payload"], claimed.get("abridged")), (payload, None))
         held = {"event_id": claimed["delivery"]["event_id"], "lease_id": claimed["lease_id"]}
         self.assertHas(self.call("timer_ack", consumer="w", **held), ok=True)
+
+    def test_a_worker_gets_all_of_its_task(self):
+        root = tempfile.TemporaryDirectory()
+        self.addCleanup(root.cleanup)
+        call, description = self.serve(root=root.name).call, "x" * 32_000
+        scopes = [f"{'folder/' * 20}{number}" for number in range(150)]
+        call("task_plan", tasks=[task("a", description=description, write_scopes=scopes)])
+        for shown in (call("task_claim", worker="w"), call("task_show", task_id="a")):
+            self.assertEqual(shown["task"]["description"], description)
+            self.assertEqual(len(shown["task"]["write_scopes"]), 150)
