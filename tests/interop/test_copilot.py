@@ -127,12 +127,17 @@ class CopilotTest(PluginSuite, PluginCase):
 
     def test_a_fresh_run_may_edit_its_folder_and_no_more(self):
         (self.work / "a").write_text("only-in-the-file")
-        files = [self.work / "inside", self.home / "outside"]
+        files = [self.work / "new/inside", self.home / "outside"]
         calls = [Call("create", {"path": str(path), "file_text": "x"}) for path in files]
+        lines = ("mkdir ../made", "echo > ../made", "mkdir $(touch ran)c", "mkdir -p new")
+        calls += map(self.host.shell, lines)
         self.model.answer = lambda request: calls.pop() if calls and request.is_turn else None
         self.json(["run", "k", "--agent", "copilot", "--cwd", self.work, "--message", "/init @a"])
         [ending] = eventually(lambda: self.events("expired"), 120)
-        self.assertEqual((ending["run"]["denied"], ending["run"]["tokens"]), (["create"], 6))
+        self.assertEqual(
+            (ending["run"]["denied"], ending["run"]["tokens"]), (["bash", "create"], 14)
+        )
+        self.assertEqual([(self.work / name).exists() for name in ("../made", "ran")], [False] * 2)
         self.assertEqual([path.exists() for path in files], [True, False])
         turn = self.model.wait_for("/init @a")
         self.assertNotRegex(json.dumps(turn.body), f"only-in-the-file|{self.work}/a\\b")

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from timer.system.connection.servers import Connection
 
 _SERVERS = "mcp-config.json"
+_EDITING = ("--allow-tool=write", "--allow-tool=shell(mkdir)")  # Its own tools make no folder.
 # Each can name a command. It obeys hooks and agents even in a folder that it does not trust.
 _PROJECT_SETTINGS = (
     *(f".github/{name}" for name in ("hooks", "copilot", "agents", "extensions")),
@@ -60,7 +61,8 @@ class Copilot(Host):
         )
 
     def fresh_run(self, flags: list[str], folder: str, *, is_delegated: bool) -> list[str]:
-        return ["--output-format", "json", "--allow-tool=write", *flags]
+        """No file in `folder` can be kept from it: a redirection gets past `--deny-tool`."""
+        return ["--output-format", "json", *_EDITING, *flags]
 
     def why_not_delegated(self, folder: str, env: Mapping[str, str]) -> str | None:
         from timer.hosts import planted
