@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from timer.hosts.host import Host
-from timer.store.paths import Paths, expand
+from timer.store.paths import Paths
 from timer_supervisor.contract import FOLDER
 
 TYPE_CHECKING = False
@@ -82,16 +82,9 @@ class Gemini(Host):
 
     def why_not_delegated(self, folder: str, env: Mapping[str, str]) -> str | None:
         """It has no flag that leaves a project's hooks, servers and variables unread."""
-        home, folder = os.path.realpath(expand(env, "~")), os.path.realpath(folder)
-        while os.path.commonpath([folder, home]) != folder:
-            for path in (os.path.join(folder, name) for name in (".gemini", ".env")):
-                if os.path.lexists(path):
-                    return (
-                        f"Gemini CLI would obey {path}, which an agent can have written;"
-                        " only you can start a run there, with `timer run`"
-                    )
-            folder = os.path.dirname(folder)
-        return None
+        from timer.hosts import planted
+
+        return planted.objection(self.facts.title, (".gemini", ".env"), folder, env)
 
     def read_run(self, line: Json, account: Account) -> None:
         match line:
