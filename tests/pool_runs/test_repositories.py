@@ -37,7 +37,18 @@ class Refused(RunCase):
         self.plan("a", setup="echo no network; exit 3")
         self.assertRegex(self.refusal()["message"], "setup failed.*no network")
         self.assertEqual((self.shown("a")["status"], self.attempts()), ("pending", []))
+        self.assertIn("no network", self.task("status")["stopped_by"])
         self.assert_nothing_left()
+        self.task("config set setup off")
+        self.run_pool()
+        self.assertIsNone(self.task("status")["stopped_by"])
+
+    def test_a_branch_that_is_renamed_during_the_run(self):
+        self.plan("a")
+        error = self.refusal(f"git branch -m timer/tasks nicer; {self.WRITE}")
+        self.assertIn("has been deleted or renamed", error["message"])
+        self.run_pool(flags="--into nicer")
+        self.assertEqual((self.landed("nicer"), self.attempts()), (["a"], ["a"]))
 
     def test_a_branch_that_is_being_rebased(self):
         self.git("switch", "-qc", "feature")
@@ -95,6 +106,16 @@ class Works(RunCase):
         self.assertIn("without your uncommitted changes", result["warnings"][-1])
         self.assertEqual(self.git("show", "timer/tasks:staged"), "1")
         self.assertEqual(self.git("branch", "--format=%(refname:short)"), "main\ntimer/tasks")
+
+    def test_a_start_that_the_user_may_not_expect_is_warned_of(self):
+        self.git("update-ref", "refs/remotes/origin/feature", "HEAD")
+        self.plan("a")
+        warnings = self.run_pool(flags="--into feature")["warnings"]
+        self.assertEqual(warnings[1:], ["feature starts from HEAD, not from origin/feature"])
+        self.commit(later="1")
+        self.plan("b")
+        (_, warning) = self.run_pool(flags="--into feature")["warnings"]
+        self.assertIn("lacks commits that your HEAD has", warning)
 
     def test_spaces_in_every_path_and_no_author(self):
         self.repo = self.repo.rename(self.home / "my repo é")

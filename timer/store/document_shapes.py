@@ -517,6 +517,7 @@ TASK: Shape = {
 }
 POOL_RECORD: Shape = {
     "branch": (str, ABSENT),
+    "stopped_by": (str, ABSENT),
     "planned_in": (str, ABSENT),
     "unattended_since": (float, int, ABSENT),
     "root": (str,),

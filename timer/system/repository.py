@@ -56,6 +56,10 @@ class Repository:
         """Paths that start at the top of the repository, as seen from the pool's root."""
         return [posixpath.relpath(f"/{path}", f"/{self.prefix}") for path in paths]
 
+    def remote_branches(self, name: str) -> list[str]:
+        pattern = f"refs/remotes/*/{name}"
+        return self.checkout.ask("for-each-ref", "--format=%(refname:short)", pattern).split()
+
     def kept_ref(self, name: str) -> str:
         return f"refs/timer/{self.tag}/{name}"
 
@@ -91,7 +95,8 @@ class Branch:
 
     def read(self, git: Git) -> str:
         if (tip := git.resolve(self.ref)) is None:
-            raise TimerError("not_found", f"the branch {self.name} has been deleted")
+            message = f"the branch {self.name} has been deleted or renamed"
+            raise TimerError("conflict", message, "run this again, with its new name after --into")
         return tip
 
     def require_room(self) -> None:

@@ -200,6 +200,8 @@ def _status(result: Json, args: Args) -> list[str]:
         if result["branch"]:
             state = "is at work" if result["is_running"] else "is not running"
             lines.append(f"The work goes to the branch {result['branch']}; `task run` {state}.")
+        if result["stopped_by"]:
+            lines.append(f"It stopped: {shortened(result['stopped_by'])}")
         lines += ["", *aligned(rows)]
     if result["workers"]:
         head = ["WORKER", "TIER", "DONE", "FAILED", "MEAN TIME", "MEAN TOKENS", "CAPABILITIES"]

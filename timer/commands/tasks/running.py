@@ -6,7 +6,7 @@ import os
 import re
 import shlex
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from itertools import count
 from typing import TYPE_CHECKING
 
@@ -131,6 +131,10 @@ class PoolRun:
             found.append("nothing checks the work: `timer task config set quality_gate CMD`")
         if self._is_new and repository.has_uncommitted_changes():
             found.append(f"{name} starts from HEAD, without your uncommitted changes")
+        if self._is_new and (theirs := repository.remote_branches(name)):
+            found.append(f"{name} starts from HEAD, not from {some(theirs)}")
+        if self._git.resolve("HEAD") and not self.branch.has("HEAD"):
+            found.append(f"{name} lacks commits that your HEAD has, so the workers will too")
         if self._git.run("cat-file", "-e", f"{self._start}:.gitmodules").ok:
             found.append("submodules stay empty in the worktrees, and no task can change one")
         return found
@@ -141,6 +145,7 @@ class PoolRun:
             if _is_finished(pool):
                 return False
             pool.record["branch"] = self.branch.name
+            pool.record.pop("stopped_by", None)
         if self._is_new:
             self.branch.move(self._site.repository.git(), "", self._start, "created")
             self._is_new = False
@@ -156,6 +161,14 @@ class PoolRun:
 
     def work(self, performers: list[Performer], timeout: float) -> Json:
         """One job for each of the performers."""
+        try:
+            return self._work(performers, timeout)
+        except TimerError as error:
+            with suppress(TimerError, OSError), self._handle.write() as pool:
+                pool.record["stopped_by"] = error.message  # Nobody may have been watching.
+            raise
+
+    def _work(self, performers: list[Performer], timeout: float) -> Json:
         site, loop = self._site, self._loop
         with site.taken():
             git = site.repository.git()

@@ -80,6 +80,7 @@ def status(ctx: Context, args: Args) -> Reply:
         ref=pool.record["ref"],
         branch=pool.record.get("branch"),
         is_running=is_running,
+        stopped_by=pool.record.get("stopped_by"),
         counts=views.counts(tasks),
         **{flag: sum(row[flag] for row in rows) for flag in ("ready", "stale", "overdue")},
         tasks=rows,

@@ -192,6 +192,6 @@ def clear(pool: Pool) -> None:
             "invalid_state", f"the pool is not finished: {some(left)}", "complete or cancel them"
         )
     pool.record.update({"lead": None, "ref": None, "announced": None})
-    for field in ("branch", "planned_in", "unattended_since"):
+    for field in ("branch", "stopped_by", "planned_in", "unattended_since"):
         pool.record.pop(field, None)  # type: ignore[misc]
     pool.clear()

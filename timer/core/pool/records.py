@@ -160,6 +160,7 @@ class PoolSettings(_SettingsExtras):
 
 class _PoolExtras(TypedDict, total=False):
     branch: str  # Where `task run` puts the work.
+    stopped_by: str  # The error that ended its last `task run`.
     planned_in: str  # The lead's own checkout.
     unattended_since: float  # From when a worker has been at work until one is again.
 
