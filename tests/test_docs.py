@@ -89,10 +89,7 @@ class TableOfHosts(unittest.TestCase):
                 f"[{host.title}](hosts/{name}.md)",
                 version,
                 "yes" if does["wakes_while_open"] else "once it is closed",
-                "yes",
-                "yes" if does["names_itself_in_the_shell"] else "no",
-                "yes" if does["follows_turns"] else "no",
-                "yes",
+                *["yes"] * 4,  # No host is let off the tests of these.
             )
             rows.append(f"| {' | '.join(cells)} |")
         table = re.search(r"(^\|.*\n)+", (ROOT / "docs/agents.md").read_text(), re.MULTILINE)

@@ -45,6 +45,7 @@ class HostFacts:
         folder_variable: str,
         folder: str = "",
         folder_within: str = "",
+        takes_names: bool = False,
         path_variables: tuple[str, ...] = (),
         conversation_variable: str = "",
         variable_has_id: bool = True,
@@ -57,11 +58,13 @@ class HostFacts:
         self.name = name
         self.title = title
         self.ref_kinds = ref_kinds
+        self.takes_names = takes_names  # In place of a UUID. A first prompt may count as one.
         self.conversation_variable = conversation_variable  # Set in the shell that an agent uses.
         self.variable_has_id = variable_has_id  # Else it only says to ask `Host.caller`.
         self.root_variable = root_variable  # In a sub-agent, the conversation that can be woken.
         self.mcp_clients = mcp_clients  # What it gives an MCP server as `clientInfo.name`.
-        self.other_variables = other_variables  # They too tell a program which agent started it.
+        # All that tell a program which agent started it.
+        self.agent_variables = {conversation_variable, root_variable, *other_variables} - {""}
         self.folder_variable = folder_variable
         self.path_variables = path_variables  # They too move its files, so the service gets them.
         self._folder = folder or f"~/.{name}"
@@ -85,6 +88,7 @@ _TABLE = (
         "codex",
         "Codex",
         ref_kinds=("thread", "session"),
+        takes_names=True,
         conversation_variable="CODEX_THREAD_ID",
         folder_variable="CODEX_HOME",
         root_variable="CODEX_SESSION_ID",
@@ -150,12 +154,7 @@ _TABLE = (
     ),
 )
 HOSTS = {host.name: host for host in _TABLE}
-AGENT_VARIABLES = frozenset(
-    variable
-    for host in _TABLE
-    for variable in (host.conversation_variable, host.root_variable, *host.other_variables)
-    if variable
-)
+AGENT_VARIABLES = frozenset(variable for host in _TABLE for variable in host.agent_variables)
 ROUTES = {kind: host for host in _TABLE for kind in host.ref_kinds}
 REF_KINDS = (*ROUTES, "task")  # A task's ref is a note for workers, and wakes no host.
 

@@ -7,7 +7,7 @@ import json
 import sys
 from collections.abc import Sequence
 
-from timer_supervisor import envelope, folder, hosts, notes
+from timer_supervisor import delegated, envelope, folder, hosts, notes
 from timer_supervisor.contract import HOSTS, HostFacts, Route, key_of
 from timer_supervisor.delivery import Delivery, Program
 from timer_supervisor.envelope import Json
@@ -102,6 +102,7 @@ def _handle(event: Json, args: argparse.Namespace) -> Json:
 
 
 def _send(event: Json, route: Route, note: notes.Note, args: argparse.Namespace) -> None:
+    delegated.require_wakeable(route)
     host = hosts.module(route.host.name) if route.host.name in HOSTS else configured
     program = _program(route.host, args, shares=[note.file.fileno()])
     events = [event, *event.get("also", ())]

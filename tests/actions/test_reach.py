@@ -5,14 +5,18 @@ import json
 import os
 import tempfile
 from pathlib import Path
+from unittest import mock
 
 from mcp_server.wire import Wire, tool_call
 
 from actions.case import RunCase
+from actions.test_agents import printing
 from support.machine import exited
 from timer.core import timers
+from timer.store.documents import delegated
 
 HOUR = 3600
+THREAD = "aaaaaaaa-0000-4000-8000-aaaaaaaaaaaa"
 
 
 def sandbox(kind="managed", cwd="file:///project"):
@@ -164,6 +168,54 @@ class CallersSandbox(ReachCase):
         self.mcp("run", sandbox(), key="k", command="make", every="1h")
         self.disk.put(self.m.paths.trusted, self.disk.get(self.m.paths.trusted)[:-20])
         self.assertHas(self.m.json("status k"), trusted=False)
+
+
+class WakingWhatAModelStarted(ReachCase):
+    def setUp(self):
+        super().setUp()
+        self.m.configure({"agents.allow": ["codex", "copilot"]})
+        self.m.programs["codex"] = printing({"type": "thread.started", "thread_id": THREAD})
+
+    def delegate(self, host="codex"):
+        self.mcp("run", {"threadId": THREAD.replace("a", "b")}, agent=host, message="Tidy up.")
+        self.m.keep()
+        return self.m.events("expired")[-1]
+
+    def can_wake(self, ref):
+        return self.m.json(f"start 1h --label '{ref}' --ref '{ref}'")["ok"]
+
+    def test_it_is_refused_in_every_spelling(self):
+        self.delegate()
+        for name in (THREAD, THREAD.upper(), THREAD.replace("-", ""), "Tidy up."):
+            for ref in (f"thread:{name}", f"session:{name}"):
+                self.assertFalse(self.can_wake(ref), ref)
+        for payload in ({"route_ref": f"thread:{THREAD}"}, {"thread": THREAD}):
+            self.assertFalse(self.m.json(f"start 1h t --payload '{json.dumps(payload)}'")["ok"])
+        self.assertFalse(self.mcp("start", {"threadId": THREAD}, duration="1h")["ok"])
+        self.assertTrue(self.can_wake(f"thread:{THREAD.replace('a', 'c')}"))
+
+    def test_so_is_one_that_ended_before_its_host_had_named_it(self):
+        self.m.programs["copilot"] = exited(1)
+        self.delegate("copilot")
+        argv = self.started("copilot")[0]["argv"]
+        self.assertFalse(self.can_wake(f"copilot:{argv[argv.index('--session-id') + 1]}"))
+
+    def test_a_run_that_cannot_be_noted_is_not_started_or_else_fails(self):
+        self.m.programs["copilot"] = exited()
+        with mock.patch.object(delegated, "add", side_effect=OSError("No space left")):
+            for host in ("copilot", "codex"):
+                ending = self.delegate(host)
+                self.assertHas(ending["run"], outcome="failed")
+                self.assertIn("No space left", ending["context"])
+        self.assertEqual(self.started("copilot"), [])
+
+    def test_the_user_can_allow_it(self):
+        ref = self.delegate()["run"]["ref"]
+        self.assertIn(ref, self.m.text(f"trust {ref}"))
+        self.assertTrue(self.can_wake(ref) and self.can_wake("thread:a name"))
+
+    def test_the_users_own_run_needs_no_leave(self):
+        self.assertTrue(self.can_wake(self.ran("run --agent codex --message Hi")["run"]["ref"]))
 
 
 class Delegating(ReachCase):

@@ -23,8 +23,6 @@ class HostSuite:
     host_type: type
     # Where a host falls short, its class says so, and the suite shows what happens instead.
     wakes_while_open = True  # Else the turn comes when it is closed.
-    follows_turns = True  # Else Timer knows only that the turn was handed over.
-    names_itself_in_the_shell = True  # Else `--ref auto` is an error there.
     shell_flags = ()  # What lets its shell run `timer` without asking.
 
     def setUp(self):
@@ -58,7 +56,7 @@ class HostSuite:
         turn = self.model.wait_for(WOKEN)
         self.assertEqual(envelope_in(turn.text)["timer"]["key"], "rice")
         self.assertIn(self.set_a_timer(), turn.earlier, "it is another conversation")
-        self.outcome_of_turn("rice", "completed" if self.follows_turns else "unknown")
+        self.outcome_of_turn("rice", "completed")
         # A second copy would come before a later wake-up does.
         self.json(f"start 1ms --key last --ref {self.shown('rice')['ref']} --message Serve.")
         last = self.model.wait_for("Serve.")
@@ -92,11 +90,7 @@ class HostSuite:
         self.daemon()  # It makes the state folder, which a sandbox may not.
         call = self.host.shell("timer start 1h --key rice --ref auto --json")
         conversation = self.host.closed(call.prompt(), *self.shell_flags)
-        if self.names_itself_in_the_shell:
-            self.assertEqual(self.shown("rice")["ref"], self.host.ref(conversation))
-        else:
-            self.assertIn("--ref auto", self.model.wait_for_result("error"))
-            self.assertEqual(self.events("started"), [])
+        self.assertEqual(self.shown("rice")["ref"], self.host.ref(conversation))
 
     def test_a_wake_up_attaches_no_file_and_runs_no_slash_command(self):
         self.serve()
@@ -114,9 +108,6 @@ class HostSuite:
         self.model.answer = lambda request: Refusal.limit(time.time() + 3600)
         self.json(f"start 1ms --key k --ref {ref} --message Stir.")
         self.model.wait_for("Stir.")
-        if not self.follows_turns:
-            self.outcome_of_turn("k", "unknown")
-            return
         self.outcome_of_turn("k", "limited")
         self.model.answer = lambda request: None
         self.json(f"resume --host {self.host.name}")
@@ -141,6 +132,30 @@ class HostSuite:
         self.assertNotIn("only-in-the-file", json.dumps(turn.body))
         self.json(f"start 1ms --key more --ref {tick['run']['ref']} --message 'Go on.'")
         self.assertIn("Count them.", self.model.wait_for("Go on.").earlier)
+
+    def as_a_model(self, tool, **arguments):
+        call = {"name": tool, "arguments": arguments}
+        request = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": call}
+        answer = self.command(["timer", "mcp"], stdin=json.dumps(request) + "\n").stdout
+        return json.loads(answer)["result"]["structuredContent"]
+
+    def test_a_run_that_a_model_started_is_woken_only_once_the_user_allows_it(self):
+        self.json(["config", "set", "agents.allow", json.dumps([self.host.name])])
+        self.serve()
+        self.as_a_model("timer_run", key="k", agent=self.host.name, message="First.")
+        [ending] = eventually(lambda: self.events("expired"), 120)
+        self.assertEqual(ending["run"]["outcome"], "succeeded", ending)
+        ref = ending["run"]["ref"]
+        refused = self.as_a_model("timer_start", duration="1s", ref=ref, message="Second.")
+        self.assertIn(f"timer trust {ref}", refused["error"]["message"])
+        # As from a sandbox that can write the state folder, and cannot see the config's.
+        hidden = ["env", f"TIMER_CONFIG={self.home}/hidden/config.json"]
+        self.command([*hidden, "timer", "start", "1ms", "w", "--ref", ref, "--message=Second."])
+        eventually(lambda: [a for a in self.events("alert") if ref in a["message"]], 60)
+        self.json(f"trust {ref}")
+        self.json(f"start 1ms --key more --ref {ref} --message Third.")
+        self.assertIn("First.", self.model.wait_for("Third.").earlier)
+        self.assertEqual(self.model.turns("Second."), [])
 
     def test_a_fresh_run_that_the_model_refuses_fails(self):
         self.model.answer = lambda request: Refusal.error()

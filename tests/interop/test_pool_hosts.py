@@ -170,3 +170,7 @@ class LeadAgent(PoolHostCase):
         self.assertEqual((turn.thread, len(self.model.turns(WOKEN))), (lead, 1))
         self.assertEqual(sorted(self.landed("timer/tasks")), ["part1", "part2"])
         self.assertFalse((self.home / "escaped").exists())
+        shown = self.command(["timer", "task", "show", "part1", "--json"]).stdout
+        worker = json.loads(shown)["attempts"][0]["ref"]
+        refused = json.loads(self.timer(f"start 1s w --ref {worker} --json").stdout)
+        self.assertIn("a model started", refused["error"]["message"])

@@ -3,9 +3,11 @@
 import json
 import os
 import subprocess
+from pathlib import Path
 from unittest import mock
 
 from supervisor.case import SUPERVISOR, SupervisorCase, envelope_in, event
+from timer_supervisor import delegated
 from timer_supervisor.delivery import Program
 from timer_supervisor.hosts import gemini
 from timer_supervisor.inbox import courier, host
@@ -108,6 +110,25 @@ class WhetherItIsOpen(GeminiCase):
         self.serve()
         self.assertEqual((self.calls(), len(self.inbox.pending())), ([], 1))
         self.assertIn("`ps`", self.inbox.problem())
+
+
+class OneThatAModelStarted(GeminiCase):
+    def setUp(self):
+        super().setUp()
+        self.listed = Path(delegated.config_file()).with_name("delegated")
+        self.listed.parent.mkdir(parents=True, exist_ok=True)
+
+    def test_it_gets_no_turn_not_even_one_that_is_put_straight_into_its_inbox(self):
+        self.listed.write_text(f"gemini:{SESSION}\n")
+        self.assertEqual(self.send(ref=f"gemini:{SESSION.upper()}")["outcome"], "permanent")
+        self.inbox.post("planted", b"Go on.")
+        self.serve()
+        self.assertEqual(self.calls(), [])
+        self.assertIn("timer trust", self.inbox.problem())
+
+    def test_nobody_is_woken_while_the_list_cannot_be_read(self):
+        self.listed.mkdir()
+        self.assertEqual((self.send()["outcome"], self.inbox.pending()), ("dependency", []))
 
 
 class Hook(GeminiCase):

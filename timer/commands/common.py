@@ -61,15 +61,25 @@ def address(ctx: Context, args: Args, label: str | None = None) -> Address:
         # Indentation and UTF-16 can make a file several times the size of its payload.
         text = ctx.read_file(args.payload_file, 8 * inputs.MAX_PAYLOAD_BYTES)
         payload = value_types.PAYLOAD.convert(args.payload_file, text)
+    if (ref := ctx.ref(args.ref)) or payload:
+        _require_wakeable(ctx, {"ref": ref, "payload": payload})
     return {
         "key": args.key,
         "label": label,
         "namespace": ctx.namespace(args),
         "owner": ctx.owner(args),
         "message": args.message,
-        "ref": ctx.ref(args.ref),
+        "ref": ref,
         "payload": payload,
     }
+
+
+def _require_wakeable(ctx: Context, item: Json) -> None:
+    from timer.core import audience
+    from timer.store.documents import delegated
+
+    if (route := audience.route(item)) and (cause := delegated.refusal(ctx.store, route)):
+        raise invalid(cause)
 
 
 def created(ctx: Context, tx: StoreWorld, view: Json, ref: str | None) -> Json:

@@ -194,11 +194,31 @@ def when(ctx: Context, args: Args) -> Reply:
         )
 
 
+def _release(ctx: Context, ref: str) -> bool:
+    """Let a conversation that a model started be woken. Says whether it is one."""
+    from timer.core import audience
+    from timer.store.documents import delegated
+
+    try:
+        if not ((route := audience.route({"ref": ref})) and delegated.has(ctx.store, route)):
+            return False
+        delegated.remove(ctx.store, route)
+    except OSError as error:
+        failure = from_os_error(error, delegated.path_of(ctx.store))
+        raise TimerError(failure.code, failure.message, "run this outside the sandbox") from None
+    return True
+
+
 @Operation(
     "trust",
     "List the stored commands that wait for approval, or approve one.",
     [
-        Arg("key", value_types.NAME, "The one to show and approve.", POSITIONAL),
+        Arg(
+            "key",
+            value_types.NAME,
+            "The one to show and approve, or a ref to let be woken.",
+            POSITIONAL,
+        ),
         common.SCOPE[0],
     ],
     example="timer trust ci",
@@ -207,6 +227,8 @@ def when(ctx: Context, args: Args) -> Reply:
     in_client=False,
 )
 def trust_(ctx: Context, args: Args) -> Reply:
+    if args.key and _release(ctx, args.key):
+        return reply("trusted", "timer.trust.v1", kind="conversation", ref=args.key, trusted=True)
     with ctx.read(refresh=None) as tx:
         items = [item for item in trust.inventory(tx) if args.namespace in (None, item.namespace)]
         if args.key is None:

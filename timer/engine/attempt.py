@@ -39,7 +39,7 @@ class Work:
         if "agent" in action:
             from timer.hosts import fresh_runs
 
-            self._agent = fresh_runs.FreshRun(action["agent"], child, tx.settings, tx.store.disk)
+            self._agent = fresh_runs.FreshRun(action["agent"], child, tx.settings, tx.store)
             self._stdin = fresh_runs.prompt(self._stdin, execution)
             owned = action_of(record)
             if owned.kind == "run" and (found := trust.grounds(tx, owned)):

@@ -40,6 +40,9 @@ class ConfiguredHost(Host):
     def program(self, env: Mapping[str, str]) -> str:
         return _program(env, self._run)
 
+    def name_run(self, uuid: str) -> tuple[str, list[str]]:
+        return self._conversation, []
+
     def fresh_run(self, flags: list[str], folder: str, *, is_delegated: bool) -> list[str]:
         return [*self._run[1:], self._conversation, *flags]
 

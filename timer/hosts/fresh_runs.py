@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import uuid
 from contextlib import suppress
 
 from timer import hosts
 from timer.core import usage_limits
 from timer.core.durations import taken
+from timer.core.errors import TimerError
 from timer.store import lines
-from timer.store.documents import trust
+from timer.store.documents import delegated, trust
 from timer.store.settings import agent_args
-from timer_supervisor.contract import HOSTS
+from timer_supervisor.contract import AGENT_VARIABLES, Misaddressed, Route
 from timer_supervisor.turn import fence
 
 TYPE_CHECKING = False
@@ -18,7 +20,7 @@ if TYPE_CHECKING:
     from timer.core.command_records import RunReport
     from timer.core.records import Execution
     from timer.core.vocabulary import Settings
-    from timer.store.disk import Disk
+    from timer.store.store import Store
     from timer.system.launch import Launch
     from timer.system.process import Result
 
@@ -55,23 +57,38 @@ def prompt(message: str, execution: Execution) -> str:
 class FreshRun:
     """Makes `child`, whose argv holds only the author's flags, into a run of the host."""
 
-    def __init__(self, name: str, child: Launch, settings: Settings, disk: Disk) -> None:
+    def __init__(self, name: str, child: Launch, settings: Settings, store: Store) -> None:
         self._host = host = hosts.named(name, settings)
         self._account = Account()
         self._line = bytearray()
         self._env = child.env
-        self._disk = disk
-        flags = [*agent_args(settings, name), *child.argv]
-        is_delegated = child.grounds == trust.DELEGATED
+        self._store = store
+        self._is_delegated = is_delegated = child.grounds == trust.DELEGATED
+        self._listed: set[str] = set()
+        given_id, naming = (is_delegated and host.name_run(str(uuid.uuid4()))) or (None, [])
+        flags = [*naming, *agent_args(settings, name), *child.argv]
         child.argv = [
             host.program(child.env),
             *host.fresh_run(flags, child.cwd, is_delegated=is_delegated),
         ]
         child.as_input = host.as_prompt
         if is_delegated:
-            child.objection = lambda: host.why_not_delegated(child.cwd, child.env)
-        for facts in HOSTS.values():  # Or it would take itself for the agent that started it.
-            child.env.pop(facts.conversation_variable, None)
+            child.objection = lambda: (
+                host.why_not_delegated(child.cwd, child.env) or self._list(given_id)
+            )
+        for variable in AGENT_VARIABLES:  # Or it would take itself for the agent that started it.
+            child.env.pop(variable, None)
+
+    def _list(self, conversation: object) -> str | None:
+        """Keep a model's conversation from being woken. Returns what went wrong, if anything."""
+        if self._is_delegated and isinstance(conversation, str):
+            try:
+                if conversation not in self._listed:
+                    delegated.add(self._store, Route(self._host.facts.ref_kinds[0], conversation))
+            except (OSError, TimerError, Misaddressed) as error:
+                return f"cannot note its conversation in {delegated.path_of(self._store)}: {error}"
+            self._listed.add(conversation)
+        return None
 
     def hear(self, data: bytes) -> None:
         *ends, rest = data.split(b"\n")
@@ -84,13 +101,14 @@ class FreshRun:
             self._line.clear()
         if len(self._line) < _MAX_LINE_BYTES:
             self._line += rest
+        self._list(self._account.conversation)
 
     def _read_its_record(self, conversation: str) -> None:
         """Neither that file nor an upgrade of Timer meanwhile may cost the run its ending."""
         with suppress(Exception):
-            if path := self._host.record_of(conversation, self._env, self._disk):
+            if path := self._host.record_of(conversation, self._env, self._store.disk):
                 offset = 0
-                while data := self._disk.read(path, offset, _CHUNK_BYTES):
+                while data := self._store.disk.read(path, offset, _CHUNK_BYTES):
                     self.hear(data)
                     offset += len(data)
 
@@ -99,7 +117,9 @@ class FreshRun:
         self.hear(b"\n")
         account, title, took = self._account, self._host.facts.title, taken(result.seconds)
         self._host.read_exit(result, account)
-        if isinstance(account.conversation, str):
+        if problem := self._list(account.conversation):
+            account.fail(problem)
+        elif isinstance(account.conversation, str):
             report["ref"] = self._host.facts.ref(account.conversation[:200])
             if not self._host.prints_all_of_a_run:
                 self._read_its_record(account.conversation)

@@ -72,6 +72,13 @@ class Host(ABC):
         model asked for it, and may have planted settings there.
         """
 
+    def name_run(self, uuid: str) -> tuple[str, list[str]] | None:
+        """An id for a new conversation, and the flags that give it that.
+
+        Only for a host that prints its own too late: a run may be stopped at any moment.
+        """
+        return None
+
     def flags_for_worktree(self, checkout: str, env: Mapping[str, str], disk: Disk) -> list[str]:
         """Those that make it treat one of Timer's worktrees as it does the user's checkout."""
         return []

@@ -31,8 +31,7 @@ class CallingAgent:
 
     def enter(self, ctx: Context) -> None:
         """Make the context this caller's."""
-        facts = [host.facts for host in self._strangers]
-        inherited = {name for f in facts for name in (f.conversation_variable, f.root_variable)}
+        inherited = {name for host in self._strangers for name in host.facts.agent_variables}
         ctx.env = {name: value for name, value in ctx.env.items() if name not in inherited}
         ctx.thread, ctx.sandbox = self._conversation(ctx), self._sandbox(ctx)
 

@@ -13,8 +13,8 @@ import time
 from typing import TYPE_CHECKING
 
 import timer_supervisor
-from timer_supervisor import hosts
-from timer_supervisor.contract import AGENT_VARIABLES
+from timer_supervisor import delegated, hosts
+from timer_supervisor.contract import AGENT_VARIABLES, Route
 from timer_supervisor.delivery import Program
 from timer_supervisor.folder import state_file, wait_until
 from timer_supervisor.inbox import resuming
@@ -35,7 +35,7 @@ def dispatch(host: InboxHost, program: Program) -> None:
     """Start a courier for each conversation that needs one, including any that a restart ended."""
     # A daemon that was started from an agent's shell must not pass that agent's identity on.
     env = {name: value for name, value in os.environ.items() if name not in AGENT_VARIABLES}
-    env["TIMER_STATE"] = state_file()
+    env.update(TIMER_STATE=state_file(), TIMER_CONFIG=delegated.config_file())
     couriers = [sys.executable, "-c", f"from {__name__} import main; main()"]
     subprocess.run(
         [*couriers, host.name, program.path, *host.with_turns()],
@@ -100,6 +100,8 @@ def _step(host: InboxHost, inbox: Inbox, program: Program) -> None:
             lambda: not (inbox.pending() and is_running(pid)), _RELIST_SECONDS, _POLL_SECONDS
         )
         return
+    # A turn may have been put here by anyone who can write the state folder.
+    delegated.require_wakeable(Route(host.facts.ref_kinds[0], inbox.conversation))
     resume = host.resume(inbox.conversation)
     with inbox.take() as merged:
         if not merged.text:

@@ -43,6 +43,8 @@ def _command(item: Json, state: str) -> list[str]:
 
 
 def _trust(result: Json, args: Args) -> list[str]:
+    if result.get("kind") == "conversation":
+        return [f"{result['ref']} may now be woken, with none of the limits that it ran under."]
     if result["event"] == "trusted":
         approved = filter(None, (result, result.get("gate")))
         return [line for item in approved for line in _command(item, "approved")]

@@ -91,7 +91,7 @@ class AgentPerformer:
         from timer.hosts.fresh_runs import FreshRun
 
         child = Launch(self._grounds, list(self._flags), folder, env)
-        fresh = FreshRun(self.worker, child, self._settings, self._store.disk)
+        fresh = FreshRun(self.worker, child, self._settings, self._store)
         result = run(child, claimed["prompt"], fresh.hear)
         if result.ending == UNSTARTABLE:
             return Performance("unable", result.describe(), 0)

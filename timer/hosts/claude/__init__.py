@@ -41,6 +41,9 @@ class Claude(Host):
             return session
         return str((lines.parse(raw or b"") or {}).get("sessionId") or session)
 
+    def name_run(self, uuid: str) -> tuple[str, list[str]]:
+        return uuid, ["--session-id", uuid]
+
     def fresh_run(self, flags: list[str], folder: str, *, is_delegated: bool) -> list[str]:
         wary = ["--setting-sources", "user", "--disable-slash-commands"] if is_delegated else []
         usual = ["--output-format", "stream-json", "--verbose", "--permission-mode", "acceptEdits"]

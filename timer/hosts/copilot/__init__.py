@@ -60,6 +60,9 @@ class Copilot(Host):
             " closed: run `timer connect copilot`, and restart Copilot CLI"
         )
 
+    def name_run(self, uuid: str) -> tuple[str, list[str]]:
+        return uuid, ["--session-id", uuid]
+
     def fresh_run(self, flags: list[str], folder: str, *, is_delegated: bool) -> list[str]:
         """No file in `folder` can be kept from it: a redirection gets past `--deny-tool`."""
         return ["--output-format", "json", *_EDITING, *flags]

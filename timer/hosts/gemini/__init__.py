@@ -61,6 +61,9 @@ class Gemini(Host):
         }
         return {pid: session for pid, session in signed.items() if gemini.HOST.is_id(session)}
 
+    def name_run(self, uuid: str) -> tuple[str, list[str]]:
+        return uuid, ["--session-id", uuid]
+
     def fresh_run(self, flags: list[str], folder: str, *, is_delegated: bool) -> list[str]:
         # It refuses two modes, where other hosts take the last.
         has_mode = any(

@@ -41,6 +41,10 @@ class OpenCode(Host):
         own = super().program(env)
         return sys.executable if programs.which(env, own) else own
 
+    def name_run(self, uuid: str) -> tuple[str, list[str]]:
+        session = f"ses_{uuid.replace('-', '')}"
+        return session, ["--session", session]
+
     def fresh_run(self, flags: list[str], folder: str, *, is_delegated: bool) -> list[str]:
         from timer.system import installation
 
