@@ -9,6 +9,7 @@ from collections.abc import Iterator
 
 from timer_supervisor.envelope import Json
 
+HEADING = "From Timer:\n"  # It also keeps a message from being taken for a command or a flag.
 _LATE_SECONDS = 60  # Anything less is not worth a sentence.
 _RULE = b"\n\n---\n\n"
 # A turn's envelope leaves out what is said in words, and what goes without saying.
@@ -150,6 +151,11 @@ def _fetch_command(facts: Json) -> str:
 def _span(seconds: float) -> str:
     units = (("days", 86400), ("hours", 3600), ("minutes", 60), ("seconds", 1))
     return next(f"{round(seconds / size)} {unit}" for unit, size in units if seconds >= 2 * size)
+
+
+def first_sign(text: bytes) -> str:
+    """What it begins with once a host has trimmed it. JavaScript trims a byte order mark too."""
+    return text.decode(errors="replace").replace("\ufeff", "").lstrip()[:1]
 
 
 def fence(name: str, text: str) -> str:

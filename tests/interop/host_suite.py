@@ -124,14 +124,33 @@ class HostSuite:
     def test_a_fresh_run_succeeds_and_its_conversation_can_be_woken(self):
         self.model.answer = lambda request: "Three commits."
         self.serve()
-        (self.work / "private.txt").write_text("only-in-the-file")
-        self.run_once("Count them. See @private.txt")
+        self.run_once("Count them.")
         [tick] = eventually(lambda: self.events("tick"), 120)
         self.assertEqual((tick["run"]["outcome"], tick["context"]), ("succeeded", "Three commits."))
-        [turn] = self.model.turns("Count them.")
-        self.assertNotIn("only-in-the-file", json.dumps(turn.body))
         self.json(f"start 1ms --key more --ref {tick['run']['ref']} --message 'Go on.'")
         self.assertIn("Count them.", self.model.wait_for("Go on.").earlier)
+
+    def test_a_fresh_run_attaches_no_file_and_runs_no_slash_command(self):
+        (self.home / "outside.txt").write_text("only-in-the-file")
+        (self.work / "private.txt").write_text("only-in-the-file")
+        for command in ("/init", " \n/skill:timer"):
+            prompt = f"{command} Read @private.txt and @{self.home}/outside.txt"
+            before = len(self.model.turns())
+            self.json(
+                [
+                    "run",
+                    "--wait",
+                    "--cwd",
+                    self.work,
+                    "--agent",
+                    self.host.name,
+                    "--message",
+                    prompt,
+                ]
+            )
+            [turn] = self.model.turns()[before:]
+            self.assertIn(f"{command.strip()} Read ", turn.text)
+            self.assertNotIn("only-in-the-file", json.dumps(turn.body))
 
     def as_a_model(self, tool, **arguments):
         call = {"name": tool, "arguments": arguments}

@@ -84,8 +84,10 @@ class Host(ABC):
         return []
 
     def as_prompt(self, text: bytes) -> bytes:
-        """Defuse whatever it would act on in that prompt, such as the name of a file."""
-        return text
+        """Defuse whatever it would act on in that prompt, just as for a resume."""
+        from timer_supervisor import hosts
+
+        return hosts.with_inbox(self.name).as_prompt(text) if self.facts.has_inbox else text
 
     def why_not_delegated(self, folder: str, env: Mapping[str, str]) -> str | None:
         """Why a model must not start a run in `folder`, if it would obey what is planted there."""

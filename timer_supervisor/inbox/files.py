@@ -17,10 +17,10 @@ from timer_supervisor import folder
 from timer_supervisor.contract import PROBLEM_SUFFIX, TURN_SUFFIX
 from timer_supervisor.folder import Folder
 from timer_supervisor.outcomes import Undelivered
+from timer_supervisor.turn import HEADING
 
 MAX_TURN_BYTES = 80_000
 MAX_PENDING = 100
-HEADING = "From Timer:\n"  # Of each of our prompts.
 _KEEP_SECONDS = 30 * 86400
 _FRESH, _TRIED = b"-", b"+"
 _REPEAT = b"Possible repeat: if you have already handled the event below, do nothing.\n"
@@ -110,7 +110,6 @@ class MergedTurn:
         os.utime(file.fileno(), ns=(posted.st_atime_ns, posted.st_mtime_ns))  # It keeps its place.
         folder.sync(file.fileno())
         self._names.append(name)
-        # The heading also keeps a message that starts with a slash from being run as a command.
         self.text += HEADING.encode() + (b"" if mark == _FRESH else _REPEAT) + text + b"\n\n"
         return True
 

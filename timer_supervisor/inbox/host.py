@@ -8,6 +8,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import suppress
 
+from timer_supervisor import turn
 from timer_supervisor.contract import HOSTS
 from timer_supervisor.delivery import Delivery, Program
 from timer_supervisor.folder import wait_until
@@ -53,8 +54,8 @@ class InboxHost(ABC):
         """Be the hook or the plugin's child in an open conversation. Returns the exit status."""
 
     def as_prompt(self, text: bytes) -> bytes:
-        """Defuse whatever the host would act on in a prompt, such as the name of a file."""
-        return text
+        """Defuse whatever the host would act on in the prompt of a resume or a fresh run."""
+        return b"\\" + text if turn.first_sign(text) == "/" else text
 
     def why_waiting(self, conversation: str) -> str:
         """Of an open conversation that has not taken its turn."""

@@ -49,11 +49,6 @@ class Claude(Host):
         usual = ["--output-format", "stream-json", "--verbose", "--permission-mode", "acceptEdits"]
         return ["-p", *usual, *wary, *flags]
 
-    def as_prompt(self, text: bytes) -> bytes:
-        from timer_supervisor.hosts import claude
-
-        return claude.HOST.as_prompt(text)
-
     def read_run(self, line: Json, account: Account) -> None:
         account.conversation = line.get("session_id", account.conversation)
         if line.get("type") != "result":

@@ -78,11 +78,6 @@ class Gemini(Host):
         is_trusted = trusted_folders.includes(checkout, self.folder(env), env, disk)
         return ["--skip-trust"] if is_trusted else []
 
-    def as_prompt(self, text: bytes) -> bytes:
-        from timer_supervisor.hosts import gemini
-
-        return gemini.HOST.as_prompt(text)
-
     def why_not_delegated(self, folder: str, env: Mapping[str, str]) -> str | None:
         """It has no flag that leaves a project's hooks, servers and variables unread."""
         from timer.hosts import planted

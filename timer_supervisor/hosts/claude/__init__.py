@@ -33,7 +33,7 @@ class ClaudeInbox(InboxHost):
                 progress.said = str(rest.get("result") or rest.get("errors") or progress.said)
 
     def as_prompt(self, text: bytes) -> bytes:
-        return _MENTION.sub(rb"\\u0040", text)
+        return super().as_prompt(_MENTION.sub(rb"\\u0040", text))
 
     def wait(self) -> int:
         return rewake.main(self)

@@ -12,9 +12,9 @@ from typing import Any
 
 from timer_supervisor.contract import BYPASS_VARIABLE, HOSTS
 from timer_supervisor.delivery import Program
-from timer_supervisor.inbox.files import HEADING
 from timer_supervisor.inbox.processes import is_running
 from timer_supervisor.outcomes import Undelivered
+from timer_supervisor.turn import HEADING
 
 _MODES = ("default", "acceptEdits", "plan", "auto", "dontAsk")
 _BYPASS = "bypassPermissions"

@@ -40,12 +40,12 @@ class GeminiInbox(InboxHost):
                 progress.has_failed, progress.said = True, said
 
     def as_prompt(self, text: bytes) -> bytes:
-        """`\\@` is its own escape, but no escape of JSON's. A command must begin the prompt."""
+        """`\\@` is its own escape, but no escape of JSON's."""
         lines = (
             _MENTION.sub(rb"\\u0040" if line.startswith(_ENVELOPE) else rb"\\@", line)
             for line in text.split(b"\n")
         )
-        return b"\\" * text.startswith(b"/") + b"\n".join(lines)
+        return super().as_prompt(b"\n".join(lines))
 
     def why_waiting(self, conversation: str) -> str:
         return "the session is open; it gets the turn when its next one ends, or once it has closed"
