@@ -23,6 +23,7 @@ MOST_MERGED = 20
 BYPASS_VARIABLE = "TIMER_KEEP_BYPASS"  # The daemon sets it from `wakes.keep_bypass`.
 WAKE_VARIABLE = "TIMER_WAKE_COMMAND"  # And this, to the event's `hosts.NAME.wake` as a JSON list.
 NO_CONVERSATION_STATUS, LIMITED_STATUS = 67, 75  # How such a command says so, as in sysexits.h.
+PLAIN_IDS = "an id begins with a letter or a digit, and has only those and _ . : @ -"
 _MAX_ID_CHARACTERS, _MAX_NAME_CHARACTERS = 256, 32
 
 
@@ -166,6 +167,11 @@ def can_be_configured(name: str) -> bool:
     return is_name and name not in HOSTS and name not in REF_KINDS
 
 
+def is_plain_id(text: str) -> bool:
+    """A model chooses the id, and a configured command may make it a path or a word for a shell."""
+    return text.isascii() and text[:1].isalnum() and all(c.isalnum() or c in "_.:@-" for c in text)
+
+
 def facts_of(name: str) -> HostFacts:
     """A row of the table, or one for a host of the config's."""
     return HOSTS.get(name) or HostFacts(name, name, ref_kinds=(name,), folder_variable="")
@@ -183,8 +189,8 @@ class Route:
             raise Misaddressed("route references must be non-empty strings")
         if len(conversation) > _MAX_ID_CHARACTERS or not conversation.isprintable():
             raise Misaddressed(f"{conversation[:80]!r} is too long or garbled to name a {kind}")
-        if kind not in ROUTES and conversation.startswith("-"):
-            raise Misaddressed(f"hosts.{kind}.wake would take {conversation[:80]!r} for a flag")
+        if kind not in ROUTES and not is_plain_id(conversation):
+            raise Misaddressed(f"hosts.{kind}.wake cannot get {conversation[:80]!r}: {PLAIN_IDS}")
         self.kind = kind
         self.id = conversation
         self.host = host_of_kind(kind)

@@ -32,6 +32,7 @@ class Declaring(MachineCase):
             ("hosts.acme x", "hosts.acme.wake, hosts.acme.run or both"),
             ("hosts.acme.wake 'acme send | tee log'", 'put "$1"'),
             ("hosts.acme.wake acme\xa0send", r"acme\xa0send"),
+            ("""hosts.acme.wake 'bash -lc "acme send"'""", 'put "$1"'),
             ("hosts.acme.run ''", "hosts.acme.run"),
             ("hosts.acme.run ./acme", "relative path"),
             ("hosts x", "map each host"),
@@ -54,7 +55,14 @@ class Declaring(MachineCase):
 
     def test_an_id_is_no_flag_and_no_unexpanded_variable(self):
         self.m.configure(BOTH)
-        for ref in ("acme:--all", "acme:$ACME_SESSION", "acme:", "'acme: '"):
+        for ref in (
+            "acme:--all",
+            "acme:$ACME_SESSION",
+            "acme:",
+            "acme:../x",
+            "acme:a;b",
+            "'acme: '",
+        ):
             self.assertIn("not a route", self.refusal(f"start 1h tea --ref {ref}"))
 
     def test_a_host_that_other_settings_name_cannot_be_removed_or_missing(self):

@@ -27,6 +27,12 @@ class Runs(ReachCase):
         self.assertRegex(" ".join(first["argv"]), r"^acme new [0-9a-f-]{36} --model m$")
         self.assertNotEqual(first["argv"], second["argv"])
 
+    def test_a_prompt_begins_as_neither_a_flag_nor_a_command(self):
+        self.m.programs["acme"] = exited(0, "Done.")
+        for message in ("--yolo", " /clear"):
+            self.ran(f"run --agent acme '--message={message}'")
+            self.assertEqual(self.started("acme")[-1]["stdin"].decode(), f"From Timer:\n{message}")
+
     def test_the_id_becomes_a_ref_once_the_command_shows_that_it_used_it(self):
         event = self.ending(lambda call: exited(0, "Done.", f"session {call['argv'][2]}"))
         self.assertEqual(event["run"]["ref"], f"acme:{self.started('acme')[0]['argv'][2]}")

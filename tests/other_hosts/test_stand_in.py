@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 
 from supervisor.case import SUPERVISOR, SupervisorCase, event
 from support.processes import ROOT, TIMER, eventually
@@ -32,13 +33,18 @@ class Supervising(StandInCase):
 
     def test_the_id_and_the_text_stay_text_and_are_sent_once(self):
         for _ in range(2):
-            answer = self.wake(ref="acme:a $(touch x)", message="Stir `it`, é.")
+            answer = self.wake(ref="acme:a.b@c:1", message="--yolo $(touch x), é.")
             self.assertEqual(answer["outcome"], "queued")
         [(arguments, text)] = self.turns()
-        self.assertEqual(arguments, "send a $(touch x)")
-        self.assertIn("Stir `it`, é.", text)
+        self.assertEqual(arguments, "send a.b@c:1")
+        self.assertTrue(text.startswith("From Timer:\n--yolo $(touch x), é."), text)
         self.assertFalse((self.home / "x").exists())
         self.assertNotRegex((self.home / "env").read_text(), f"CODEX_THREAD_ID|{WAKE_VARIABLE}")
+
+    def test_an_id_that_could_be_a_flag_a_path_or_a_command_is_refused(self):
+        for conversation in ("-x", "../x", "a/b", "a;b", "a b", "a$(b)"):
+            self.assertEqual(self.wake(ref=f"acme:{conversation}")["outcome"], "permanent")
+        self.assertEqual(self.turns(), [])
 
     def test_the_exit_status_says_what_went_wrong(self):
         for status, outcome, reason in (
@@ -94,6 +100,14 @@ class EndToEnd(StandInCase):
         eventually(lambda: self.json("status rice").get("turn"))
         [text] = [text for arguments, text in self.turns() if arguments == f"send {conversation}"]
         self.assertIn("Serve-it.", text)
+
+    def test_a_shell_line_gets_the_id_whatever_flags_its_shell_has(self):
+        for number, shell in enumerate(("sh -ec", "sh -e -c", "env A=1 /bin/sh -o nounset -ce --")):
+            line = f"""{shell} 'acme send "$1"'"""
+            self.json(f"config set hosts.acme.wake {shlex.quote(line)}")
+            self.json(f"start 1ms --key k{number} --ref acme:{number}")
+            eventually(lambda n=number: len(self.turns()) > n)
+        self.assertEqual(sorted(said for said, _ in self.turns()), ["send 0", "send 1", "send 2"])
 
     def test_the_manuals_way_to_let_a_run_carry_a_long_turn(self):
         manual = (ROOT / "docs/other-hosts.md").read_text()

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from timer.core.vocabulary import Settings
 
 WAKE, RUN = "wake", "run"
+_SHELLS = ("sh", "ash", "bash", "dash", "ksh", "mksh", "yash", "zsh")
 CHOICES = f"{', '.join(HOSTS)} or a configured host"
 
 
@@ -23,13 +24,24 @@ def _name(what: str, name: str) -> str:
     return name
 
 
+def _ends_in_shell_line(argv: list[str]) -> bool:
+    """As `sh -c LINE` does, and `env A=1 bash -o pipefail -lc LINE`."""
+    has_shell = has_flag = False
+    for word in argv[:-1]:
+        if not word.startswith("-"):
+            has_shell, has_flag = has_shell or word.rpartition("/")[2] in _SHELLS, False
+        elif has_shell and word[1:].isalpha() and "c" in word:
+            has_flag = True
+    return has_flag
+
+
 def _command(what: str, value: object, *, needs_id: bool) -> list[str]:
     argv: list[str] = value_types.COMMAND.convert(what, value)
     if not argv[0].isprintable():  # Pasted text may have no-break spaces between its words.
         raise invalid(f"{what} has an invisible character in {argv[0][:80]!a}", "type it again")
     if "/" in argv[0] and not argv[0].startswith(("/", "~/")):  # It would be an agent's file.
         raise invalid(f"{what} names {quoted(argv[0])} by a relative path", "give the whole path")
-    if argv[1:-1] != ["-c"] or not argv[0].endswith("sh"):
+    if not _ends_in_shell_line(argv):
         return argv
     if needs_id and not any(mark in argv[-1] for mark in ("$1", "${1", "$@", "${@", "$*")):
         raise invalid(f"{what} is a shell line that drops the id", 'put "$1" where the id belongs')

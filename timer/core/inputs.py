@@ -46,14 +46,13 @@ def check_message(what: str, message: str) -> str:
 
 def check_ref(what: str, ref: str) -> str:
     """Its form. Whether the config has a host of that name is for `configured_hosts` to say."""
-    from timer_supervisor.contract import REF_KINDS, can_be_configured
+    from timer_supervisor.contract import PLAIN_IDS, REF_KINDS, can_be_configured, is_plain_id
 
     kind, _, target = check_name(what, ref).partition(":")
     if not (target and (kind in REF_KINDS or can_be_configured(kind))):
         raise no_route(what, ref, REF_KINDS)
-    if kind not in REF_KINDS and target.strip()[:1] in ("", "-", "$"):
-        hint = "give the conversation's id itself, and not a flag or a variable's name"
-        raise invalid(f"{what} {quoted(ref)} is not a route", hint)
+    if kind not in REF_KINDS and not is_plain_id(target):
+        raise invalid(f"{what} {quoted(ref)} is not a route", PLAIN_IDS)
     return ref
 
 

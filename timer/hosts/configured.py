@@ -9,6 +9,7 @@ from timer.core.errors import TimerError, invalid
 from timer.hosts.host import Host
 from timer.store.paths import expand
 from timer.system import programs
+from timer_supervisor import turn
 from timer_supervisor.contract import LIMITED_STATUS
 
 TYPE_CHECKING = False
@@ -45,6 +46,10 @@ class ConfiguredHost(Host):
 
     def fresh_run(self, flags: list[str], folder: str, *, is_delegated: bool) -> list[str]:
         return [*self._run[1:], self._conversation, *flags]
+
+    def as_prompt(self, text: bytes) -> bytes:
+        """Its command may pass the prompt on as an argument."""
+        return turn.HEADING.encode() + text if turn.first_sign(text) in ("-", "/") else text
 
     def read_run(self, line: Json, account: Account) -> None:
         """Whatever it prints is its answer, be it JSON or not."""

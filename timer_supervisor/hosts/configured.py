@@ -10,6 +10,7 @@ from subprocess import CompletedProcess
 from timer_supervisor import contract
 from timer_supervisor.delivery import Delivery, Program
 from timer_supervisor.outcomes import Outcome, Undelivered
+from timer_supervisor.turn import HEADING
 
 _MAX_TEXT_BYTES = 100_000  # So that the command can pass it on as one argument.
 
@@ -27,8 +28,8 @@ def program(name: str, shares: Sequence[int]) -> Program:
 
 
 def deliver(delivery: Delivery) -> Iterator[Outcome]:
-    text, home = delivery.text(_MAX_TEXT_BYTES), os.path.expanduser("~")
-    done = delivery.program.run(delivery.target, stdin=text, cwd=home)
+    text = HEADING.encode() + delivery.text(_MAX_TEXT_BYTES - len(HEADING))
+    done = delivery.program.run(delivery.target, stdin=text, cwd=os.path.expanduser("~"))
     if done.returncode != 0:
         raise _failure(delivery.envelopes[0]["route"]["kind"], done)
     yield Outcome("queued")
