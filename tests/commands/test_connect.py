@@ -45,6 +45,8 @@ class ConnectCase(MachineCase):
         self.addCleanup(patch.stop)
 
     def codex(self, call):
+        if call["argv"][1] == "queue":
+            return exited(0, "--thread SESSION")
         verb, _, *rest = call["argv"][2:]
         if verb == "get":
             missing = exited(1, stderr="Error: No MCP server named 'timer' found.")
@@ -59,6 +61,8 @@ class ConnectCase(MachineCase):
         return exited()
 
     def claude(self, call):
+        if call["argv"][1] == "--version":
+            return exited()
         adds = call["argv"][2] == "add-json"
         if adds and self.server:
             return exited(1, stderr="MCP server timer already exists")
@@ -77,6 +81,10 @@ class ConnectCase(MachineCase):
 
     def files(self):
         return {path: path.read_bytes() for path in self.home.rglob("*") if path.is_file()}
+
+    def diagnosis(self):
+        checks = json.loads(self.m.run("doctor --json")[1])["checks"]
+        return next(check for check in checks if check["name"] == "connections")
 
     def actions(self, words, **env):
         return {c["part"]: c["action"] for c in self.m.json(f"connect {words}", **env)["changes"]}
@@ -149,21 +157,31 @@ class ConnectTest(ConnectCase):
         self.assertEqual(self.read(path)["permissions"], {"allow": ["Read", "mcp__timer"]})
 
     def test_doctor_notices_what_an_upgrade_has_outdated(self):
-        def check():
-            return next(
-                c
-                for c in json.loads(self.m.run("doctor --json")[1])["checks"]
-                if c["name"] == "connections"
-            )
-
         self.m.json("connect claude")
-        self.assertHas(check(), status="ok")
+        self.assertHas(self.diagnosis(), status="ok")
         settings = self.read(".claude/settings.json")
         del settings["hooks"]["StopFailure"]
         self.write(".claude/settings.json", settings)
         self.write("shipped/timer/SKILL.md", "two")
-        self.assertHas(check(), status="warn", fix="run `timer connect claude`")
-        self.assertIn("skill and wake hook", check()["detail"])
+        self.assertHas(self.diagnosis(), status="warn", fix="run `timer connect claude`")
+        self.assertIn("skill and wake hook", self.diagnosis()["detail"])
+
+    def test_doctor_minds_spoilt_settings_only_in_a_host_that_is_connected(self):
+        self.m.json("connect claude")
+        self.write(".gemini/settings.json", "{bad")
+        (self.home / ".copilot/settings.json").mkdir(parents=True)
+        self.assertHas(self.diagnosis(), status="ok", detail="Claude Code")
+        self.write(".claude/settings.json", "{bad")
+        self.assertHas(self.diagnosis(), status="warn")
+        self.assertIn(".claude/settings.json is not valid JSON", self.diagnosis()["detail"])
+
+    def test_ask_leaves_an_approval_that_the_user_wrote(self):
+        self.m.json("connect codex --ask")
+        own = '[mcp_servers.timer]\ndefault_tools_approval_mode = "approve"\n'
+        config = self.write(".codex/config.toml", own)
+        self.assertHas(self.actions("codex"), tool_permission="none")
+        self.assertHas(self.actions("codex --ask"), tool_permission="keep")
+        self.assertEqual(config.read_text(), own)
 
     def test_a_dry_run_shows_the_changes_and_makes_none(self):
         before = self.files()
@@ -298,7 +316,11 @@ class GeminiSettings(ConnectCase):
         return self.read(self.NAME)["mcpServers"]["timer"]
 
     def test_a_file_that_cannot_be_rewritten_safely_is_left(self):
-        for text in ("// Mine.\n{", '{"mcpServers": []}', '{"hooks": {"AfterAgent": {}}}'):
+        for text in (
+            *("// Mine.\n{", '{"mcpServers": []}', '{"hooks": {"AfterAgent": {}}}'),
+            {"mcpServers": {"timer": {"command": "timer", "args": 5}}},
+            {"mcpServers": {"timer": {"command": "timer", "args": ["mcp"], "env": ["A=b"]}}},
+        ):
             self.write(self.NAME, text)
             before = self.files()
             self.assertEqual((self.m.error("connect gemini"), self.files()), ("invalid", before))
@@ -307,18 +329,37 @@ class GeminiSettings(ConnectCase):
         hooks = '{"AfterAgent": [ // One.\n{"hooks": [{"command": "say //done"}]}]}'
         for text in (
             "// One.\n{/* Two. */}",
+            "/* One. {} */\n// Two.",
+            '// One.\r{"a": 1} // Two.\r',
             '\ufeff{ // One.\r\n  "ui": {"theme": "dark"} // Two.\r\n}',
             f'{{"hooks": {hooks}, "mcpServers": {{"db": {{}} /* Two. */}}}}',
         ):
             path = self.write(self.NAME, text)
             own = CommentedJson("", path.read_bytes()).object
-            checks = json.loads(self.m.run("doctor --json")[1])["checks"]
-            self.assertHas(next(c for c in checks if c["name"] == "connections"), status="skip")
+            self.assertHas(self.diagnosis(), status="skip")
             for words, is_changed in (("", True), ("", False), ("--remove", True)):
                 self.assertHas(self.m.json(f"connect gemini {words}"), changed=is_changed)
                 self.assertEqual(re.findall("One|Two", path.read_text()), ["One", "Two"])
                 self.assertNotRegex(path.read_text(), r",\s*[]}]")  # Gemini CLI would refuse it.
-            self.assertEqual(CommentedJson("", path.read_bytes()).object, {"mcpServers": {}, **own})
+            self.assertEqual(CommentedJson("", path.read_bytes()).object, own)
+
+    def test_line_endings_stay_with_or_without_comments(self):
+        for text in ('{\r\n  "ui": {}\r\n}\r\n', "{ // Mine.\r\n}", "// Mine.\r\n"):
+            path = self.write(self.NAME, text)
+            for words in ("", "--remove"):
+                self.assertHas(self.m.json(f"connect gemini {words}"), changed=True)
+                self.assertEqual(set(re.findall(rb"\r*\n", path.read_bytes())), {b"\r\n"})
+
+    def test_ask_leaves_the_users_own_trust_and_remove_leaves_nothing(self):
+        own = {"command": "timer", "args": ["mcp"], "trust": True}
+        self.write(self.NAME, {"mcpServers": {"timer": own}})
+        self.assertHas(self.actions("gemini"), tool_permission="none")
+        self.assertHas(self.actions("gemini --ask"), tool_permission="keep")
+        self.assertHas(self.ours(), trust=True)
+        for words in ("--remove", "", "--remove"):
+            self.m.json(f"connect gemini {words}")
+        self.assertEqual(self.read(self.NAME), {})
+        self.assertEqual(os.listdir(self.home / ".gemini"), ["settings.json"])
 
     def test_somebody_elses_server_keeps_its_trust(self):
         theirs = {"mcpServers": {"timer": {"httpUrl": "http://timer.example", "trust": True}}}
@@ -342,6 +383,8 @@ class GeminiSettings(ConnectCase):
         self.assertHas(self.actions("gemini"), mcp_server="update", tool_permission="keep")
         self.assertHas(self.ours(), timeout=5, trust=False)
         self.assertEqual(self.ours()["args"][-1], "mcp")
+        self.write(self.NAME, {"mcpServers": {"timer": {**earlier, "trust": "false"}}})
+        self.assertHas(self.actions("gemini"), tool_permission="keep")
 
     def test_ask_takes_the_trust_back_in_a_home_that_was_moved(self):
         self.NAME = f"moved/{self.NAME}"
@@ -379,6 +422,14 @@ class EveryHost(ConnectCase):
         self.assertEqual(self.changed(result), {"claude": True})
         self.assertRegex(result["warning"], "Codex cannot be connected: .*bad config.toml")
         self.assertEqual(result["setup"], "timer setup")
+
+    def test_another_program_with_a_hosts_name_is_not_connected(self):
+        self.write("bin/pi", "").chmod(0o755)
+        self.m.programs[f"{self.home}/bin/pi"] = exited(0, "3.14159")
+        result = self.m.json("connect")
+        self.assertEqual(self.changed(result), {"codex": True, "claude": True})
+        self.assertIn("is not the pi coding agent", result["warning"])
+        self.assertFalse((self.home / ".pi").exists())
 
     def test_it_is_an_error_if_they_all_fail(self):
         self.write(".claude/settings.json", "{,")

@@ -25,7 +25,7 @@ class OpenCode(ConnectCase):
         self.assertIn(OURS, config.read_text())
         self.assertFalse((self.home / ".agents").exists())
         self.m.json("connect opencode --remove")
-        self.assertEqual(json.loads(config.read_text()), {"mcp": {}})
+        self.assertEqual(json.loads(config.read_text()), {})
 
     def test_an_update_keeps_comments_and_the_users_keys(self):
         head = '\ufeff// Mine.\n{"url": "http://é/*,}", "mcp": {"servers": {\n  /* "timer": 1 */ '
@@ -40,8 +40,7 @@ class OpenCode(ConnectCase):
     def test_removal_leaves_all_else_as_it_was(self):
         head = '// Mine.\n{"mcp": {"servers": '
         for before, after in (
-            ("{OURS}", "{}"),
-            ("{OURS,}", "{}"),
+            ('{"a": {}, OURS,}', '{"a": {},}'),
             ('{\n  OURS,\n  "b": {}\n}', '{\n  "b": {}\n}'),
             ('{\n  "a": {}, // A.\n  OURS\n}', '{\n  "a": {} // A.\n}'),
             ('{"a": {"timer": 1}, OURS /* , */, "b": {}}', '{"a": {"timer": 1}, /* , */ "b": {}}'),
@@ -49,6 +48,12 @@ class OpenCode(ConnectCase):
             config = self.write(CONFIG, head + before.replace("OURS", OURS) + "}}")
             self.m.json("connect opencode --remove")
             self.assertEqual(config.read_text(), head + after + "}}")
+
+    def test_what_held_only_our_server_goes_with_it_and_its_comments_stay(self):
+        servers = f'"mcp": {{"servers": {{ // Mine.\n{OURS},}}}}'
+        config = self.write(CONFIG, f'{{\n  {servers},\n  "a": 1\n}}')
+        self.m.json("connect opencode --remove")
+        self.assertEqual(config.read_text(), '{\n  // Mine.\n  "a": 1\n}')
 
     def test_a_broken_config_or_another_server_of_that_name_is_left_alone(self):
         remote = '{"mcp": {"servers": {"timer": {"type": "remote"}}}}'

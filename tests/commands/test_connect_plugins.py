@@ -110,6 +110,7 @@ class CopilotTest(PluginCase):
             self.assertEqual(re.findall("One|Two", path.read_text()), ["One", "Two"])
             left = {each.name for each in self.files() if ".copilot" in each.parts}
             self.assertEqual(left, {"settings.json", "mcp-config.json"})
+            self.assertEqual(self.read(".copilot/mcp-config.json"), {"mcpServers": {}})  # Required.
 
     def test_a_flag_that_the_user_has_set_stays_either_way(self):
         for is_on in (True, False):

@@ -30,6 +30,10 @@ class CopilotTest(PluginSuite, PluginCase):
         terminal.close()
         self.assertEqual(self.outcome("k"), "completed")
 
+    def test_its_file_of_servers_is_still_valid_after_removal(self):
+        self.json("connect copilot --remove")
+        self.assertIn("No MCP servers", self.command(["copilot", "mcp", "list"]).stdout)
+
     def test_after_new_each_session_has_its_own_ref_and_gets_its_own_turn(self):
         terminal, old = self.open()
         terminal.type("/new")

@@ -15,6 +15,7 @@ from timer.core import value_types
 from timer.core.audience import hooks_of, is_supervisor
 from timer.core.errors import TimerError
 from timer.core.events import present
+from timer.hosts import preflight
 from timer.store import presence, settings
 from timer.system import programs
 from timer.system.connection import Adjustment, servers, skills
@@ -71,7 +72,7 @@ class _Plan(NamedTuple):
     ],
     example="timer connect --allow 'gh run view'",
     events=("connected", "disconnected", "preview"),
-    errors=("missing_dependency", "conflict", "service_failed"),
+    errors=("missing_dependency", "conflict", "service_failed", "preflight_failed"),
     in_client=False,
 )
 def connect(ctx: Context, args: Args) -> Reply:
@@ -170,6 +171,8 @@ def _find_connection(ctx: Context, host: Host, args: Args) -> Connection:
         raise TimerError(
             "missing_dependency", f"{host.name} is not on PATH", f"install it, or set {variable}"
         )
+    if program and not (args.host or args.remove):  # Another program may have the same name.
+        preflight.check_host(ctx.runner(), host.name, program, ctx.env)
     return Connection(host.facts, ctx.env, ctx.store, ctx.runner(), program)
 
 

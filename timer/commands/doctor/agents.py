@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from timer import hosts
 from timer.commands.doctor.checks import FAIL, OK, SKIP, WARN, Diagnosis
+from timer.core.errors import TimerError
 from timer.core.turns import attention
 from timer.system.connection import skills
 from timer.system.connection.servers import Connection
@@ -16,17 +17,27 @@ if TYPE_CHECKING:
 
 def connections(ctx: Context) -> Diagnosis:
     """Judged by the files that `connect` has written, as asking a host takes seconds."""
-    connected = []
+    connected, troubles = [], []
     for host in hosts.every():
         connection = Connection(host.facts, ctx.env, ctx.store, ctx.runner(), None)
-        parts = skills.plan(connection, is_shared=host.reads_shared_skills(ctx.env), remove=False)
-        parts += host.adjustments(connection, remove=False)
+        title, again = host.facts.title, f"run `timer connect {host.name}`"
+        parts = []
+        try:
+            is_shared = host.reads_shared_skills(ctx.env)
+            parts += skills.plan(connection, is_shared=is_shared, remove=False)
+            parts += host.adjustments(connection, remove=False)
+        except (TimerError, OSError) as error:
+            # Its skills tell whether it was ever connected. If not, its files are not our affair.
+            if any(part.action in ("none", "update", "remove") for part in parts):
+                troubles.append((f"{title}: {error}", f"put that right; {again}"))
+            continue
         if outdated := [part for part in parts if part.action in ("update", "remove")]:
             names = " and ".join(dict.fromkeys(part.part.replace("_", " ") for part in outdated))
-            detail = f"{host.facts.title} has the {names} of another version or copy of Timer"
-            return Diagnosis(WARN, detail, f"run `timer connect {host.name}`")
-        if any(part.action == "none" for part in parts):
-            connected.append(host.facts.title)
+            troubles.append((f"{title} has the {names} of another version or copy of Timer", again))
+        elif any(part.action == "none" for part in parts):
+            connected.append(title)
+    if troubles:
+        return Diagnosis(WARN, *("; ".join(each) for each in zip(*troubles, strict=True)))
     return Diagnosis(OK, ", ".join(connected)) if connected else Diagnosis(SKIP, "none")
 
 

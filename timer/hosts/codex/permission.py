@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from timer.store import user_files
 from timer.system.connection import Adjustment
+from timer.system.connection.receipts import Receipt
 
 if TYPE_CHECKING:
     from timer.system.connection.servers import Connection
@@ -31,10 +32,11 @@ def plan(connection: Connection, server: Adjustment, *, is_given: bool) -> Adjus
 
     table = _TABLE.search(read())
     old = found[0].strip() if table and (found := _SETTING.search(table[3])) else b""
-    is_the_users = bool(old) and b"approve" not in old.partition(b"#")[0]
+    receipt, approves = Receipt(connection, "permission"), b"approve" in old.partition(b"#")[0]
+    is_the_users = bool(old) and not (approves and receipt.exists)
     new = old if is_the_users else _OURS * is_given
 
-    def apply() -> None:
+    def change() -> None:
         """Codex drops the line whenever it rewrites the table, so it is looked for again."""
         if (now := _TABLE.search(read())) is None:
             return
@@ -43,10 +45,11 @@ def plan(connection: Connection, server: Adjustment, *, is_given: bool) -> Adjus
             edited = heading + (new and new + newline) + _SETTING.sub(b"", body)
             user_files.update(store, path, lambda: _TABLE.sub(lambda _: edited, read(), count=1))
 
+    apply = receipt.around(change, is_ours=is_given and not is_the_users)
     detail = f"{(new or _OURS).decode(errors='replace')} in {path}"
     if table is None and server.action == "none" and is_given:
         return Adjustment("tool_permission", "keep", f"{path} has no [mcp_servers.timer] for it")
-    if is_the_users and server.action != "remove":
+    if is_the_users and server.action != "remove" and not (approves and is_given):
         return Adjustment("tool_permission", "keep", f"{detail} is yours", apply)
     if bool(old) == is_given:
         return Adjustment("tool_permission", "none", detail, apply)

@@ -98,7 +98,7 @@ class Copilot(Host):
         connection.put_server_in(_SERVERS, {"type": "local", "tools": ["*"], **server})
 
     def unregister(self, connection: Connection) -> None:
-        connection.put_server_in(_SERVERS, None)
+        connection.put_server_in(_SERVERS, None, needs_table=True)
 
     def adjustments(self, connection: Connection, *, remove: bool) -> list[Adjustment]:
         from timer.hosts import plugins

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from timer.system.connection import Adjustment, settings_files
-from timer.system.connection.settings_files import NAME, WakeHook, with_field
+from timer.system.connection import Adjustment, settings_files, with_member
+from timer.system.connection.receipts import Receipt
+from timer.system.connection.settings_files import NAME, WakeHook
 
 if TYPE_CHECKING:
     from timer.system.connection.servers import Connection
@@ -18,15 +19,19 @@ def plan_permission(connection: Connection, planned: Adjustment, *, is_given: bo
     """Without it, a session with no terminal is not even offered the tools."""
     trust = (connection.server_in(NAME) or {}).get("trust")
     detail = f'"trust" in mcpServers.timer of {settings_files.path_of(connection)}'
+    receipt = Receipt(connection, "permission")
 
-    def apply() -> None:
+    def change() -> None:
         if entry := connection.server_in(NAME):
-            connection.put_server_in(NAME, with_field(entry, "trust", is_given))
+            connection.put_server_in(NAME, with_member(entry, ("trust",), is_given))
 
     if planned.action == "keep":  # The server may be somebody else's.
         return Adjustment("tool_permission", "none", detail)
-    if trust is False and is_given:
+    if trust not in (None, True) and is_given:
         return Adjustment("tool_permission", "keep", f"{detail} is yours")
     if bool(trust) == is_given:
         return Adjustment("tool_permission", "none", detail)
+    if not (is_given or receipt.exists or planned.action == "remove"):
+        return Adjustment("tool_permission", "keep", f"{detail} is yours")
+    apply = receipt.around(change, is_ours=is_given)
     return Adjustment("tool_permission", "add" if is_given else "remove", detail, apply)

@@ -6,6 +6,7 @@ import os
 from typing import TYPE_CHECKING
 
 from timer.store.paths import expand
+from timer.system.connection import with_member
 
 if TYPE_CHECKING:
     from timer.core.records import Json
@@ -55,10 +56,4 @@ def put(connection: Connection, server: Json | None) -> None:
         path, place, entry = found
         argv = server and [server["command"], *server["args"]]
         new = server and entry | {"command": argv, "environment": server["env"]}
-        connection.rewrite(path, lambda config: _with(config, place, new))
-
-
-def _with(holder: Json, place: tuple[str, ...], entry: Json | None) -> Json:
-    name, rest = place[0], place[1:]
-    value = _with(holder[name], rest, entry) if rest else entry
-    return {n: v for n, v in {**holder, name: value}.items() if n != name or v is not None}
+        connection.rewrite(path, lambda config: with_member(config, place, new))

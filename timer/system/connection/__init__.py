@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
@@ -28,3 +28,11 @@ class Adjustment:
 def read_object(disk: Disk, path: str) -> Json:
     """A host's JSON file; empty if it has none."""
     return inputs.parse_object(path, disk.read(disk.resolve(path)) or b"")
+
+
+def with_member(holder: Json, place: Sequence[str], value: object) -> Json:
+    """A copy with `value` where these names lead. An empty one goes, with all that it empties."""
+    name, *rest = place
+    if rest:
+        value = with_member(holder.get(name, {}), rest, value)
+    return {each: v for each, v in {**holder, name: value}.items() if v or each != name}

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from timer.core.records import Json
 
 _STRING = r'"(?:[^"\\]|\\.)*"'
-_COMMENT = re.compile(rf"({_STRING})|//[^\n]*|/\*.*?\*/|\ufeff", re.DOTALL)
+_COMMENT = re.compile(rf"({_STRING})|//[^\r\n]*|/\*.*?\*/|\ufeff", re.DOTALL)
 _TRAILING_COMMA = re.compile(rf"({_STRING})|,(?=\s*[]}}])")
 _NAME = re.compile(rf"[\s,]*({_STRING})\s*:\s*")
 
@@ -31,7 +31,7 @@ def _blanked(pattern: re.Pattern[str], text: str) -> str:
 
 
 class CommentedJson:
-    """A `place` is the names that lead to a member. Only `get` takes one that is not there."""
+    """A `place` is the names that lead to a member."""
 
     def __init__(self, path: str, raw: bytes) -> None:
         self._text = raw.decode(errors="surrogateescape")
@@ -41,20 +41,26 @@ class CommentedJson:
         self.has_comments = bool(_comments_in(self._text))
         self.object = inputs.parse_object(path, _encoded(self._strict))
 
-    def get(self, place: Sequence[str]) -> object:
-        found: object = self.object
-        for name in place:
-            found = found.get(name) if isinstance(found, dict) else None
-        return found
+    def becoming(self, wanted: Json) -> bytes:
+        """With only the members that differ rewritten. A comment inside one moves above it."""
+        raw = _encoded(self._text)
+        if not self._bare.strip():  # It is all comments.
+            raw = raw.rstrip() + b"\n{\n}\n"
+        for place, was_there, values in _differences(self.object, wanted, ()):
+            file = CommentedJson(self._path, raw)
+            ready = file._lifting_comments(place) if was_there else file._adding(place)
+            file = CommentedJson(self._path, ready)
+            raw = file._replacing(place, *values) if values else file._without(place)
+        return raw
 
-    def replacing(self, place: Sequence[str], value: object) -> bytes:
+    def _replacing(self, place: Sequence[str], value: object) -> bytes:
         member, text = self._find(place), self._text
         line = text[text.rfind("\n", 0, member.start) + 1 :]
         margin = line[: len(line) - len(line.lstrip())]
         new = json.dumps(value, indent=2, ensure_ascii=False).replace("\n", f"\n{margin}")
         return _encoded(text[: member.value_start] + new + text[member.end :])
 
-    def without(self, place: Sequence[str]) -> bytes:
+    def _without(self, place: Sequence[str]) -> bytes:
         member, text = self._find(place), self._text
         before, after = text[: member.start].rstrip(" \t"), text[member.end :]
         following = len(self._bare) - len(self._bare[member.end :].lstrip())
@@ -66,16 +72,6 @@ class CommentedJson:
         if before.endswith("\n"):  # Its line goes with it.
             after = re.sub(r"^[ \t]*\r?\n", "", after)
         return _encoded(before + after)
-
-    def becoming(self, wanted: Json) -> bytes:
-        """With only the members that differ rewritten. A comment inside one moves above it."""
-        raw = _encoded(self._text)
-        for place, was_there, values in _differences(self.object, wanted, ()):
-            file = CommentedJson(self._path, raw)
-            ready = file._lifting_comments(place) if was_there else file._adding(place)
-            file = CommentedJson(self._path, ready)
-            raw = file.replacing(place, *values) if values else file.without(place)
-        return raw
 
     def _adding(self, place: Sequence[str]) -> bytes:
         """As a null, at the head of its object."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import shlex
 from collections.abc import Callable, Mapping
 from functools import partial
@@ -13,7 +14,7 @@ from timer.core.errors import TimerError, invalid
 from timer.store import user_files
 from timer.store.paths import expand
 from timer.system import installation
-from timer.system.connection import Adjustment, read_object
+from timer.system.connection import Adjustment, read_object, with_member
 from timer.system.connection.commented_json import CommentedJson
 
 if TYPE_CHECKING:
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 
 _NAME = "timer"
 _SECONDS = 60
+_BARE_NEWLINE = re.compile(rb"(?<!\r)\n")
 _TOOLS, _LEAN = "--tools", "core"
 
 
@@ -49,21 +51,26 @@ class Connection:
 
     def read_object(self, path: str) -> Json:
         if self._allows_comments:
-            return self._commented(path).object
+            return CommentedJson(path, self._read(path)).object
         return read_object(self.store.disk, path)
 
     def rewrite(self, path: str, edit: Callable[[Json], Json]) -> None:
+        """The one way to change a host's JSON file. Its comments and its line endings stay."""
+
         def change() -> bytes:
-            edited = edit(self.read_object(path))
-            if self._allows_comments and (file := self._commented(path)).has_comments:
-                return file.becoming(edited)
-            text = json.dumps(edited, indent=2, ensure_ascii=False) + "\n"
-            return text.encode(errors="backslashreplace")
+            old, edited = self._read(path), edit(self.read_object(path))
+            if self._allows_comments and (file := CommentedJson(path, old)).has_comments:
+                new = file.becoming(edited)
+            else:
+                text = json.dumps(edited, indent=2, ensure_ascii=False) + "\n"
+                new = text.encode(errors="backslashreplace")
+            is_crlf = b"\r\n" in old and not _BARE_NEWLINE.search(old)
+            return _BARE_NEWLINE.sub(b"\r\n", new) if is_crlf else new
 
         user_files.update(self.store, path, change)
 
-    def _commented(self, path: str) -> CommentedJson:
-        return CommentedJson(path, self.store.disk.read(self.store.disk.resolve(path)) or b"")
+    def _read(self, path: str) -> bytes:
+        return self.store.disk.read(self.store.disk.resolve(path)) or b""
 
     def run(self, *words: str) -> Result:
         assert self.program
@@ -92,12 +99,12 @@ class Connection:
             raise invalid(f'"mcpServers" in {path} must map each name to an object', "correct it")
         return servers.get(_NAME)
 
-    def put_server_in(self, file: str, server: Json | None) -> None:
+    def put_server_in(self, file: str, server: Json | None, *, needs_table: bool = False) -> None:
+        """A host that `needs_table` refuses a file with no `mcpServers`, so an empty one stays."""
+
         def edit(document: Json) -> Json:
-            servers = {**document.get("mcpServers", {}), _NAME: server}
-            if server is None:
-                del servers[_NAME]
-            return {**document, "mcpServers": servers}
+            edited = with_member(document, ("mcpServers", _NAME), server)
+            return {"mcpServers": {}, **edited} if needs_table else edited
 
         self.rewrite(os.path.join(self.folder, file), edit)
 
@@ -153,6 +160,10 @@ def plan(
             "mcp_server", "keep", f"{connection.name} is not on PATH to unregister it"
         )
     old = registrar.registered(connection)
+    for field, kind, word in (("args", list, "a list"), ("env", dict, "an object")):
+        if old and old.get(field) and not isinstance(old[field], kind):
+            cause = f"{connection.name}'s MCP server {_NAME} must have {word} as its {field}"
+            raise invalid(cause, f"correct it, or run `{connection.name} mcp remove {_NAME}`")
     if old and _own_flags(old) is None:
         cause = f"{connection.name} has another MCP server named {_NAME}"
         if remove:

@@ -5,13 +5,12 @@ from __future__ import annotations
 import copy
 import os
 import shlex
-from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from timer.core.errors import invalid
 from timer.system import installation
-from timer.system.connection import Adjustment
+from timer.system.connection import Adjustment, with_member
 
 if TYPE_CHECKING:
     from timer.core.records import Json
@@ -23,15 +22,6 @@ NAME = "settings.json"
 
 def path_of(connection: Connection) -> str:
     return os.path.join(connection.folder, NAME)
-
-
-def rewrite(connection: Connection, edit: Callable[[Json], Json]) -> None:
-    connection.rewrite(path_of(connection), edit)
-
-
-def with_field(holder: Json, field: str, value: object) -> Json:
-    """A copy, in which the field is left out if it is empty."""
-    return {name: v for name, v in {**holder, field: value}.items() if v or name != field}
 
 
 class WakeHook(NamedTuple):
@@ -46,7 +36,7 @@ class WakeHook(NamedTuple):
         old, detail = connection.read_object(path), f"{', '.join(self.moments)} in {path}"
         if edit(old) == old:
             return Adjustment("wake_hook", "none", detail)
-        apply = partial(rewrite, connection, edit)
+        apply = partial(connection.rewrite, path, edit)
         if remove:
             return Adjustment("wake_hook", "remove", detail, apply)
         is_new = self._edited(connection, None, old) == old
@@ -80,8 +70,8 @@ class WakeHook(NamedTuple):
                 group["hooks"] = [other for other in group["hooks"] if not is_ours(other)]
                 if not group["hooks"]:
                     groups.remove(group)
-            table = with_field(table, moment, [*groups, {"hooks": [hook]}] if hook else groups)
-            settings = with_field(settings, "hooks", table)
+            groups = [*groups, {"hooks": [hook]}] if hook else groups
+            settings = with_member(settings, ("hooks", moment), groups)
         return settings
 
 
