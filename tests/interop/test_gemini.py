@@ -72,6 +72,9 @@ class Suite(HostSuite, HostCase):
         self.host.resume_the_one_before(
             terminal, lambda: '{"$set":{"sessionId"' in record.read_text()
         )
+        self.host.command(
+            terminal, "/model set gemini-2.5-flash", lambda: '"info"' in record.read_text()
+        )
         self.fire_and_see_it_wait("rice")
         self.host.say(terminal, "Any news?")
         self.assertIn(self.set_a_timer(), self.model.wait_for(WOKEN).earlier)

@@ -99,7 +99,14 @@ class WhetherItIsOpen(GeminiCase):
         self.running((pid, 1, COMMAND))
         self.inbox.put(f"{pid}.session", OTHER.encode())
         later = (self.inbox.modified_at(f"{pid}.session") + 5,) * 2
-        for line, expected in (({"$set": {"sessionId": SESSION}}, pid), ({"id": "2"}, None)):
+        for line, expected in (
+            ({"$set": {"sessionId": SESSION}}, pid),
+            ({"id": "2", "type": "info", "content": "Model set."}, pid),
+            ({"id": "3", "type": "user", "content": [{"text": "I ran a shell command."}]}, pid),
+            ({"id": "4", "type": "gemini", "content": "ok"}, None),
+            ({"$set": {"sessionId": SESSION}}, pid),
+            ({"id": "5", "type": "user", "content": [{"text": "From Timer:\nStir."}]}, None),
+        ):
             self.note(line)
             os.utime(self.record, later)
             self.assertEqual(self.opener(), expected)

@@ -39,10 +39,13 @@ class Gemini(Host):
 
     def resume_the_one_before(self, terminal, has_loaded):
         """With `/resume`, whose list has the newest first."""
-        terminal.press("/resume")
-        self._enter_until(terminal, lambda: "ChatSessions" in terminal.text())
+        self.command(terminal, "/resume", lambda: "ChatSessions" in terminal.text())
         terminal.press("\x1b[B")
         self._enter_until(terminal, has_loaded)
+
+    def command(self, terminal, line, has_worked):
+        terminal.press(line)
+        self._enter_until(terminal, has_worked)
 
     def _enter_until(self, terminal, condition):
         """It takes a Return that closely follows other keys for a part of a paste."""

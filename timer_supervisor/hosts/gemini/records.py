@@ -7,7 +7,9 @@ import json
 import os
 from contextlib import suppress
 
-_LOADED, _MESSAGE = b'{"$set":{"sessionId":', b'{"id":'
+from timer_supervisor.turn import HEADING
+
+_LOADED = b'{"$set":{"sessionId":'
 
 
 def find(home: str, session: str) -> str | None:
@@ -30,10 +32,20 @@ def project_of(record: str) -> str | None:
 
 
 def is_freshly_loaded(record: str) -> bool:
-    """Whether nothing has been said in the session since it was last opened again."""
+    """Whether the session has had no turn since it was last opened again."""
     is_fresh = False
     with open(record, "rb") as lines:
         for line in lines:
-            if line.startswith((_LOADED, _MESSAGE)):
-                is_fresh = line.startswith(_LOADED)
+            is_fresh = line.startswith(_LOADED) or (is_fresh and not _shows_a_turn(line))
     return is_fresh
+
+
+def _shows_a_turn(line: bytes) -> bool:
+    """A local command runs no hook, but is recorded too: as a notice, or as the user's words."""
+    with suppress(ValueError, RecursionError):
+        match json.loads(line):
+            case {"type": "gemini"}:
+                return True
+            case {"type": "user", "content": [{"text": str(text)}, *_] | str(text)}:
+                return text.startswith(HEADING)  # A resume of ours, which got no answer.
+    return False
