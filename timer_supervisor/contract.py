@@ -54,6 +54,7 @@ class HostFacts:
         mcp_clients: tuple[str, ...] = (),
         other_variables: tuple[str, ...] = (),
         has_inbox: bool = False,
+        reaches_any_window: bool = False,
         allows_comments: bool = False,
     ) -> None:
         self.name = name
@@ -72,6 +73,7 @@ class HostFacts:
         self._folder_within = folder_within
         self.program_variable = f"TIMER_{name.upper()}_BIN"
         self.has_inbox = has_inbox
+        self.reaches_any_window = reaches_any_window  # So `Host.why_unwakeable` need not be asked.
         self.allows_comments = allows_comments  # In the JSON of its settings.
 
     def ref(self, conversation: object) -> str:
@@ -90,6 +92,7 @@ _TABLE = (
         "Codex",
         ref_kinds=("thread", "session"),
         takes_names=True,
+        reaches_any_window=True,
         conversation_variable="CODEX_THREAD_ID",
         folder_variable="CODEX_HOME",
         root_variable="CODEX_SESSION_ID",

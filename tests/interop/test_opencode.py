@@ -35,6 +35,11 @@ class OpenCodeTest(HostCase):
         self.outcome_of_turn("k", "completed")
         self.assertEqual(self.shown("k")["turn"]["tokens"], 4)
 
+    def test_a_timer_that_is_set_in_a_standalone_session_gets_a_warning(self):
+        call = self.host.shell("timer start 1h --key k --ref auto --json")
+        self.host.open(call.prompt(), "--standalone")
+        self.assertIn("not in this window", self.model.wait_for_result("started"))
+
     def test_a_denial_is_reported_and_a_turn_behind_an_approval_can_be_cancelled(self):
         session = self.host.closed("Hello.")
         self.wake(session, "denied", self.host.shell("touch denied").prompt())

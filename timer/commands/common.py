@@ -110,7 +110,7 @@ def _why_unwakeable(ctx: Context, ref: str) -> str | None:
     from timer_supervisor.contract import ROUTES
 
     kind, _, conversation = ref.partition(":")
-    if kind not in ROUTES or not ROUTES[kind].has_inbox:
+    if kind not in ROUTES or ROUTES[kind].reaches_any_window:
         return None
     from timer import hosts
 

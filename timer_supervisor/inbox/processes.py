@@ -1,10 +1,12 @@
-"""Telling whether the process that had a conversation open is still there."""
+"""This user's processes, one of which may have a conversation open."""
 
 from __future__ import annotations
 
 import os
 import re
 import subprocess
+import sys
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from timer_supervisor.outcomes import Undelivered
@@ -39,3 +41,21 @@ def listed() -> dict[int, Process]:
         int(pid): Process(int(parent), bool(terminal.strip("?")), command)
         for pid, parent, terminal, command in rows
     }
+
+
+def ancestors() -> Iterator[int]:
+    """Of this process, the nearest first."""
+    pid = os.getppid()
+    while pid > 1:
+        yield pid
+        pid = _parent_of(pid)
+
+
+def _parent_of(pid: int) -> int:
+    try:
+        if sys.platform != "linux":
+            return listed()[pid].parent
+        with open(f"/proc/{pid}/stat", "rb") as file:
+            return int(file.read().rpartition(b")")[2].split()[1])
+    except (OSError, KeyError, Undelivered):
+        return 0

@@ -35,7 +35,7 @@ class Gemini(Host):
     def caller(self, meta: Json, env: Mapping[str, str], disk: Disk) -> str | None:
         if not env.get(self.facts.conversation_variable):
             return None
-        from timer_supervisor.hosts.gemini import processes
+        from timer_supervisor.inbox import processes
 
         signed = self._open_sessions(Paths(env), disk)
         return next((signed[pid] for pid in processes.ancestors() if pid in signed), None)

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from timer.hosts.host import Query
     from timer.hosts.trails import Pursuit, Tracker
     from timer.store.disk import Disk
+    from timer.store.store import Store
     from timer.system.connection import Adjustment
     from timer.system.connection.servers import Connection
     from timer.system.process import Result
@@ -33,6 +34,14 @@ class OpenCode(Host):
     def caller(self, meta: Json, env: Mapping[str, str], disk: Disk) -> str | None:
         session = meta.get("ai.opencode/sessionID")
         return session if isinstance(session, str) else None
+
+    def why_unwakeable(self, conversation: str, env: Mapping[str, str], store: Store) -> str | None:
+        if not _is_in_private_server():
+            return None
+        return (
+            "this OpenCode has a server of its own, as with --standalone, so the turn will run in"
+            " the background service and not in this window: start OpenCode without that flag"
+        )
 
     def program(self, env: Mapping[str, str]) -> str:
         """A run goes through the `starter`. If OpenCode is missing, it is the one to be named."""
@@ -108,6 +117,18 @@ class OpenCode(Host):
         from timer.system.connection import Adjustment
 
         return Adjustment("tool_permission", "none", "OpenCode asks only if your own rules say so")
+
+
+def _is_in_private_server() -> bool:
+    """A session's commands and MCP servers are children of the server that runs it."""
+    from timer_supervisor.inbox.processes import ancestors
+
+    for pid in ancestors() if sys.platform == "linux" else ():
+        with open(f"/proc/{pid}/cmdline", "rb") as file:
+            program, *words = file.read().split(b"\0")
+        if b"opencode" in program.rpartition(b"/")[2] and words[:1] == [b"serve"]:
+            return b"--service" not in words
+    return False
 
 
 def _require_version_2(version: str) -> None:

@@ -4,11 +4,8 @@ from __future__ import annotations
 
 import os
 import re
-import sys
-from collections.abc import Iterator
 
-from timer_supervisor.inbox.processes import Process, listed
-from timer_supervisor.outcomes import Undelivered
+from timer_supervisor.inbox.processes import Process
 
 _GEMINI = re.compile(r"(?:\S*/)?(?:node(?:js)? (?:.*?[ /])?)?gemini(?:\.js)?(?: |$)")
 
@@ -30,21 +27,3 @@ def _may_work_in(folder: str, pid: int) -> bool:
         return os.readlink(f"/proc/{pid}/cwd") == os.path.realpath(folder)
     except OSError:  # Only Linux tells.
         return True
-
-
-def ancestors() -> Iterator[int]:
-    """Of this process, the nearest first."""
-    pid = os.getppid()
-    while pid > 1:
-        yield pid
-        pid = _parent_of(pid)
-
-
-def _parent_of(pid: int) -> int:
-    try:
-        if sys.platform != "linux":
-            return listed()[pid].parent
-        with open(f"/proc/{pid}/stat", "rb") as file:
-            return int(file.read().rpartition(b")")[2].split()[1])
-    except (OSError, KeyError, Undelivered):
-        return 0
