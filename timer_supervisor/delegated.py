@@ -14,7 +14,8 @@ if TYPE_CHECKING:
     from timer_supervisor.contract import Route
 
 FILE = "delegated"
-_UUID_GROUPS = [8, 4, 4, 4, 12]
+# It ends the prompt, where a host takes a first prompt for the conversation's name.
+LAST_LINE = "Another agent started this run."
 
 
 def line_for(route: Route) -> bytes:
@@ -23,22 +24,19 @@ def line_for(route: Route) -> bytes:
 
 def refusal(route: Route, listed: bytes) -> str | None:
     """Why it must not be woken, if the file has these contents."""
-    lines, title = listed.split(b"\n"), route.host.title
-    if line_for(route) in lines:
+    if _bare(line_for(route)) in _bare(listed).split(b"\n"):
         return (
             f"a model started {route}, and a wake-up would lift the limits that it ran under;"
             f" the user can allow that with `timer trust {route}`"
         )
-    if route.host.takes_names and not _is_uuid(route.id):
-        prefix = route.host.ref("").encode()
-        if any(line.startswith(prefix) for line in lines):
-            return f"{route} may name a conversation that a model started in {title}; give its UUID"
+    if route.host.takes_names and LAST_LINE in route.id:
+        return "that is the prompt of a conversation that a model started; give its UUID"
     return None
 
 
-def _is_uuid(text: str) -> bool:
-    groups = text.lower().split("-")
-    return [*map(len, groups)] == _UUID_GROUPS and not "".join(groups).strip("0123456789abcdef")
+def _bare(refs: bytes) -> bytes:
+    """A UUID has several spellings."""
+    return refs.replace(b"urn:uuid:", b"").translate(None, b"{}-")
 
 
 def config_file() -> str:

@@ -186,13 +186,16 @@ class WakingWhatAModelStarted(ReachCase):
 
     def test_it_is_refused_in_every_spelling(self):
         self.delegate()
-        for name in (THREAD, THREAD.upper(), THREAD.replace("-", ""), "Tidy up."):
+        last_line = self.started("codex")[0]["stdin"].decode().splitlines()[-1]
+        others = THREAD.upper(), THREAD.replace("-", ""), f"urn:uuid:{THREAD}", f"{{{THREAD}}}"
+        for name in (THREAD, *others, last_line):
             for ref in (f"thread:{name}", f"session:{name}"):
                 self.assertFalse(self.can_wake(ref), ref)
         for payload in ({"route_ref": f"thread:{THREAD}"}, {"thread": THREAD}):
             self.assertFalse(self.m.json(f"start 1h t --payload '{json.dumps(payload)}'")["ok"])
         self.assertFalse(self.mcp("start", {"threadId": THREAD}, duration="1h")["ok"])
-        self.assertTrue(self.can_wake(f"thread:{THREAD.replace('a', 'c')}"))
+        for name in (THREAD.replace("a", "c"), "my own thread"):
+            self.assertTrue(self.can_wake(f"thread:{name}"))
 
     def test_so_is_one_that_ended_before_its_host_had_named_it(self):
         self.m.programs["copilot"] = exited(1)
@@ -212,7 +215,7 @@ class WakingWhatAModelStarted(ReachCase):
     def test_the_user_can_allow_it(self):
         ref = self.delegate()["run"]["ref"]
         self.assertIn(ref, self.m.text(f"trust {ref}"))
-        self.assertTrue(self.can_wake(ref) and self.can_wake("thread:a name"))
+        self.assertTrue(self.can_wake(ref))
 
     def test_the_users_own_run_needs_no_leave(self):
         self.assertTrue(self.can_wake(self.ran("run --agent codex --message Hi")["run"]["ref"]))

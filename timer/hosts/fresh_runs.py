@@ -13,6 +13,7 @@ from timer.store import lines
 from timer.store.documents import delegated, trust
 from timer.store.settings import agent_args
 from timer_supervisor.contract import AGENT_VARIABLES, Misaddressed, Route
+from timer_supervisor.delegated import LAST_LINE
 from timer_supervisor.turn import fence
 
 TYPE_CHECKING = False
@@ -72,6 +73,8 @@ class FreshRun:
             *host.fresh_run(flags, child.cwd, is_delegated=is_delegated),
         ]
         child.as_input = host.as_prompt
+        if is_delegated and host.facts.takes_names:
+            child.as_input = lambda text: host.as_prompt(text) + f"\n\n{LAST_LINE}".encode()
         if is_delegated:
             child.objection = lambda: (
                 host.why_not_delegated(child.cwd, child.env) or self._list(given_id)
