@@ -454,6 +454,27 @@ class EveryHost(ConnectCase):
         self.assertEqual((self.read(".claude/settings.json"), self.servers["codex"]), ({}, None))
         self.assertEqual(list(self.home.glob(".*/skills/*")), [])
 
+    def test_a_server_that_only_the_uninstalled_host_could_remove_is_pointed_out(self):
+        self.m.json("connect")
+        for host, file in (("codex", ".codex/config.toml"), ("claude", ".claude.json")):
+            said = self.m.text(f"connect {host} --remove", PATH="/nowhere")
+            self.assertRegex(said, f"kept +MCP server: .* out of {self.home / file}")
+
+    def test_nothing_is_kept_of_a_host_that_was_never_there(self):
+        before = self.files()
+        for host in hosts.every():
+            found = self.actions(f"{host.name} --remove", PATH="/nowhere")
+            self.assertEqual((set(found.values()), self.files()), ({"none"}, before))
+
+    def test_a_server_in_a_file_that_timer_edits_goes_without_the_hosts_program(self):
+        ours = {"mcpServers": {"timer": {"command": "timer", "args": ["mcp"]}}}
+        names = ".gemini/settings.json", ".pi/agent/mcp.json", ".copilot/mcp-config.json"
+        files = [self.write(name, ours) for name in names]
+        in_opencode = {"mcp": {"timer": {"command": ["timer", "mcp"]}}}
+        files.append(self.write("xdg/opencode/opencode.json", in_opencode))
+        self.m.json("connect --remove", PATH="/nowhere", XDG_CONFIG_HOME=f"{self.home}/xdg")
+        self.assertEqual([file for file in files if "timer" in file.read_text()], [])
+
     def test_a_dry_run_foresees_that_the_shared_skill_goes_with_the_last_host(self):
         with mock.patch.object(hosts.named("claude"), "reads_shared_skills", lambda env: True):
             self.m.json("connect")

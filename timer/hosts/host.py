@@ -117,6 +117,10 @@ class Host(ABC):
     @abstractmethod
     def unregister(self, connection: Connection) -> None: ...
 
+    def stranded_in(self, connection: Connection) -> str | None:
+        """The file that has that server, if only the host's program, which is gone, edits it."""
+        return None
+
     def reads_shared_skills(self, env: Mapping[str, str]) -> bool:
         """Those in ~/.agents/skills. Else it gets a copy in its folder."""
         return True

@@ -78,11 +78,14 @@ class Claude(Host):
 
         return transcripts.Transcript(pursuit, self.folder(pursuit.env))
 
-    def registered(self, connection: Connection) -> Json | None:
-        # `claude mcp get` has no JSON form, and starts the server to see whether it answers.
+    def _servers_file(self, connection: Connection) -> str:
         is_moved = connection.env.get(self.facts.folder_variable)
         folder = connection.folder if is_moved else expand(connection.env, "~")
-        match connection.read_object(os.path.join(folder, ".claude.json")):
+        return os.path.join(folder, ".claude.json")
+
+    def registered(self, connection: Connection) -> Json | None:
+        # `claude mcp get` has no JSON form, and starts the server to see whether it answers.
+        match connection.read_object(self._servers_file(connection)):
             case {"mcpServers": {"timer": dict(server)}}:
                 return server
         return None
@@ -102,6 +105,9 @@ class Claude(Host):
 
     def unregister(self, connection: Connection) -> None:
         connection.mcp("remove", "--scope", "user", "timer")
+
+    def stranded_in(self, connection: Connection) -> str | None:
+        return self._servers_file(connection) if self.registered(connection) else None
 
     def reads_shared_skills(self, env: Mapping[str, str]) -> bool:
         return False

@@ -137,6 +137,8 @@ class Codex(Host):
         return permission.plan(connection, server, is_given=is_given)
 
     def registered(self, connection: Connection) -> Json | None:
+        if connection.program is None:
+            return None
         result = connection.mcp("get", "timer", "--json", tolerating="No MCP server named")
         if not (result.ok and result.stdout.strip()):
             return None
@@ -153,6 +155,11 @@ class Codex(Host):
 
     def unregister(self, connection: Connection) -> None:
         connection.mcp("remove", "timer")
+
+    def stranded_in(self, connection: Connection) -> str | None:
+        from timer.hosts.codex import permission
+
+        return permission.file_with_table(connection)
 
     def steps_left(self, connection: Connection, server: Adjustment) -> list[str]:
         config_file, paths = f"{connection.folder}/config.toml", connection.store.paths

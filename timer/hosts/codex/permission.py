@@ -13,6 +13,7 @@ from timer.system.connection.receipts import Receipt
 if TYPE_CHECKING:
     from timer.system.connection.servers import Connection
 
+_FILE = "config.toml"
 _OURS = b'default_tools_approval_mode = "approve"'
 _TABLE = re.compile(
     rb"""^((?:\xef\xbb\xbf)? [ \t]* \[ [ \t]* mcp_servers\.["']?timer["']? [ \t]* \] .*? (\r?\n))
@@ -24,8 +25,13 @@ _SETTING = re.compile(
 )
 
 
+def file_with_table(connection: Connection) -> str | None:
+    disk, path = connection.store.disk, os.path.join(connection.folder, _FILE)
+    return path if _TABLE.search(disk.read(disk.resolve(path)) or b"") else None
+
+
 def plan(connection: Connection, server: Adjustment, *, is_given: bool) -> Adjustment:
-    store, path = connection.store, os.path.join(connection.folder, "config.toml")
+    store, path = connection.store, os.path.join(connection.folder, _FILE)
 
     def read() -> bytes:
         return store.disk.read(store.disk.resolve(path)) or b""

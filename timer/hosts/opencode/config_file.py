@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from typing import TYPE_CHECKING
 
-from timer.store.paths import expand
+from timer.hosts.opencode import HOST
 from timer.system.connection import with_member
 
 if TYPE_CHECKING:
@@ -14,13 +14,6 @@ if TYPE_CHECKING:
 
 _NAMES = ("opencode.jsonc", "opencode.json")  # The first overrides the second.
 _PLACES = (("mcp", "servers", "timer"), ("mcp", "timer"))  # It still reads version 1's.
-
-
-def _folder(connection: Connection) -> str:
-    env = connection.env
-    if env.get("XDG_CONFIG_HOME") and not env.get("OPENCODE_CONFIG_DIR"):
-        return expand(env, f"{env['XDG_CONFIG_HOME']}/opencode")
-    return connection.folder
 
 
 def _entry(config: Json, place: tuple[str, ...]) -> Json | None:
@@ -34,7 +27,7 @@ def _entry(config: Json, place: tuple[str, ...]) -> Json | None:
 def _find(connection: Connection) -> tuple[str, tuple[str, ...], Json] | None:
     """The entry that is in force, with its file and its place there."""
     for name in _NAMES:
-        path = os.path.join(_folder(connection), name)
+        path = os.path.join(HOST.folder(connection.env), name)
         config = connection.read_object(path)
         for place in _PLACES:
             if (entry := _entry(config, place)) is not None:

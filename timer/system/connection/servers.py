@@ -116,6 +116,8 @@ class Registrar(Protocol):
 
     def unregister(self, connection: Connection) -> None: ...
 
+    def stranded_in(self, connection: Connection) -> str | None: ...
+
 
 def _argv(server: Json) -> list[str]:
     return [str(word) for word in (server.get("command") or "", *(server.get("args") or ()))]
@@ -155,10 +157,9 @@ def _wanted(connection: Connection, old: Json, tools: list[str] | None) -> Json:
 def plan(
     registrar: Registrar, connection: Connection, tools: list[str] | None, *, remove: bool
 ) -> Adjustment:
-    if connection.program is None:
-        return Adjustment(
-            "mcp_server", "keep", f"{connection.name} is not on PATH to unregister it"
-        )
+    if connection.program is None and (path := registrar.stranded_in(connection)):
+        cause = f"{connection.name} is not on PATH to unregister it; take {_NAME} out of {path}"
+        return Adjustment("mcp_server", "keep", cause)
     old = registrar.registered(connection)
     for field, kind, word in (("args", list, "a list"), ("env", dict, "an object")):
         if old and old.get(field) and not isinstance(old[field], kind):
