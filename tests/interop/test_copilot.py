@@ -6,7 +6,7 @@ import signal
 
 from host_suite import HostSuite
 from plugin_suite import PluginCase, PluginSuite
-from rig import Call, Copilot, HostCase
+from rig import Call, Copilot, HostCase, Terminal
 
 from support.processes import eventually
 
@@ -29,6 +29,14 @@ class CopilotTest(PluginSuite, PluginCase):
         self.assertEqual(self.model.turns("Timer continuation"), [])
         terminal.close()
         self.assertEqual(self.outcome("k"), "completed")
+
+    def test_a_session_that_is_being_reopened_gets_its_turn_in_its_window(self):
+        ref = self.host.ref(self.host.closed("Hello."))
+        terminal = Terminal(self, ["copilot", "--continue"])
+        self.wake(ref, "k")
+        self.assertEqual(self.outcome("k"), "completed")
+        terminal.type("And now?")
+        self.assertIn("Do k.", self.model.wait_for("And now?").earlier)
 
     def test_its_file_of_servers_is_still_valid_after_removal(self):
         self.json("connect copilot --remove")

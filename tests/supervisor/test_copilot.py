@@ -2,8 +2,9 @@
 
 import fcntl
 import json
+import os
 
-from supervisor.test_pi import SESSION, PluginCase
+from supervisor.test_pi import OTHER, SESSION, PluginCase
 from timer_supervisor.hosts import copilot
 
 
@@ -20,6 +21,11 @@ class ResumeTest(PluginCase):
         self.file.parent.mkdir(parents=True)
         self.record("session.start", context={"cwd": str(self.project)})
         self.program(printing("assistant.message"))
+        self.script("bin/ps", "cat ~/processes")
+        self.list_processes()
+
+    def list_processes(self, *lines):
+        (self.home / "processes").write_text("\n".join(lines))
 
     def record(self, kind, **data):
         with self.file.open("a") as file:
@@ -43,6 +49,30 @@ class ResumeTest(PluginCase):
             fcntl.flock(hold, fcntl.LOCK_EX)
             self.assertEqual(self.process(), 7)
             self.assertIn("is open", self.send()["detail"])
+        self.assertIsNone(self.process())
+
+    def test_with_a_waiter_it_is_open_though_it_has_no_lock_and_its_folder_has_moved(self):
+        self.project.rmdir()
+        self.waiter()
+        self.assertEqual(self.process(), os.getpid())
+        self.assertIn("is open", self.send()["detail"])
+
+    def test_it_is_open_while_a_process_that_has_no_waiter_yet_may_be_reopening_it(self):
+        for command, pid in {
+            "node /bin/copilot --continue": 7,
+            "/lib/copilot --model m --resume": 7,
+            f"copilot --resume={SESSION} --model m": 7,
+            f"copilot --resume {SESSION[:8]}": 7,
+            f"copilot --resume={OTHER}": None,
+            "copilot": None,
+            "grep copilot -r .": None,
+        }.items():
+            self.list_processes(f"7 1 pts/0 {command}")
+            self.assertEqual(self.process(), pid, command)
+
+    def test_a_process_that_has_reopened_another_session_does_not_keep_it_open(self):
+        self.list_processes("7 1 pts/0 copilot --continue", f"{os.getpid()} 7 pts/0 extension")
+        self.waiter(OTHER)
         self.assertIsNone(self.process())
 
     def test_a_closed_session_is_resumed_in_the_folder_that_it_was_last_in(self):

@@ -48,7 +48,7 @@ class PluginCase(SupervisorCase):
         courier.serve(self.host, self.inbox, Program(self.host.name))
 
     def process(self):
-        return self.host.process_of(Program(self.host.name), SESSION)
+        return self.host.holder_of(Program(self.host.name), SESSION)
 
     def waiter(self, session=SESSION):
         """It has asked its first question."""

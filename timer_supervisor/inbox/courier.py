@@ -93,7 +93,7 @@ def _pause(inbox: Inbox, pending: list[str], seconds: float) -> None:
 
 
 def _step(host: InboxHost, inbox: Inbox, program: Program) -> None:
-    pid = host.process_of(program, inbox.conversation)
+    pid = host.holder_of(program, inbox.conversation)
     if pid is not None:
         time.sleep(_POLL_SECONDS)
         wait_until(

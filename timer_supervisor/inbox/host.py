@@ -12,7 +12,7 @@ from timer_supervisor import turn
 from timer_supervisor.contract import HOSTS
 from timer_supervisor.delivery import Delivery, Program
 from timer_supervisor.folder import wait_until
-from timer_supervisor.inbox import courier
+from timer_supervisor.inbox import courier, plugin
 from timer_supervisor.inbox.files import MAX_TURN_BYTES, Inbox, conversations_with_turns
 from timer_supervisor.inbox.resuming import Progress, Resume
 from timer_supervisor.outcomes import Outcome, Undelivered
@@ -33,6 +33,13 @@ class InboxHost(ABC):
     def is_id(self, text: str) -> bool:
         """An id becomes part of a file's name, up to the first dot, and an argument."""
         return re.fullmatch("[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", text) is not None
+
+    def holder_of(self, program: Program, conversation: str) -> int | None:
+        """As `process_of`, but one with a live waiter is open, whatever the host's records say."""
+        with self.inbox(conversation) as inbox:
+            pid = self.process_of(program, conversation)
+            attendance = plugin.attendance_of(inbox)  # Last, as one may have started meanwhile.
+        return attendance.pid if attendance else pid
 
     @abstractmethod
     def process_of(self, program: Program, conversation: str) -> int | None:
@@ -76,7 +83,7 @@ class InboxHost(ABC):
             cause = f"{delivery.target} is not a {self.facts.title} session id"
             raise Undelivered("permanent", cause)
         try:
-            is_open = self.process_of(delivery.program, conversation) is not None
+            is_open = self.holder_of(delivery.program, conversation) is not None
         except Undelivered:  # If it is open, its waiter takes the turn. Else the courier says why.
             is_open = True
         if not is_open:

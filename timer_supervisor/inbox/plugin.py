@@ -15,7 +15,8 @@ import os
 import re
 import select
 import sys
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from io import FileIO
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -54,19 +55,26 @@ def attendance_of(inbox: Inbox) -> Attendance | None:
     return next((a for a in attendances(inbox) if a.conversation == inbox.conversation), None)
 
 
+@contextmanager
+def attending(inbox: Inbox, pid: int) -> Iterator[FileIO]:
+    """Hold the card which says that process `pid` has the conversation open."""
+    # With our own id too: when the plugin is reloaded, the last waiter may still be here.
+    name = f"{inbox.conversation}.{pid}-{os.getpid()}.open"
+    with inbox.open(name) as card:
+        fcntl.flock(card, fcntl.LOCK_EX)
+        try:
+            yield card
+        finally:
+            inbox.remove(name)
+
+
 def main(host: InboxHost) -> int:
     try:
         conversation = str(_hear()).lower()
         with host.inbox(conversation if host.is_id(conversation) else _UNNAMED) as inbox:
             inbox.sweep()
-            # With our own id too: when the plugin is reloaded, the last waiter may still be here.
-            name = f"{inbox.conversation}.{os.getppid()}-{os.getpid()}.open"
-            with inbox.open(name) as card:
-                fcntl.flock(card, fcntl.LOCK_EX)
-                try:
-                    _attend(inbox, card)
-                finally:
-                    inbox.remove(name)
+            with attending(inbox, os.getppid()) as card:
+                _attend(inbox, card)
     except EOFError:
         pass
     except (OSError, ValueError) as error:

@@ -12,7 +12,7 @@ import os
 import sys
 import time
 
-from timer_supervisor.inbox import waiter
+from timer_supervisor.inbox import plugin, waiter
 from timer_supervisor.inbox.files import Inbox
 from timer_supervisor.inbox.host import InboxHost
 from timer_supervisor.inbox.processes import is_running
@@ -31,16 +31,16 @@ def main(claude: InboxHost) -> int:
     try:
         match json.loads(sys.stdin.buffer.read()):
             case {"session_id": str(session), **rest} if claude.is_id(session):
-                with claude.inbox(session) as inbox:
-                    return _wait(inbox, was_woken=rest.get("stop_hook_active") is True)
+                host = int(os.environ.get("CLAUDE_PID") or os.getppid())
+                with claude.inbox(session) as inbox, plugin.attending(inbox, host):
+                    return _wait(inbox, host, was_woken=rest.get("stop_hook_active") is True)
         raise ValueError("stdin does not name a session")
     except (OSError, ValueError) as error:
         print(f"timer-supervisor: cannot wait for Timer's events: {error}", file=sys.stderr)
         return _BROKEN
 
 
-def _wait(inbox: Inbox, *, was_woken: bool) -> int:
-    host = int(os.environ.get("CLAUDE_PID") or os.getppid())
+def _wait(inbox: Inbox, host: int, *, was_woken: bool) -> int:
     card = f"{host}.waiter"
     wakes = _wakes_on(inbox.get(card)) + 1 if was_woken else 0
     signature = f"{wakes} {os.getpid()}".encode()

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from timer_supervisor.delivery import Program
-from timer_supervisor.hosts.copilot import sessions
+from timer_supervisor.hosts.copilot import reopening, sessions
 from timer_supervisor.inbox import plugin
 from timer_supervisor.inbox.host import InboxHost
 from timer_supervisor.inbox.resuming import Progress, Resume, existing
@@ -12,7 +12,10 @@ from timer_supervisor.outcomes import Undelivered
 
 class CopilotInbox(InboxHost):
     def process_of(self, program: Program, conversation: str) -> int | None:
-        return sessions.process_of(self.home(), conversation)
+        with self.inbox(conversation) as inbox:
+            opener = reopening.process_of(self.home(), inbox)
+        holder = sessions.process_of(self.home(), conversation)
+        return opener if holder is None else holder
 
     def resume(self, conversation: str) -> Resume:
         folder = sessions.folder_of(self.home(), conversation)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import glob
 import json
 import os
+from collections.abc import Iterator
 from contextlib import suppress
 
 from timer_supervisor.folder import is_locked
@@ -16,13 +17,16 @@ def events_of(home: str, session: str) -> str | None:
 
 
 def process_of(home: str, session: str) -> int | None:
-    """Each process that has it open locks an inuse.PID.hold, and leaves that behind if it dies."""
+    return next(holders(home, session), None)
+
+
+def holders(home: str, session: str = "*") -> Iterator[int]:
+    """From its first turn on, a process locks an inuse.PID.hold. It leaves that if it dies."""
     for path in glob.glob(f"{glob.escape(home)}/session-state/{session}/inuse.*.hold"):
         with suppress(FileNotFoundError), open(path, "rb", buffering=0) as hold:
             if is_locked(hold):
                 pid = path.split(".")[-2]
-                return int(pid) if pid.isdecimal() else 0
-    return None
+                yield int(pid) if pid.isdecimal() else 0
 
 
 def folder_of(home: str, session: str) -> str | None:
