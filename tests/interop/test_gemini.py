@@ -1,6 +1,7 @@
 """The real Gemini CLI."""
 
 import json
+import os
 import threading
 
 from host_suite import WOKEN, HostSuite
@@ -25,6 +26,12 @@ class Suite(HostSuite, HostCase):
         eventually(lambda: '"queued"' in (self.data / "consumers.json").read_text(), 60)
         self.assertEqual(self.model.turns(WOKEN), [])
         self.assertNotIn("stream-json", self.command(["ps", "-A", "-ww", "-o", "args="]).stdout)
+
+    def test_it_still_answers_once_timer_is_gone(self):
+        self.json("connect gemini")
+        os.remove(self.supervisor)
+        self.host.closed("Still there?")
+        self.assertTrue(self.model.turns("Still there?"))
 
     def test_an_open_session_gets_its_turn_as_text_once_its_users_next_has_ended(self):
         (self.work / "private.txt").write_text("only-in-the-file")

@@ -43,8 +43,12 @@ class WakeHook(NamedTuple):
         return Adjustment("wake_hook", "add" if is_new else "update", detail, apply)
 
     def _entry(self, connection: Connection) -> Json:
-        waiter = shlex.join([*installation.command("timer-supervisor"), _flag(connection)])
-        line = f"export TIMER_STATE={shlex.quote(connection.store.paths.state)}; exec {waiter}"
+        supervisor, flag = shlex.join(installation.command("timer-supervisor")), _flag(connection)
+        # The hook outlives Timer, and a host takes the status of one that is missing, broken or too
+        # old for an order: to refuse its user's prompt, or to start a turn.
+        guard = f'case "$({supervisor} --help 2>/dev/null)" in *{flag}*) ;; *) exit 0 ;; esac'
+        state = shlex.quote(connection.store.paths.state)
+        line = f"export TIMER_STATE={state}; {guard}; exec {supervisor} {flag}"
         return {"type": "command", "command": line, **self.options}
 
     def _edited(self, connection: Connection, hook: Json | None, settings: Json) -> Json:
