@@ -47,6 +47,7 @@ class HostFacts:
         folder: str = "",
         folder_within: str = "",
         takes_names: bool = False,
+        id_prefix: str = "",
         path_variables: tuple[str, ...] = (),
         conversation_variable: str = "",
         variable_has_id: bool = True,
@@ -61,6 +62,7 @@ class HostFacts:
         self.title = title
         self.ref_kinds = ref_kinds
         self.takes_names = takes_names  # In place of a UUID. A first prompt may count as one.
+        self.id_prefix = id_prefix  # Where its ids are not UUIDs.
         self.conversation_variable = conversation_variable  # Set in the shell that an agent uses.
         self.variable_has_id = variable_has_id  # Else it only says to ask `Host.caller`.
         self.root_variable = root_variable  # In a sub-agent, the conversation that can be woken.
@@ -78,6 +80,12 @@ class HostFacts:
 
     def ref(self, conversation: object) -> str:
         return f"{self.ref_kinds[0]}:{conversation}"
+
+    def could_have(self, conversation: str) -> bool:
+        """Judging only by the form of the id."""
+        if self.id_prefix:
+            return conversation.startswith(self.id_prefix)
+        return self.takes_names or is_uuid(conversation.lower())
 
     def folder_in(self, env: Mapping[str, str]) -> str:
         """It may begin with a tilde, or be relative."""
@@ -115,6 +123,7 @@ _TABLE = (
         "opencode",
         "OpenCode",
         ref_kinds=("opencode",),
+        id_prefix="ses_",
         conversation_variable="OPENCODE_SESSION_ID",
         folder_variable="OPENCODE_CONFIG_DIR",
         folder="~/.config/opencode",
@@ -173,6 +182,11 @@ def can_be_configured(name: str) -> bool:
 def is_plain_id(text: str) -> bool:
     """A model chooses the id, and a configured command may make it a path or a word for a shell."""
     return text.isascii() and text[:1].isalnum() and all(c.isalnum() or c in "_.:@-" for c in text)
+
+
+def is_uuid(text: str) -> bool:
+    lengths = [len(group) for group in text.split("-")]
+    return lengths == [8, 4, 4, 4, 12] and not text.strip("0123456789abcdef-")
 
 
 def facts_of(name: str) -> HostFacts:

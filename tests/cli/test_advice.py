@@ -38,7 +38,7 @@ class WillItRing(MachineCase):
             self.setUp()
             self.m.text("1h first")
             self.m.daemon(**flags)
-            silent = [not self.remark(line) for line in ("1m a", "1m b --ref claude:x")]
+            silent = [not self.remark(line) for line in ("1m a", "1m b --ref thread:x")]
             self.assertEqual(silent, expected, flags)
 
     def test_replies_say_whether_a_daemon_is_running(self):

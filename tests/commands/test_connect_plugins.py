@@ -33,6 +33,26 @@ class PluginCase(ConnectCase):
         return self.m.json(line, **env).get("warning", "")
 
 
+class ImpossibleId(ConnectCase):
+    def test_it_is_accepted_with_a_warning(self):
+        short = SESSION[:8]
+        for ref in ("pi:current", f"claude:{short}", f"gemini:{SESSION[:-1]}g", "opencode:abc"):
+            for line in (
+                "start 1h",
+                "every 1h --times 2",
+                "run --in 1h --agent codex --message Go",
+            ):
+                verb, _, rest = line.partition(" ")
+                reply = self.m.json(f"{verb} --key {uuid.uuid4()} --ref {ref} {rest}")
+                self.assertHas(reply, ok=True, ref=ref)
+                self.assertIn(f"{ref} will wake nobody", reply["warning"])
+
+    def test_one_that_could_be_right_gets_none(self):
+        capitals = str(uuid.UUID(int=0xABC)).upper()
+        for ref in ("thread:nightly", f"claude:{capitals}", "opencode:ses_a", "task:a"):
+            self.assertNotIn("warning", self.m.json(f"start 1h --key {ref} --ref {ref}"))
+
+
 class PiTest(PluginCase):
     host, servers, plugin = "pi", ".pi/agent/mcp.json", ".pi/agent/extensions/timer.js"
 

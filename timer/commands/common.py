@@ -110,12 +110,24 @@ def _why_unwakeable(ctx: Context, ref: str) -> str | None:
     from timer_supervisor.contract import ROUTES
 
     kind, _, conversation = ref.partition(":")
-    if kind not in ROUTES or ROUTES[kind].reaches_any_window:
+    if (host := ROUTES.get(kind)) is None:
+        return None
+    # A host that has given its agent such an id can say more.
+    if (
+        not host.could_have(conversation)
+        and ctx.env.get(host.conversation_variable) != conversation
+    ):
+        form = f"begins with {host.id_prefix}" if host.id_prefix else "is a whole UUID"
+        return (
+            f"{ref} will wake nobody, as the id of a session of {host.title} {form}: cancel this,"
+            " and set it again with that id, or from within the session with --ref auto"
+        )
+    if host.reaches_any_window:
         return None
     from timer import hosts
 
     try:
-        return hosts.named(ROUTES[kind].name).why_unwakeable(conversation, ctx.env, ctx.store)
+        return hosts.named(host.name).why_unwakeable(conversation, ctx.env, ctx.store)
     except OSError:  # A sandbox may hide the host's files, and the timer is good without them.
         return None
 

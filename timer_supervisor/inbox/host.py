@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import os
-import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import suppress
 
 from timer_supervisor import turn
-from timer_supervisor.contract import HOSTS
+from timer_supervisor.contract import HOSTS, is_uuid
 from timer_supervisor.delivery import Delivery, Program
 from timer_supervisor.folder import wait_until
 from timer_supervisor.inbox import courier, plugin
@@ -32,7 +31,7 @@ class InboxHost(ABC):
 
     def is_id(self, text: str) -> bool:
         """An id becomes part of a file's name, up to the first dot, and an argument."""
-        return re.fullmatch("[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", text) is not None
+        return is_uuid(text)
 
     def holder_of(self, program: Program, conversation: str) -> int | None:
         """As `process_of`, but one with a live waiter is open, whatever the host's records say."""
