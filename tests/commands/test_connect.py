@@ -114,6 +114,8 @@ class ConnectTest(ConnectCase):
                 ("", {}, "add", True),
                 ("", {"TIMER_STATE": "~/moved.json"}, "none", True),
                 ("--ask", {"TIMER_STATE": "~/moved.json"}, "remove", False),
+                ("", {}, "none", False),
+                ("--remove", {}, "none", False),
                 ("", {}, "add", True),
                 ("--remove", {}, "remove", False),
             ):
@@ -144,6 +146,7 @@ class ConnectTest(ConnectCase):
             self.assertEqual(config.read_bytes().decode(), text.format(line))
             self.assertHas(self.actions("codex --ask"), tool_permission="remove")
             self.assertEqual(config.read_bytes(), without)
+            (self.home / ".codex/.timer-ask").unlink()
         config.write_text(own := '[mcp_servers.timer]\n"default_tools_approval_mode" = "prompt"')
         self.assertHas(self.actions("codex"), tool_permission="keep")
         self.assertEqual(config.read_text(), own)
@@ -179,9 +182,13 @@ class ConnectTest(ConnectCase):
         self.m.json("connect codex --ask")
         own = '[mcp_servers.timer]\ndefault_tools_approval_mode = "approve"\n'
         config = self.write(".codex/config.toml", own)
-        self.assertHas(self.actions("codex"), tool_permission="none")
-        self.assertHas(self.actions("codex --ask"), tool_permission="keep")
+        for words in ("codex", "codex --ask"):
+            self.assertHas(self.actions(words), tool_permission="keep")
         self.assertEqual(config.read_text(), own)
+
+    def test_a_later_connect_says_that_ask_still_holds_and_how_to_end_it(self):
+        self.m.json("connect claude --ask")
+        self.assertRegex(self.m.text("connect claude"), "--ask still holds.*claude --remove")
 
     def test_a_dry_run_shows_the_changes_and_makes_none(self):
         before = self.files()

@@ -142,8 +142,9 @@ class CopilotTest(PluginCase):
 
     def test_the_tools_need_no_approval_unless_that_is_declined(self):
         hook = self.home / ".copilot/hooks/timer.json"
-        self.changes("--ask")
-        self.assertFalse(hook.exists())
+        for words in ("--ask", "", "--remove"):
+            self.changes(words)
+            self.assertFalse(hook.exists())
         self.changes("")
         self.assertIn('"timer/.*"', hook.read_text())
 

@@ -60,6 +60,7 @@ class CodexTest(Connected, HostCase):
             self.assertTrue(self.json(f"connect codex {flags}", **self.outer)["changed"])
             self.host.closed(cancel)
             self.assertEqual(len(self.events("cancelled")), cancelled)
+            self.json("connect codex --remove", **self.outer)
 
 
 class ClaudeTest(Connected, HostCase):

@@ -19,6 +19,7 @@ from timer.hosts import preflight
 from timer.store import presence, settings
 from timer.system import programs
 from timer.system.connection import Adjustment, servers, skills
+from timer.system.connection.receipts import Receipt
 from timer.system.connection.servers import Connection
 from timer_supervisor.contract import HOSTS
 
@@ -184,8 +185,12 @@ def _plan(ctx: Context, host: Host, args: Args, after: list[str]) -> _Plan:
         server,
         *skills.plan(connection, is_shared=is_shared, remove=remove, after=after),
         *host.adjustments(connection, remove=remove),
-        host.permission(connection, server, is_given=not (remove or args.ask)),
     ]
+    choice = Receipt(connection, "ask")  # So that connecting after an upgrade does not undo it.
+    asks = host.would_ask and not remove and (args.ask or choice.exists)
+    permission = host.permission(connection, server, is_given=not (remove or asks))
+    permission.apply = choice.around(permission.apply, is_ours=asks)
+    changes.append(permission)
     if remove:
         return _Plan(host, changes, [])
     folders = connection.folder, ctx.path(skills.SHARED_FOLDER)
@@ -194,6 +199,11 @@ def _plan(ctx: Context, host: Host, args: Args, after: list[str]) -> _Plan:
         for old in (os.path.join(folder, "skills", "timer-agent") for folder in folders)
         if os.path.lexists(old)
     ]
+    if asks and not args.ask:
+        steps.append(
+            f"--ask still holds for {host.facts.title}. To end it, run"
+            f" `timer connect {host.name} --remove`, and connect again."
+        )
     return _Plan(host, changes, steps + host.steps_left(connection, server))
 
 

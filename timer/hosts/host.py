@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 class Host(ABC):
     daemon: HostDaemon | None = None
     prints_all_of_a_run = True  # Else `read_run` also gets the lines of its `record_of` that.
+    would_ask = True  # Before it uses Timer's tools, if it lacked the `permission`.
     mcp_capabilities: tuple[str, ...] = ()  # Experimental ones, which make it tell us more.
 
     def __init__(self, name: str) -> None:

@@ -28,6 +28,8 @@ _REFUSALS = ("cannot ask the user for permission", "Permission denied: ")
 
 
 class OpenCode(Host):
+    would_ask = False
+
     def folder(self, env: Mapping[str, str]) -> str:
         if env.get("XDG_CONFIG_HOME") and not env.get(self.facts.folder_variable):
             return expand(env, f"{env['XDG_CONFIG_HOME']}/opencode")

@@ -23,6 +23,8 @@ _SERVERS = "mcp.json"
 
 
 class Pi(Host):
+    would_ask = False
+
     def check(self, query: Query, path: str) -> str:
         if "--exposure" not in query("mcp", "--help"):
             raise TimerError(
