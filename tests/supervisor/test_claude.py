@@ -195,7 +195,7 @@ class ClosedSessionTest(ClaudeCase):
         self.send()
         self.serve()
         (backlog,) = inboxes.backlogs(Store(self.env))
-        self.assertEqual(backlog[1:], (SESSION, 1, "Not logged in"))
+        self.assertEqual(backlog[1:4], (SESSION, 1, "Not logged in"))
         self.claude()
         retry = self.launch([*SUPERVISOR, "--claude-retry"])
         self.assertEqual((retry.wait(), SESSION in retry.stdout.read()), (0, True))

@@ -22,7 +22,7 @@ from timer_supervisor.turn import HEADING
 MAX_TURN_BYTES = 80_000
 MAX_PENDING = 100
 _KEEP_SECONDS = 30 * 86400
-_FRESH, _TRIED = b"-", b"+"
+FRESH, _TRIED = b"-", b"+"
 _REPEAT = b"Possible repeat: if you have already handled the event below, do nothing.\n"
 
 
@@ -73,7 +73,7 @@ class Inbox(Folder):
         if name not in pending:
             if len(pending) >= MAX_PENDING:
                 raise Undelivered("dependency", f"{MAX_PENDING} turns are waiting for the session")
-            self.put(name, _FRESH + text)
+            self.put(name, FRESH + text)
         return name
 
     def sweep(self) -> None:
@@ -110,7 +110,7 @@ class MergedTurn:
         os.utime(file.fileno(), ns=(posted.st_atime_ns, posted.st_mtime_ns))  # It keeps its place.
         folder.sync(file.fileno())
         self._names.append(name)
-        self.text += HEADING.encode() + (b"" if mark == _FRESH else _REPEAT) + text + b"\n\n"
+        self.text += HEADING.encode() + (b"" if mark == FRESH else _REPEAT) + text + b"\n\n"
         return True
 
     def delivered(self) -> None:

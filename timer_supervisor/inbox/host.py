@@ -70,6 +70,10 @@ class InboxHost(ABC):
             " adds; it gets the turn when it is next idle, or once it has closed"
         )
 
+    def why_not_resumed(self, said: str, resume: Resume) -> str:
+        """The last words of a resume that failed, or better ones if their advice is of no use."""
+        return said
+
     def inbox(self, conversation: str) -> Inbox:
         return Inbox(self.name, conversation)
 

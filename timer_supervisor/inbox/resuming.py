@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import subprocess
 import tempfile
 import time
@@ -17,6 +18,8 @@ if TYPE_CHECKING:
     from timer_supervisor.inbox.files import MergedTurn
     from timer_supervisor.inbox.host import InboxHost
 
+_TERMINAL_CODE = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
+
 
 class Resume(NamedTuple):
     """The host's program, given `arguments` in `folder`, reads the prompt on stdin."""
@@ -27,7 +30,7 @@ class Resume(NamedTuple):
 
 def existing(folder: str) -> str:
     if not os.path.isdir(folder):
-        raise Undelivered("dependency", f"the session's folder, {folder}, is missing")
+        raise Undelivered("dependency", f"the session's folder, {folder}, is missing; move it back")
     return folder
 
 
@@ -57,8 +60,8 @@ def run(host: InboxHost, program: Program, resume: Resume, merged: MergedTurn) -
                     merged.delivered()
                     return
     if child.returncode != 0 or progress.has_failed:
-        cause = progress.said[-400:] or f"{host.name} exited with {child.returncode}"
-        raise Undelivered("dependency", cause)
+        said = _plain(progress.said)[-400:] or f"{host.name} exited with {child.returncode}"
+        raise Undelivered("dependency", host.why_not_resumed(said, resume))
     merged.delivered()  # The turn has run, though in words that we do not know: never run it again.
 
 
@@ -66,9 +69,13 @@ def _hear(host: InboxHost, line: bytes, progress: Progress) -> None:
     try:
         parsed = json.loads(line)
     except (ValueError, RecursionError):
-        progress.said = line.decode(errors="replace").strip() or progress.said
+        progress.said = _plain(line.decode(errors="replace")) or progress.said
     else:
         host.read_resume(parsed, progress)
+
+
+def _plain(text: str) -> str:
+    return " ".join(_TERMINAL_CODE.sub("", text).split())
 
 
 def _follow(fd: int, child: subprocess.Popen[bytes]) -> Iterator[bytes]:

@@ -296,14 +296,19 @@ def waiting_turns(ctx: Context) -> Diagnosis:
     waiting = inboxes.backlogs(ctx.store)
     if not waiting:
         return Diagnosis(OK, "none")
-    host, conversation, turns, problem = waiting[0]
-    detail = f"{counted(turns, 'turn')} yet to reach {host.title} session {conversation}"
-    retry = f"run `timer-supervisor --{host.name}-retry`"
-    if problem:
-        return Diagnosis(FAIL, f"{detail}: {problem}", f"mend the cause, then {retry}")
-    return Diagnosis(
-        WARN, detail, f"if it is open and idle, run `timer connect {host.name}`; else {retry}"
-    )
+    details, fixes = [], []
+    for backlog in waiting:
+        reason = backlog.why_stuck(ctx.env, ctx.store)
+        details.append(backlog.describe(reason))
+        if backlog.problem:
+            fixes.append(f"mend the cause, then run `{backlog.retry}`")
+        elif reason:
+            fixes.append(f"release the turn in {backlog.host.title} as described, or close it")
+        else:
+            again = f"run `timer connect {backlog.host.name}`"
+            fixes.append(f"if it is open and idle, {again}; else run `{backlog.retry}`")
+    status = FAIL if waiting[0].problem else WARN
+    return Diagnosis(status, ". ".join(details), "; ".join(dict.fromkeys(fixes)))
 
 
 def paused_schedules(ctx: Context) -> Diagnosis:

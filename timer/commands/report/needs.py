@@ -17,9 +17,10 @@ from timer.core.errors import TimerError
 from timer.core.names import fold, key_of
 from timer.core.record_kinds import SCHEDULED
 from timer.core.schedules import BACKLOG_PAUSE, BREAKER_PAUSE, MANUAL_PAUSE
-from timer.core.turns.attention import obstacles
+from timer.core.turns.attention import look_at, obstacles
 from timer.core.wording import counted
 from timer.engine import runs
+from timer.hosts import inboxes
 from timer.store.documents import trust
 
 if TYPE_CHECKING:
@@ -88,6 +89,7 @@ def _naming(name: str, *words: str) -> list[str]:
 class _Survey:
     def __init__(self, ctx: Context, tx: StoreWorld, since: float) -> None:
         self._tx = tx
+        self._env = ctx.env
         self._since = since
         self._namespace = ctx.namespace(Args(namespace=None))
         self._home = ctx.path("~") + "/"
@@ -153,8 +155,21 @@ class _Survey:
             yield Need("overdue", message, _line("setup", "--notify"))
 
     def held_turns(self) -> Iterator[Need]:
+        stuck = dict(self._stuck_in_inboxes())
+        yield from stuck.values()
         for obstacle in obstacles(self._tx):
-            yield Need(obstacle.kind, obstacle.message, _line(*obstacle.remedy))
+            if obstacle.ref not in stuck:
+                yield Need(obstacle.kind, obstacle.message, _line(*obstacle.remedy))
+
+    def _stuck_in_inboxes(self) -> Iterator[tuple[str, Need]]:
+        for backlog in inboxes.backlogs(self._tx.store):
+            if reason := backlog.why_stuck(self._env, self._tx.store):
+                message = f"{backlog.describe(reason).rstrip('.')}."
+                if backlog.problem:
+                    need = Need("turn", f"{message} Once that is mended:", backlog.retry)
+                else:
+                    need = Need("turn", message, _line(*look_at(self._tx, backlog.ref)))
+                yield backlog.ref, need
 
     def failing_turns(self) -> Iterator[Need]:
         """Those that are with their host again. Between attempts they are deliveries."""

@@ -22,11 +22,14 @@ class Obstacle(NamedTuple):
     kind: str
     message: str
     remedy: tuple[str, ...]
+    ref: str | None = None  # Of a conversation that has stalled.
 
 
 def obstacles(world: World) -> list[Obstacle]:
     book = turns.book(world)
-    found = [Obstacle("turn", text, _look_at(world, ref)) for ref, text in book["stalled"].items()]
+    found = [
+        Obstacle("turn", text, look_at(world, ref), ref) for ref, text in book["stalled"].items()
+    ]
     for host, limit in book["limits"].items():
         if (host in HOSTS or host in world.settings["hosts"]) and limits.ends_at(world, host):
             message = limits.describe(world, host, limit)
@@ -45,7 +48,7 @@ def obstacles(world: World) -> list[Obstacle]:
     return found
 
 
-def _look_at(world: World, ref: str) -> tuple[str, ...]:
+def look_at(world: World, ref: str) -> tuple[str, ...]:
     """Only the person can open the conversation, so the line shows what is waiting there."""
     for turn in turns.book(world)["turns"]:
         if turn["ref"] == ref:

@@ -44,8 +44,8 @@ class Gemini(Host):
         if conversation.lower() not in self._open_sessions(store.paths, store.disk).values():
             return None
         return (
-            "Gemini CLI cannot be woken while it sits open and idle: the turn comes when another"
-            " ends in that session, or as soon as it is closed"
+            "Gemini CLI cannot be woken while it sits open and idle: a turn then waits until"
+            " its user says something in that session, or closes it"
         )
 
     def _open_sessions(self, paths: Paths, disk: Disk) -> dict[int, str]:

@@ -50,6 +50,13 @@ class GeminiInbox(InboxHost):
     def why_waiting(self, conversation: str) -> str:
         return "the session is open; it gets the turn when its next one ends, or once it has closed"
 
+    def why_not_resumed(self, said: str, resume: Resume) -> str:
+        if "trusted directory" in said:
+            return f"Gemini CLI does not trust {resume.folder}; start `gemini` there, and trust it"
+        if "resuming session" in said and os.path.realpath(resume.folder) != resume.folder:
+            return f"Gemini CLI does not follow the link at {resume.folder}; move the folder back"
+        return said
+
     def wait(self) -> int:
         return hook.main(self)
 
