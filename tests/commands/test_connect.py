@@ -14,6 +14,7 @@ from mcp_server.wire import Wire, tool_call
 from support.machine import Machine, MachineCase, exited
 from support.terminals import on_terminal
 from timer import commands, hosts
+from timer.commands.doctor import checks
 from timer.core.errors import TimerError
 from timer.mcp import instructions
 from timer.mcp.tools import EVERY_TOOL
@@ -82,9 +83,9 @@ class ConnectCase(MachineCase):
     def files(self):
         return {path: path.read_bytes() for path in self.home.rglob("*") if path.is_file()}
 
-    def diagnosis(self):
-        checks = json.loads(self.m.run("doctor --json")[1])["checks"]
-        return next(check for check in checks if check["name"] == "connections")
+    def diagnosis(self, name="connections"):
+        found = json.loads(self.m.run("doctor --json")[1])["checks"]
+        return next(check for check in found if check["name"] == name)
 
     def actions(self, words, **env):
         return {c["part"]: c["action"] for c in self.m.json(f"connect {words}", **env)["changes"]}
@@ -177,6 +178,16 @@ class ConnectTest(ConnectCase):
         self.write(".claude/settings.json", "{bad")
         self.assertHas(self.diagnosis(), status="warn")
         self.assertIn(".claude/settings.json is not valid JSON", self.diagnosis()["detail"])
+
+    def test_doctor_names_a_connected_host_that_has_gone_and_no_other(self):
+        self.m.json("connect claude")
+        for name in ("codex", "claude"):
+            (self.home / "bin" / name).unlink()
+        self.assertHas(self.diagnosis(), status="warn")
+        self.assertIn("timer connect claude --remove", self.diagnosis()["fix"])
+        waking = [mock.Mock(wakes_agents=True)], self.m.env
+        with mock.patch.multiple(checks, _in_use=lambda ctx: waking, healths=lambda *a, **k: []):
+            self.assertHas(self.diagnosis("hosts"), detail="the daemon cannot find claude")
 
     def test_ask_leaves_an_approval_that_the_user_wrote(self):
         self.m.json("connect codex --ask")

@@ -119,6 +119,13 @@ class Doctor(ServiceCase):
             os.remove(self.bin / name)
         self.assertEqual(self.troubles(), dict.fromkeys(("service", "hosts", "notifier"), "fail"))
 
+    def test_an_opencode_that_is_too_old(self):
+        self.healthy()
+        self.install("opencode", exited(0, "1.19.5\n"))
+        self.m.json("start 1h --key rice --ref opencode:ses_a")
+        self.assertEqual(self.troubles(), {"hosts": "fail"})
+        self.assertIn("only with OpenCode 2", self.checks["hosts"]["detail"])
+
     def test_a_sound_with_nothing_to_play_it(self):
         self.healthy()
         self.m.configure({**self.settings, "notify.sound": True})

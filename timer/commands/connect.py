@@ -113,20 +113,15 @@ def _chosen(ctx: Context, args: Args) -> list[Host]:
         return [
             host
             for host in hosts.every()
-            if _is_installed(ctx, host) or os.path.isdir(host.folder(ctx.env))
+            if host.is_installed(ctx.env) or os.path.isdir(host.folder(ctx.env))
         ]
-    if installed := [host for host in hosts.every() if _is_installed(ctx, host)]:
+    if installed := [host for host in hosts.every() if host.is_installed(ctx.env)]:
         return installed
     raise TimerError(
         "missing_dependency",
         f"no agent host is on PATH; Timer knows {', '.join(HOSTS)}",
         "install one; for desktop notifications alone, run `timer setup --notify`",
     )
-
-
-def _is_installed(ctx: Context, host: Host) -> bool:
-    """A variable that names no program counts, so that the user hears of it."""
-    return bool(ctx.env.get(host.facts.program_variable) or programs.which(ctx.env, host.name))
 
 
 def _connect_each(ctx: Context, chosen: list[Host], args: Args) -> tuple[list[_Plan], list[str]]:

@@ -38,6 +38,12 @@ class Host(ABC):
     def folder(self, env: Mapping[str, str]) -> str:
         return expand(env, self.facts.folder_in(env))
 
+    def is_installed(self, env: Mapping[str, str]) -> bool:
+        """A variable that names no program counts, so that the user hears of it."""
+        from timer.system import programs
+
+        return bool(env.get(self.facts.program_variable) or programs.which(env, self.name))
+
     def program(self, env: Mapping[str, str]) -> str:
         given = env.get(self.facts.program_variable) or self.name
         return expand(env, given) if "/" in given else given

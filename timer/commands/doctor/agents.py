@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from timer import hosts
-from timer.commands.doctor.checks import FAIL, OK, SKIP, WARN, Diagnosis
+from timer.commands.doctor.checks import FAIL, OK, SKIP, WARN, Diagnosis, is_connected
 from timer.core.errors import TimerError
 from timer.core.turns import attention
 from timer.system.connection import skills
@@ -27,11 +27,13 @@ def connections(ctx: Context) -> Diagnosis:
             parts += skills.plan(connection, is_shared=is_shared, remove=False)
             parts += host.adjustments(connection, remove=False)
         except (TimerError, OSError) as error:
-            # Its skills tell whether it was ever connected. If not, its files are not our affair.
-            if any(part.action in ("none", "update", "remove") for part in parts):
+            if is_connected(ctx, host):  # If not, its files are not our affair.
                 troubles.append((f"{title}: {error}", f"put that right; {again}"))
             continue
-        if outdated := [part for part in parts if part.action in ("update", "remove")]:
+        if is_connected(ctx, host) and not host.is_installed(ctx.env):
+            way_out = f"install it, or run `timer connect {host.name} --remove`"
+            troubles.append((f"{title} is connected, but {host.name} is not on PATH", way_out))
+        elif outdated := [part for part in parts if part.action in ("update", "remove")]:
             names = " and ".join(dict.fromkeys(part.part.replace("_", " ") for part in outdated))
             troubles.append((f"{title} has the {names} of another version or copy of Timer", again))
         elif any(part.action == "none" for part in parts):

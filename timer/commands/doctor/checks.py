@@ -25,11 +25,14 @@ from timer.store.documents.ledger import runs as ledger_runs
 from timer.store.legacy import format_1, migration
 from timer.store.world import LARGE_LOG_BYTES
 from timer.system import notifications, programs
+from timer.system.connection import skills
+from timer.system.connection.servers import Connection
 from timer_supervisor.contract import HOSTS
 
 if TYPE_CHECKING:
     from timer.commands.context import Context
     from timer.core.records import Json, Scheduled
+    from timer.hosts.host import Host
     from timer.store.world import StoreWorld
 
 OK, WARN, FAIL, SKIP = "ok", "warn", "fail", "skip"
@@ -187,6 +190,16 @@ def service(ctx: Context) -> Diagnosis:
     return Diagnosis(OK, f"running under {manager.platform}")
 
 
+def is_connected(ctx: Context, host: Host) -> bool:
+    """Its skills tell."""
+    connection = Connection(host.facts, ctx.env, ctx.store, ctx.runner(), None)
+    try:
+        parts = skills.plan(connection, is_shared=host.reads_shared_skills(ctx.env), remove=False)
+    except (TimerError, OSError):
+        return False
+    return any(part.action in ("none", "update", "remove") for part in parts)
+
+
 def hosts(ctx: Context) -> Diagnosis:
     in_use, env = _in_use(ctx)
     waking = [flags for flags in in_use if flags.wakes_agents]
@@ -201,7 +214,8 @@ def hosts(ctx: Context) -> Diagnosis:
     if others and not (found or needed):
         return Diagnosis(SKIP, "no built-in host is installed")
     if not found or needed - found.keys():
-        lacking = " or ".join(sorted(needed - found.keys()) or HOSTS)
+        names = sorted(needed - found.keys()) or [n for n in HOSTS if is_connected(ctx, named(n))]
+        lacking = " or ".join(names) or "any agent host"
         return Diagnosis(FAIL, f"the daemon cannot find {lacking}", "install it; run `timer setup`")
     for name, path in found.items():
         try:
