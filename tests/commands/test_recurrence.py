@@ -26,6 +26,10 @@ class Bounds(Case):
             "every 5m tea --label two": "tea",
             "every day 9am UTC x --tz Asia/Tokyo": "--tz is Asia/Tokyo",
             "cron 0 9 1 1 1 x": "put it in quotes",
+            "every '0 9 * * 1' --key k": "`timer cron`",
+            "connect pi gemini": "one host at a time",
+            "run z --agent pi -- 'do it'": "--message",
+            "start 1h tea --ref auto": "thread:ID, session:ID, claude:ID",
             "run --from mon -- true": "add --every or --cron",
             "run --at 9am weekdays -- true": "could belong to --at",
         }.items():

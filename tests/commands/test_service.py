@@ -213,6 +213,7 @@ class Setup(ServiceCase):
             event="validated",
             checks=["codex_queue", "synthetic_expiry"],
         )
+        self.assertIn("nothing was changed. It would wake codex.", self.m.text("setup --dry-run"))
         self.assertEqual((self.disk.snapshot(), self.received, self.manager.starts), ({}, [], 0))
 
     def test_the_service_is_told_where_opencode_keeps_its_sessions_and_version_1_is_passed_over(

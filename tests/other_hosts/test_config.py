@@ -33,11 +33,21 @@ class Declaring(MachineCase):
             ("hosts.acme.wake 'acme send | tee log'", 'put "$1"'),
             ("hosts.acme.wake acme\xa0send", r"acme\xa0send"),
             ("""hosts.acme.wake 'bash -lc "acme send"'""", 'put "$1"'),
+            ("hosts.acme.wake 'acme send --to {id}'", 'put "$1"'),
+            ("hosts.acme.run 'acme new --id={ID}'", 'put "$1"'),
+            ("agents.acme.args x", "hosts.NAME.run"),
+            ("agents.allow acme", '["a", "b"]'),
             ("hosts.acme.run ''", "hosts.acme.run"),
             ("hosts.acme.run ./acme", "relative path"),
             ("hosts x", "map each host"),
         ):
             self.assertIn(cause, self.refusal(f"config set {line}"), line)
+
+    def test_connect_says_what_a_configured_host_needs_instead(self):
+        self.m.configure(BOTH)
+        for line in ("connect acme", "connect"):
+            hint = self.m.json(line, PATH="/nowhere")["error"]["hint"]
+            self.assertIn("`timer setup`: see docs/other-hosts.md", hint)
 
     def test_null_is_not_set(self):
         self.m.configure({"hosts": {"acme": {"wake": None, "run": "acme"}}})

@@ -119,6 +119,8 @@ class EndToEnd(StandInCase):
             eventually(lambda name=name: self.json(f"status {name}").get("turn"))
         (self.home / "go").touch()
         eventually(lambda: sum("run" in ending for ending in self.events("expired")) == 2)
+        labels = {ending["label"] for ending in self.events("expired") if "run" in ending}
+        self.assertEqual(labels, {"acme:rice", "acme:beans"})
         for name in ("rice", "beans"):
             said = (self.home / f"said.{name}").read_text()
             self.assertRegex(said, f"(?s)^--resume {name} .*Serve-{name}")

@@ -146,6 +146,8 @@ def _place_words(
         hint = "quote a value that has spaces, and put a label before the flags"
         if takers:
             hint = "put the command after --"
+        elif any(arg.name in names[-1:] and "enum" in arg.type.schema for arg in operation.args):
+            hint = f"give one {names[-1]} at a time"
         elif not any(arg.form == POSITIONAL for arg in operation.args):
             hint = f"flags go after the command; see `timer help {operation.name}`"
         raise invalid(f"unrecognized arguments: {quoted(' '.join(words[len(names) :]))}", hint)

@@ -13,7 +13,7 @@ from timer.commands.mcp import TOOLS
 from timer.commands.operation import POSITIONAL, REPEATED, Arg, Args, Operation, reply
 from timer.core import value_types
 from timer.core.audience import hooks_of, is_supervisor
-from timer.core.errors import TimerError
+from timer.core.errors import TimerError, invalid
 from timer.core.events import present
 from timer.hosts import preflight
 from timer.store import presence, settings
@@ -34,6 +34,18 @@ if TYPE_CHECKING:
 _ALLOW: Final = "commands.allow"
 _BUDGET: Final = "wakes.max_per_hour"
 _GENEROUS_BUDGET = 120
+_BUILT_IN = value_types.choice(*HOSTS)
+_OTHER_HOSTS = "any other host needs hosts.NAME.wake and `timer setup`: see docs/other-hosts.md"
+
+
+def _host(what: str, value: object) -> object:
+    try:
+        return _BUILT_IN.convert(what, value)
+    except TimerError as error:
+        raise invalid(error.message, "; ".join(filter(None, [error.hint, _OTHER_HOSTS]))) from None
+
+
+_HOST = value_types.ValueType(_BUILT_IN.name, _BUILT_IN.schema, _host)
 
 
 class _Plan(NamedTuple):
@@ -51,9 +63,7 @@ class _Plan(NamedTuple):
     "connect",
     "Set up agent hosts to use Timer: its tools, skills and wake-ups.",
     [
-        Arg(
-            "host", value_types.choice(*HOSTS), "The host; else each that is installed.", POSITIONAL
-        ),
+        Arg("host", _HOST, "The host; else each that is installed.", POSITIONAL),
         Arg(
             "allow",
             value_types.list_of(value_types.COMMAND),
@@ -120,7 +130,9 @@ def _chosen(ctx: Context, args: Args) -> list[Host]:
     raise TimerError(
         "missing_dependency",
         f"no agent host is on PATH; Timer knows {', '.join(HOSTS)}",
-        "install one; for desktop notifications alone, run `timer setup --notify`",
+        "a configured host needs only `timer setup`: see docs/other-hosts.md"
+        if ctx.settings["hosts"]
+        else "install one; for desktop notifications alone, run `timer setup --notify`",
     )
 
 

@@ -179,11 +179,11 @@ class Context:
         if len(threads) == 1:
             return check_ref("the calling thread", threads[0])
         if threads:
-            raise invalid("--ref auto found two agents", f"pass --ref {' or --ref '.join(threads)}")
-        from timer_supervisor.contract import HOSTS
+            hint = f"pass --ref {' or --ref '.join(threads)}"
+            raise invalid(f"--ref auto found {len(threads)} agents", hint)
+        from timer_supervisor.contract import choices
 
-        variables = " nor ".join(filter(None, (h.conversation_variable for h in HOSTS.values())))
         raise invalid(
-            f"--ref auto found no agent: neither {variables} is set",
-            "pass --ref thread:ID",
+            "--ref auto found no agent: no built-in host has named the calling conversation",
+            f"pass --ref with one of {choices()}",
         )

@@ -42,6 +42,9 @@ def _command(what: str, value: object, *, needs_id: bool) -> list[str]:
     if "/" in argv[0] and not argv[0].startswith(("/", "~/")):  # It would be an agent's file.
         raise invalid(f"{what} names {quoted(argv[0])} by a relative path", "give the whole path")
     if not _ends_in_shell_line(argv):
+        if any("{id}" in word.lower() and " " not in word for word in argv):
+            hint = 'leave it out, as the id is added last, or put "$1" where the id belongs'
+            raise invalid(f"{what} has {{id}}, which nothing replaces", hint)
         return argv
     if needs_id and not any(mark in argv[-1] for mark in ("$1", "${1", "$@", "${@", "$*")):
         raise invalid(f"{what} is a shell line that drops the id", 'put "$1" where the id belongs')

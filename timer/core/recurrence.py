@@ -107,6 +107,8 @@ def timing(typed: str) -> Json:
         words = typed.split()
         if words and durations.leading_words(words) == len(words):
             return {"every": durations.parse(typed)}
+        if len(words) >= 5 and "*" in words:
+            raise _refusal(typed, "it looks like a cron expression", "use `timer cron`")
         raise _refusal(typed, f"cannot read {quoted(rest or typed)}")
     found = _timing(typed, phrase) | _limits(typed, phrase)
     if "zone" in phrase:

@@ -72,10 +72,13 @@ def number(
     return ValueType(name, {"type": "integer" if whole else "number"}, convert)
 
 
+_LIST_HINT = """write it as ["a", "b"], and in a shell put that in single quotes"""
+
+
 def list_of(item: ValueType) -> ValueType:
     def convert(what: str, value: object) -> list[Any]:
         if not isinstance(value, (list, tuple)):
-            raise invalid(f"{what} must be a list, not {quoted(value)}")
+            raise invalid(f"{what} must be a list, not {quoted(value)}", _LIST_HINT)
         return [item.convert(what, element) for element in value]
 
     return ValueType(item.name, {"type": "array", "items": item.schema}, convert)

@@ -202,6 +202,8 @@ TABLE: dict[str, tuple[ValueType, Any, str]] = {
 def unknown_key(key: str) -> TimerError:
     sections = {known.partition(".")[0] for known in TABLE} - {key}
     hint = did_you_mean(key, [*TABLE, *sections]) or "`timer config list` shows them all"
+    if key.startswith("agents.") and key.endswith(".args"):
+        hint = f"use one of {', '.join(HOSTS)}; a configured host's flags go in hosts.NAME.run"
     return invalid(f"there is no setting {quoted(key)}", hint)
 
 

@@ -13,7 +13,11 @@ if TYPE_CHECKING:
 
 
 def _setup(result: Json, args: Args) -> list[str]:
-    return [f"{result['event']} {result['platform']} service at {result['path']}"]
+    lines = [f"{result['event']} {result['platform']} service at {result['path']}"]
+    if args.dry_run:
+        hosts = ", ".join(result.get("hosts", ()))
+        lines.append("Dry run: nothing was changed." + f" It would wake {hosts}." * bool(hosts))
+    return lines
 
 
 def _status(result: Json, args: Args) -> list[str]:

@@ -50,7 +50,7 @@ def build(options: Mapping[str, Any], command: StoredCommand, *, repeats: bool) 
     get = options.get
     agent = get("agent")
     if agent and not (get("message") or "").strip():
-        raise invalid("an agent needs a prompt", "give it as the message")
+        raise invalid("an agent needs a prompt", "put it in --message")
     if get("overlap") and not repeats:
         raise invalid("--overlap is for a run that repeats", "add --every or --cron")
     usual = "output" if agent else "failure" if repeats else "always"
