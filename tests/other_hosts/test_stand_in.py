@@ -97,7 +97,7 @@ class EndToEnd(StandInCase):
         self.json(f"start 1ms --key rice --ref acme:{conversation} --message Serve-it.")
         eventually(lambda: "not now" in json.dumps(self.json("consumers")))
         (self.home / "status").unlink()
-        eventually(lambda: self.json("status rice").get("turn"))
+        eventually(lambda: self.json("status rice")["turn"]["outcome"] == "unknown")
         [text] = [text for arguments, text in self.turns() if arguments == f"send {conversation}"]
         self.assertIn("Serve-it.", text)
 

@@ -18,7 +18,14 @@ MOST_DEAD_LETTERS, MOST_DEAD_LETTER_BYTES = 10_000, 64 << 20
 
 
 def bury(
-    world: World, name: str, consumer: Consumer, entry: OpenEvent, event: Event, error: str
+    world: World,
+    name: str,
+    consumer: Consumer,
+    entry: OpenEvent,
+    event: Event,
+    error: str,
+    *,
+    is_permanent: bool = False,
 ) -> None:
     world.dead_letters.append(
         {
@@ -30,6 +37,8 @@ def bury(
             "size": len(json.dumps(event)),
         }
     )
+    if is_permanent:
+        world.dead_letters[-1]["is_permanent"] = True
     _discard_excess_letters(world)
     consumers.close(consumer, entry)
     consumer["skipped_events"] += 1

@@ -328,7 +328,15 @@ def fail(
     if not attempt.blameless:
         delay = _count_failure(world, consumer, entry, attempt, max_failures)
     if delay is None or (outcome == "unknown" and event.get("at_most_once")):
-        return _give_up(world, name, consumer, entry, event, attempt.detail or outcome)
+        return _give_up(
+            world,
+            name,
+            consumer,
+            entry,
+            event,
+            attempt.detail or outcome,
+            is_permanent=outcome == "permanent",
+        )
     consumers.put_off(entry, world.now + delay if delay else None)
     return False
 
@@ -344,6 +352,7 @@ def _count_failure(
         "at": world.now,
         "event_id": entry["event_id"],
     }
+    entry["error"] = (attempt.detail or attempt.outcome)[:300]
     delays: list[float] = world.settings["delivery.retry_delays"]
     if attempt.outcome == "dependency":
         count = entry["deferrals"] = entry.get("deferrals", 0) + 1
@@ -357,7 +366,14 @@ def _count_failure(
 
 
 def _give_up(
-    world: World, name: str, consumer: Consumer, entry: OpenEvent, event: Event, error: str
+    world: World,
+    name: str,
+    consumer: Consumer,
+    entry: OpenEvent,
+    event: Event,
+    error: str,
+    *,
+    is_permanent: bool = False,
 ) -> bool:
     """Make it a dead letter or, while those cannot be read, keep it open but never send it."""
     try:
@@ -367,5 +383,5 @@ def _give_up(
         consumers.put_off(entry, world.now + _BURIAL_RETRY_SECONDS)
         world.messages.append(str(failure))
         return False
-    dead_letters.bury(world, name, consumer, entry, event, error)
+    dead_letters.bury(world, name, consumer, entry, event, error, is_permanent=is_permanent)
     return True

@@ -25,6 +25,7 @@ class _OpenEventExtras(TypedDict, total=False):
     failures: int
     deferrals: int
     deferred_since: float
+    error: str  # Of its last failure.
     redelivery: bool
     held_as: str  # Held events of one name fold into the newest.
     held_for: str  # Quiet hours, if it is not said.
@@ -111,6 +112,7 @@ class Registry(_RegistryExtras):
 
 class _DeadLetterExtras(TypedDict, total=False):
     size: int  # Of the event, in bytes.
+    is_permanent: bool  # Its addressee said that trying again is of no use.
 
 
 class DeadLetter(_DeadLetterExtras):

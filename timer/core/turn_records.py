@@ -11,7 +11,11 @@ TurnOutcome = Literal[
 ]
 
 
-class Wake(TypedDict):
+class _WakeExtras(TypedDict, total=False):
+    error: str  # Of the last of its failures.
+
+
+class Wake(_WakeExtras):
     """One of the events that a turn carries."""
 
     event: Event
@@ -25,6 +29,7 @@ class _TurnExtras(TypedDict, total=False):
     # It has left the host's queue unseen; or the queue could not be asked.
     doubt: Literal["gone", "unasked"]
     doubted_at: float
+    hindrance: str  # Why it has not started, as last recorded.
 
 
 class Turn(_TurnExtras):

@@ -128,11 +128,37 @@ class Supervisor(Hook):
             budgets.refund(tx, contract.key_of(events))
         if host := _configured_host(ref):
             _note_limit(tx, host, events[0], attempt)
+        before = _errors(consumer)
         super()._finish(name, sent, tx, attempts)
-        if consumer and (attempt.is_followed or host) and attempt.outcome not in delivery.ENDINGS:
-            still_open = {entry["event_id"] for entry in consumer["open"]}
-            if dead := [event for event in events if event["event_id"] not in still_open]:
-                lifecycle.give_up(tx, dead, attempt.detail or attempt.outcome)
+        if ref and consumer and attempt.outcome not in delivery.SUCCESSES:
+            _note_refusal(tx, events, attempt, before, _errors(consumer))
+
+
+def _errors(consumer: Consumer | None) -> dict[str, str | None]:
+    """The last of each open event."""
+    return {entry["event_id"]: entry.get("error") for entry in consumer["open"]} if consumer else {}
+
+
+def _note_refusal(
+    tx: StoreWorld,
+    events: list[Event],
+    attempt: Attempt,
+    before: dict[str, str | None],
+    after: dict[str, str | None],
+) -> None:
+    """So that `status` and `runs` tell of it, whether or not its turn could have been followed."""
+    dead = []
+    for event in events:
+        event_id = event["event_id"]
+        if attempt.outcome == "skipped":
+            if before.get(event_id):  # It is on record as waiting.
+                turns.record(tx, event, "withdrawn", detail=attempt.detail)
+        elif event_id not in after:
+            dead.append(event)
+        elif (error := after[event_id]) and error != before.get(event_id):
+            lifecycle.put_off(tx, event, error)
+    if dead:
+        lifecycle.give_up(tx, dead, attempt.detail or attempt.outcome)
 
 
 def _configured_host(ref: str | None) -> str | None:
@@ -174,8 +200,11 @@ def _merged(tx: StoreWorld, name: str, consumer: Consumer, first: OpenEvent) -> 
 
 def _wake(tx: StoreWorld, consumer: Consumer, event: Event, lease_id: str) -> Wake:
     entry = consumers.find_lease(consumer, event["event_id"], lease_id)
-    return {
+    wake: Wake = {
         "event": event,
         "failures": entry.get("failures", 0) if entry else 0,
         "is_cancelled": bool(entry and cancelling.is_void(tx, consumer, entry, event)),
     }
+    if entry and "error" in entry:
+        wake["error"] = entry["error"]
+    return wake

@@ -233,6 +233,7 @@ OPEN_EVENT: Shape = {
     "failures": (int, ABSENT),
     "deferrals": (int, ABSENT),
     "deferred_since": (float, int, ABSENT),
+    "error": (str, ABSENT),
     "redelivery": (bool, ABSENT),
     "held_as": (str, ABSENT),
     "held_for": (str, ABSENT),
@@ -288,6 +289,7 @@ REGISTRY: Shape = {
 }
 DEAD_LETTER: Shape = {
     "size": (int, ABSENT),
+    "is_permanent": (bool, ABSENT),
     "consumer": (str,),
     "event": ({"event_id": (str,), "event": (str,)},),
     "attempts": (int,),
@@ -361,6 +363,7 @@ FOLLOWUP_QUEUE: Shape = {
     "last_extraction": (EXTRACTION, NULL),
 }
 WAKE: Shape = {
+    "error": (str, ABSENT),
     "event": ({"event_id": (str,), "event": (str,)},),
     "failures": (int,),
     "is_cancelled": (bool,),
@@ -370,6 +373,7 @@ TURN: Shape = {
     "asked_at": (float, int, ABSENT),
     "doubt": (frozenset(["gone", "unasked"]), ABSENT),
     "doubted_at": (float, int, ABSENT),
+    "hindrance": (str, ABSENT),
     "key": (str,),
     "ref": (str,),
     "consumer": (str,),

@@ -176,22 +176,20 @@ class _Survey:
         for turn in turns.book(self._tx)["turns"]:
             for wake in turn["wakes"]:
                 if wake["failures"] and not wake["is_cancelled"]:
-                    yield self._retried(wake["event"], wake["failures"], ".")
+                    yield self._retried(wake["event"], wake["failures"], wake.get("error"))
 
     def failing_deliveries(self) -> Iterator[Need]:
         """One for each addressee, however many events are waiting for it."""
         for consumer in filter(consumers.is_deliverer, self._tx.registry["consumers"].values()):
-            error = consumer["last_error"]
             failing = (e for e in consumer["open"] if _failures(e) and "held_as" not in e)
             for entry in {entry.get("lane"): entry for entry in failing}.values():
                 if event := consumers.event_of(self._tx, entry):
-                    is_its_error = error and error.get("event_id") == entry["event_id"]
-                    ending = f": {error['message'][:200]}" if error and is_its_error else "."
-                    need = self._retried(event, _failures(entry), ending)
-                    is_turn = consumer.get("wakes_agents")
+                    need = self._retried(event, _failures(entry), entry.get("error"))
+                    is_turn = consumer.get("wakes_agents") and turns.to_be_woken(event)
                     yield need if is_turn else need._replace(command=_line("consumers"))
 
-    def _retried(self, event: Event, failures: int, ending: str) -> Need:
+    def _retried(self, event: Event, failures: int, error: str | None) -> Need:
+        ending = f": {error}" if error else "."
         what = f"The {'turn' if turns.to_be_woken(event) else 'delivery'} for {event.get('label')}"
         message = f"{what} is being tried again after {counted(failures, 'failure')}{ending}"
         return Need("delivery", message, self._runs_of(event))
@@ -241,6 +239,9 @@ class _Survey:
             registered = self._tx.registry["consumers"]
             can_retry = all(letter["consumer"] in registered for letter in letters)
             command = _line("dead", "retry", "--all") if can_retry else _line("dead", "list")
+            if all(letter.get("is_permanent") for letter in letters):
+                which = "--all" if letters[1:] else letters[0]["event"]["event_id"]
+                command = _line("dead", "drop", which)
             last = f"{letters[-1]['event'].get('label')}: {str(letters[-1].get('error'))[:200]}"
             count = counted(len(letters), "dead letter")
             yield Need("dead_letter", f"{count}, the last for {last}", command)

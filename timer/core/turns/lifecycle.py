@@ -160,6 +160,10 @@ def _wait(world: World, turn: Turn, seen: Sighting, max_failures: MaxFailures) -
             turn["doubt"], turn["doubted_at"] = "gone", world.now
         elif "doubt" not in turn:
             turn["doubt"], turn["doubted_at"] = "unasked", world.now
+    if turn.get("hindrance", "") != (seen.detail or ""):
+        turn["hindrance"] = seen.detail or ""
+        for wake in turn["wakes"]:
+            turns.record(world, wake["event"], "waiting", detail=seen.detail)
     patience, now = world.settings["wakes.stalled_after"], world.now
     since = turns.book(world)["delays"].get(turn["ref"], {"since": now})["since"]
     in_doubt = now - turn.get("doubted_at", now)
@@ -230,6 +234,8 @@ def _reopen(world: World, turn: Turn, wake: Wake) -> OpenEvent:
     entry = consumers.reopen(world.registry["consumers"][turn["consumer"]], event)
     entry["lane"] = delivery.lane_of(event)
     entry["attempts"] = entry["failures"] = wake["failures"]
+    if "error" in wake:
+        entry["error"] = wake["error"]
     if "suppressed" in event:
         entry["suppressed"] = event["suppressed"]
     if "folded_context" in event:
@@ -294,6 +300,12 @@ def _repeat(world: World, turn: Turn, seen: Sighting, max_failures: MaxFailures)
             )
     if is_dead:
         _tell_of_dead_letter(world, _first(turn), seen.detail or "")
+
+
+def put_off(world: World, event: Event, cause: str) -> None:
+    """Its host has not accepted it so far."""
+    detail = f"to be tried again: {cause[:300]}"
+    turns.record(world, event, "waiting", is_first="attempt" not in event, detail=detail)
 
 
 def give_up(world: World, events: list[Event], cause: str) -> None:
