@@ -66,6 +66,7 @@ class CallersSandbox(HostCase):
         self.assertEqual(tick["gate"]["context"].strip(), CONFINED)
 
     def test_a_quality_gate(self):
+        self.json("connect codex --tools core,tasks")
         self.command(["git", "init", "-q"])
         self.command(["timer", "task", "config", "set", "quality_gate", "./probe > verdict"])
         self.env["TIMER_POOL_ROOT"] = str(self.work)

@@ -31,7 +31,7 @@ async def timers(call):
     await call("timer_start", "error", duration="soon", key="b")
     await call("timer_at", "started", when="tomorrow 9am", key="b", tz="UTC")
     await call("timer_every", "started", interval="1h", key="c", times=2)
-    await call("timer_cron", "started", expression="@yearly", key="d", gate=["true"])
+    await call("timer_cron", "started", expression="@yearly", key="d", gate="true")
     await call("timer_when", "started", key="e", file="flag")
     await call("timer_list", "listed")
     await call("timer_status", "status", key="a")
@@ -48,7 +48,7 @@ async def timers(call):
         held = {"event_id": claim["delivery"]["event_id"], "lease_id": claim["lease_id"]}
         await call("timer_renew", "renewed", consumer="w", **held)
         await call(tool, event, consumer="w", **held)
-    await call("timer_run", "started", key="f", command=["true"])
+    await call("timer_run", "started", key="f", command="true")
     await call("timer_logs", "logs", key="f")
 
 
