@@ -151,6 +151,19 @@ class WithoutEvidence(TurnCase):
         self.assertEqual([len(event_ids(text)) for text in self.thread.queue], [1] * 60)
         self.assertEqual((self.turn("poll")["outcome"], self.alerts()), ("unknown", []))
 
+    def test_a_record_that_appears_while_the_turn_is_handed_over_is_followed(self):
+        supervise = self.m.programs[SUPERVISOR]
+
+        def write_record_and_supervise(call):
+            self.disk.put(self.thread.path, "{}\n")
+            return supervise(call)
+
+        self.disk.remove(self.thread.path)
+        self.m.programs[SUPERVISOR] = write_record_and_supervise
+        self.wake()
+        self.answer_for(5)
+        self.assertEqual(self.turn()["outcome"], "completed")
+
     def test_a_record_that_goes_or_changes_its_form_holds_up_nothing(self):
         for spoil in (
             lambda: self.thread.queue.clear(),

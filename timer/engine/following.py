@@ -45,6 +45,10 @@ class Following:
     def can_follow(self, ref: str) -> bool:
         return bool(self._searches.get(ref, (0, None))[1])
 
+    def can_follow_by_now(self, ref: str) -> bool:
+        """A new conversation's record may appear only a moment after its first turn."""
+        return self.can_follow(ref) or bool(self._search(ref))
+
     def search(self, ref: str) -> Errand:
         """For the host's record of the conversation."""
         return Errand(f"search {ref}", lambda runner: self._search(ref), lambda tx, path: None)

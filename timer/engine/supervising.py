@@ -111,7 +111,7 @@ class Supervisor(Hook):
             env = {**env, contract.WAKE_VARIABLE: json.dumps(wake)}
         attempt = judge(runner.run([self.path], stdin=stdin, env=env, timeout=self._timeout))
         attempt.sent_at = sent_at
-        attempt.is_followed = bool(ref and self.following.can_follow(ref))
+        attempt.is_followed = bool(ref and self.following.can_follow_by_now(ref))
         return [attempt] * len(events)
 
     def _finish(
