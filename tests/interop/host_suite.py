@@ -212,6 +212,7 @@ class HostSuite:
         self.host.closed("First.")
         self.assertTrue(self.json(f"{connect} --remove")["changed"])
         self.assertFalse(self.json(f"{connect} --remove")["changed"])
+        self.host.wait_for_removal()
         self.host.closed("Second.")
         first, second = (json.dumps(self.model.wait_for(w).body) for w in ("First.", "Second."))
         for sign in ("timer_start", "timer/SKILL.md|Come back to something later"):

@@ -43,6 +43,9 @@ class Host(ABC):
     def wait_for_tools(self):  # noqa: B027
         """Wait until the next conversation would have Timer's tools from its first word."""
 
+    def wait_for_removal(self):  # noqa: B027
+        """Needed where a service that stays takes a moment to see that its config has changed."""
+
     def wait_until_idle(self, terminal):  # noqa: B027
         """Needed where a turn that is still ending can take a wake-up that an idle one cannot."""
 

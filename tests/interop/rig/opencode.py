@@ -38,8 +38,13 @@ class OpenCode(Host):
 
     def wait_for_tools(self):
         """A turn does not wait for MCP servers. They start while a person types the first one."""
-        path = f"mcp?location[directory]={self._case.work}"
-        eventually(lambda: "connected" in str(self.api("GET", path)), 60)
+        eventually(lambda: "connected" in str(self._servers()), 60)
+
+    def wait_for_removal(self):
+        eventually(lambda: self._servers() == [], 60)
+
+    def _servers(self):
+        return self.api("GET", f"mcp?location[directory]={self._case.work}")
 
     def shell(self, line):
         return Call("shell", {"command": line})
