@@ -170,7 +170,7 @@ class InCodex(TurnsCase):
         self.turn("k", "completed")
         self.assertEqual(len(self.model.turns("Do-k.")), 1)
 
-    def test_a_turn_whose_host_is_killed_is_repeated(self):
+    def test_a_turn_whose_host_is_killed_is_repeated_once_a_daemon_runs(self):
         terminal, thread = self.codex.open("hello", "--no-daemon")
         self.hold("Do-k.")
         self.wake("k", f"thread:{thread}")
@@ -178,6 +178,7 @@ class InCodex(TurnsCase):
         self.model.answer = lambda request: None
         listing = self.command(["ps", "-o", "pid=", "-s", str(terminal.process.pid)]).stdout
         self.command(["kill", "-KILL", *listing.split()])
+        self.turn("k", "waiting")  # The repeat is queued, with nothing there to start it.
         self.codex.start_daemon()
         self.turn("k", "completed")
         self.assertIn("last turn for this failed", self.model.turns("Do-k.")[1].text)

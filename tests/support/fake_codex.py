@@ -90,7 +90,7 @@ class FakeCodex:
         self.sent = set()  # The supervisor's notes.
         self.sent_at = {}  # By text.
         self.is_down = False
-        self.has_app_server = True
+        self.has_app_server = self.has_daemon = True
         machine.programs.update({SUPERVISOR: self._supervise, "codex": self._app_server})
 
     def thread(self):
@@ -110,6 +110,8 @@ class FakeCodex:
             text = turn.render([envelope.wrap(event, route) for event in events], 128_000)
             self.threads[route.id].queue.append(text.decode())
             self.sent_at[text.decode()] = self.machine.clock.wall
+        if not self.has_daemon:
+            return exited(0, '{"outcome": "queued", "reason": "host_not_running"}')
         return exited(0, '{"outcome": "woke"}')
 
     def _app_server(self, call):

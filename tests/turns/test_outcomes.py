@@ -116,6 +116,22 @@ class Outcomes(TurnCase):
         self.assertRegex(self.thread.take_turn(), "It is [45] hours late")
         self.assertEqual(self.thread.queue, [])
 
+    def test_one_that_came_just_before_its_hosts_daemon_is_soon_sent_again(self):
+        self.codex.has_daemon = False
+        self.wake()
+        self.codex.has_daemon = True
+        self.daemon.run_for(20)
+        self.assertEqual((len(self.codex.sent), len(self.thread.queue)), (2, 1))
+        self.daemon.run_for(300)
+        self.assertEqual(len(self.codex.sent), 2)
+
+    def test_one_whose_host_has_no_daemon_is_sent_ever_more_seldom(self):
+        self.codex.has_daemon = False
+        self.wake()
+        self.daemon.run_for(5 * HOUR)
+        self.assertLess(len(self.codex.sent), 25)
+        self.assertEqual((len(self.thread.queue), self.alerts()), (1, [("turn", None)]))
+
     def test_stats_have_a_line_for_each_conversation(self):
         other = self.codex.thread()
         self.wake("a")

@@ -30,6 +30,7 @@ class _TurnExtras(TypedDict, total=False):
     doubt: Literal["gone", "unasked"]
     doubted_at: float
     hindrance: str  # Why it has not started, as last recorded.
+    lacks_host: bool  # Nothing ran that could start it. One that runs later does not look back.
 
 
 class Turn(_TurnExtras):

@@ -121,7 +121,8 @@ class Supervisor(Hook):
         ref, consumer = turns.to_be_woken(events[0]), tx.registry["consumers"].get(name)
         if ref and consumer and attempt.outcome in delivery.SUCCESSES:
             if attempt.is_followed:
-                lifecycle.begin(tx, name, ref, [_wake(tx, consumer, *each) for each in sent])
+                wakes = [_wake(tx, consumer, *each) for each in sent]
+                lifecycle.begin(tx, name, ref, wakes, attempt.reason)
             else:
                 turns.record(tx, events[0], "unknown", is_first=True)
         elif ref and attempt.outcome in ("dependency", "permanent", "skipped"):

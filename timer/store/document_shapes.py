@@ -374,6 +374,7 @@ TURN: Shape = {
     "doubt": (frozenset(["gone", "unasked"]), ABSENT),
     "doubted_at": (float, int, ABSENT),
     "hindrance": (str, ABSENT),
+    "lacks_host": (bool, ABSENT),
     "key": (str,),
     "ref": (str,),
     "consumer": (str,),

@@ -23,6 +23,7 @@ _ASK_AGAIN_SECONDS = 30
 _SET_BACK_SECONDS = 60  # Any less is waited out.
 _FIRST_MERGE_SECONDS, _LONGEST_MERGE_SECONDS = 2, 60
 _FIRST_REFRESH_SECONDS = 600
+_HOST_STARTING_SECONDS = 15  # After a reboot, the host's daemon may be just behind ours.
 _APPEARING_SECONDS = 20  # From leaving a host's queue to showing in its record, at the most.
 _ASKING_SECONDS = 60  # A person who is at the desk has answered by then.
 _LONGEST_SILENCE_SECONDS, _LONGEST_WAIT_SECONDS = 86400, 30 * 86400
@@ -49,7 +50,8 @@ def find(world: World, key: str) -> Turn | None:
     return next((turn for turn in turns.book(world)["turns"] if turn["key"] == key), None)
 
 
-def begin(world: World, consumer: str, ref: str, wakes: list[Wake]) -> None:
+def begin(world: World, consumer: str, ref: str, wakes: list[Wake], reason: str | None) -> None:
+    """`reason` is the supervisor's, if it knows why the turn will not start."""
     book, key = turns.book(world), contract.key_of([wake["event"] for wake in wakes])
     if find(world, key) is None:
         turn: Turn = {
@@ -60,6 +62,8 @@ def begin(world: World, consumer: str, ref: str, wakes: list[Wake]) -> None:
             "sent_at": world.now,
             "outcome": "waiting",
         }
+        if reason == contract.HOST_NOT_RUNNING:
+            turn["lacks_host"] = True
         book["turns"].append(turn)
         book["delays"].setdefault(ref, {"since": world.now, "replacements": 0})
         for wake in wakes:
@@ -96,14 +100,15 @@ def _is_unwanted(world: World, turn: Turn) -> bool:
 
 
 def ask_back_at(world: World, turn: Turn) -> float:
-    """When to withdraw it: for good, to merge it with later wake-ups, or to say its age anew."""
+    """When to withdraw it: for good, to merge it with later wake-ups, or to send it anew."""
     if not turns.is_queued(turn):
         return NEVER
     earliest = turn.get("asked_at", -_ASK_AGAIN_SECONDS) + _ASK_AGAIN_SECONDS
     if _is_unwanted(world, turn) or "asked_at" in turn:
         return earliest
     delay = turns.book(world)["delays"].get(turn["ref"], {"since": world.now, "replacements": 0})
-    gap = max(_FIRST_REFRESH_SECONDS, (turn["sent_at"] - delay["since"]) / 2)
+    least = _HOST_STARTING_SECONDS if turn.get("lacks_host") else _FIRST_REFRESH_SECONDS
+    gap = max(least, (turn["sent_at"] - delay["since"]) / 2)
     if _is_waited_on(world, turn):
         gap = min(
             _FIRST_MERGE_SECONDS * 2 ** min(delay["replacements"], 10), _LONGEST_MERGE_SECONDS
