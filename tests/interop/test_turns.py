@@ -178,7 +178,7 @@ class InCodex(TurnsCase):
         self.model.answer = lambda request: None
         listing = self.command(["ps", "-o", "pid=", "-s", str(terminal.process.pid)]).stdout
         self.command(["kill", "-KILL", *listing.split()])
-        self.turn("k", "waiting")  # The repeat is queued, with nothing there to start it.
+        eventually(lambda: "middle of it\n  turn waiting" in self.timer("runs").stdout, 60)
         self.codex.start_daemon()
         self.turn("k", "completed")
         self.assertIn("last turn for this failed", self.model.turns("Do-k.")[1].text)
