@@ -9,6 +9,7 @@ import signal
 import sys
 import time
 import unittest
+from contextlib import suppress
 
 from support.pools import RepositoryCase, task
 from support.processes import ROOT, eventually
@@ -57,8 +58,11 @@ class LockCase(RepositoryCase):
     def is_queueing(self, process):
         """Whether it has the queue's file open, which Linux shows."""
         folder = f"/proc/{process.pid}/fd"
-        links = (os.path.realpath(f"{folder}/{fd}") for fd in os.listdir(folder))
-        return any(link.endswith(".queue") for link in links)
+        for fd in os.listdir(folder):
+            with suppress(FileNotFoundError):  # It has closed that one since.
+                if os.readlink(f"{folder}/{fd}").endswith(".queue"):
+                    return True
+        return False
 
 
 class HeldTooLong(LockCase):
