@@ -181,6 +181,14 @@ class Calls(WireCase):
         self.m.daemon().run_for(120)
         self.assertEqual((self.m.calls, self.disk.get(self.m.paths.trusted)), ([], None))
 
+    def test_a_command_may_be_a_list_though_the_schemas_ask_for_text(self):
+        self.m.configure({"commands": {"allow": [["check"]]}})
+        words = ["check", "two words"]
+        cron = self.call("timer_cron", expression="@daily", key="a", gate=words)
+        run = self.call("timer_run", key="b", command=words, **{"in": "1h"})
+        for reply in (cron, run):
+            self.assertHas(reply, event="started", trusted=True)
+
     def test_an_allowed_command_runs_and_its_output_is_marked(self):
         self.m.configure({"commands": {"allow": [["check"]]}})
         self.m.programs["check"] = exited(0, "green")
