@@ -2,7 +2,7 @@
 
 import json
 
-from commands.test_connect import ConnectCase
+from support.connections import ConnectCase
 from support.machine import exited
 
 CONFIG = ".config/opencode/opencode.jsonc"

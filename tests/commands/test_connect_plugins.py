@@ -5,7 +5,7 @@ import re
 import uuid
 from pathlib import Path
 
-from commands.test_connect import ConnectCase
+from support.connections import ConnectCase
 from support.machine import exited
 from timer.system.connection.commented_json import CommentedJson
 
