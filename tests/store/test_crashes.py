@@ -75,7 +75,7 @@ def busy_machine():
 
 
 def twin(m):
-    return Machine(m.disk.copy(), copy.deepcopy(m.clock))
+    return Machine(m.disk.copy(), copy.copy(m.clock))
 
 
 def contents(m):

@@ -8,6 +8,7 @@ no flush counts only once another has flushed.
 import contextlib
 import copy
 import errno
+import functools
 import os
 
 from timer.store.disk import Disk
@@ -22,6 +23,12 @@ class _Inode:
         self.number = number
         self.data = self.synced = b""
         self.version = 0
+
+
+def _common_length(old, new):
+    length = min(len(old), len(new))
+    differing = int.from_bytes(old[:length], "big") ^ int.from_bytes(new[:length], "big")
+    return length - (differing.bit_length() + 7) // 8
 
 
 class _Lock:
@@ -124,7 +131,7 @@ class FakeDisk(Disk):
         for inode in sorted(set(self.files.values()), key=lambda inode: inode.number):
             old, new = inode.synced, inode.data
             if old != new:
-                same = len(os.path.commonprefix([old, new]))  # noqa: RUF071
+                same = _common_length(old, new)
                 cut = rng.randint(same, max(same, len(new)))
                 torn = [new[:cut], new[:cut] + old[cut:], new[:cut].ljust(len(new), b"\0")]
                 torn.append(old[:cut].ljust(cut, b"\0") + new[cut:])
@@ -134,8 +141,11 @@ class FakeDisk(Disk):
     def copy(self):
         """Another disk in the same state, down to what a power cut could take."""
         twin = type(self)()
-        kept = copy.deepcopy((self.files, self._durable, self._unsynced, self._unflushed))
-        twin.files, twin._durable, twin._unsynced, twin._unflushed = kept
+        twin_of = functools.cache(copy.copy)
+        twin.files = {path: twin_of(inode) for path, inode in self.files.items()}
+        twin._durable = {path: twin_of(inode) for path, inode in self._durable.items()}
+        twin._unsynced = [(*paths, twin_of(inode)) for *paths, inode in self._unsynced]
+        twin._unflushed = [(twin_of(inode), data) for inode, data in self._unflushed]
         twin._inodes, twin._boots = self._inodes, self._boots
         return twin
 

@@ -45,6 +45,12 @@ class FakeClock(Clock):
         self.on_sleep = None
         self._rng = random.Random(seed)
 
+    def __copy__(self):
+        twin = FakeClock()
+        twin.wall, twin.since_boot = self.wall, self.since_boot
+        twin._rng.setstate(self._rng.getstate())
+        return twin
+
     def now(self):
         return self.wall
 
