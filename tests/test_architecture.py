@@ -1,6 +1,7 @@
 """The rules of docs/architecture.md that a test can hold the code to."""
 
 import ast
+import functools
 import graphlib
 import re
 import subprocess
@@ -45,11 +46,13 @@ SLOW_TO_IMPORT = {
 }
 
 
+@functools.cache
 def modules():
-    for package in ("timer", "timer_supervisor"):
-        for path in (ROOT / package).rglob("*.py"):
-            name = ".".join(path.relative_to(ROOT).with_suffix("").parts)
-            yield name, ast.parse(path.read_text())
+    return {
+        ".".join(path.relative_to(ROOT).with_suffix("").parts): ast.parse(path.read_text())
+        for package in ("timer", "timer_supervisor")
+        for path in (ROOT / package).rglob("*.py")
+    }
 
 
 def imports(tree):
@@ -82,25 +85,21 @@ def depth(module):
 
 
 class Layout(unittest.TestCase):
-    @classmethod
-    def setUpClass(cls):
-        cls.modules = dict(modules())
-
     def test_imports_point_down(self):
         upward = [
             (name, imported)
-            for name, tree in self.modules.items()
+            for name, tree in modules().items()
             for imported in imports(tree)
             if None not in (depth(name), depth(imported)) and depth(imported) < depth(name)
         ]
         self.assertEqual(upward, [])
 
     def test_only_the_standard_library_is_imported(self):
-        tops = {name.partition(".")[0] for tree in self.modules.values() for name in imports(tree)}
+        tops = {name.partition(".")[0] for tree in modules().values() for name in imports(tree)}
         self.assertEqual(tops - sys.stdlib_module_names, {"timer", "timer_supervisor"})
 
     def test_core_touches_no_clock_file_environment_or_process(self):
-        for name, tree in self.modules.items():
+        for name, tree in modules().items():
             if name.startswith("timer.core"):
                 tops = {imported.partition(".")[0] for imported in imports(tree)}
                 calls = [node.func for node in ast.walk(tree) if isinstance(node, ast.Call)]
@@ -112,12 +111,12 @@ class Layout(unittest.TestCase):
                 )
 
     def test_children_start_in_one_place(self):
-        starters = [n for n, tree in self.modules.items() if "subprocess" in set(imports(tree))]
+        starters = [n for n, tree in modules().items() if "subprocess" in set(imports(tree))]
         self.assertEqual([n for n in starters if n.startswith("timer.")], ["timer.system.process"])
 
     def test_the_store_and_the_core_have_no_import_circle(self):
         """Imports for types alone, and those inside functions, count too."""
-        names = {name.removesuffix(".__init__"): tree for name, tree in self.modules.items()}
+        names = {name.removesuffix(".__init__"): tree for name, tree in modules().items()}
         graph = {
             name: {i if i in names else i.rpartition(".")[0] for i in imports(tree)}
             for name, tree in names.items()
@@ -131,7 +130,7 @@ class Layout(unittest.TestCase):
     def test_the_stores_kernel_knows_no_feature(self):
         kernel = {f"timer.store.{name}" for name in KERNEL}
         for name in kernel:
-            ours = {i for i in imports(self.modules[name]) if i.startswith("timer")}
+            ours = {i for i in imports(modules()[name]) if i.startswith("timer")}
             known = (*(f"{module}." for module in kernel), *KERNEL_MAY_KNOW)
             self.assertEqual([i for i in ours if not f"{i}.".startswith(known)], [], name)
 
@@ -140,14 +139,14 @@ class Layout(unittest.TestCase):
         kinds = (f"{host.ref_kinds[0]}:" for host in HOSTS.values())
         named = re.compile(f"(?<![a-z])(({'|'.join(HOSTS)})(?![a-z])|{'|'.join(kinds)})")
         own = tuple(f"{top}.hosts.{n}" for top in ("timer", "timer_supervisor") for n in HOSTS)
-        for name, tree in self.modules.items():
+        for name, tree in modules().items():
             if not name.startswith((*own, "timer_supervisor.contract")):
                 texts = (text for text in names_and_values(tree) if " " not in text)
                 naming = [text for text in texts if named.search(text.lower())]
                 self.assertEqual(naming, [], name)
 
     def test_a_class_name_means_one_thing(self):
-        nodes = (node for tree in self.modules.values() for node in ast.walk(tree))
+        nodes = (node for tree in modules().values() for node in ast.walk(tree))
         names = Counter(node.name for node in nodes if isinstance(node, ast.ClassDef))
         self.assertEqual([name for name, count in names.items() if count > 1], [])
 
