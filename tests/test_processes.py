@@ -77,7 +77,7 @@ class FrontDoor(ProcessCase):
             printed = subprocess.check_output(
                 [*argv, "--version"], cwd=cwd, env=self.env, text=True
             )
-            self.assertEqual(printed, "timer 0.9.0\n")
+            self.assertEqual(printed, "timer 0.10.0\n")
 
     def test_a_closed_pipe_is_no_traceback(self):
         reader, writer = os.pipe()

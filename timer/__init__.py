@@ -5,7 +5,7 @@ import sys
 if sys.version_info < (3, 10):  # noqa: UP036 - any Python can run a checkout, Apple's too.
     sys.exit("Timer needs Python 3.10 or later: install one, as with `brew install python`.")
 
-__version__ = "0.9.0"
+__version__ = "0.10.0"
 __all__ = ["Client", "TimerError"]
 
 TYPE_CHECKING = False
