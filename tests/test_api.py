@@ -2,7 +2,6 @@ import inspect
 import json
 import pickle
 import random
-import re
 import runpy
 import subprocess
 import sys
@@ -12,6 +11,7 @@ from datetime import datetime, timedelta, timezone
 from unittest import mock
 
 import timer
+from support import manual
 from support.machine import Machine, MachineCase
 from support.processes import ROOT, ProcessCase, eventually
 from timer import Client, TimerError
@@ -285,7 +285,7 @@ class OnARealDisk(ProcessCase):
         self.assertEqual(output, b"timer\n")
 
     def test_the_examples_in_the_manual(self):
-        blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.S)
+        blocks = [each.text for each in manual.blocks("docs/python.md") if each.fence == "python"]
         env = {**self.env, "PYTHONPATH": str(ROOT)}
         output = subprocess.check_output([sys.executable, "-c", "".join(blocks)], env=env)
         self.assertEqual(output.split()[1:], [b"not_found", b"poll", b"succeeded", b"hello"])
