@@ -4,6 +4,7 @@ A host is enrolled by a class named `Suite` in test_NAME.py:
 
     class Suite(HostSuite, HostCase):
         host_type = Codex
+        set_up = recipe("docs/hosts/codex.md", "Use Timer with Codex")
 """
 
 import json
@@ -11,6 +12,7 @@ import os
 import time
 
 from rig import Refusal
+from systemd_rig import Session
 
 from supervisor.case import envelope_in
 from support.processes import eventually
@@ -21,6 +23,7 @@ WOKEN = "Timer continuation envelope:"
 
 class HostSuite:
     host_type: type
+    set_up: str  # The commands with which its page opens.
     # Where a host falls short, its class says so, and the suite shows what happens instead.
     wakes_while_open = True  # Else the turn comes when it is closed.
     shell_flags = ()  # What lets its shell run `timer` without asking.
@@ -28,7 +31,19 @@ class HostSuite:
     def setUp(self):
         super().setUp()
         self.host = self.host_type(self)
-        self.assertTrue(self.json(f"connect {self.host.name}")["changed"])
+        if "set_up_of_its_page" not in self.id():  # That test connects it as the page says.
+            self.assertTrue(self.json(f"connect {self.host.name}")["changed"])
+
+    def log_in(self):
+        """From now on, `command` runs its programs beside a real `systemd --user`."""
+        session = Session(self)
+
+        def command(argv, stdin=""):
+            done = session.call(argv, stdin, str(self.work))
+            self.assertEqual(done.returncode, 0, f"{argv}:\n{done.stdout}\n{done.stderr}")
+            return done
+
+        self.command = command
 
     def serve(self):
         self.daemon(f"--hook {self.supervisor}")
@@ -195,13 +210,17 @@ class HostSuite:
         [tick] = eventually(lambda: self.events("tick"), 90)
         self.assertEqual((tick["run"]["outcome"], tick["context"]), ("succeeded", "Done."))
 
-    def test_setup_and_doctor_accept_it(self):
+    def test_after_the_set_up_of_its_page_the_service_wakes_a_closed_conversation(self):
         programs = self.supervisor.removesuffix("/timer-supervisor")
         for other in HOSTS.keys() - {self.host.name}:  # Asking all six takes long.
             os.remove(f"{programs}/{other}")
-        self.assertEqual(list(self.json("setup --dry-run")["hosts"]), [self.host.name])
-        self.serve()
-        checks = {c["name"]: c for c in json.loads(self.timer("doctor --json").stdout)["checks"]}
+        self.log_in()
+        self.command(["sh", "-ec", self.set_up])
+        self.host.closed(self.set_a_timer())
+        self.json("fire rice")
+        self.assertWokenOnce()
+        doctor = self.command(["timer", "doctor", "--json"])
+        checks = {check["name"]: check for check in json.loads(doctor.stdout)["checks"]}
         self.assertEqual(checks["hosts"]["status"], "ok", checks["hosts"])
         self.assertEqual(checks["connections"]["detail"], HOSTS[self.host.name].title)
 

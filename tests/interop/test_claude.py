@@ -7,11 +7,13 @@ from host_suite import HostSuite
 from rig import Claude, HostCase, Terminal
 
 from supervisor.case import envelope_in, event
+from support.manual import recipe
 from support.processes import eventually
 
 
 class Suite(HostSuite, HostCase):
     host_type = Claude
+    set_up = recipe("docs/hosts/claude.md", "Use Timer with Claude Code")
     shell_flags = ("--allowedTools", "Bash")
 
 

@@ -6,11 +6,13 @@ from host_suite import HostSuite
 from rig import Codex, HostCase
 
 from supervisor.case import event
+from support.manual import recipe
 from support.processes import eventually
 
 
 class Suite(HostSuite, HostCase):
     host_type = Codex
+    set_up = recipe("docs/hosts/codex.md", "Use Timer with Codex")
 
     @property
     def shell_flags(self):
@@ -73,3 +75,9 @@ class CodexTest(HostCase):
     def test_the_default_sandbox_refuses_the_shell_and_timer_says_why(self):
         self.codex.closed(self.codex.shell("timer start 1s --key k --ref auto --json").prompt())
         self.assertIn('"read_only"', self.model.wait_for_result())
+
+    def test_the_manuals_setting_lets_the_shell_write(self):
+        codex = Codex(self, recipe("docs/hosts/codex.md", "The sandbox", "toml"))
+        self.data.mkdir(parents=True)
+        thread = codex.closed(codex.shell("timer start 1h --key k --ref auto --json").prompt())
+        self.assertEqual(self.json("status k").get("ref"), f"thread:{thread}")

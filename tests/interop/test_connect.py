@@ -6,6 +6,7 @@ from host_suite import WOKEN
 from rig import Claude, Codex, Copilot, Gemini, HostCase, OpenCode, Pi
 
 from supervisor.case import envelope_in
+from support.manual import recipe
 from support.processes import eventually
 from timer_supervisor.contract import HOSTS
 
@@ -84,18 +85,25 @@ class ClaudeTest(Connected, HostCase):
 
 
 class EveryHost(HostCase):
+    def timer(self, line, stdin=""):
+        """The one on PATH, as in the manual. By another path it would count as having moved."""
+        return self.command(["timer", *line], stdin)
+
     def test_one_line_connects_them_all_and_another_undoes_it(self):
         for host_type in (Claude, Codex, Copilot, Gemini, OpenCode, Pi):
             host_type(self)
         skill = self.home / ".agents/skills/timer/SKILL.md"
-        for is_changed in (True, False):
-            reply = self.json("connect")
-            changed = {host["host"]: host["changed"] for host in reply["hosts"]}
-            self.assertEqual(changed, dict.fromkeys(HOSTS, is_changed), reply.get("warning"))
+        connect = recipe("docs/agents.md", "Let an agent come back later")
+        self.assertIn("timer setup", self.command(["sh", "-ec", connect]).stdout)
+        self.assertEqual(self.json("config get commands.allow")["value"], ["gh run view"])
+        again = self.json("connect")
+        changed = {host["host"]: host["changed"] for host in again["hosts"]}
+        self.assertEqual(changed, dict.fromkeys(HOSTS, False), again.get("warning"))
         self.assertEqual(self.json("setup --dry-run")["hosts"], list(HOSTS))
-        checks = json.loads(self.spawn("doctor --json").communicate()[0])
+        checks = json.loads(self.command(["timer", "doctor", "--json"], check=False).stdout)
         [connections] = (check for check in checks["checks"] if check["name"] == "connections")
         self.assertEqual(connections["detail"], ", ".join(host.title for host in HOSTS.values()))
         self.assertTrue(skill.exists())
-        self.assertNotIn("warning", self.json("connect --remove"))
+        removal = self.command(["sh", "-ec", recipe("docs/agents.md", "Disconnect")])
+        self.assertEqual(removal.stderr, "")
         self.assertFalse(self.json("connect --remove")["changed"] or skill.parent.exists())

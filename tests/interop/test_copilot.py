@@ -8,11 +8,13 @@ from host_suite import HostSuite
 from plugin_suite import PluginCase, PluginSuite
 from rig import Call, Copilot, HostCase, Terminal
 
+from support.manual import recipe
 from support.processes import eventually
 
 
 class Suite(HostSuite, HostCase):
     host_type = Copilot
+    set_up = recipe("docs/hosts/copilot.md", "Use Timer with GitHub Copilot CLI")
     shell_flags = ("--allow-all-tools",)
 
 

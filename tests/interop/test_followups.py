@@ -5,13 +5,13 @@ import time
 
 from rig import Claude, Codex, HostCase, Terminal
 
-from support.processes import eventually
+from support.manual import recipe
+from support.processes import ROOT, eventually
 from timer.core.followups.host_turns import PROMPT_OPENING
 
-NOTIFY = 'notify = ["timer", "followup", "submit"]'
-STOP_HOOK = {
-    "hooks": {"Stop": [{"hooks": [{"type": "command", "command": "timer followup submit"}]}]}
-}
+ENABLE = recipe("docs/followups.md", "Have a model find them")
+NOTIFY = recipe("docs/followups.md", "Have a model find them", "toml")
+STOP_HOOK = json.loads(recipe("docs/followups.md", "Have a model find them", "json"))
 PROMISE = "It is out. I will look at the error rate later."
 CANDIDATE = {
     "itemId": "t1",
@@ -29,13 +29,9 @@ def tools_offered(request):
 
 class FollowupCase(HostCase):
     def enable(self, model):
-        for key, value in [
-            ("followups.enabled", "true"),
-            ("followups.model", model),
-            ("followups.debounce", "0s"),
-            ("heartbeat.interval", "1s"),
-        ]:
-            self.json(["config", "set", key, value])
+        self.command(["sh", "-ec", ENABLE.replace("codex", model)])
+        self.json("config set followups.debounce 0s")
+        self.json("config set heartbeat.interval 1s")
         self.model.answer = self.answer
 
     def answer(self, request):
@@ -111,6 +107,18 @@ class CodexTest(FollowupCase):
         codex.closed("hello")  # The same checks do notice an ordinary turn.
         self.assertTrue(tools_offered(self.model.requests[-1]))
         eventually((self.home / "notified").exists)
+
+    def test_the_benchmark_scores_a_model_that_finds_only_the_first_promise(self):
+        Codex(self)
+        lines = (ROOT / "contrib/bench/extraction_turns.jsonl").read_text().splitlines()
+        first = next(turn for turn in map(json.loads, lines) if turn["has_followup"])
+        self.model.answer = lambda request: json.dumps(
+            {"candidates": [CANDIDATE] * (first["user"] in request.text)}
+        )
+        measure = recipe("docs/followups.md", "Measure the model first")
+        out, err = self.launch(["sh", "-ec", measure], cwd=ROOT).communicate(timeout=280)
+        for line in ("valid at once: 40/40", "precision: 1/1", "recall: 1/20"):
+            self.assertIn(line, out, err)
 
 
 class ClaudeTest(FollowupCase):

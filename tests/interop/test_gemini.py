@@ -7,11 +7,13 @@ import threading
 from host_suite import WOKEN, HostSuite
 from rig import Call, Gemini, HostCase
 
+from support.manual import recipe
 from support.processes import eventually
 
 
 class Suite(HostSuite, HostCase):
     host_type = Gemini
+    set_up = recipe("docs/hosts/gemini.md", "Use Timer with Gemini CLI")
     wakes_while_open = False
     shell_flags = ("--approval-mode", "yolo")
 

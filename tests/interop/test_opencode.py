@@ -5,11 +5,13 @@ import threading
 from host_suite import WOKEN, HostSuite
 from rig import Call, HostCase, OpenCode
 
+from support.manual import recipe
 from support.processes import eventually
 
 
 class Suite(HostSuite, HostCase):
     host_type = OpenCode
+    set_up = recipe("docs/hosts/opencode.md", "Use Timer with OpenCode")
 
 
 class OpenCodeTest(HostCase):

@@ -6,11 +6,13 @@ from host_suite import HostSuite
 from plugin_suite import PluginCase, PluginSuite
 from rig import HostCase, Pi, Refusal, Terminal
 
+from support.manual import recipe
 from support.processes import eventually
 
 
 class Suite(HostSuite, HostCase):
     host_type = Pi
+    set_up = recipe("docs/hosts/pi.md", "Use Timer with pi")
 
 
 class PiTest(PluginSuite, PluginCase):

@@ -2,14 +2,17 @@
 
 import json
 import re
+import shutil
 import time
+from pathlib import Path
 
 from rig import Call, Claude, Codex, Copilot, Gemini, HostCase, OpenCode, Pi, Refusal
 
+from support.manual import recipe
 from support.pools import task
-from support.processes import ROOT, eventually
+from support.processes import eventually
 
-RECIPE = re.search(r"```sh\n(.*?)```", (ROOT / "docs/task-run.md").read_text(), re.S)[1]
+RECIPE = recipe("docs/task-run.md", "Take a task list to a green branch")
 # Each part imports the one that it waits for, so the gate fails if that is not there.
 CHECK = """import glob, unittest
 class Parts(unittest.TestCase):
@@ -32,10 +35,10 @@ def part(number):
 
 
 class PoolHostCase(HostCase):
-    def prepare(self, host, count):
+    def prepare(self, host, count, ignored="__pycache__\n"):
         self.host = host
         (self.work / "test_parts.py").write_text(CHECK)
-        (self.work / ".gitignore").write_text("__pycache__\n")
+        (self.work / ".gitignore").write_text(ignored)
         (self.work / "tasks.json").write_text(json.dumps([part(n + 1) for n in range(count)]))
         (self.home / ".gitconfig").write_text("[user]\nname = Test\nemail = test@example.com\n")
         self.command(["sh", "-ec", "git init -qb main; git add -A; git commit -qm Begin"])
@@ -71,8 +74,8 @@ class PoolHostCase(HostCase):
 class Recipe(PoolHostCase):
     def follow_with(self, host):
         self.prepare(host, 10)
-        recipe = RECIPE.replace("--agent codex", f"--agent {host.name}")
-        shell = self.launch(["sh", "-ec", recipe], cwd=self.work)
+        lines = RECIPE.replace("--agent codex", f"--agent {host.name}")
+        shell = self.launch(["sh", "-ec", lines], cwd=self.work)
         out, progress = shell.communicate(timeout=280)
         self.assertEqual(shell.returncode, 0, progress + out)
         self.assertRegex(out, r"10 of 10 tasks completed \(.*, 1 failed attempt, \d+ tokens")
@@ -89,6 +92,29 @@ class Recipe(PoolHostCase):
 
     def test_claude(self):
         self.follow_with(Claude(self))
+
+    def test_setup_gives_each_worktree_its_packages_and_the_uncommitted_env_file(self):
+        beside_node = Path(shutil.which("node")).resolve().parent
+        self.env.update(PATH=f"{self.env['PATH']}:{beside_node}", npm_config_offline="true")
+        test = """node -e 'require("greeting")' && grep -q KEY=1 .env"""
+        package = {"dependencies": {"greeting": "file:vendor"}, "scripts": {"test": test}}
+        (self.work / "vendor").mkdir()
+        for name, text in {
+            "package.json": json.dumps(package),
+            "vendor/package.json": '{"name": "greeting", "version": "1.0.0"}',
+            "vendor/index.js": "",
+            ".env": "KEY=1\n",
+        }.items():
+            (self.work / name).write_text(text)
+        self.command(["npm", "install", "--package-lock-only"])
+        self.prepare(Codex(self), 4, ignored="node_modules\n.env\n")
+        self.command(["sh", "-ec", recipe("docs/task-run.md", "Install what the work needs")])
+        out, progress = self.run_tasks().communicate(timeout=200)
+        self.assertEqual(len(self.landed("timer/tasks")), 4, progress + out)
+        self.assertEqual(len(self.model.turns("Task part")), 4)
+        self.assertNotRegex(self.git("ls-tree", "timer/tasks"), r"\.env|node_modules")
+        # The gate does need them: the user's own checkout has no packages.
+        self.assertNotEqual(self.command(["npm", "test"], check=False).returncode, 0)
 
 
 class OtherHosts(PoolHostCase):

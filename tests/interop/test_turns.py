@@ -7,6 +7,7 @@ import time
 
 from rig import Call, Claude, Codex, HostCase, Refusal, Terminal
 
+from support.manual import recipe
 from support.processes import eventually
 
 
@@ -78,6 +79,19 @@ class InCodex(TurnsCase):
         self.assertEqual(self.model.turns("Do-gone."), [])
         self.assertIn(len(self.model.turns("Do-kept.")), (1, 2))
         self.assertIn("which this replaces", self.model.turns("Do-kept.")[-1].text)
+
+    def test_the_manuals_three_ways_to_see_how_a_turn_went(self):
+        ref = f"thread:{self.codex.closed('hello')}"
+        self.codex.start_daemon()
+        self.json(f"every 1h --until 1d --key poll --ref {ref}")
+        self.json("fire poll")
+        self.turn("poll", "completed")
+        lines = recipe("docs/turns.md", "See how a wake-up went, and limit an agent").splitlines()
+        status, runs, stats = (self.command(["sh", "-ec", line]).stdout for line in lines)
+        self.assertIn("completed", status)
+        self.assertIn("completed", runs)
+        self.assertRegex(stats, f"{ref}.* 1 ")
+        self.assertRegex(stats, "(?i)tokens")
 
     def test_a_busy_thread_gets_what_came_meanwhile_as_one_turn_whenever_the_daemon_dies(self):
         _, thread = self.codex.open("hello")

@@ -1,11 +1,11 @@
 """From the config to the host's program, in real processes. The host is a shell script."""
 
 import json
-import re
 import shlex
 
 from supervisor.case import SUPERVISOR, SupervisorCase, event
-from support.processes import ROOT, TIMER, eventually
+from support.manual import recipe
+from support.processes import TIMER, eventually
 from timer_supervisor.contract import WAKE_VARIABLE
 
 # Each turn is a file, which appears whole: the arguments on one line, and then the text.
@@ -110,8 +110,8 @@ class EndToEnd(StandInCase):
         self.assertEqual(sorted(said for said, _ in self.turns()), ["send 0", "send 1", "send 2"])
 
     def test_the_manuals_way_to_let_a_run_carry_a_long_turn(self):
-        manual = (ROOT / "docs/other-hosts.md").read_text()
-        self.json(re.search(r"^timer (config set hosts.acme.wake 'timer run.*)", manual, re.M)[1])
+        line = recipe("docs/other-hosts.md", "If the command lasts as long as the turn")
+        self.json(line.removeprefix("timer "))
         self.script("bin/acme", 'until [ -e ~/go ]; do sleep 0.05; done; echo "$@" > ~/said.$2')
         self.addCleanup((self.home / "go").touch)
         for name in ("rice", "beans"):

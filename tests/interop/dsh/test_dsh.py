@@ -7,14 +7,13 @@ import subprocess
 
 from rig import Call, HostCase, Refusal
 
+from support.manual import recipe
 from support.processes import ROOT, eventually
 
 DSH = ROOT / ".ci/tools/dsh/node_modules/.bin/dsh"
-EXAMPLE = (ROOT / "docs/other-hosts.md").read_text().partition("## Example: DSH")[2]
-
-
-def block(language):
-    return re.search(f"```{language}\n(.*?)```", EXAMPLE, re.S)[1]
+WAKE_SCRIPT = recipe("docs/other-hosts.md", "Example: DSH", "python")
+TOOLS = recipe("docs/other-hosts.md", "Example: DSH", "yaml")
+SETTINGS = recipe("docs/other-hosts.md", "Example: DSH")
 
 
 def is_listening():
@@ -31,11 +30,11 @@ class Dsh(HostCase):
             DEEPSEEK_BASE_URL=f"{self.model.url}/v1",
             DSH_TELEMETRY_DISABLED="1",
         )
-        self.script("bin/dsh-wake", "").write_text(block("python"))
+        self.script("bin/dsh-wake", "").write_text(WAKE_SCRIPT)
         (self.home / "bin/dsh").symlink_to(DSH)
         (self.home / ".dsh").mkdir()
-        (self.home / ".dsh/cordis.patch.yml").write_text(block("yaml"))
-        self.command(["sh", "-ec", block("sh")])
+        (self.home / ".dsh/cordis.patch.yml").write_text(TOOLS)
+        self.command(["sh", "-ec", SETTINGS])
 
     def closed(self, call):
         self.command(["dsh", "--profile", "headless", call.prompt()])
