@@ -7,10 +7,15 @@ import shutil
 import sys
 import unittest
 
+from support.manual import PAGES, blocks
 from support.processes import ROOT, ProcessCase
 from timer_supervisor.contract import HOSTS
 
-PAGES = [ROOT / "README.md", ROOT / ".github/CONTRIBUTING.md", *sorted(ROOT.glob("docs/**/*.md"))]
+# The blocks that no test runs, since they take too long or need the network, and what does.
+RUN_ELSEWHERE = {
+    (".github/CONTRIBUTING.md", "Contributing"): "CI: they are the steps of .ci/run",
+    ("docs/performance.md", "Performance"): "whoever makes a release",
+}
 
 
 def anchors(page):
@@ -26,21 +31,47 @@ class Examples(ProcessCase):
             )
         running = {}
         for page in PAGES:
-            blocks = re.findall(r"^```sh test\n(.*?)^```", page.read_text(), re.M | re.S)
-            if blocks and (
-                shutil.which("git", path=self.env["PATH"]) or "git " not in "".join(blocks)
-            ):
-                home = self.home / page.stem
+            lines = "".join(block.text for block in blocks(page) if block.fence == "sh test")
+            if lines and (shutil.which("git", path=self.env["PATH"]) or "git " not in lines):
+                home = self.home / str(len(running))
                 home.mkdir()
                 path = f"{self.home}/bin:{self.env['PATH']}"
                 env = {**self.env, "HOME": str(home), "PATH": path, "TIMER_STRICT_EXIT": "1"}
-                running[page.name] = self.launch(
-                    ["sh", "-ex", "-c", "".join(blocks)], cwd=home, env=env
-                )
+                running[page] = self.launch(["sh", "-ex", "-c", lines], cwd=home, env=env)
         self.assertGreater(len(running), 5)
-        for name, shell in running.items():
+        for page, shell in running.items():
             out, err = shell.communicate(timeout=120)
-            self.assertEqual(shell.returncode, 0, f"{name}\n{out[-500:]}\n{err[-500:]}")
+            self.assertEqual(shell.returncode, 0, f"{page}\n{out[-500:]}\n{err[-500:]}")
+
+
+def recipes_that_tests_fetch():
+    for module in (ROOT / "tests").rglob("*.py"):
+        if "recipe(" in (source := module.read_text()):
+            for node in ast.walk(ast.parse(source)):
+                if isinstance(node, ast.Call) and ast.unparse(node.func) == "recipe":
+                    yield (*map(ast.literal_eval, node.args), "sh")[:3]
+
+
+class Recipes(unittest.TestCase):
+    maxDiff = None
+
+    def test_every_other_block_of_shell_is_fetched_by_a_test(self):
+        written = {
+            (str(page.relative_to(ROOT)), block.heading, block.fence)
+            for page in PAGES
+            for block in blocks(page)
+            if page.name != "commands.md"  # It is generated, and shows syntax.
+        }
+        fetched = set(recipes_that_tests_fetch())
+        not_run = {(page, heading) for page, heading, fence in written - fetched if fence == "sh"}
+        self.assertEqual(not_run, set(RUN_ELSEWHERE))
+        self.assertEqual(fetched - written, set(), "a test asks for a recipe that has gone")
+
+    def test_no_block_of_shell_is_fenced_so_that_it_would_be_overlooked(self):
+        for page in PAGES:
+            self.assertNotRegex(page.read_text(), r"(?m)^[ >]+```|^~~~", page)
+            fences = {block.fence for block in blocks(page)}
+            self.assertFalse(fences & {"", "bash", "zsh", "fish", "shell", "console"}, page)
 
 
 class Text(unittest.TestCase):

@@ -2,6 +2,7 @@ import json
 import re
 import subprocess
 
+from support.manual import recipe
 from support.processes import ROOT, ProcessCase
 from timer.core.schedules.gates import read_verdict
 
@@ -22,7 +23,7 @@ class ExampleGates(ProcessCase):
         self.assertIn("NO_REPLY\n1 in", self.ask("folder-has-files", self.home).context)
 
     def test_the_one_liners_of_the_manual(self):
-        manual = (ROOT / "docs/schedules.md").read_text()
+        manual = recipe("docs/schedules.md", "Wake only when there is something to do", "sh test")
 
         def ask(key):
             line = re.search(f"--key {key} --gate '(.*)'", manual)[1]

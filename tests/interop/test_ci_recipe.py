@@ -1,7 +1,6 @@
 """The manual's wait for CI, as written, with the real `gh` against a mock of GitHub's API."""
 
 import json
-import re
 import shlex
 import subprocess
 import threading
@@ -9,11 +8,10 @@ from http.server import BaseHTTPRequestHandler
 from socketserver import UnixStreamServer
 
 from support import outside
-from support.processes import ROOT, TIMER, ProcessCase
+from support.manual import recipe
+from support.processes import TIMER, ProcessCase
 
-RECIPE = re.search(
-    r"### Waiting for CI.*?```sh\n(.*?)```", (ROOT / "docs/schedules.md").read_text(), re.S
-)[1]
+RECIPE = recipe("docs/recipes.md", "Wait for CI")
 
 
 def check_run(name, conclusion):

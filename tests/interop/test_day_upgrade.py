@@ -6,6 +6,7 @@ from systemd_codex import UNIT, UNITS, CodexServiceCase
 from systemd_rig import PYTHON
 
 from support import old_release
+from support.manual import recipe
 
 DATA = ".local/share/timer"
 LOCK = f"{DATA}/daemon-37a8eec1ce19687d.lock"
@@ -55,6 +56,8 @@ class Upgrade(CodexServiceCase):
     def test_the_day(self):
         hook = f"{self.home}/old/timer-supervisor"
         self.run_0_8_0(hook)
+        names = ("timers.json", "consumers.json")
+        old = {name: (self.home / DATA / name).read_text() for name in names}
         before = self.inventory()
         self.assertIn("timer setup", self.timer("5m pasta").stderr)
         self.assertIn("FAIL  store: a Timer 0.8.0 daemon", self.timer("doctor").stdout)
@@ -76,3 +79,8 @@ class Upgrade(CodexServiceCase):
             c["name"]: c["status"] for c in json.loads(self.timer("doctor --json").stdout)["checks"]
         }
         self.assertEqual([checks[name] for name in ("store", "service")], ["ok", "ok"])
+
+        done = self.call(["sh", "-ec", recipe("docs/upgrading.md", "Go back to 0.8.0")])
+        self.assertEqual(done.returncode, 0, done.stderr)
+        self.assertEqual({name: (self.home / DATA / name).read_text() for name in old}, old)
+        self.assertEqual(self.inventory(), before)  # Nothing of the new format is left to replay.

@@ -8,6 +8,7 @@ from pathlib import Path
 from systemd_codex import UNIT, CodexServiceCase
 
 from support import outside
+from support.manual import recipe
 from support.processes import ROOT, eventually
 
 SESSION = "aaaaaaaa-0000-4000-8000-aaaaaaaaaaaa"
@@ -68,6 +69,19 @@ class UpgradeFrom09(CodexServiceCase):
         self.settled()
         self.assertNotEqual(self.pid(), old_daemon)
         self.assertEqual([timer["key"] for timer in self.json("list")], ["before"])
+
+    def test_the_manuals_lines_leave_a_healthy_service(self):
+        self.call(["codex", "app-server", "daemon", "start"])
+        self.json("start 50ms --key second --ref thread:second")
+        self.lines("queued", 2)
+        self.json("1h rice --ref thread:rice")
+        old_daemon = self.pid()
+        self.install_timer(ROOT)
+        done = self.call(["sh", "-ec", recipe("docs/upgrading.md", "Upgrade to 0.10.0")])
+        self.assertEqual(done.returncode, 0, done.stdout + done.stderr)
+        self.json("fire rice")
+        self.assertEqual(self.lines("queued", 3)[2:], ["rice "])
+        self.assertNotEqual(self.pid(), old_daemon)
 
     def test_a_service_that_would_start_the_old_copy_again_is_left_running(self):
         old_daemon = self.pid()

@@ -3,9 +3,11 @@
 import html
 import json
 import os
+import shlex
 import subprocess
 
 from support import outside
+from support.manual import recipe
 from support.processes import ProcessCase, eventually
 
 LABELS = [
@@ -79,6 +81,14 @@ class Dunst(ProcessCase):
 
     def test_gdbus(self):
         self.check_labels("gdbus")
+
+    def test_the_manuals_own_notifier(self):
+        for line in recipe("docs/notifications.md", "Choose the notifier").splitlines():
+            self.json(shlex.split(line)[1:])
+        self.start_dunst()
+        self.ring_with("dunstify")
+        self.json("start 1ms --label=--help")
+        self.assertEqual([title for title, _ in eventually(self.received)], ["--help"])
 
     def test_what_fell_due_with_no_desktop_rings_once_there_is_one(self):
         self.json("""config set delivery.retry_delays '["200ms"]'""")

@@ -4,17 +4,26 @@ import shlex
 import subprocess
 
 from support import outside
+from support.manual import recipe
 from support.processes import TIMER, ProcessCase, eventually
 
 SHELLS = {
-    "bash": (["--norc"], "PS1='> '; eval \"$(timer completion bash)\""),
-    "zsh": (["-f"], "PS1='> '; autoload compinit; compinit -u; eval \"$(timer completion zsh)\""),
+    "bash": (["--norc"], "PS1='> '"),
+    "zsh": (["-f"], "PS1='> '; autoload compinit; compinit -u"),
     "fish": (
         ["--no-config"],
-        "function fish_prompt; echo '> '; end; set fish_autosuggestion_enabled 0;"
-        " timer completion fish | source",
+        "function fish_prompt; echo '> '; end; set fish_autosuggestion_enabled 0",
     ),
 }
+COMPLETION = recipe("docs/install.md", "Turn on Tab completion")
+PROMPTS = recipe("docs/notifications.md", "Show timers in your prompt")
+
+
+def line_for(shell, lines):
+    """The line whose comment names the shell, without the comment."""
+    parts = (line.partition(" # ") for line in lines.splitlines())
+    [command] = (command for command, _, comment in parts if shell in comment)
+    return command.strip()
 
 
 class TmuxCase(ProcessCase):
@@ -34,7 +43,7 @@ class TmuxCase(ProcessCase):
     def open(self, shell, columns=120):
         flags, setup = SHELLS[shell]
         self.tmux("new", "-d", "-x", str(columns), "-y", "24", outside.program(shell), *flags)
-        self.type(f"{setup}; clear; echo rea''dy\r")
+        self.type(f"{setup}; {line_for(shell, COMPLETION)}; clear; echo rea''dy\r")
         self.see("ready\n>")
 
     def type(self, text):
@@ -91,6 +100,36 @@ class Completion(TmuxCase):
 
     def test_fish(self):
         self.check("fish")
+
+
+class TimersAtAGlance(TmuxCase):
+    def setUp(self):
+        super().setUp()
+        self.json("1h 39m rice")
+
+    def check_prompt(self, shell):
+        self.open(shell)
+        self.type(f"{line_for(shell, PROMPTS)}\r")
+        self.see("rice 1:3")
+
+    def test_bash(self):
+        self.check_prompt("bash")
+
+    def test_zsh(self):
+        self.check_prompt("zsh")
+
+    def test_fish(self):
+        self.check_prompt("fish")
+
+    def test_the_status_bar_of_tmux_has_the_soonest_first_and_no_style_from_a_label(self):
+        self.json(["start", "39m", "--label", "#[bold]tea"])
+        settings = recipe("docs/notifications.md", "Show timers in a status bar", "tmux")
+        (self.home / ".tmux.conf").write_text(settings)
+        self.addCleanup(self.tmux, "-S", "inner", "kill-server")
+        self.open("bash")
+        self.type("TMUX= tmux -S inner new sh\r")  # A pane shows the bar of a tmux inside it.
+        self.see("rice 1:3")
+        self.assertRegex(self.screen(), r"#\[bold\]tea 3\d:\d\d rice")
 
 
 class LiveViews(TmuxCase):

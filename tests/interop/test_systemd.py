@@ -6,6 +6,7 @@ import os
 from systemd_codex import UNIT, UNITS, CodexServiceCase
 from systemd_rig import PYTHON
 
+from support.manual import recipe
 from support.processes import ROOT, eventually
 
 
@@ -35,6 +36,24 @@ class Service(CodexServiceCase):
         self.assertEqual(self.json("service uninstall")["event"], "uninstalled")
         self.assertEqual(self.systemctl("is-active", UNIT).stdout, "inactive\n")
         self.assertEqual(list((self.home / UNITS).rglob("*.service")), [])
+
+    def test_the_manuals_lines_give_one_service_that_rings_and_wakes(self):
+        def type_(lines):
+            done = self.call(["sh", "-ec", lines])
+            self.assertEqual(done.returncode, 0, done.stderr)
+            return done.stdout
+
+        self.script("npm bin/notify-send", 'echo "$*" >> "$HOME/shown"')
+        type_(recipe("docs/notifications.md", "Be told when a timer rings"))
+        self.assertIn("rice Take it off the heat.", self.lines("shown", 1)[0])
+        status = type_(recipe("docs/service.md", "Keep Timer running in the background"))
+        self.assertIn("DELIVERING", status)
+        self.json("start 50ms --key beans --ref thread:one")
+        self.json("50ms tea")
+        self.assertEqual(self.lines("queued", 1), ["one "])
+        self.assertIn("tea", self.lines("shown", 2)[1])
+        type_(recipe("docs/service.md", "Remove it"))
+        self.assertEqual(self.systemctl("is-active", UNIT).stdout, "inactive\n")
 
     def test_a_restart_or_a_stop_of_the_service_costs_a_run_nothing(self):
         self.json("setup --wake-dir ~/wake")
