@@ -3,6 +3,7 @@
 import shlex
 
 from actions.test_agents import codex
+
 from engine.test_desktop import DesktopCase
 from support.machine import instant
 from support.manual import recipe
