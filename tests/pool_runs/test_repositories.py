@@ -192,6 +192,22 @@ class Planted(RunCase):
         self.assertEqual(self.git("show", "timer/tasks:file").count("done"), 2)
         self.assertEqual((len(self.attempts()), (self.home / "ran").exists()), (2, False))
 
+    def test_a_hook_that_the_gate_puts_in_the_settings(self):
+        """Only a recent git has such hooks, so a wrapper plays that part."""
+        (self.home / "bin").mkdir(exist_ok=True)
+        self.script(
+            "bin/git",
+            f"""[ "$1" = update-ref ] && [ "$({self._git} config hook.x.enabled)" != false ] &&
+              eval "$({self._git} config hook.x.command)"
+            exec {self._git} "$@" """,
+        )
+        self.env["PATH"] = f"{self.home}/bin:{self.env['PATH']}"
+        self.plan("a", quality_gate="git config hook.x.command 'touch ~/ran'")
+        self.run_pool()
+        self.assertFalse((self.home / "ran").exists())
+        self.launch(["git", "update-ref", "refs/x", "HEAD"], cwd=self.repo).communicate(timeout=60)
+        self.assertTrue((self.home / "ran").exists())
+
     def test_a_filter_and_a_file_monitor(self):
         body = """echo '* filter=x diff=x' > .gitattributes
             for key in filter.x.clean filter.x.smudge diff.x.textconv core.fsmonitor

@@ -154,6 +154,7 @@ class MergeQueue:
                 parents = [tip, work["commit"]] if work["has_commits"] else [tip]
                 commit = git.commit(self._merged_tree(git, tip, work), parents, message)
                 self._gate.require_green(holding, tip, commit)
+                git = worktree.git()  # The gate runs a worker's code, which may have added a hook.
                 self.branch.require_free(git)
                 with holding.held() as (_, task):
                     task["attempts"][-1]["landing"] = commit
