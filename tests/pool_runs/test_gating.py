@@ -15,6 +15,12 @@ class CleanGate(RunCase):
         self.assertEqual(self.landed(), ["a", "c"])
         self.assertEqual((self.home / "setups").read_text(), "\n" * 2)  # One for each worktree.
 
+    def test_nor_can_it_in_a_pool_with_no_setup(self):
+        self.commit(**{".gitignore": "built\n"})
+        gate = "test ! -e built && touch built"
+        self.plan("a", task("b", blocked_by=["a"]), quality_gate=gate, max_retries=1)
+        self.run_pool(flags="--workers 1")
+
     def test_a_task_can_add_a_dependency_and_the_next_has_it(self):
         self.commit(**{".gitignore": "installed\n", "deps.lock": "one\n"})
         settings = {"setup": "cp deps.lock installed", "quality_gate": "cmp deps.lock installed"}

@@ -52,6 +52,15 @@ class Rejected(RunCase):
         self.run_pool(f"[ $n = 1 ] && git update-ref refs/heads/timer/tasks HEAD~; {self.WRITE}")
         self.assertEqual(self.files(), ["a.txt"])
 
+    def test_so_it_is_when_other_work_has_been_merged_since_they_were_taken_off(self):
+        self.plan("bad", *(task(name, blocked_by=["bad"]) for name in "ab"))
+        body = f"""case $TIMER_TASK_ID$n in
+              a1) await b; git update-ref refs/heads/timer/tasks HEAD~ ;;
+              b1) touch ~/b; until git cat-file -e timer/tasks:a.txt; do sleep 0.02; done ;;
+            esac; {self.WRITE}"""
+        self.run_pool(body, "--workers 2")
+        self.assertEqual(self.files(), ["a.txt", "b.txt"])
+
     def test_two_changes_that_pass_alone_and_fail_together_never_meet_on_the_branch(self):
         gate = "! { test -e a.txt && test -e b.txt && echo both are here; }"
         self.plan("a", "b", quality_gate=gate, max_retries=2)

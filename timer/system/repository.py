@@ -81,6 +81,7 @@ class Branch:
         self.name = name
         self.ref = f"refs/heads/{name}"
         self.tip = ""
+        self._earlier_tips: set[str] = set()  # Those from which Timer alone has moved it to `tip`.
         is_valid = repository.checkout.run("check-ref-format", self.ref).ok
         if not is_valid or name.startswith(("-", "refs/")) or name in ("HEAD", "@"):
             raise invalid(f"{quoted(name)} cannot be the name of a branch")
@@ -92,6 +93,10 @@ class Branch:
         """A commit that is gone is no error. A branch that is yet to be made starts at HEAD."""
         git, tip = self._repository.checkout, self.ref if self.tip or self.exists() else "HEAD"
         return git.run("merge-base", "--is-ancestor", commit, tip).ok
+
+    def has_grown(self, git: Git, old: str, new: str) -> bool:
+        """Whether its tip `new` is built on its tip `old`. If not, it has been rewritten."""
+        return (new == self.tip and old in self._earlier_tips) or git.is_ancestor(old, new)
 
     def read(self, git: Git) -> str:
         if (tip := git.resolve(self.ref)) is None:
@@ -123,10 +128,13 @@ class Branch:
                 )
 
     def move(self, git: Git, old: str, new: str, why: str) -> bool:
-        """Says false if it is no longer at `old`, which is empty for a new branch."""
+        """Move it forward. False if it is no longer at `old`, which is empty for a new branch."""
         words = ("update-ref", "--no-deref", "-m", f"timer: {why}", self.ref, new, old)
         result = git.run(*words)
         if result.ok:
+            if old != self.tip:
+                self._earlier_tips.clear()
+            self._earlier_tips.add(old)
             self.tip = new
         elif (git.resolve(self.ref) or "") == old:
             raise GitError(words, result)

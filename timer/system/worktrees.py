@@ -80,18 +80,18 @@ class Worktree:
         places = {"GIT_DIR": self._own, "GIT_WORK_TREE": self.top, "GIT_INDEX_FILE": self._index}
         return self._repository.checkout.at(self.top, **places)
 
-    def reset(self, commit: str) -> None:
-        """Leave nothing but that commit and the files that it ignores."""
-        if self.clean_at == commit:
+    def reset(self, commit: str, *, keeps_ignored: bool = True) -> None:
+        """Leave only that commit, what `setup` made and, if it `keeps_ignored`, ignored files."""
+        if self.clean_at == commit and keeps_ignored:
             return
         try:
-            self._reset(commit)
+            self._reset(commit, keeps_ignored)
         except (TimerError, OSError):  # What ran here has broken it.
             self.create(self._repository.git(), commit)
-            self._reset(commit)
+            self._reset(commit, keeps_ignored)
         self.clean_at = commit
 
-    def _reset(self, commit: str) -> None:
+    def _reset(self, commit: str, keeps_ignored: bool) -> None:
         self._require_in_place()
         for name in set(os.listdir(self._own)).difference(_LASTING):
             remove(os.path.join(self._own, name))
@@ -100,7 +100,9 @@ class Worktree:
             file.write(b"gitdir: %s\n" % os.fsencode(self._own))
         git = self.git()
         git.ask("checkout", "--quiet", "--force", "--detach", commit)
-        git.ask("clean", "-ffdq")
+        git.ask("clean", "-ffdq" if keeps_ignored or self.set_up_at else "-ffdqx")
+        if self.set_up_at and not keeps_ignored:
+            self._remove_ignored_leftovers(git)
         self._submodules = _gitlinks(git)
         for path in self._filled(self._submodules):
             remove(folder := os.path.join(self.top, path))
@@ -115,9 +117,9 @@ class Worktree:
 
     def note_setup(self, commit: str) -> list[str]:
         """Keep what git ignores of what is here now. Returns the rest, which is removed."""
-        lost = self._untracked()
+        lost = _untracked(self.git())
         self.reset(commit)
-        self.set_up_at, self._made_by_setup = commit, self._untracked("--ignored")
+        self.set_up_at, self._made_by_setup = commit, _untracked(self.git(), "--ignored")
         return lost
 
     def changed_since_setup(self) -> list[str]:
@@ -125,18 +127,13 @@ class Worktree:
         words = ("diff-tree", *_EVERY_PATH, "--name-only", self.set_up_at, self.clean_at)
         return self._repository.from_root(self._repository.checkout.list(*words))
 
-    def remove_ignored_leftovers(self) -> None:
-        """What an earlier commit's build has left could hide a fault in this one."""
-        for path in self._untracked("--ignored"):
+    def _remove_ignored_leftovers(self, git: Git) -> None:
+        for path in _untracked(git, "--ignored"):
             nested = (
                 os.path.commonpath([path, kept]) in (path, kept) for kept in self._made_by_setup
             )
             if not any(nested):
                 remove(os.path.join(self.top, path))
-
-    def _untracked(self, *flags: str) -> list[str]:
-        words = ("ls-files", "-z", "--others", "--exclude-standard", "--directory", *flags)
-        return [path.rstrip("/") for path in self.git().list(*words, "--no-empty-directory")]
 
     def _filled(self, folders: list[str]) -> list[str]:
         paths = ((each, os.path.join(self.top, each)) for each in folders)
@@ -188,6 +185,11 @@ def _touched(git: Git, base: str, head: str) -> list[str]:
     commits = git.ask("rev-list", f"{base}..{head}")
     words = ("diff-tree", *_EVERY_PATH, "--stdin", "--root", "-c", "--no-commit-id", "--name-only")
     return list(filter(None, git.list(*words, stdin=f"{commits}\n")))
+
+
+def _untracked(git: Git, *flags: str) -> list[str]:
+    words = ("ls-files", "-z", "--others", "--exclude-standard", "--directory", *flags)
+    return [path.rstrip("/") for path in git.list(*words, "--no-empty-directory")]
 
 
 def _gitlinks(git: Git) -> list[str]:

@@ -94,8 +94,7 @@ class Gate:
                 return None
             timeout, task["attempts"][-1]["stage"] = pool.settings["gate_timeout"], "gate"
         self._is_expected = True
-        worktree.reset(commit)
-        worktree.remove_ignored_leftovers()
+        worktree.reset(commit, keeps_ignored=False)  # An earlier build could hide a fault.
         prepare(holding, worktree, commit, self._timeout)
         holding.remark(f"{name} on {commit[:12]}")
         worktree.clean_at = None
@@ -167,7 +166,9 @@ class MergeQueue:
 
     def _merged_tree(self, git: Git, tip: str, work: KeptWork) -> str:
         name = self.branch.name
-        if tip != work["base"] and not git.is_ancestor(work["base"], tip):
+        if tip == work["base"]:
+            return f"{work['commit']}^{{tree}}"
+        if not self.branch.has_grown(git, work["base"], tip):
             # Merging would bring back the commits that were taken off.
             raise Overtaken(f"The branch {name} was rewritten meanwhile", [])
         merged = git.test("merge-tree", "--write-tree", "--name-only", tip, work["commit"])
