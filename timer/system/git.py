@@ -11,7 +11,7 @@ import re
 from collections.abc import Mapping, Sequence
 
 from timer.core.errors import TimerError
-from timer.system import launch, programs
+from timer.system import programs
 from timer.system.process import Result, Runner
 
 _OLDEST = 2, 38  # It brought `merge-tree --write-tree`.
@@ -50,21 +50,24 @@ def unplaced(env: Mapping[str, str]) -> dict[str, str]:
 class Git:
     """Each git holds `lock` open, so that whoever takes it next knows that all have ended."""
 
-    def __init__(self, runner: Runner, env: Mapping[str, str], cwd: str) -> None:
+    def __init__(
+        self, runner: Runner, env: Mapping[str, str], cwd: str, timeout: float | None = None
+    ) -> None:
         self._runner = runner
+        self._timeout = timeout
         self.cwd = cwd
         self._settings = dict(_SETTINGS)
         self.lock: int | None = None
         self.env = {n: v for n, v in env.items() if not n.startswith("GIT_") or _KEPT.fullmatch(n)}
         self.env |= {
-            "PATH": launch.own_path(env),
+            "PATH": programs.own_path(env),
             "GIT_ALLOW_PROTOCOL": "none",  # A partial clone would fetch, by a command of its own.
             "GIT_OPTIONAL_LOCKS": "0",
         }
 
     def at(self, cwd: str, **variables: str) -> Git:
         """The same in another folder, with the programs that are configured now disarmed."""
-        git = Git(self._runner, {}, cwd)
+        git = Git(self._runner, {}, cwd, self._timeout)
         git.env, git.lock = self.env | variables, self.lock
         for kind, name in git.configured_programs():
             git._settings |= {f"{kind}.{name}.{key}": off for key, off in _DISARMED[kind].items()}
@@ -84,7 +87,7 @@ class Git:
             env[f"GIT_CONFIG_KEY_{number}"], env[f"GIT_CONFIG_VALUE_{number}"] = key, value
         return self._runner.run(
             ["git", *words],
-            timeout=None,
+            timeout=self._timeout,
             stdin=stdin.encode(errors="replace"),
             cwd=self.cwd,
             env=env,

@@ -9,6 +9,7 @@ from contextlib import ExitStack
 from timer.store.documents import trust
 from timer.store.paths import expand
 from timer.system.process import UNSTARTABLE, Keeping, Result, Runner
+from timer.system.programs import own_path
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -124,9 +125,3 @@ def inside(
         program, path = os.path.basename(program), own_path(env)
     argv = [program, *flags, *_ENTER, cwd, command["path"], *command["argv"]]
     return Launch(trust.AS_ITS_AUTHOR, argv, "/", {**sandbox["env"], "PATH": path})
-
-
-def own_path(env: Mapping[str, str]) -> str:
-    """A relative entry would find programs in a folder that the command's author chose."""
-    entries = env.get("PATH", os.defpath).split(os.pathsep)
-    return os.pathsep.join(filter(os.path.isabs, entries)) or os.defpath

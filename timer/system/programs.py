@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import shutil
 from collections.abc import Mapping
 
 from timer.core.errors import TimerError
@@ -12,7 +11,15 @@ from timer.store.paths import expand
 
 def which(env: Mapping[str, str], name: str) -> str | None:
     """The executable file at that path, or of that name on the PATH of `env`."""
+    import shutil  # Not for a keeper or for `task complete`, which need only `own_path`.
+
     return shutil.which(name, path=env.get("PATH", os.defpath))
+
+
+def own_path(env: Mapping[str, str]) -> str:
+    """PATH without its relative entries, which would find programs in a folder of an agent's."""
+    entries = env.get("PATH", os.defpath).split(os.pathsep)
+    return os.pathsep.join(filter(os.path.isabs, entries)) or os.defpath
 
 
 def find(env: Mapping[str, str], name: str, variable: str) -> str | None:

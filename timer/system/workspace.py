@@ -15,7 +15,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping
 
-    from timer.system.process import Result, Runner
+    from timer.system.git import Git
+    from timer.system.process import Runner
 
 _GIT_SECONDS = 30
 _F_GETPATH = 50  # macOS only.
@@ -166,21 +167,20 @@ class Workspace:
             self._digests[version] = _hash_file(real)
         return self._digests.get(version)
 
-    def _git(self, runner: Runner, env: Mapping[str, str], *words: str) -> Result:
-        clean = {name: value for name, value in env.items() if not name.startswith("GIT_")}
-        # A partial clone would fetch a missing commit, by a command that the repository chooses.
-        clean["GIT_ALLOW_PROTOCOL"] = "none"
-        return runner.run(["git", *words], timeout=_GIT_SECONDS, cwd=self.folder, env=clean)
+    def _git(self, runner: Runner, env: Mapping[str, str]) -> Git:
+        from timer.system.git import Git
+
+        return Git(runner, env, self.folder, _GIT_SECONDS)
 
     def head(self, runner: Runner, env: Mapping[str, str]) -> str | None:
         if not self.is_git:
             return None
-        result = self._git(runner, env, "rev-parse", "--verify", "--quiet", "HEAD")
+        result = self._git(runner, env).run("rev-parse", "--verify", "--quiet", "HEAD")
         commit = result.stdout.strip().rpartition("\n")[2]  # A wrapper may print before git does.
         return commit if result.ok and not commit.strip("0123456789abcdef") else None
 
     def contains(self, runner: Runner, env: Mapping[str, str], commit: str) -> bool:
-        return self._git(runner, env, "merge-base", "--is-ancestor", commit, "HEAD").ok
+        return self._git(runner, env).run("merge-base", "--is-ancestor", commit, "HEAD").ok
 
 
 def find(cwd: str, named: str | None) -> Workspace:
