@@ -53,9 +53,11 @@ class Rejected(RunCase):
         self.assertEqual(self.files(), ["a.txt"])
 
     def test_so_it_is_when_other_work_has_been_merged_since_they_were_taken_off(self):
-        self.plan("bad", *(task(name, blocked_by=["bad"]) for name in "ab"))
+        self.commit(secret="1")
+        self.plan("b", "c", task("a", blocked_by=["c"]))
         body = f"""case $TIMER_TASK_ID$n in
-              a1) await b; git update-ref refs/heads/timer/tasks HEAD~ ;;
+              c1) await b ;;
+              a1) git update-ref refs/heads/timer/tasks HEAD~2 ;;
               b1) touch ~/b; until git cat-file -e timer/tasks:a.txt; do sleep 0.02; done ;;
             esac; {self.WRITE}"""
         self.run_pool(body, "--workers 2")
