@@ -91,6 +91,8 @@ class HostFacts:
         """It may begin with a tilde, or be relative."""
         if moved := env.get(self.folder_variable):
             return f"{moved}/{self._folder_within}" if self._folder_within else moved
+        if self._folder.startswith("~/.config/") and (config := env.get("XDG_CONFIG_HOME")):
+            return config + self._folder.removeprefix("~/.config")
         return self._folder
 
 

@@ -61,6 +61,12 @@ class OpenCode(ConnectCase):
             config = self.write(CONFIG, text)
             self.assertEqual((self.m.error("connect opencode"), config.read_text()), (code, text))
 
+    def test_an_old_skill_is_found_under_xdg_config_home(self):
+        self.write("x/opencode/opencode.json", f'{{"mcp": {{{OURS}}}}}')
+        old = self.write("x/opencode/skills/timer-agent/SKILL.md", "").parent
+        reply = self.m.json("connect opencode", XDG_CONFIG_HOME=f"{self.home}/x")
+        self.assertIn(f"Remove {old}:", json.dumps(reply))
+
     def test_the_config_is_found_where_variables_have_moved_it(self):
         for variable, path in (("XDG_CONFIG_HOME", "x/opencode"), ("OPENCODE_CONFIG_DIR", "x")):
             config = self.write(f"{path}/opencode.json", f'{{"mcp": {{{OURS}}}}}')

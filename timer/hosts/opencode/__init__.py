@@ -7,7 +7,6 @@ import sys
 from timer.core import inputs
 from timer.core.errors import TimerError
 from timer.hosts.host import Host
-from timer.store.paths import expand
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -29,11 +28,6 @@ _REFUSALS = ("cannot ask the user for permission", "Permission denied: ")
 
 class OpenCode(Host):
     would_ask = False
-
-    def folder(self, env: Mapping[str, str]) -> str:
-        if env.get("XDG_CONFIG_HOME") and not env.get(self.facts.folder_variable):
-            return expand(env, f"{env['XDG_CONFIG_HOME']}/opencode")
-        return super().folder(env)
 
     def check(self, query: Query, path: str) -> str:
         _require_version_2(query("--version"))

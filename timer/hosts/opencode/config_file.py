@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 from typing import TYPE_CHECKING
 
-from timer.hosts.opencode import HOST
 from timer.system.connection import with_member
 
 if TYPE_CHECKING:
@@ -27,7 +26,7 @@ def _entry(config: Json, place: tuple[str, ...]) -> Json | None:
 def _find(connection: Connection) -> tuple[str, tuple[str, ...], Json] | None:
     """The entry that is in force, with its file and its place there."""
     for name in _NAMES:
-        path = os.path.join(HOST.folder(connection.env), name)
+        path = os.path.join(connection.folder, name)
         config = connection.read_object(path)
         for place in _PLACES:
             if (entry := _entry(config, place)) is not None:
