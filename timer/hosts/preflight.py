@@ -26,9 +26,10 @@ def _output(runner: Runner, argv: list[str], env: Mapping[str, str], stdin: byte
     if result.ending == UNSTARTABLE:
         raise TimerError("missing_dependency", result.describe(), "install it again")
     if not result.ok:
-        cause = " ".join(result.output.split())[-500:] or result.describe()
         raise TimerError(
-            "service_failed", f"`{' '.join(argv)}` failed: {cause}", "update or reinstall it"
+            "service_failed",
+            f"`{' '.join(argv)}` failed: {result.complaint()}",
+            "update or reinstall it",
         )
     return result.stdout or result.stderr
 

@@ -68,6 +68,10 @@ class Result:
     def output(self) -> str:
         return "\n".join(text for text in (self.stdout.rstrip(), self.stderr.rstrip()) if text)
 
+    def complaint(self) -> str:
+        """The end of its output on one line, else how it ended."""
+        return " ".join(self.output.split())[-500:] or self.describe()
+
     def describe(self) -> str:
         """The ending in a few words."""
         if self.status is not None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from functools import partial
 from typing import TYPE_CHECKING
 
 from timer.store import user_files
@@ -26,16 +27,13 @@ _SETTING = re.compile(
 
 
 def file_with_table(connection: Connection) -> str | None:
-    disk, path = connection.store.disk, os.path.join(connection.folder, _FILE)
-    return path if _TABLE.search(disk.read(disk.resolve(path)) or b"") else None
+    path = os.path.join(connection.folder, _FILE)
+    return path if _TABLE.search(connection.read(path)) else None
 
 
 def plan(connection: Connection, server: Adjustment, *, is_given: bool) -> Adjustment:
     store, path = connection.store, os.path.join(connection.folder, _FILE)
-
-    def read() -> bytes:
-        return store.disk.read(store.disk.resolve(path)) or b""
-
+    read = partial(connection.read, path)
     table = _TABLE.search(read())
     old = found[0].strip() if table and (found := _SETTING.search(table[3])) else b""
     receipt, approves = Receipt(connection, "permission"), b"approve" in old.partition(b"#")[0]

@@ -6,11 +6,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
-from timer.core import inputs
-
 if TYPE_CHECKING:
     from timer.core.records import Json
-    from timer.store.disk import Disk
 
 
 @dataclass
@@ -23,11 +20,6 @@ class Adjustment:
     action: Literal["add", "update", "remove", "keep", "none"]
     detail: str
     apply: Callable[[], None] = lambda: None
-
-
-def read_object(disk: Disk, path: str) -> Json:
-    """A host's JSON file; empty if it has none."""
-    return inputs.parse_object(path, disk.read(disk.resolve(path)) or b"")
 
 
 def with_member(holder: Json, place: Sequence[str], value: object) -> Json:

@@ -10,11 +10,12 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import TYPE_CHECKING, Protocol
 
+from timer.core import inputs
 from timer.core.errors import TimerError, invalid
 from timer.store import user_files
 from timer.store.paths import expand
 from timer.system import installation
-from timer.system.connection import Adjustment, read_object, with_member
+from timer.system.connection import Adjustment, with_member
 from timer.system.connection.commented_json import CommentedJson
 
 if TYPE_CHECKING:
@@ -51,14 +52,14 @@ class Connection:
 
     def read_object(self, path: str) -> Json:
         if self._allows_comments:
-            return CommentedJson(path, self._read(path)).object
-        return read_object(self.store.disk, path)
+            return CommentedJson(path, self.read(path)).object
+        return inputs.parse_object(path, self.read(path))
 
     def rewrite(self, path: str, edit: Callable[[Json], Json]) -> None:
         """The one way to change a host's JSON file. Its comments and its line endings stay."""
 
         def change() -> bytes:
-            old, edited = self._read(path), edit(self.read_object(path))
+            old, edited = self.read(path), edit(self.read_object(path))
             if self._allows_comments and (file := CommentedJson(path, old)).has_comments:
                 new = file.becoming(edited)
             else:
@@ -69,7 +70,8 @@ class Connection:
 
         user_files.update(self.store, path, change)
 
-    def _read(self, path: str) -> bytes:
+    def read(self, path: str) -> bytes:
+        """Empty if there is no such file."""
         return self.store.disk.read(self.store.disk.resolve(path)) or b""
 
     def run(self, *words: str) -> Result:
@@ -83,10 +85,9 @@ class Connection:
     def mcp(self, *words: str, tolerating: str | None = None) -> Result:
         result = self.run("mcp", *words)
         if not result.ok and not (tolerating and tolerating in result.output):
-            cause = " ".join(result.output.split())[-500:] or result.describe()
             raise TimerError(
                 "service_failed",
-                f"`{self.name} mcp {words[0]}` failed: {cause}",
+                f"`{self.name} mcp {words[0]}` failed: {result.complaint()}",
                 "put that right and run this again, outside any sandbox",
             )
         return result

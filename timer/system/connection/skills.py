@@ -13,10 +13,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from timer.core import inputs
 from timer.store.disk import Disk, replace
 from timer.store.paths import expand
 from timer.system import installation
-from timer.system.connection import Adjustment, read_object
+from timer.system.connection import Adjustment
 from timer_supervisor.contract import HOSTS
 
 if TYPE_CHECKING:
@@ -94,7 +95,8 @@ def _plan_shared(
 def _plan_copy(disk: Disk, shipped: dict[str, bytes], target: Path, remove: bool) -> Adjustment:
     if target.is_symlink():
         return Adjustment("skill", "keep", f"{target} is a link of yours")
-    present, receipt = _files(target), read_object(disk, str(target / _RECEIPT))
+    present, path = _files(target), str(target / _RECEIPT)
+    receipt = inputs.parse_object(path, disk.read(disk.resolve(path)) or b"")
     for name, data in present.items():
         if data != shipped.get(name) and _digest(data) != receipt.get(name):
             return Adjustment("skill", "keep", f"{target} has changes of yours")

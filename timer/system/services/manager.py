@@ -120,10 +120,9 @@ class Manager:
         return result
 
     def refusal(self, step: str, result: Result, hint: str | None = None) -> TimerError:
-        cause = " ".join(result.output.split()) or result.describe()
         return TimerError(
             "service_failed",
-            f"{self.tool} {step} failed: {cause}",
+            f"{self.tool} {step} failed: {result.complaint()}",
             hint or f"see {self.where_to_look()}",
         )
 
