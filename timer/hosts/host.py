@@ -53,8 +53,8 @@ class Host(ABC):
         """Raise unless it can be asked for a turn. Returns the name of the check."""
 
     def caller(self, meta: Json, env: Mapping[str, str], disk: Disk) -> str | None:
-        """The conversation of this host that an MCP request comes from, if it comes from one."""
-        return None
+        """The conversation that an MCP request comes from, if any. Some hosts set a variable."""
+        return env.get(self.facts.conversation_variable)
 
     def why_unwakeable(self, conversation: str, env: Mapping[str, str], store: Store) -> str | None:
         """If it is open and would get no turn until it closes: a warning, with the way out.

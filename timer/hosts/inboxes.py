@@ -32,7 +32,7 @@ class Backlog(NamedTuple):
 
     @property
     def ref(self) -> str:
-        return f"{self.host.ref_kinds[0]}:{self.conversation}"
+        return self.host.ref(self.conversation)
 
     @property
     def retry(self) -> str:
@@ -40,9 +40,8 @@ class Backlog(NamedTuple):
 
     def describe(self, reason: str | None) -> str:
         session = f"{self.host.title} session {self.conversation}"
-        return f"{counted(self.turns, 'turn')} yet to reach {session}" + f": {reason}" * bool(
-            reason
-        )
+        waiting = f"{counted(self.turns, 'turn')} yet to reach {session}"
+        return f"{waiting}: {reason}" if reason else waiting
 
     def why_stuck(self, env: Mapping[str, str], store: Store) -> str | None:
         """If only a person can release its turns."""

@@ -11,6 +11,7 @@ from timer.core.followups import host_turns
 from timer.hosts.host import Host
 from timer.store import lines
 from timer.store.paths import expand
+from timer_supervisor.contract import is_uuid
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -63,15 +64,10 @@ class Claude(Host):
         account.cost = round(inputs.finite(line["total_cost_usd"]), 6)
 
     def record_of(self, conversation: str, env: Mapping[str, str], disk: Disk) -> str | None:
-        from timer_supervisor.hosts import claude
         from timer_supervisor.hosts.claude import sessions
 
         session = conversation.lower()
-        return (
-            sessions.transcript_of(self.folder(env), session)
-            if claude.HOST.is_id(session)
-            else None
-        )
+        return sessions.transcript_of(self.folder(env), session) if is_uuid(session) else None
 
     def trail(self, pursuit: Pursuit) -> Trail:
         from timer.hosts.claude import transcripts

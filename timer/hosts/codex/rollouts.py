@@ -9,6 +9,7 @@ from timer.core import usage_limits
 from timer.hosts.codex import queue
 from timer.hosts.trails import Trail, texts_in, time_of
 from timer.store import lines
+from timer_supervisor.contract import is_uuid
 
 if TYPE_CHECKING:
     from timer.core.records import Json
@@ -24,8 +25,7 @@ _REFUSALS = ("Read-only file system", "Operation not permitted", "approval is un
 
 def find(folder: str, thread: str, disk: Disk) -> str | None:
     """`thread` is its id, or its name."""
-    is_id = len(thread) == _ID_CHARACTERS and not thread.lower().strip("0123456789abcdef-")
-    thread_id = thread.lower() if is_id else _id_of(folder, thread, disk)
+    thread_id = thread.lower() if is_uuid(thread.lower()) else _id_of(folder, thread, disk)
     return thread_id and _search(os.path.join(folder, "sessions"), f"-{thread_id}.jsonl", disk)
 
 

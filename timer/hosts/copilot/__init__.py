@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from timer.core.errors import TimerError
 from timer.hosts.host import Host
+from timer_supervisor.contract import is_uuid
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -42,16 +43,12 @@ class Copilot(Host):
             )
         return "copilot_version"
 
-    def caller(self, meta: Json, env: Mapping[str, str], disk: Disk) -> str | None:
-        return env.get(self.facts.conversation_variable)
-
     def why_unwakeable(self, conversation: str, env: Mapping[str, str], store: Store) -> str | None:
         from timer.hosts import inboxes
-        from timer_supervisor.hosts import copilot
         from timer_supervisor.hosts.copilot import sessions
 
         session = conversation.lower()
-        if not copilot.HOST.is_id(session) or inboxes.has_waiter(store, self.name, session):
+        if not is_uuid(session) or inboxes.has_waiter(store, self.name, session):
             return None
         if sessions.process_of(self.folder(env), session) is None:
             return None
@@ -78,13 +75,10 @@ class Copilot(Host):
         events.read_run(line, account)
 
     def record_of(self, conversation: str, env: Mapping[str, str], disk: Disk) -> str | None:
-        from timer_supervisor.hosts import copilot
         from timer_supervisor.hosts.copilot import sessions
 
         session = conversation.lower()
-        return (
-            sessions.events_of(self.folder(env), session) if copilot.HOST.is_id(session) else None
-        )
+        return sessions.events_of(self.folder(env), session) if is_uuid(session) else None
 
     def trail(self, pursuit: Pursuit) -> Trail:
         from timer.hosts.copilot import events

@@ -6,7 +6,7 @@ import os
 
 from timer.hosts.host import Host
 from timer.store.paths import Paths
-from timer_supervisor.contract import FOLDER
+from timer_supervisor.contract import FOLDER, is_uuid
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -50,16 +50,16 @@ class Gemini(Host):
 
     def _open_sessions(self, paths: Paths, disk: Disk) -> dict[int, str]:
         """By process, as our hook has noted them."""
-        from timer_supervisor.hosts import gemini
+        from timer_supervisor.hosts.gemini import presence
         from timer_supervisor.inbox.processes import is_running
 
         folder = os.path.join(paths.state_folder, FOLDER, self.name)
         signed = {
             pid: (disk.read(os.path.join(folder, card), 0, 100) or b"").decode(errors="replace")
-            for pid, card in gemini.presence.cards_among(disk.names(folder)).items()
+            for pid, card in presence.cards_among(disk.names(folder)).items()
             if is_running(pid)
         }
-        return {pid: session for pid, session in signed.items() if gemini.HOST.is_id(session)}
+        return {pid: session for pid, session in signed.items() if is_uuid(session)}
 
     def name_run(self, uuid: str) -> tuple[str, list[str]]:
         return uuid, ["--session-id", uuid]
@@ -105,12 +105,10 @@ class Gemini(Host):
             account.fail(account.error or result.stderr, is_limited=True)
 
     def record_of(self, conversation: str, env: Mapping[str, str], disk: Disk) -> str | None:
-        from timer_supervisor.hosts import gemini
+        from timer_supervisor.hosts.gemini import records
 
         session = conversation.lower()
-        return (
-            gemini.records.find(self.folder(env), session) if gemini.HOST.is_id(session) else None
-        )
+        return records.find(self.folder(env), session) if is_uuid(session) else None
 
     def trail(self, pursuit: Pursuit) -> Trail:
         from timer.hosts.gemini.chats import Chat

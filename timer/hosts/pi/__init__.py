@@ -5,6 +5,7 @@ from __future__ import annotations
 from timer.core import inputs
 from timer.core.errors import TimerError
 from timer.hosts.host import Host
+from timer_supervisor.contract import is_uuid
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -33,9 +34,6 @@ class Pi(Host):
                 f"update it, or set {self.facts.program_variable}",
             )
         return "pi_mcp"
-
-    def caller(self, meta: Json, env: Mapping[str, str], disk: Disk) -> str | None:
-        return env.get(self.facts.conversation_variable)
 
     def why_unwakeable(self, conversation: str, env: Mapping[str, str], store: Store) -> str | None:
         from timer.hosts import inboxes
@@ -76,11 +74,10 @@ class Pi(Host):
                     account.cost = round((account.cost or 0) + cost, 6)
 
     def record_of(self, conversation: str, env: Mapping[str, str], disk: Disk) -> str | None:
-        from timer_supervisor.hosts import pi
         from timer_supervisor.hosts.pi import sessions
 
         session = conversation.lower()
-        return sessions.file_of(self.folder(env), session, env) if pi.HOST.is_id(session) else None
+        return sessions.file_of(self.folder(env), session, env) if is_uuid(session) else None
 
     def trail(self, pursuit: Pursuit) -> Trail:
         from timer.hosts.pi.session_files import SessionFile

@@ -19,14 +19,14 @@ _ENVELOPE = b'{"schema":'
 class GeminiInbox(InboxHost):
     def process_of(self, program: Program, conversation: str) -> int | None:
         with self.inbox(conversation) as inbox:
-            return presence.process_of(inbox, records.find(self._home(), conversation))
+            return presence.process_of(inbox, records.find(self.home(), conversation))
 
     def resume(self, conversation: str) -> Resume:
-        record = records.find(self._home(), conversation)
+        record = records.find(self.home(), conversation)
         if not (folder := record and records.project_of(record)):
             raise Undelivered(
                 "permanent",
-                f"{self._home()} has no session {conversation}; check the ref and GEMINI_CLI_HOME."
+                f"{self.home()} has no session {conversation}; check the ref and GEMINI_CLI_HOME."
                 " Gemini CLI deletes a session after 30 days by default",
             )
         arguments = ["--resume", conversation, "--output-format", "stream-json"]
@@ -59,9 +59,6 @@ class GeminiInbox(InboxHost):
 
     def wait(self) -> int:
         return hook.main(self)
-
-    def _home(self) -> str:
-        return os.path.expanduser(self.facts.folder_in(os.environ))
 
 
 HOST = GeminiInbox("gemini")
