@@ -9,7 +9,8 @@ from supervisor.case import SUPERVISOR, SupervisorCase, envelope_in, event
 from support.processes import eventually
 from timer_supervisor.delivery import Program
 from timer_supervisor.hosts import pi
-from timer_supervisor.inbox import courier, host, plugin
+from timer_supervisor.inbox import courier, host
+from timer_supervisor.inbox.waiter import all_live, live
 
 SESSION, OTHER = (f"{digit * 8}-0000-4000-8000-{digit * 12}" for digit in "ab")
 
@@ -90,11 +91,11 @@ class WaiterTest(PiCase):
         self.assertIn("busy", self.send()["detail"])
         self.assertEqual([self.answer(waiter, False) for _ in range(3)], [None] * 3)
         self.assertEqual(envelope_in(self.answer(waiter, True))["event_id"], "e1")
-        self.assertTrue(plugin.attendance_of(self.inbox).is_busy)
+        self.assertTrue(live(self.inbox).is_busy)
         self.assertIsNone(self.answer(waiter, False))
         self.assertEqual((self.inbox.pending(), self.calls()), ([], []))
         self.tell(waiter, True)
-        eventually(lambda: not plugin.attendance_of(self.inbox).is_busy)
+        eventually(lambda: not live(self.inbox).is_busy)
 
     def test_a_turn_that_the_plugin_never_confirms_comes_by_a_resume_as_a_repeat(self):
         waiter = self.waiter()
@@ -123,7 +124,7 @@ class WaiterTest(PiCase):
 
     def test_an_id_never_chooses_a_path(self):
         self.waiter("../../escape")
-        self.assertEqual([a.conversation for a in plugin.attendances(self.inbox)], ["unnamed"])
+        self.assertEqual([a.conversation for a in all_live(self.inbox)], ["unnamed"])
 
     def test_what_is_not_json_ends_it_with_a_reason(self):
         waiter = self.launch([*SUPERVISOR, "--pi-waiter"], stdin=subprocess.PIPE)

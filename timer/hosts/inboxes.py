@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from timer import hosts
 from timer.core.wording import counted
 from timer_supervisor import contract
-from timer_supervisor.inbox import plugin
+from timer_supervisor.inbox import waiter
 from timer_supervisor.inbox.files import FRESH, Inbox
 
 if TYPE_CHECKING:
@@ -59,7 +59,7 @@ def has_waiter(store: Store, host: str, conversation: str) -> bool:
     """Whether the host's plugin is at work in the conversation."""
     try:
         with opened(store, host, conversation) as inbox:
-            return plugin.attendance_of(inbox) is not None
+            return waiter.live(inbox) is not None
     except FileNotFoundError:
         return False
 

@@ -11,7 +11,7 @@ from timer_supervisor import turn
 from timer_supervisor.contract import HOSTS, is_uuid
 from timer_supervisor.delivery import Delivery, Program
 from timer_supervisor.folder import wait_until
-from timer_supervisor.inbox import courier, plugin
+from timer_supervisor.inbox import courier, waiter
 from timer_supervisor.inbox.files import MAX_TURN_BYTES, Inbox, conversations_with_turns
 from timer_supervisor.inbox.resuming import Progress, Resume
 from timer_supervisor.outcomes import Outcome, Undelivered
@@ -37,8 +37,8 @@ class InboxHost(ABC):
         """As `process_of`, but one with a live waiter is open, whatever the host's records say."""
         with self.inbox(conversation) as inbox:
             pid = self.process_of(program, conversation)
-            attendance = plugin.attendance_of(inbox)  # Last, as one may have started meanwhile.
-        return attendance.pid if attendance else pid
+            live = waiter.live(inbox)  # Last, as one may have started meanwhile.
+        return live.pid if live else pid
 
     @abstractmethod
     def process_of(self, program: Program, conversation: str) -> int | None:

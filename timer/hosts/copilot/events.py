@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from timer.hosts.inbox_trails import InboxTrail, RecordedError
 from timer.hosts.trails import time_of
 from timer_supervisor.hosts.copilot import sessions
-from timer_supervisor.inbox import plugin
+from timer_supervisor.inbox import waiter
 
 if TYPE_CHECKING:
     from timer.core.records import Json
@@ -135,8 +135,8 @@ class SessionEvents(InboxTrail):
 
     def may_recover(self) -> bool:
         with self.inbox() as inbox:
-            attendance = plugin.attendance_of(inbox)
-        return attendance.is_busy if attendance else not self.is_host_gone()
+            live = waiter.live(inbox)
+        return live.is_busy if live else not self.is_host_gone()
 
     def is_host_gone(self) -> bool:
         return sessions.process_of(self._folder, self.conversation) is None

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from timer.hosts.inbox_trails import InboxTrail, RecordedError
 from timer.hosts.trails import texts_in, time_of
 from timer_supervisor.hosts.pi import sessions
-from timer_supervisor.inbox import plugin
+from timer_supervisor.inbox import waiter
 from timer_supervisor.outcomes import Undelivered
 
 if TYPE_CHECKING:
@@ -83,8 +83,8 @@ class SessionFile(InboxTrail):
 
     def may_recover(self) -> bool:
         with self.inbox() as inbox:
-            attendance = plugin.attendance_of(inbox)
-            return attendance.is_busy if attendance else self._is_resumed()
+            live = waiter.live(inbox)
+            return live.is_busy if live else self._is_resumed()
 
     def is_host_gone(self) -> bool:
         try:

@@ -12,7 +12,7 @@ import os
 import sys
 import time
 
-from timer_supervisor.inbox import plugin, waiter
+from timer_supervisor.inbox import waiter
 from timer_supervisor.inbox.files import Inbox
 from timer_supervisor.inbox.host import InboxHost
 from timer_supervisor.inbox.processes import is_running
@@ -32,7 +32,7 @@ def main(claude: InboxHost) -> int:
         match json.loads(sys.stdin.buffer.read()):
             case {"session_id": str(session), **rest} if claude.is_id(session):
                 host = int(os.environ.get("CLAUDE_PID") or os.getppid())
-                with claude.inbox(session) as inbox, plugin.attending(inbox, host):
+                with claude.inbox(session) as inbox, waiter.signed_in(inbox, host):
                     return _wait(inbox, host, was_woken=rest.get("stop_hook_active") is True)
         raise ValueError("stdin does not name a session")
     except (OSError, ValueError) as error:

@@ -8,7 +8,7 @@ from __future__ import annotations
 import re
 
 from timer_supervisor.hosts.copilot import sessions
-from timer_supervisor.inbox import plugin, processes
+from timer_supervisor.inbox import processes, waiter
 from timer_supervisor.inbox.files import Inbox
 
 _REOPENING = re.compile(
@@ -22,7 +22,7 @@ def process_of(home: str, inbox: Inbox) -> int | None:
     """One that may have reopened the inbox's session, and is not known to have another."""
     running = processes.listed()
     known = set()
-    for pid in (*sessions.holders(home), *(each.pid for each in plugin.attendances(inbox))):
+    for pid in (*sessions.holders(home), *(each.pid for each in waiter.all_live(inbox))):
         while pid in running and pid not in known:  # With its launchers.
             known.add(pid)
             pid = running[pid].parent

@@ -6,7 +6,7 @@ import os
 
 from timer_supervisor.delivery import Program
 from timer_supervisor.hosts.pi import sessions
-from timer_supervisor.inbox import plugin
+from timer_supervisor.inbox import plugin, waiter
 from timer_supervisor.inbox.host import InboxHost
 from timer_supervisor.inbox.resuming import Progress, Resume, existing
 from timer_supervisor.outcomes import Undelivered
@@ -35,7 +35,7 @@ class PiInbox(InboxHost):
 
     def why_waiting(self, conversation: str) -> str:
         with self.inbox(conversation) as inbox:
-            if plugin.attendance_of(inbox):
+            if waiter.live(inbox):
                 return "the session is busy; it gets the turn when it is next idle"
         return (
             "a pi that lacks the extension of `timer connect pi` may have the session open; it gets"

@@ -8,7 +8,7 @@ import os
 from collections.abc import Mapping
 from contextlib import suppress
 
-from timer_supervisor.inbox import plugin, processes
+from timer_supervisor.inbox import processes, waiter
 from timer_supervisor.inbox.files import Inbox
 
 _MAX_HEADER_BYTES = 64 << 10
@@ -43,14 +43,14 @@ def process_of(inbox: Inbox) -> int | None:
 
     pi itself keeps no record of that. So one in a terminal that lacks our extension may have any.
     """
-    attendances = plugin.attendances(inbox)
-    for attendance in attendances:
-        if attendance.conversation == inbox.conversation:
-            return attendance.pid
+    waiters = waiter.all_live(inbox)
+    for live in waiters:
+        if live.conversation == inbox.conversation:
+            return live.pid
     parents = _in_terminals()
-    attended = {attendance.pid for attendance in attendances}
-    launchers = {parents.get(pid) for pid in attended}  # A version manager's has the same name.
-    return min(parents.keys() - attended - launchers, default=None)
+    with_waiter = {live.pid for live in waiters}
+    launchers = {parents.get(pid) for pid in with_waiter}  # A version manager's has the same name.
+    return min(parents.keys() - with_waiter - launchers, default=None)
 
 
 def _in_terminals() -> dict[int, int]:
