@@ -23,26 +23,6 @@ if TYPE_CHECKING:
     from timer.system.connection.servers import Connection
     from timer.system.process import Runner
 
-_EXEC = ("codex", "exec", "--skip-git-repo-check", "--ephemeral", "--sandbox=read-only")
-_SETTINGS = (
-    "notify=[]",
-    'web_search="disabled"',
-    "tools.experimental_request_user_input.enabled=false",
-    "tools.update_plan.enabled=false",
-)
-_FEATURES = (
-    *("apps", "browser_use", "code_mode", "code_mode_only", "computer_use", "goals", "hooks"),
-    *("image_generation", "memories", "model_catalog_lookup", "multi_agent", "multi_agent_v2"),
-    *("plugins", "shell_tool", "sleep_tool", "tool_suggest", "unified_exec", "view_image"),
-)
-# Codex's catalog gives each model tools that no setting takes away, so it gets an edited copy.
-_MODEL_WITHOUT_TOOLS: dict[str, object] = {
-    "apply_patch_tool_type": None,
-    "experimental_supported_tools": [],
-    "multi_agent_version": None,
-    "supports_search_tool": False,
-    "tool_mode": None,
-}
 # Codex names each new thread in a hidden one, and reports that turn like any other.
 _TITLE_PROMPT = "Generate a concise, single-line task title"
 SANDBOX_STATE = "codex/sandbox-state-meta"
@@ -168,33 +148,14 @@ class Codex(Host):
         return [
             *([reset] if server.action == "update" else []),
             "The tools work in Codex's sandbox. To run `timer` in its shell too, add"
-            f" writable_roots = {_toml(list(folders))} under"
+            f" writable_roots = {as_toml(list(folders))} under"
             f" [sandbox_workspace_write] in {config_file}.",
         ]
 
     def as_bare_model(self, query: Query, folder: str) -> list[str]:
-        """Codex has no one switch for this, and refuses names that it does not know. So ask it."""
-        known = {line.partition(" ")[0] for line in query("features", "list").splitlines()}
-        disabled = [f"--disable={name}" for name in _FEATURES if name in known]
-        try:
-            listed = json.loads(query(*disabled, "mcp", "list", "--json"))
-            servers = [found["name"] for found in listed]
-            catalog = json.loads(query("debug", "models"))
-            for model in catalog["models"]:
-                model.update(_MODEL_WITHOUT_TOOLS)
-        except (ValueError, LookupError, TypeError, AttributeError):
-            cause = "this version of Codex does not list its tools in a form that Timer can read"
-            raise ValueError(cause) from None
-        path = os.path.join(folder, "models.json")
-        with open(path, "w", encoding="utf-8") as file:
-            json.dump(catalog, file)
-        switched_off = ",".join(f"{_toml(name)}={{enabled=false}}" for name in servers)
-        settings = (
-            *_SETTINGS,
-            f"mcp_servers={{{switched_off}}}",
-            f"model_catalog_json={_toml(path)}",
-        )
-        return [*_EXEC, *disabled, *(f"--config={setting}" for setting in settings), "-"]
+        from timer.hosts.codex import bare_model
+
+        return bare_model.argv(query, folder)
 
     def has_written(self, report: Json) -> bool:
         return "thread-id" in report or {"hook_event_name", "turn_id"} <= report.keys()
@@ -240,12 +201,12 @@ def _distrusting(folder: str) -> list[str]:
 
     ends = Path(folder), Path(os.path.realpath(folder))
     folders = sorted({str(each) for end in ends for each in (end, *end.parents)})
-    projects = ",".join(f'{_toml(each)}={{trust_level="untrusted"}}' for each in folders)
+    projects = ",".join(f'{as_toml(each)}={{trust_level="untrusted"}}' for each in folders)
     # Or it would ask before each command there, though the sandbox confines them all.
     return [f"--config=projects={{{projects}}}", '--config=approval_policy="never"']
 
 
-def _toml(value: object) -> str:
+def as_toml(value: object) -> str:
     return json.dumps(value, ensure_ascii=False)
 
 
