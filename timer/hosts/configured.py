@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
     from timer.core.records import Json
     from timer.core.vocabulary import Settings
-    from timer.hosts.fresh_runs import Account
+    from timer.hosts.fresh_runs import RunSoFar
     from timer.hosts.host import Query
     from timer.system.connection import Adjustment
     from timer.system.connection.servers import Connection
@@ -51,22 +51,22 @@ class ConfiguredHost(Host):
         """Its command may pass the prompt on as an argument."""
         return turn.HEADING.encode() + text if turn.first_sign(text) in ("-", "/") else text
 
-    def read_run(self, line: Json, account: Account) -> None:
+    def read_run(self, line: Json, run: RunSoFar) -> None:
         """Whatever it prints is its answer, be it JSON or not."""
 
-    def read_exit(self, result: Result, account: Account) -> None:
-        account.answer = result.stdout.strip()
+    def read_exit(self, result: Result, run: RunSoFar) -> None:
+        run.answer = result.stdout.strip()
         last_words = "\n".join(
             text.strip()[-_LAST_WORDS:] for text in (result.stdout, result.stderr) if text.strip()
         )
         if result.ok and self._conversation in result.output:  # Else it may have had no use for it.
-            account.conversation = self._conversation
-        if result.ok and account.answer:
-            account.ended = True
+            run.conversation = self._conversation
+        if result.ok and run.answer:
+            run.ended = True
         elif result.status == LIMITED_STATUS or (
             result.status is not None and usage_limits.is_limit(last_words)
         ):
-            account.fail(last_words, is_limited=True)
+            run.fail(last_words, is_limited=True)
 
     def check(self, query: Query, path: str) -> str:
         raise self._not_built_in()

@@ -29,7 +29,7 @@ _MAX_LINE_BYTES, _CHUNK_BYTES = 4 << 20, 64 << 10
 _MOST_DENIED = 20
 
 
-class Account:
+class RunSoFar:
     """What a host has said of a run so far. It has `ended` once it has given its verdict."""
 
     def __init__(self) -> None:
@@ -60,7 +60,7 @@ class FreshRun:
 
     def __init__(self, name: str, child: Launch, settings: Settings, store: Store) -> None:
         self._host = host = hosts.named(name, settings)
-        self._account = Account()
+        self._so_far = RunSoFar()
         self._line = bytearray()
         self._env = child.env
         self._store = store
@@ -77,13 +77,13 @@ class FreshRun:
             child.as_input = lambda text: host.as_prompt(text) + f"\n\n{LAST_LINE}".encode()
         if is_delegated:
             child.objection = lambda: (
-                host.why_not_delegated(child.cwd, child.env) or self._list(given_id)
+                host.why_not_delegated(child.cwd, child.env) or self._note_delegated(given_id)
             )
         for variable in AGENT_VARIABLES:  # Or it would take itself for the agent that started it.
             child.env.pop(variable, None)
 
-    def _list(self, conversation: object) -> str | None:
-        """Keep a model's conversation from being woken. Returns what went wrong, if anything."""
+    def _note_delegated(self, conversation: object) -> str | None:
+        """List a model's conversation as delegated. Returns what went wrong, if anything."""
         if self._is_delegated and isinstance(conversation, str):
             try:
                 if conversation not in self._listed:
@@ -98,13 +98,13 @@ class FreshRun:
         for end in ends:
             if event := lines.parse(bytes(self._line + end)):
                 try:
-                    self._host.read_run(event, self._account)
+                    self._host.read_run(event, self._so_far)
                 except (LookupError, TypeError, AttributeError, ValueError):
                     pass  # Its output is no documented interface.
             self._line.clear()
         if len(self._line) < _MAX_LINE_BYTES:
             self._line += rest
-        self._list(self._account.conversation)
+        self._note_delegated(self._so_far.conversation)
 
     def _read_its_record(self, conversation: str) -> None:
         """Neither that file nor an upgrade of Timer meanwhile may cost the run its ending."""
@@ -118,29 +118,29 @@ class FreshRun:
     def judge(self, result: Result, report: RunReport) -> str:
         """Amend the report that its exit status alone would give, and return the context."""
         self.hear(b"\n")
-        account, title, took = self._account, self._host.facts.title, taken(result.seconds)
-        self._host.read_exit(result, account)
-        if problem := self._list(account.conversation):
-            account.fail(problem)
-        elif isinstance(account.conversation, str):
-            report["ref"] = self._host.facts.ref(account.conversation[:200])
+        run, title, took = self._so_far, self._host.facts.title, taken(result.seconds)
+        self._host.read_exit(result, run)
+        if problem := self._note_delegated(run.conversation):
+            run.fail(problem)
+        elif isinstance(run.conversation, str):
+            report["ref"] = self._host.facts.ref(run.conversation[:200])
             if not self._host.prints_all_of_a_run:
-                self._read_its_record(account.conversation)
-        if account.tokens is not None:
-            report["tokens"] = account.tokens
-        if account.cost is not None and 0 <= account.cost < 1e9:
-            report["cost"] = account.cost
-        if account.is_limited:
+                self._read_its_record(run.conversation)
+        if run.tokens is not None:
+            report["tokens"] = run.tokens
+        if run.cost is not None and 0 <= run.cost < 1e9:
+            report["cost"] = run.cost
+        if run.is_limited:
             report["outcome"], report["summary"] = "limited", f"met {title}'s usage limit"
-        elif account.error is not None:
+        elif run.error is not None:
             report["outcome"], report["summary"] = "failed", f"failed in {title} after {took}"
-        elif account.ended:
+        elif run.ended:
             report["outcome"], report["summary"] = "succeeded", f"succeeded in {took}"
         elif result.ok:
             report["outcome"], report["summary"] = "unknown", f"ended with no result from {title}"
-        if account.denied:
-            report["denied"] = sorted(name[:100] for name in account.denied)[:_MOST_DENIED]
+        if run.denied:
+            report["denied"] = sorted(name[:100] for name in run.denied)[:_MOST_DENIED]
             report["summary"] += ", but was denied some tools" * (report["outcome"] == "succeeded")
         if report["outcome"] == "succeeded":
-            return account.answer
-        return account.error or result.stderr or account.answer
+            return run.answer
+        return run.error or result.stderr or run.answer

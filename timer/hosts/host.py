@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
     from timer.core.followups.host_turns import Said
     from timer.core.records import Json
-    from timer.hosts.fresh_runs import Account
+    from timer.hosts.fresh_runs import RunSoFar
     from timer.hosts.trails import Pursuit, Tracker
     from timer.store.disk import Disk
     from timer.store.store import Store
@@ -27,9 +27,9 @@ if TYPE_CHECKING:
 
 class Host(ABC):
     daemon: HostDaemon | None = None
-    prints_all_of_a_run = True  # Else `read_run` also gets the lines of its `record_of` that.
-    would_ask = True  # Before it uses Timer's tools, if it lacked the `permission`.
-    mcp_capabilities: tuple[str, ...] = ()  # Experimental ones, which make it tell us more.
+    prints_all_of_a_run = True  # Else `read_run` also gets the lines of the run's record.
+    would_ask = True  # Whether it asks before it uses a tool of Timer's, without `permission`.
+    mcp_capabilities: tuple[str, ...] = ()  # Experimental ones that the server must offer it.
 
     def __init__(self, name: str) -> None:
         self.name = name
@@ -101,10 +101,10 @@ class Host(ABC):
         return None
 
     @abstractmethod
-    def read_run(self, line: Json, account: Account) -> None:
+    def read_run(self, line: Json, run: RunSoFar) -> None:
         """Take in one of those lines."""
 
-    def read_exit(self, result: Result, account: Account) -> None:  # noqa: B027
+    def read_exit(self, result: Result, run: RunSoFar) -> None:  # noqa: B027
         """Take in what only its exit status or its stderr says, after the last of those lines."""
 
     def record_of(self, conversation: str, env: Mapping[str, str], disk: Disk) -> str | None:

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
     from timer.core.followups.host_turns import Said
     from timer.core.records import Json
-    from timer.hosts.fresh_runs import Account
+    from timer.hosts.fresh_runs import RunSoFar
     from timer.hosts.host import Query
     from timer.hosts.trails import Pursuit, Trail
     from timer.store.disk import Disk
@@ -50,18 +50,18 @@ class Claude(Host):
         usual = ["--output-format", "stream-json", "--verbose", "--permission-mode", "acceptEdits"]
         return ["-p", *usual, *wary, *flags]
 
-    def read_run(self, line: Json, account: Account) -> None:
-        account.conversation = line.get("session_id", account.conversation)
+    def read_run(self, line: Json, run: RunSoFar) -> None:
+        run.conversation = line.get("session_id", run.conversation)
         if line.get("type") != "result":
             return
-        account.ended, account.answer = True, str(line.get("result") or "")
+        run.ended, run.answer = True, str(line.get("result") or "")
         if line.get("is_error") or line.get("subtype") != "success":
-            error = account.answer or str(line.get("errors") or line.get("subtype"))
-            account.fail(error, is_limited=line.get("api_error_status") == 429)
-        account.denied = {str(each["tool_name"]) for each in line.get("permission_denials", ())}
+            error = run.answer or str(line.get("errors") or line.get("subtype"))
+            run.fail(error, is_limited=line.get("api_error_status") == 429)
+        run.denied = {str(each["tool_name"]) for each in line.get("permission_denials", ())}
         used = line["usage"].items()
-        account.tokens = sum(int(count) for name, count in used if name.endswith("put_tokens"))
-        account.cost = round(inputs.finite(line["total_cost_usd"]), 6)
+        run.tokens = sum(int(count) for name, count in used if name.endswith("put_tokens"))
+        run.cost = round(inputs.finite(line["total_cost_usd"]), 6)
 
     def record_of(self, conversation: str, env: Mapping[str, str], disk: Disk) -> str | None:
         from timer_supervisor.hosts.claude import sessions

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
     from timer.core.followups.host_turns import Said
     from timer.core.records import Json
-    from timer.hosts.fresh_runs import Account
+    from timer.hosts.fresh_runs import RunSoFar
     from timer.hosts.host import Query
     from timer.hosts.trails import Pursuit, Trail
     from timer.store.disk import Disk
@@ -80,24 +80,24 @@ class Codex(Host):
         wary = _distrusting(folder) if is_delegated else []
         return ["exec", "--json", *skip, usual, *wary, *flags, "--", "-"]
 
-    def read_run(self, line: Json, account: Account) -> None:
+    def read_run(self, line: Json, run: RunSoFar) -> None:
         match line:
             case {"type": "thread.started", "thread_id": thread}:
-                account.conversation = thread
+                run.conversation = thread
             case {"type": "item.completed", "item": {"type": "agent_message", "text": str(text)}}:
-                account.answer = text
+                run.answer = text
             case {"type": "item.completed", "item": {"status": "failed" | "declined"} as item}:
                 if _was_denied(item):
-                    account.denied.add(str(item.get("tool") or item["type"]))
+                    run.denied.add(str(item.get("tool") or item["type"]))
             case {"payload": {"type": "function_call_output", "output": str(output)}}:
                 status = output.partition("Process exited with code ")[2][:1]
                 if status not in ("", "0") and _is_from_sandbox(output):
-                    account.denied.add("command_execution")
+                    run.denied.add("command_execution")
             case {"type": "turn.completed"}:
-                account.ended = True
-                account.tokens = int(sum(line["usage"][f"{k}_tokens"] for k in ("input", "output")))
+                run.ended = True
+                run.tokens = int(sum(line["usage"][f"{k}_tokens"] for k in ("input", "output")))
             case {"type": "turn.failed"}:
-                account.fail(str(line["error"]["message"]))
+                run.fail(str(line["error"]["message"]))
 
     def record_of(self, conversation: str, env: Mapping[str, str], disk: Disk) -> str | None:
         from timer.hosts.codex import rollouts

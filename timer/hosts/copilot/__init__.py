@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from collections.abc import Mapping
 
     from timer.core.records import Json
-    from timer.hosts.fresh_runs import Account
+    from timer.hosts.fresh_runs import RunSoFar
     from timer.hosts.host import Query
     from timer.hosts.trails import Pursuit, Trail
     from timer.store.disk import Disk
@@ -69,10 +69,10 @@ class Copilot(Host):
 
         return planted.objection(self.facts.title, _PROJECT_SETTINGS, folder, env)
 
-    def read_run(self, line: Json, account: Account) -> None:
+    def read_run(self, line: Json, run: RunSoFar) -> None:
         from timer.hosts.copilot import events
 
-        events.read_run(line, account)
+        events.read_run(line, run)
 
     def record_of(self, conversation: str, env: Mapping[str, str], disk: Disk) -> str | None:
         from timer_supervisor.hosts.copilot import sessions

@@ -13,7 +13,7 @@ from timer_supervisor.inbox import waiter
 
 if TYPE_CHECKING:
     from timer.core.records import Json
-    from timer.hosts.fresh_runs import Account
+    from timer.hosts.fresh_runs import RunSoFar
     from timer.hosts.trails import Pursuit
 
 _UNANSWERED_BYTES = 1 << 20  # The most that a record grows by before the model's first word.
@@ -43,22 +43,22 @@ def _error_in(data: Json, at: float | None) -> RecordedError:
     )
 
 
-def read_run(line: Json, account: Account) -> None:
+def read_run(line: Json, run: RunSoFar) -> None:
     """It gets most events twice: as they are printed, and then from the record."""
     match _split(line):
         case "result", _:
-            account.conversation, account.ended = line["sessionId"], line["exitCode"] == 0
+            run.conversation, run.ended = line["sessionId"], line["exitCode"] == 0
         case "assistant.message", {"content": str(answer)}:
-            account.answer, account.error, account.is_limited = answer, None, False
+            run.answer, run.error, run.is_limited = answer, None, False
         case "session.error", data:
             error = _error_in(data, None)
-            account.fail(error.detail, is_limited=error.is_limited)
+            run.fail(error.detail, is_limited=error.is_limited)
         case "session.usage_record", {"usage": dict(usage)}:
-            account.tokens = (account.tokens or 0) + _tokens_in(usage)
+            run.tokens = (run.tokens or 0) + _tokens_in(usage)
         case "tool.execution_start", {"toolCallId": call, "toolName": name}:
-            account.tools[str(call)] = str(name)
+            run.tools[str(call)] = str(name)
         case "tool.execution_complete", {"toolCallId": call, "error": {"code": "denied"}}:
-            account.denied.add(account.tools.get(str(call), "a tool"))
+            run.denied.add(run.tools.get(str(call), "a tool"))
 
 
 class SessionEvents(InboxTrail):

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from collections.abc import Mapping
 
     from timer.core.records import Json
-    from timer.hosts.fresh_runs import Account
+    from timer.hosts.fresh_runs import RunSoFar
     from timer.hosts.host import Query
     from timer.hosts.trails import Pursuit, Trail
     from timer.store.disk import Disk
@@ -84,25 +84,25 @@ class Gemini(Host):
 
         return planted.objection(self.facts.title, (".gemini", ".env"), folder, env)
 
-    def read_run(self, line: Json, account: Account) -> None:
+    def read_run(self, line: Json, run: RunSoFar) -> None:
         match line:
             case {"type": "init"}:
-                account.conversation = line["session_id"]
+                run.conversation = line["session_id"]
             case {"type": "message", "role": "assistant", "content": str(piece)}:
-                account.answer = (account.answer + piece)[-_MAX_ANSWER_CHARACTERS:]
+                run.answer = (run.answer + piece)[-_MAX_ANSWER_CHARACTERS:]
             case {"type": "tool_use"}:
-                account.answer = ""
+                run.answer = ""
             case {"type": "tool_result", "error": {"type": kind}} if kind in _DENIALS:
-                account.denied.add(line["tool_id"].rpartition("__")[0] or line["tool_id"])
+                run.denied.add(line["tool_id"].rpartition("__")[0] or line["tool_id"])
             case {"type": "result"}:
-                account.ended = True
+                run.ended = True
                 if line.get("status") != "success":
-                    account.fail(str(line.get("error", {}).get("message") or line.get("status")))
-                account.tokens = int(line["stats"]["total_tokens"])
+                    run.fail(str(line.get("error", {}).get("message") or line.get("status")))
+                run.tokens = int(line["stats"]["total_tokens"])
 
-    def read_exit(self, result: Result, account: Account) -> None:
+    def read_exit(self, result: Result, run: RunSoFar) -> None:
         if result.status == _TOO_MANY_REQUESTS:
-            account.fail(account.error or result.stderr, is_limited=True)
+            run.fail(run.error or result.stderr, is_limited=True)
 
     def record_of(self, conversation: str, env: Mapping[str, str], disk: Disk) -> str | None:
         from timer_supervisor.hosts.gemini import records

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from collections.abc import Mapping
 
     from timer.core.records import Json
-    from timer.hosts.fresh_runs import Account
+    from timer.hosts.fresh_runs import RunSoFar
     from timer.hosts.host import Query
     from timer.hosts.trails import Pursuit, Tracker
     from timer.store.disk import Disk
@@ -62,23 +62,23 @@ class OpenCode(Host):
         wary = ["--wary"] if is_delegated else []
         return [*installation.running(_STARTER), *wary, "run", "--format", "json", *flags]
 
-    def read_run(self, line: Json, account: Account) -> None:
-        account.conversation = line.get("sessionID", account.conversation)
+    def read_run(self, line: Json, run: RunSoFar) -> None:
+        run.conversation = line.get("sessionID", run.conversation)
         match line:
             case {"type": "text", "part": {"text": str(text)}}:
-                account.answer = text
+                run.answer = text
             case {"type": "tool_use", "part": {"tool": tool, "state": {"error": str(error)}}}:
                 if any(sign in error for sign in _REFUSALS):
-                    account.denied.add(str(tool))
+                    run.denied.add(str(tool))
             case {"type": "step_finish", "part": step}:
-                account.ended = step["reason"] != "tool-calls"
-                account.tokens = (account.tokens or 0) + tokens_in(step)
-                account.cost = round((account.cost or 0) + inputs.finite(step["cost"]), 6) or None
+                run.ended = step["reason"] != "tool-calls"
+                run.tokens = (run.tokens or 0) + tokens_in(step)
+                run.cost = round((run.cost or 0) + inputs.finite(step["cost"]), 6) or None
             case {"type": "error", "error": error}:
-                account.fail(str(error.get("message") or error), is_limited=is_quota(error))
+                run.fail(str(error.get("message") or error), is_limited=is_quota(error))
 
-    def read_exit(self, result: Result, account: Account) -> None:
-        account.ended &= result.ok  # A step's end is not the run's.
+    def read_exit(self, result: Result, run: RunSoFar) -> None:
+        run.ended &= result.ok  # A step's end is not the run's.
 
     def record_of(self, conversation: str, env: Mapping[str, str], disk: Disk) -> str | None:
         return conversation  # Its service has the record, and knows it by that.

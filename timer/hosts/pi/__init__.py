@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from collections.abc import Mapping
 
     from timer.core.records import Json
-    from timer.hosts.fresh_runs import Account
+    from timer.hosts.fresh_runs import RunSoFar
     from timer.hosts.host import Query
     from timer.hosts.trails import Pursuit, Trail
     from timer.store.disk import Disk
@@ -56,22 +56,22 @@ class Pi(Host):
         """pi has no way to confine a run to `folder`."""
         return ["--mode", "json", *(["--no-approve"] if is_delegated else []), *flags]
 
-    def read_run(self, line: Json, account: Account) -> None:
+    def read_run(self, line: Json, run: RunSoFar) -> None:
         from timer.hosts.pi.session_files import Reply
 
         match line:
             case {"type": "session", "id": session}:
-                account.conversation = session
+                run.conversation = session
             case {"type": "agent_settled"}:
-                account.ended = True
+                run.ended = True
             case {"type": "message_end", "message": {"role": "assistant"} as message}:
                 reply = Reply(dict(message))
-                account.answer, account.error, account.is_limited = reply.text, None, False
+                run.answer, run.error, run.is_limited = reply.text, None, False
                 if reply.error is not None:  # Unless pi tries again, and gets another reply.
-                    account.fail(reply.error, is_limited=reply.status == 429)
-                account.tokens = (account.tokens or 0) + reply.tokens
+                    run.fail(reply.error, is_limited=reply.status == 429)
+                run.tokens = (run.tokens or 0) + reply.tokens
                 if cost := inputs.finite(line["message"]["usage"]["cost"]["total"]):
-                    account.cost = round((account.cost or 0) + cost, 6)
+                    run.cost = round((run.cost or 0) + cost, 6)
 
     def record_of(self, conversation: str, env: Mapping[str, str], disk: Disk) -> str | None:
         from timer_supervisor.hosts.pi import sessions
