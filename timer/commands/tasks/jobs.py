@@ -3,31 +3,26 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from timer.commands.tasks import quality_gate
+from timer.commands.tasks import completing
 from timer.commands.tasks.claims import ClaimRequest
+from timer.commands.tasks.held_task import HeldTask
 from timer.commands.tasks.pool import PoolHandle, about, answer
-from timer.commands.tasks.transcripts import log_of
-from timer.core import actions, inputs
+from timer.core import inputs
 from timer.core.durations import MAX_SECONDS, show
 from timer.core.errors import TimerError
-from timer.core.events import present
 from timer.core.pool import attempts, prompts, rests
 from timer.core.pool.pool import WAIT
 from timer.system.git import Git
-from timer.system.process import Keeping, Result, Runner
+from timer.system.process import Result, Runner
 
 if TYPE_CHECKING:
-    from timer.commands.tasks.performers import Performance, Performer
+    from timer.commands.tasks.performers import Performer, WorkResult
     from timer.commands.tasks.work_loop import WorkLoop
     from timer.core.pool.pool import Pool
-    from timer.core.pool.records import KeptWork, Task, TaskAttempt
     from timer.core.records import Json
-    from timer.store.documents.pools import StoredPool
     from timer.system.launch import Launch
 
 _SAID_CHARACTERS = 200
@@ -62,83 +57,6 @@ class _JobClaim(ClaimRequest):
         return claimed
 
 
-class Holding:
-    """One attempt under its lease: the children that it runs, its log, and its ending."""
-
-    def __init__(self, handle: PoolHandle, runner: Runner, claimed: Json, lock: int | None) -> None:
-        self.handle = handle
-        self.claimed = claimed
-        self.task: Task = claimed["task"]
-        self.attempt: TaskAttempt = claimed["attempt"]
-        self.lease = self.task["task_id"], claimed["lease_id"]
-        self.log = log_of(handle.ctx.store, self.attempt)
-        self.goes_on = quality_gate.Renewal(handle, *self.lease)
-        self._runner = runner
-        self._lock = lock
-
-    @contextmanager
-    def held(self) -> Iterator[tuple[StoredPool, Task]]:
-        """A transaction, unless the lease has been lost."""
-        with self.handle.write() as pool:
-            yield pool, attempts.leased(pool, *self.lease)
-
-    def require_wanted(self) -> None:
-        if self.handle.ctx.is_cancelled():
-            raise TimerError("cancelled", "the work was cancelled")
-        with self.held():
-            pass
-
-    def remark(self, text: str) -> None:
-        self.log.write(f"[timer: {text}]\n".encode(errors="replace"))
-
-    def run(
-        self,
-        child: Launch,
-        stdin: str = "",
-        listener: Callable[[bytes], None] | None = None,
-        *,
-        timeout: float | None,
-    ) -> Result:
-        def hear(data: bytes) -> None:
-            self.log.write(data)
-            if listener:
-                listener(data)
-
-        # In a worktree of ours, a process that stayed would write into the next attempt.
-        keeping = Keeping(self._lock, hear, self.log.write, leaves_nothing=self._lock is not None)
-        data = stdin.encode(errors="replace")
-        result = child.run(
-            self._runner, timeout=timeout, stdin=data, pulse=self.goes_on, keeping=keeping
-        )
-        if result.is_passing:
-            raise TimerError("io_error", result.describe(), "try again")
-        if not result.ok:
-            self.remark(result.describe())
-        return result
-
-    def record(self, done: Performance, work: KeptWork | None = None) -> None:
-        """What it cost and left. That holds even if the task has been taken away meanwhile."""
-        facts: Any = present(ref=done.ref, denied=done.denied or None, work=work)
-        with self.handle.write() as pool:
-            task = pool.get(self.task["task_id"])
-            for attempt in task.get("attempts", ()):
-                if attempt["id"] == self.attempt["id"]:
-                    attempt.update(facts)
-                    attempts.account(task, attempt, done.seconds, done.tokens)
-        self.attempt.update(facts)
-
-    def tidy_logs(self) -> None:
-        with self.handle.read() as pool:
-            running = [r["execution"]["run_id"] for r in actions.executing(pool.world.state)]
-            running += [task["attempts"][-1]["id"] for task in pool.held() if "attempts" in task]
-        self.log.make_room(running)
-
-    def fail(self, reason: str, *, blame: bool = True) -> Json:
-        with self.held() as (pool, task):
-            attempts.fail(pool, task, reason, blame=blame)
-            return about(task["status"], pool, task)
-
-
 class Job:
     """Works in the caller's checkout, and completes a task there. `task run` has a subclass."""
 
@@ -170,7 +88,7 @@ class Job:
                 raise
             if claimed["event"] == "empty":
                 return claimed
-            self._see_through(Holding(self._handle, runner, claimed, self.lock))
+            self._see_through(HeldTask(self._handle, runner, claimed, self.lock))
         return None
 
     def _claim(self, claim: ClaimRequest) -> Json:
@@ -181,62 +99,62 @@ class Job:
             self._say(f"waiting: {claimed['detail']}")
         return claim.make(wait=MAX_SECONDS)
 
-    def _see_through(self, holding: Holding) -> None:
-        task_id, clock = holding.task["task_id"], self._handle.ctx.store.clock
-        self._say(f"{task_id}: started: {holding.task['title']}")
+    def _see_through(self, held: HeldTask) -> None:
+        task_id, clock = held.task["task_id"], self._handle.ctx.store.clock
+        self._say(f"{task_id}: started: {held.task['title']}")
         began = clock.monotonic()
         try:
-            ended = self._attempt(holding)
+            ended = self._attempt(held)
         except BaseException as error:
             if isinstance(error, TimerError) and error.code in attempts.LOST:
                 self._note_lost(task_id)
                 return
-            self._release(holding, "its worker stopped")
+            self._release(held, "its worker stopped")
             raise
         event = ended["event"]
         why = " ".join(ended["task"]["failure_reason"].split()) if event != "limited" else ""
         if event != "completed":
-            holding.remark(f"{event}: {why[:_SAID_CHARACTERS]}".removesuffix(": "))
+            held.remark(f"{event}: {why[:_SAID_CHARACTERS]}".removesuffix(": "))
         why = why if len(why) <= _SAID_CHARACTERS else f"{why[:100]} ... {why[-100:]}"
         took = show(clock.monotonic() - began)
         self._say(f"{task_id}: {event} after {took}: {why}".removesuffix(": "))
         self._loop.endings.append(event)
-        holding.tidy_logs()
+        held.tidy_logs()
 
-    def _attempt(self, holding: Holding) -> Json:
-        done = self._perform(holding)
-        holding.record(done)
-        return self._end_undone(holding, done) or self._complete(holding, done)
+    def _attempt(self, held: HeldTask) -> Json:
+        done = self._perform(held)
+        held.record(done)
+        return self._end_undone(held, done) or self._complete(held, done)
 
-    def _complete(self, holding: Holding, done: Performance) -> Json:
+    def _complete(self, held: HeldTask, done: WorkResult) -> Json:
         def run_gate(gate: Launch, timeout: float) -> Result:
-            holding.remark("quality gate")
-            return holding.run(gate, timeout=timeout)
+            held.remark("quality gate")
+            return held.run(gate, timeout=timeout)
 
-        return quality_gate.succeed(self._handle, *holding.lease, done.text, None, run_gate)
+        return completing.succeed(self._handle, *held.lease, done.text, None, run_gate)
 
-    def _perform(self, holding: Holding) -> Performance:
-        folder, claimed = self._handle.workspace.folder, holding.claimed
+    def _perform(self, held: HeldTask) -> WorkResult:
+        folder, claimed = self._handle.workspace.folder, held.claimed
         env = {
             **self._handle.ctx.env,
             "PWD": folder,
             "TIMER_POOL_ROOT": folder,
             "TIMER_OWNER": self.performer.worker,  # It is not the lead, whoever started it.
-            "TIMER_TASK_ID": holding.task["task_id"],
+            "TIMER_TASK_ID": held.task["task_id"],
             "TIMER_LEASE_ID": claimed["lease_id"],
             "TIMER_NEEDS_MERGE": " ".join(claimed["needs_merge"]),
         }
-        run = partial(holding.run, timeout=self._timeout)
+        run = partial(held.run, timeout=self._timeout)
         return self.performer.perform(run, claimed, folder, env)
 
-    def _end_undone(self, holding: Holding, done: Performance) -> Json | None:
+    def _end_undone(self, held: HeldTask, done: WorkResult) -> Json | None:
         """End the attempt, unless its performer says that the task is done."""
         if done.outcome == "unable":
             raise TimerError("missing_dependency", done.text)
         if done.outcome == "failed" and self._handle.ctx.is_cancelled():
             raise TimerError("cancelled", "the work was cancelled")
         host = self.performer.host
-        with holding.held() as (pool, task):
+        with held.transaction() as (pool, task):
             if done.outcome == "limited" and rests.begin(pool, task, host, done.text):
                 pool.move(task, "release", "it met a usage limit")
                 return about("limited", pool, task)
@@ -258,10 +176,10 @@ class Job:
             self._loop.endings.append("completed")
         self._say(f"{task_id}: no longer held; it is {task['status'] if task else 'archived'}")
 
-    def _release(self, holding: Holding, why: str) -> None:
-        task_id = holding.task["task_id"]
+    def _release(self, held: HeldTask, why: str) -> None:
+        task_id = held.task["task_id"]
         try:
-            with holding.held() as (pool, task):
+            with held.transaction() as (pool, task):
                 pool.move(task, "release", why)
         except TimerError as error:
             self._say(f"{task_id}: not released: {error.message}")
@@ -277,12 +195,12 @@ class CommittingJob(Job):
         git = Git(ctx.runner(), ctx.env, folder).at(folder)
         return git.resolve("HEAD"), git.ask("status", "--short", "--ignore-submodules")
 
-    def _perform(self, holding: Holding) -> Performance:
+    def _perform(self, held: HeldTask) -> WorkResult:
         head, changes = self._look()
-        done = super()._perform(holding)
+        done = super()._perform(held)
         new_head, left = self._look()
         # Changes that the last attempt left as they are would otherwise pass the second time.
-        is_new = left != changes or holding.task["failure_reason"].startswith(_UNCOMMITTED)
+        is_new = left != changes or held.task["failure_reason"].startswith(_UNCOMMITTED)
         if done.outcome == "done" and new_head == head and left and is_new:
             done.outcome, done.text = "failed", inputs.tail(f"{_UNCOMMITTED}\n{left[:1000]}")
         return done

@@ -12,15 +12,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from timer.commands.tasks import quality_gate
+from timer.commands.tasks import pool_commands
 from timer.commands.tasks.pool import about
-from timer.commands.tasks.preparing import SetupFailure, prepare
+from timer.commands.tasks.worktree_setup import SetupFailure, prepare
 from timer.core.errors import TimerError
 from timer.core.pool import attempts, landing
 from timer.system.process import UNSTARTABLE
 
 if TYPE_CHECKING:
-    from timer.commands.tasks.jobs import Holding
+    from timer.commands.tasks.held_task import HeldTask
     from timer.core.pool.records import KeptWork
     from timer.core.records import Json
     from timer.system.git import Git
@@ -62,31 +62,31 @@ class Gate:
         self._verdicts: dict[str, Result | None] = {}  # On the branch's tip, once it is known.
         self._failures_on_red = 0
 
-    def require_green(self, holding: Holding, tip: str, commit: str) -> None:
+    def require_green(self, held: HeldTask, tip: str, commit: str) -> None:
         try:
-            verdict = self._judge(holding, commit, "quality gate")
+            verdict = self._judge(held, commit, "quality gate")
         except SetupFailure as failure:
-            prepare(holding, self._worktree, tip, self._timeout)  # If not, no task is to blame.
+            prepare(held, self._worktree, tip, self._timeout)  # If not, no task is to blame.
             raise Rejection(f"With its work, {failure.message}") from None
         if verdict is None or verdict.ok:
             self._verdicts, self._failures_on_red = {commit: verdict}, 0
             return
         if tip not in self._verdicts:
-            self._verdicts = {tip: self._judge(holding, tip, "without this work, quality gate")}
+            self._verdicts = {tip: self._judge(held, tip, "without this work, quality gate")}
         if (on_tip := self._verdicts[tip]) and not on_tip.ok:
-            self._require_hope(holding, verdict, on_tip)
+            self._require_hope(held, verdict, on_tip)
             what, blame = "Quality gate, which the branch fails too,", False
-        elif tip != holding.attempt["work"]["base"]:
+        elif tip != held.attempt["work"]["base"]:
             what, blame = "Quality gate, on top of work merged meanwhile,", False
         else:
             what, blame = "Quality gate", True
-        raise Rejection(quality_gate.failure(what, verdict, _QUOTED_CHARACTERS), blame=blame)
+        raise Rejection(pool_commands.failure(what, verdict, _QUOTED_CHARACTERS), blame=blame)
 
-    def _judge(self, holding: Holding, commit: str, name: str) -> Result | None:
+    def _judge(self, held: HeldTask, commit: str, name: str) -> Result | None:
         """None if the pool has no gate."""
         worktree = self._worktree
-        with holding.held() as (pool, task):
-            gate = quality_gate.prepare(holding.handle, pool, "quality_gate", worktree.folder)
+        with held.transaction() as (pool, task):
+            gate = pool_commands.launch_of(held.handle, pool, "quality_gate", worktree.folder)
             if gate is None:
                 if self._is_expected:  # A worker may be able to write the state folder.
                     hint = "if that was you, run this again"
@@ -95,21 +95,21 @@ class Gate:
             timeout, task["attempts"][-1]["stage"] = pool.settings["gate_timeout"], "gate"
         self._is_expected = True
         worktree.reset(commit, keeps_ignored=False)  # An earlier build could hide a fault.
-        prepare(holding, worktree, commit, self._timeout)
-        holding.remark(f"{name} on {commit[:12]}")
+        prepare(held, worktree, commit, self._timeout)
+        held.remark(f"{name} on {commit[:12]}")
         worktree.clean_at = None
-        if not (verdict := holding.run(gate, timeout=timeout)).ok:
-            holding.require_wanted()
+        if not (verdict := held.run(gate, timeout=timeout)).ok:
+            held.require_wanted()
         return verdict
 
-    def _require_hope(self, holding: Holding, verdict: Result, on_tip: Result) -> None:
+    def _require_hope(self, held: HeldTask, verdict: Result, on_tip: Result) -> None:
         """A task may be meant to mend a red branch, but not every task should be spent on it."""
-        failure = quality_gate.failure("on the branch as it is, the quality gate", on_tip)
+        failure = pool_commands.failure("on the branch as it is, the quality gate", on_tip)
         if _never_began(verdict) and _never_began(on_tip):
             hint = "it runs in a worktree, which has only what is committed and what `setup` makes"
             raise TimerError("missing_dependency", failure, hint)
         self._failures_on_red += 1
-        with holding.held() as (pool, _):
+        with held.transaction() as (pool, _):
             if self._failures_on_red > pool.settings["max_retries"]:
                 hint = "mend the gate or the branch, and run this again"
                 raise TimerError("preflight_failed", failure, hint)
@@ -124,15 +124,15 @@ class MergeQueue:
         self._guard = threading.Lock()
 
     @contextmanager
-    def _turn(self, holding: Holding) -> Iterator[None]:
+    def _turn(self, held: HeldTask) -> Iterator[None]:
         turn = threading.Event()
         with self._guard:
             self._line.append(turn)
             self._line[0].set()
         try:
             while not turn.wait(0.1):
-                if not holding.goes_on():
-                    holding.require_wanted()
+                if not held.goes_on():
+                    held.require_wanted()
             yield
         finally:
             with self._guard:
@@ -140,11 +140,11 @@ class MergeQueue:
                 if self._line:
                     self._line[0].set()
 
-    def merge(self, holding: Holding, worktree: Worktree, result: str) -> Json:
+    def merge(self, held: HeldTask, worktree: Worktree, result: str) -> Json:
         """Complete the task, or raise Rejection or Overtaken."""
-        message, task_id = landing.message(holding.task, result), holding.task["task_id"]
-        work, commit = holding.attempt["work"], holding.attempt.get("landing")
-        with self._turn(holding):
+        message, task_id = landing.message(held.task, result), held.task["task_id"]
+        work, commit = held.attempt["work"], held.attempt.get("landing")
+        with self._turn(held):
             while True:  # Again, if somebody else has moved the branch meanwhile.
                 git = worktree.git()
                 tip = self.branch.read(git)
@@ -152,16 +152,16 @@ class MergeQueue:
                     break
                 parents = [tip, work["commit"]] if work["has_commits"] else [tip]
                 commit = git.commit(self._merged_tree(git, tip, work), parents, message)
-                self._gate.require_green(holding, tip, commit)
+                self._gate.require_green(held, tip, commit)
                 git = worktree.git()  # The gate runs a worker's code, which may have added a hook.
                 self.branch.require_free(git)
-                with holding.held() as (_, task):
+                with held.transaction() as (_, task):
                     task["attempts"][-1]["landing"] = commit
                 if self.branch.move(git, tip, commit, " ".join(task_id.split())):
                     break
-            holding.remark(f"merged into {self.branch.name} as {commit[:12]}")
-            with holding.handle.write() as pool:
-                attempts.land(pool, task := pool.get(task_id), holding.attempt["id"])
+            held.remark(f"merged into {self.branch.name} as {commit[:12]}")
+            with held.handle.write() as pool:
+                attempts.land(pool, task := pool.get(task_id), held.attempt["id"])
                 return about("completed", pool, task)
 
     def _merged_tree(self, git: Git, tip: str, work: KeptWork) -> str:

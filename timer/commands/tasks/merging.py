@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from timer.commands.tasks.jobs import Holding, Job
+from timer.commands.tasks.held_task import HeldTask
+from timer.commands.tasks.jobs import Job
 from timer.commands.tasks.merge_queue import MergeQueue, Overtaken, Rejection
 from timer.commands.tasks.pool import about
-from timer.commands.tasks.preparing import prepare
+from timer.commands.tasks.worktree_setup import prepare
 from timer.core import inputs
 from timer.core.errors import TimerError
 from timer.core.names import as_tag
@@ -16,7 +17,7 @@ from timer.core.wording import some
 from timer.system.worktrees import Capture, TipWorkspace, Worktree
 
 if TYPE_CHECKING:
-    from timer.commands.tasks.performers import Performance, Performer
+    from timer.commands.tasks.performers import Performer, WorkResult
     from timer.commands.tasks.work_loop import WorkLoop
     from timer.core.records import Json
 
@@ -38,44 +39,44 @@ class MergingJob(Job):
         self._worktree = worktree
         self._handle.workspace = TipWorkspace(loop.handle.workspace, worktree, queue.branch)
 
-    def _attempt(self, holding: Holding) -> Json:
-        queue, attempt = self._queue, holding.attempt
+    def _attempt(self, held: HeldTask) -> Json:
+        queue, attempt = self._queue, held.attempt
         tip = queue.branch.read(queue.repository.checkout)
         ref = queue.repository.kept_ref(as_tag(attempt["id"]))
         try:
             if attempt["stage"] == "queued":  # An earlier run was stopped before it could merge it.
                 self._worktree.reset(tip)
-                result = holding.task["result"]
+                result = held.task["result"]
                 if queue.repository.checkout.resolve(ref) != attempt["work"]["commit"]:
                     raise Overtaken("Its work is no longer in the repository", [])
             else:
-                prepare(holding, self._worktree, tip, self._timeout)
+                prepare(held, self._worktree, tip, self._timeout)
                 self._worktree.clean_at = None
-                done = self._perform(holding)
-                work = self._capture(holding, done, tip, ref)
-                if ended := self._end_undone(holding, done):
+                done = self._perform(held)
+                work = self._capture(held, done, tip, ref)
+                if ended := self._end_undone(held, done):
                     return ended
-                self._hand_in(holding, done, work)
+                self._hand_in(held, done, work)
                 result = done.text
-            return queue.merge(holding, self._worktree, result)
+            return queue.merge(held, self._worktree, result)
         except Rejection as rejection:
-            return holding.fail(rejection.reason, blame=rejection.blame)
+            return held.fail(rejection.reason, blame=rejection.blame)
         except Overtaken as overtaken:
-            with holding.held() as (pool, task):
+            with held.transaction() as (pool, task):
                 attempts.lose_race(pool, task, overtaken.reason, overtaken.paths)
                 return about("failed", pool, task)
 
-    def _capture(self, holding: Holding, done: Performance, base: str, ref: str) -> Capture | str:
+    def _capture(self, held: HeldTask, done: WorkResult, base: str, ref: str) -> Capture | str:
         """Keep what it left, however it ended. Returns that, or why it cannot be committed."""
         try:
-            work = self._worktree.capture(base, landing.subject(holding.task), ref)
+            work = self._worktree.capture(base, landing.subject(held.task), ref)
         except (TimerError, OSError) as error:
-            holding.record(done)
+            held.record(done)
             return f"What it left cannot be committed: {error}"
-        holding.record(done, {"base": base, "commit": work.commit, "has_commits": work.has_commits})
+        held.record(done, {"base": base, "commit": work.commit, "has_commits": work.has_commits})
         return work
 
-    def _hand_in(self, holding: Holding, done: Performance, work: Capture | str) -> None:
+    def _hand_in(self, held: HeldTask, done: WorkResult, work: Capture | str) -> None:
         if isinstance(work, str):
             raise Rejection(work)
         if work.trouble:
@@ -92,7 +93,7 @@ class MergingJob(Job):
             )
         touched = self._queue.repository.from_root(work.touched)
         ignore_case = self._handle.workspace.ignores_case()
-        with holding.held() as (pool, task):
+        with held.transaction() as (pool, task):
             scopes, shared = task["lease"]["scopes"], pool.settings.get("shared_paths", [])
             if strays := landing.strays(touched, scopes, shared, ignore_case=ignore_case):
                 named = landing.listed(strays)

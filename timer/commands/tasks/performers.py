@@ -30,7 +30,7 @@ _LAST_LINES = 3
 
 
 @dataclass
-class Performance:
+class WorkResult:
     """`text` is the result, or else the reason. One that is `unable` stops the run."""
 
     outcome: Literal["done", "failed", "limited", "escalated", "unable"]
@@ -52,24 +52,24 @@ class CommandPerformer:
         self._argv = [ctx.path(program) if "/" in program else program, *words]
         self.program = self._argv[0]
 
-    def perform(self, run: Run, claimed: Json, folder: str, env: dict[str, str]) -> Performance:
+    def perform(self, run: Run, claimed: Json, folder: str, env: dict[str, str]) -> WorkResult:
         brief = {**claimed["task"], **{n: claimed[n] for n in ("lease_id", "needs_merge")}}
         result = run(
             Launch(trust.APPROVED, self._argv, folder, env), json.dumps(brief) + "\n", None
         )
         if result.ending == UNSTARTABLE:
-            return Performance("unable", f"{result.describe()}; check the words after --", 0)
+            return WorkResult("unable", f"{result.describe()}; check the words after --", 0)
         if result.ok:
-            return Performance("done", inputs.tail(result.stdout or result.stderr), result.seconds)
+            return WorkResult("done", inputs.tail(result.stdout or result.stderr), result.seconds)
         streams = (
             text.strip().split("\n")[-_LAST_LINES:] for text in (result.stdout, result.stderr)
         )
         ending = "\n".join(line for lines in streams for line in lines) if result.status else ""
         if usage_limits.is_logged_out(ending):
-            return Performance("unable", _logged_out("its agent", ending), result.seconds)
+            return WorkResult("unable", _logged_out("its agent", ending), result.seconds)
         is_limited = result.status == _TRY_LATER or usage_limits.is_limit(ending)
         summary = inputs.tail(f"{result.output}\n({result.describe()})")
-        return Performance("limited" if is_limited else "failed", summary, result.seconds)
+        return WorkResult("limited" if is_limited else "failed", summary, result.seconds)
 
 
 class AgentPerformer:
@@ -87,14 +87,14 @@ class AgentPerformer:
         self._title, self.program = found.facts.title, found.program(ctx.env)
         self._flags = [*found.flags_for_worktree(ctx.path("."), ctx.env, ctx.store.disk), *flags]
 
-    def perform(self, run: Run, claimed: Json, folder: str, env: dict[str, str]) -> Performance:
+    def perform(self, run: Run, claimed: Json, folder: str, env: dict[str, str]) -> WorkResult:
         from timer.hosts.fresh_runs import FreshRun
 
         child = Launch(self._grounds, list(self._flags), folder, env)
         fresh = FreshRun(self.worker, child, self._settings, self._store)
         result = run(child, claimed["prompt"], fresh.hear)
         if result.ending == UNSTARTABLE:
-            return Performance("unable", result.describe(), 0)
+            return WorkResult("unable", result.describe(), 0)
         report: RunReport = {
             "run_id": "",
             "outcome": "failed",
@@ -103,7 +103,7 @@ class AgentPerformer:
             "summary": f"did not finish: {result.describe()}",
         }
         text = inputs.tail(fresh.judge(result, report))
-        done = Performance("done", text, result.seconds, report.get("tokens"), report.get("ref"))
+        done = WorkResult("done", text, result.seconds, report.get("tokens"), report.get("ref"))
         done.denied = report.get("denied", [])
         if report["outcome"] == "succeeded":
             if reason := prompts.escalation(text):

@@ -10,7 +10,7 @@ from contextlib import closing, contextmanager, suppress
 from itertools import count
 from typing import TYPE_CHECKING
 
-from timer.commands.tasks import quality_gate
+from timer.commands.tasks import pool_commands
 from timer.commands.tasks.merge_queue import Gate, MergeQueue
 from timer.commands.tasks.merging import MergingJob
 from timer.core.errors import TimerError, invalid
@@ -101,7 +101,7 @@ class PoolRun:
         self._git = self._site.repository.checkout
         with handle.read() as pool:
             for kind in POOL_COMMANDS:
-                quality_gate.prepare(handle, pool, kind, handle.workspace.folder)
+                pool_commands.launch_of(handle, pool, kind, handle.workspace.folder)
             stored = pool.record.get("branch")
         self.branch = self._site.branch(into, stored, plan_file)
         self.branch.require_free(self._git)

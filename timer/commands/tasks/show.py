@@ -118,10 +118,10 @@ def show(ctx: Context, args: Args) -> Reply:
     reads_only=True,
     batchable=False,
 )
-def logs(ctx: Context, args: Args) -> Reply:
-    from timer.commands.tasks import transcripts
+def logs_(ctx: Context, args: Args) -> Reply:
+    from timer.commands.tasks import logs
 
-    return transcripts.show(PoolHandle(ctx, args.root), args.task_id, follow=args.follow)
+    return logs.show(PoolHandle(ctx, args.root), args.task_id, follow=args.follow)
 
 
 @Operation(

@@ -8,7 +8,7 @@ from itertools import cycle, islice
 from typing import TYPE_CHECKING
 
 from timer.commands import approval
-from timer.commands.tasks import detaching, lead, quality_gate
+from timer.commands.tasks import detaching, lead, pool_commands
 from timer.commands.tasks.jobs import CommittingJob, Job
 from timer.commands.tasks.performers import (
     AgentPerformer,
@@ -41,7 +41,7 @@ def work(ctx: Context, args: Args) -> Json:
     loop = WorkLoop(ctx, args.root)
     folder = loop.handle.workspace.folder
     with loop.handle.write() as pool:  # Better to be refused now than once the work is done.
-        quality_gate.prepare(loop.handle, pool, "quality_gate", folder)
+        pool_commands.launch_of(loop.handle, pool, "quality_gate", folder)
         _end_rest(pool, args.worker)
         is_away = pool.record.get("planned_in", folder) != folder
     if 0 < (most := pool.settings["max_workers"]) < args.jobs:

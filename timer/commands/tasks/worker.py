@@ -121,7 +121,7 @@ def release(ctx: Context, args: Args) -> Reply:
     errors=(*attempts.LOST, "invalid_state", "result_too_long", "untrusted"),
 )
 def complete(ctx: Context, args: Args) -> Reply:
-    from timer.commands.tasks import quality_gate
+    from timer.commands.tasks import completing
 
     handle, result, most = (
         PoolHandle(ctx, args.root),
@@ -135,8 +135,8 @@ def complete(ctx: Context, args: Args) -> Reply:
             "sum it up, and leave the details in a file",
         )
     if args.failed:
-        return quality_gate.fail(handle, args.task_id, args.lease_id, result)
-    return quality_gate.succeed(handle, args.task_id, args.lease_id, result, args.tokens)
+        return completing.fail(handle, args.task_id, args.lease_id, result)
+    return completing.succeed(handle, args.task_id, args.lease_id, result, args.tokens)
 
 
 @Operation(

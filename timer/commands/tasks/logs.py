@@ -25,7 +25,7 @@ def log_of(store: Store, attempt: TaskAttempt) -> RunLog:
     return RunLog(store, f"task-{attempt['id'][:8]}", attempt["id"])
 
 
-class _Transcript:
+class _TaskLog:
     """The attempts' logs one after the other, each under a heading."""
 
     def __init__(self, handle: PoolHandle, task_id: str) -> None:
@@ -61,25 +61,25 @@ class _Transcript:
 
 
 def show(handle: PoolHandle, task_id: str, *, follow: bool) -> Json:
-    ctx, transcript = handle.ctx, _Transcript(handle, task_id)
+    ctx, task_log = handle.ctx, _TaskLog(handle, task_id)
     with ctx.read(refresh=None) as tx:
-        has_ended = transcript.look(tx)
+        has_ended = task_log.look(tx)
     if follow and not has_ended:
         ctx = ctx.staying()
 
         def stream() -> None:
-            if text := transcript.news():
+            if text := task_log.news():
                 ctx.stream(answer("output", task_id=task_id, output=text))
 
         if ctx.owns_process:
             ctx.while_waiting = stream
-        has_ended = wait_for(ctx, transcript.look, None, roles=[handle.role])
-    if not (text := transcript.news()) and not follow:
+        has_ended = wait_for(ctx, task_log.look, None, roles=[handle.role])
+    if not (text := task_log.news()) and not follow:
         hint = "only `task run` and `task work` keep one" if has_ended else "--follow waits for one"
         raise TimerError("not_found", f"task {quoted(task_id)} has no log", hint)
     result = answer("logs", task_id=task_id, ended=bool(has_ended), output=text)
-    if transcript.left_out:
-        result["left_out_bytes"] = transcript.left_out
+    if task_log.left_out:
+        result["left_out_bytes"] = task_log.left_out
     if ctx.is_confined and len(text) > MOST_FOR_A_MODEL:
         result["output"] = text[-MOST_FOR_A_MODEL:]
         result["hint"] = "this is its end; run it in a shell for all of it"
