@@ -104,7 +104,7 @@ def _hash_file(path: str) -> str | None:
     return digest.hexdigest()
 
 
-class Unhashed(Exception):
+class UnreadFile(Exception):
     """A file has to be read, which takes too long to be done under the store's lock."""
 
 
@@ -118,12 +118,12 @@ class Workspace:
         self.confined = False
         self._ignores_case: bool | None = None
         self._digests: dict[tuple[int, ...], str | None] = {}
-        self._is_locked = self._insists = False
+        self._is_locked = self._raises_if_unread = False
 
-    def under_lock(self, *, insists: bool) -> Workspace:
-        """The same, but reading no file. One that is unread has no digest, or raises Unhashed."""
+    def under_lock(self, *, raises: bool) -> Workspace:
+        """A copy that reads no file. For one not yet read, it `raises` UnreadFile or gives None."""
         locked = object.__new__(type(self))
-        vars(locked).update(vars(self), _is_locked=True, _insists=insists)
+        vars(locked).update(vars(self), _is_locked=True, _raises_if_unread=raises)
         return locked
 
     def _real(self, path: str) -> str:
@@ -161,8 +161,8 @@ class Workspace:
         except OSError:
             return None
         version = (found.st_dev, found.st_ino, found.st_size, found.st_ctime_ns)
-        if version not in self._digests and self._insists:
-            raise Unhashed(path)
+        if version not in self._digests and self._raises_if_unread:
+            raise UnreadFile(path)
         if version not in self._digests and not self._is_locked:
             self._digests[version] = _hash_file(real)
         return self._digests.get(version)

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from timer.core.errors import TimerError
 from timer.system.git import Git, GitError
 from timer.system.repository import Branch, Repository, remove
-from timer.system.workspace import Unhashed, Workspace, within
+from timer.system.workspace import UnreadFile, Workspace, within
 
 if TYPE_CHECKING:
     from collections.abc import Mapping
@@ -214,7 +214,7 @@ class TipWorkspace(Workspace):
     def has(self, path: str) -> bool:
         if self._worktree.clean_at != (tip := self._branch.tip):
             if self._is_locked:
-                raise Unhashed(path)
+                raise UnreadFile(path)
             self._worktree.reset(tip)
         return super().has(path)
 

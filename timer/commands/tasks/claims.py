@@ -9,7 +9,7 @@ from timer.core.pool import attempts, views, watchdog
 from timer.core.pool.admission import PASSING, Admission, commits_made_elsewhere
 from timer.core.pool.pool import STUCK, WAIT
 from timer.store.documents import pools
-from timer.system.workspace import Unhashed
+from timer.system.workspace import UnreadFile
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from timer.store.world import StoreWorld
     from timer.system.workspace import Workspace
 
-# A file that has changed again after each of so many readings is not as it was planned.
+# A required file that keeps changing is hashed this often, and then counts as a mismatch.
 _MOST_READINGS = 3
 
 
@@ -85,7 +85,7 @@ class ClaimRequest:
         watchdog.sweep(pool)
         try:
             self._outcome = outcome = self._try(pool)
-        except Unhashed:
+        except UnreadFile:
             self._unread = pools.snapshot(pool)
             return True
         self._unread, self._readings = None, 0
@@ -107,7 +107,7 @@ class ClaimRequest:
 
     def _try(self, pool: Pool) -> Json | TimerError:
         workspace = self._handle.workspace
-        task = self._choose(pool, workspace.under_lock(insists=self._readings < _MOST_READINGS))
+        task = self._choose(pool, workspace.under_lock(raises=self._readings < _MOST_READINGS))
         if isinstance(task, TimerError):
             return task
         if isinstance(task, tuple):

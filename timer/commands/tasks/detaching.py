@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from timer.core.records import Address, Json
     from timer.store.documents.pools import StoredPool
 
-# A model's run is told by this how its author was confined. The value is kept with the approval.
+# It gives the detached run the sandbox of the model that asked. Its value is in the approval.
 _SANDBOX_VARIABLE = "TIMER_CALLER_SANDBOX"
 
 
@@ -59,7 +59,7 @@ def _about(handle: PoolHandle, pool: StoredPool) -> Json:
 
 
 def existing(handle: PoolHandle, pool: StoredPool) -> Json | None:
-    """The reply, if the pool has a run already."""
+    """The reply, if the pool has a run already, or a detached one that is about to begin."""
     is_started = pool.world.names.find("key", pool.record["namespace"], _key(handle))
     is_going = is_started or pools.is_attended(pool)
     return answer("existing", **_about(handle, pool)) if is_going else None

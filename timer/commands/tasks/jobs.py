@@ -63,10 +63,18 @@ class Job:
     is_merged = False
     lock: int | None = None
 
-    def __init__(self, loop: WorkLoop, performer: Performer, timeout: float | None) -> None:
+    def __init__(
+        self,
+        loop: WorkLoop,
+        performer: Performer,
+        timeout: float | None,
+        *,
+        block: str | None = None,
+        is_alone: bool = False,
+    ) -> None:
         self.performer = performer
-        self.block: str | None = None
-        self.is_alone = False
+        self._block = block
+        self._is_alone = is_alone  # Several would each say that they wait for the others.
         self._loop = loop
         self._handle = copy.copy(loop.handle)
         self._timeout = timeout
@@ -78,7 +86,7 @@ class Job:
         """Returns its last claim, which was empty; or None if it was told to stop."""
         waiting = self._handle.staying(MAX_SECONDS)
         waiting.ctx.is_cancelled = self._loop.takes_no_more
-        claim = _JobClaim(waiting, self, self.block)
+        claim = _JobClaim(waiting, self, self._block)
         while not self._loop.takes_no_more():
             try:
                 claimed = self._claim(claim)
@@ -95,7 +103,7 @@ class Job:
         claimed = claim.make()
         if claimed.get("reason") != WAIT:
             return claimed
-        if self.is_alone or claimed.get("is_resting"):
+        if self._is_alone or claimed.get("is_resting"):
             self._say(f"waiting: {claimed['detail']}")
         return claim.make(wait=MAX_SECONDS)
 
@@ -124,7 +132,7 @@ class Job:
     def _attempt(self, held: HeldTask) -> Json:
         done = self._perform(held)
         held.record(done)
-        return self._end_undone(held, done) or self._complete(held, done)
+        return self._end_unless_done(held, done) or self._complete(held, done)
 
     def _complete(self, held: HeldTask, done: WorkResult) -> Json:
         def run_gate(gate: Launch, timeout: float) -> Result:
@@ -147,8 +155,7 @@ class Job:
         run = partial(held.run, timeout=self._timeout)
         return self.performer.perform(run, claimed, folder, env)
 
-    def _end_undone(self, held: HeldTask, done: WorkResult) -> Json | None:
-        """End the attempt, unless its performer says that the task is done."""
+    def _end_unless_done(self, held: HeldTask, done: WorkResult) -> Json | None:
         if done.outcome == "unable":
             raise TimerError("missing_dependency", done.text)
         if done.outcome == "failed" and self._handle.ctx.is_cancelled():
@@ -163,10 +170,11 @@ class Job:
             task["result"] = done.text
             if done.outcome == "done":
                 return None
-            (attempts.escalate if done.outcome == "escalated" else attempts.fail)(
-                pool, task, done.text
-            )
-            return about("escalated" if done.outcome == "escalated" else task["status"], pool, task)
+            if done.outcome == "escalated":
+                attempts.escalate(pool, task, done.text)
+                return about("escalated", pool, task)
+            attempts.fail(pool, task, done.text)
+            return about(task["status"], pool, task)
 
     def _note_lost(self, task_id: str) -> None:
         """The command has ended the attempt itself, or the lead or the watchdog has."""
@@ -199,7 +207,7 @@ class CommittingJob(Job):
         head, changes = self._look()
         done = super()._perform(held)
         new_head, left = self._look()
-        # Changes that the last attempt left as they are would otherwise pass the second time.
+        # Files that an earlier attempt was failed for count too, or doing nothing would pass.
         is_new = left != changes or held.task["failure_reason"].startswith(_UNCOMMITTED)
         if done.outcome == "done" and new_head == head and left and is_new:
             done.outcome, done.text = "failed", inputs.tail(f"{_UNCOMMITTED}\n{left[:1000]}")

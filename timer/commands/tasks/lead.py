@@ -284,7 +284,7 @@ def archive(ctx: Context, args: Args) -> Reply:
             raise pools.busy(pool)
         path = pools.put_away(pool.world, finished)
     if "branch" in finished and handle.workspace.is_git:
-        from timer.commands.tasks import running
+        from timer.commands.tasks import pool_run
 
-        running.clear_away(handle)
+        pool_run.remove_leftovers(handle)
     return answer("archived", counts=views.counts(finished["tasks"]), path=path)

@@ -33,7 +33,7 @@ _NOT_STARTED_BY_SHELL = (126, 127)
 
 
 class Rejection(Exception):
-    """The work cannot go on the branch. One that is not its worker's fault has no `blame`."""
+    """The work cannot go on the branch. `blame` says whether that counts against its worker."""
 
     def __init__(self, reason: str, *, blame: bool = True) -> None:
         self.reason = reason
@@ -58,15 +58,15 @@ class Gate:
     def __init__(self, worktree: Worktree, timeout: float, *, is_expected: bool) -> None:
         self._worktree = worktree
         self._timeout = timeout
-        self._is_expected = is_expected
-        self._verdicts: dict[str, Result | None] = {}  # On the branch's tip, once it is known.
+        self._is_expected = is_expected  # The pool has had a gate during this run.
+        self._verdicts: dict[str, Result | None] = {}  # The gate's on the tip, once that is known.
         self._failures_on_red = 0
 
     def require_green(self, held: HeldTask, tip: str, commit: str) -> None:
         try:
             verdict = self._judge(held, commit, "quality gate")
         except SetupFailure as failure:
-            prepare(held, self._worktree, tip, self._timeout)  # If not, no task is to blame.
+            prepare(held, self._worktree, tip, self._timeout)  # Raises if the tip fails it too.
             raise Rejection(f"With its work, {failure.message}") from None
         if verdict is None or verdict.ok:
             self._verdicts, self._failures_on_red = {commit: verdict}, 0
@@ -74,7 +74,7 @@ class Gate:
         if tip not in self._verdicts:
             self._verdicts = {tip: self._judge(held, tip, "without this work, quality gate")}
         if (on_tip := self._verdicts[tip]) and not on_tip.ok:
-            self._require_hope(held, verdict, on_tip)
+            self._stop_if_beyond_mending(held, verdict, on_tip)
             what, blame = "Quality gate, which the branch fails too,", False
         elif tip != held.attempt["work"]["base"]:
             what, blame = "Quality gate, on top of work merged meanwhile,", False
@@ -102,7 +102,7 @@ class Gate:
             held.require_wanted()
         return verdict
 
-    def _require_hope(self, held: HeldTask, verdict: Result, on_tip: Result) -> None:
+    def _stop_if_beyond_mending(self, held: HeldTask, verdict: Result, on_tip: Result) -> None:
         """A task may be meant to mend a red branch, but not every task should be spent on it."""
         failure = pool_commands.failure("on the branch as it is, the quality gate", on_tip)
         if _never_began(verdict) and _never_began(on_tip):
@@ -148,7 +148,7 @@ class MergeQueue:
             while True:  # Again, if somebody else has moved the branch meanwhile.
                 git = worktree.git()
                 tip = self.branch.read(git)
-                if commit and self.branch.has(commit):  # Only the store was not told.
+                if commit and self.branch.has(commit):  # Merged already, but not yet stored.
                     break
                 parents = [tip, work["commit"]] if work["has_commits"] else [tip]
                 commit = git.commit(self._merged_tree(git, tip, work), parents, message)

@@ -54,7 +54,7 @@ class MergingJob(Job):
                 self._worktree.clean_at = None
                 done = self._perform(held)
                 work = self._capture(held, done, tip, ref)
-                if ended := self._end_undone(held, done):
+                if ended := self._end_unless_done(held, done):
                     return ended
                 self._hand_in(held, done, work)
                 result = done.text

@@ -31,7 +31,7 @@ _LAST_LINES = 3
 
 @dataclass
 class WorkResult:
-    """`text` is the result, or else the reason. One that is `unable` stops the run."""
+    """`text` is the result, or else why there is none. `unable` stops the whole run."""
 
     outcome: Literal["done", "failed", "limited", "escalated", "unable"]
     text: str

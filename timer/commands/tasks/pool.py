@@ -46,7 +46,7 @@ class PoolHandle:
             self.workspace = workspace.find_confined(cwd, default, root)
         else:
             self.workspace = workspace.find(cwd, root or default)
-        typed = self.workspace.root_as_typed  # 0.9.0 named a pool by that, and it keeps its name.
+        typed = self.workspace.root_as_typed  # A pool that 0.9.0 named so keeps that name.
         if typed != self.workspace.root and pools.role_of(typed) in ctx.store.roles(POOL):
             self.workspace.root = typed
         self.role = pools.role_of(self.workspace.root)

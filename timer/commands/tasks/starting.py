@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import shlex
 from contextlib import nullcontext
+from functools import partial
 from itertools import cycle, islice
 from typing import TYPE_CHECKING
 
@@ -16,7 +17,7 @@ from timer.commands.tasks.performers import (
     Performer,
     require_installed,
 )
-from timer.commands.tasks.running import OUR_BRANCHES, PoolRun
+from timer.commands.tasks.pool_run import OUR_BRANCHES, PoolRun
 from timer.commands.tasks.work_loop import WorkLoop
 from timer.core.errors import TimerError, invalid
 from timer.core.wording import counted
@@ -48,9 +49,8 @@ def work(ctx: Context, args: Args) -> Json:
         ctx.say(f"[{args.worker}] only {most} jobs can run at once: that is the pool's max_workers")
     kind = CommittingJob if is_away and workspace.is_linked_worktree(folder) else Job
     performer = CommandPerformer(ctx, args.worker, args.command)
-    jobs = [kind(loop, performer, args.timeout) for _ in range(args.jobs)]
-    for job in jobs:
-        job.block, job.is_alone = args.block, args.jobs == 1
+    job = partial(kind, loop, performer, args.timeout, block=args.block, is_alone=args.jobs == 1)
+    jobs = [job() for _ in range(args.jobs)]
     return {**loop.run(jobs), "worker": args.worker}
 
 
@@ -128,7 +128,7 @@ def run(ctx: Context, args: Args) -> Json:
     loop.handle.tells_ending = not args.detached_by  # Its keeper does, with the summary.
     pool_run = PoolRun(loop, args.into, args.file)
     name = pool_run.branch.name
-    with nullcontext() if args.detach else pool_run.attending():
+    with nullcontext() if args.detach else pool_run.as_only_run():
         fields = _plan(ctx, args, loop, len(performers))
         if fields.get("event") == "existing":
             return fields

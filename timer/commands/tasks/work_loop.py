@@ -28,17 +28,17 @@ class WorkLoop:
         self.ctx.say = self.say
         self.handle = PoolHandle(self.ctx, root)
         self.endings: list[str] = []
-        self._unsaid: deque[str] | None = None
+        self._queued_lines: deque[str] | None = None
 
     def takes_no_more(self) -> bool:
         return self._is_draining or self.ctx.is_cancelled()
 
     def say(self, text: str) -> None:
-        (self._caller.say if self._unsaid is None else self._unsaid.append)(text)
+        (self._caller.say if self._queued_lines is None else self._queued_lines.append)(text)
 
-    def _speak(self, unsaid: deque[str]) -> None:
-        while unsaid:
-            self._caller.say(unsaid.popleft())
+    def _say_queued(self, lines: deque[str]) -> None:
+        while lines:
+            self._caller.say(lines.popleft())
 
     def run(self, jobs: Sequence[Callable[[Runner], Json | None]]) -> Json:
         """Returns the reply. However it ends, every job has let go of its task."""
@@ -68,26 +68,26 @@ class WorkLoop:
             results.extend(result for _, result in executor.collect())
             self._is_draining = any(isinstance(result, Exception) for result in results)
 
-        def see_out() -> None:
+        def stop_all() -> None:
             self._is_stopping = True
             while len(results) < started:
                 collect()
             executor.stop()
-            self._unsaid = None
-            self._speak(unsaid)
+            self._queued_lines = None
+            self._say_queued(lines)
 
         started = 0
-        self._unsaid = unsaid = deque[str]()
+        self._queued_lines = lines = deque[str]()
         with ExitStack() as cleanup:
             if self.ctx.owns_process:
                 cleanup.callback(trap(on_signal, *STOPPING))
-            cleanup.callback(see_out)
+            cleanup.callback(stop_all)
             for job in jobs:
                 executor.start(Errand(f"job {started}", job, lambda tx, result: None))
                 started += 1
             while len(results) < started:
                 collect()
-                self._speak(unsaid)
+                self._say_queued(lines)
                 self._caller.while_waiting()
         if signals:
             raise KeyboardInterrupt

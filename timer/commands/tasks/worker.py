@@ -123,11 +123,8 @@ def release(ctx: Context, args: Args) -> Reply:
 def complete(ctx: Context, args: Args) -> Reply:
     from timer.commands.tasks import completing
 
-    handle, result, most = (
-        PoolHandle(ctx, args.root),
-        args.result or "",
-        attempts.MAX_RESULT_CHARACTERS,
-    )
+    handle = PoolHandle(ctx, args.root)
+    result, most = args.result or "", attempts.MAX_RESULT_CHARACTERS
     if len(result) > most:
         raise TimerError(
             "result_too_long",

@@ -1,4 +1,8 @@
-"""A run of the pool: its branch, its locks and its worktrees, from start to end."""
+"""A run of the pool: its branch, its locks and its worktrees, from start to end.
+
+There are two locks. The run alone holds the first, so a second run is refused at once. Its children
+share the second, so the run that follows a kill waits until none of them can write any more.
+"""
 
 from __future__ import annotations
 
@@ -36,10 +40,10 @@ if TYPE_CHECKING:
 OUR_BRANCHES = "timer/"
 
 
-class Site:
-    """The pool's repository, and the folder for Timer's worktrees of it.
+class WorktreeFolder:
+    """Where Timer keeps its worktrees of the pool's repository.
 
-    That is not the state folder, where a sandbox could plant a link for git to clean.
+    It is not in the state folder, where a sandbox could plant a link that git would then empty.
     """
 
     def __init__(self, handle: PoolHandle) -> None:
@@ -49,61 +53,63 @@ class Site:
         git = Git(ctx.runner(), ctx.env, handle.workspace.folder)
         self.repository = Repository(git, handle.role[-8:])
         cache = ctx.path(ctx.env.get("XDG_CACHE_HOME") or "~/.cache")
-        self.folder = os.path.realpath(os.path.join(cache, "timer", "worktrees"))
+        self.path = os.path.realpath(os.path.join(cache, "timer", "worktrees"))
 
     @contextmanager
-    def taken(self) -> Iterator[None]:
-        """Wait for the children of a run that was killed. It has no worktree before or after."""
+    def locked(self) -> Iterator[None]:
+        """Wait for the children of a killed run. Removes the pool's worktrees before and after."""
         disk, clock = self._ctx.store.disk, self._ctx.store.clock
-        os.makedirs(self.folder, 0o700, exist_ok=True)
-        path = os.path.join(os.path.dirname(self.folder), f"{self.repository.tag}.lock")
-        lock = disk.open_lock(path, create=True)
+        os.makedirs(self.path, 0o700, exist_ok=True)
+        file = os.path.join(os.path.dirname(self.path), f"{self.repository.tag}.lock")
+        lock = disk.open_lock(file, create=True)
         assert lock is not None
         with closing(lock):
             give_up_at = clock.monotonic() + 6 * LONG_GRACE_SECONDS
             while not lock.acquire():
                 if clock.monotonic() > give_up_at:
-                    raise TimerError("busy", f"a process of an earlier run still holds {path}")
+                    raise TimerError("busy", f"a process of an earlier run still holds {file}")
                 clock.sleep(0.02)
             self.repository.checkout.lock = lock.fileno()
-            worktrees.remove_all(self.repository, self.folder)
+            worktrees.remove_all(self.repository, self.path)
             try:
                 yield
             finally:
-                worktrees.remove_all(self.repository, self.folder)
+                worktrees.remove_all(self.repository, self.path)
                 self.repository.checkout.lock = None
 
-    def branch(self, into: str | None, stored: str | None, plan_file: str | None) -> Branch:
-        """The one that was asked for, else the pool's, else a new one named after the plan."""
-        repository = self.repository
-        # Any other could have been put in the state folder by an agent that may not move it.
-        if not into and stored and not stored.startswith(OUR_BRANCHES):
-            flag = f"--into {shlex.quote(stored)}"
-            raise invalid(
-                f"this pool's work goes to the branch {stored}",
-                f"pass {flag} again, or `timer task archive` it",
-            )
-        if name := into or stored:
-            return Branch(repository, name)
-        stem = os.path.splitext(os.path.basename(plan_file or ""))[0]
-        stem = OUR_BRANCHES + (re.sub(r"[^A-Za-z0-9]+", "-", stem).strip("-") or "tasks")
-        names = (stem if number == 1 else f"{stem}-{number}" for number in count(1))
-        return next(b for b in (Branch(repository, n) for n in names) if not b.exists())
+
+def _choose_branch(
+    repository: Repository, into: str | None, stored: str | None, plan_file: str | None
+) -> Branch:
+    """The one that was asked for, else the pool's, else a new one named after the plan."""
+    # An agent may be able to write the state folder, so it must not name just any branch.
+    if not into and stored and not stored.startswith(OUR_BRANCHES):
+        flag = f"--into {shlex.quote(stored)}"
+        raise invalid(
+            f"this pool's work goes to the branch {stored}",
+            f"pass {flag} again, or `timer task archive` it",
+        )
+    if name := into or stored:
+        return Branch(repository, name)
+    stem = os.path.splitext(os.path.basename(plan_file or ""))[0]
+    stem = OUR_BRANCHES + (re.sub(r"[^A-Za-z0-9]+", "-", stem).strip("-") or "tasks")
+    names = (stem if number == 1 else f"{stem}-{number}" for number in count(1))
+    return next(b for b in (Branch(repository, n) for n in names) if not b.exists())
 
 
 class PoolRun:
-    """Making one checks all that can be checked, and changes nothing."""
+    """The constructor checks all that can be checked, and changes nothing."""
 
     def __init__(self, loop: WorkLoop, into: str | None, plan_file: str | None) -> None:
         self._loop = loop
         self._handle = handle = loop.handle
-        self._site = Site(handle)
-        self._git = self._site.repository.checkout
+        self._folder = WorktreeFolder(handle)
+        self._git = self._folder.repository.checkout
         with handle.read() as pool:
             for kind in POOL_COMMANDS:
                 pool_commands.launch_of(handle, pool, kind, handle.workspace.folder)
             stored = pool.record.get("branch")
-        self.branch = self._site.branch(into, stored, plan_file)
+        self.branch = _choose_branch(self._folder.repository, into, stored, plan_file)
         self.branch.require_free(self._git)
         self._is_new = not self.branch.exists()
         if self._is_new:
@@ -113,7 +119,7 @@ class PoolRun:
         self._start = start
 
     def warnings(self) -> list[str]:
-        repository, name, found = self._site.repository, self.branch.name, []
+        repository, name, found = self._folder.repository, self.branch.name, []
         with self._handle.read() as pool:
             is_finished, has_gate = _is_finished(pool), bool(pool.settings["quality_gate"])
             done = sorted(
@@ -147,13 +153,13 @@ class PoolRun:
             pool.record["branch"] = self.branch.name
             pool.record.pop("stopped_by", None)
         if self._is_new:
-            self.branch.move(self._site.repository.git(), "", self._start, "created")
+            self.branch.move(self._folder.repository.git(), "", self._start, "created")
             self._is_new = False
         return True
 
     @contextmanager
-    def attending(self) -> Iterator[None]:
-        """Be the pool's only run."""
+    def as_only_run(self) -> Iterator[None]:
+        """Raises `busy` if the pool has another."""
         with self._handle.write() as pool:
             lock = pools.attend(pool)
         with closing(lock):
@@ -169,23 +175,23 @@ class PoolRun:
             raise
 
     def _work(self, performers: list[Performer], timeout: float) -> Json:
-        site, loop = self._site, self._loop
-        with site.taken():
-            git = site.repository.git()
+        folder, loop = self._folder, self._loop
+        with folder.locked():
+            git = folder.repository.git()
             self.branch.tip = tip = git.resolve(self.branch.ref) or self._start
             self._recover()
             with self._handle.read() as pool:
                 is_finished, has_gate = _is_finished(pool), bool(pool.settings["quality_gate"])
             if not is_finished:
-                worktrees.Worktree(site.repository, site.folder, "branch").hold(git, self.branch)
+                worktrees.Worktree(folder.repository, folder.path, "branch").hold(git, self.branch)
             names = ("gate", *map(str, range(1, len(performers) + 1)))
-            gates, *others = made = [
-                worktrees.Worktree(site.repository, site.folder, n) for n in names
+            for_gate, *others = made = [
+                worktrees.Worktree(folder.repository, folder.path, n) for n in names
             ]
             for worktree in made:  # One at a time: git trips over one that is half made.
                 worktree.create(git, tip)
-            gate = Gate(gates, timeout, is_expected=has_gate)
-            queue = MergeQueue(site.repository, self.branch, gate)
+            gate = Gate(for_gate, timeout, is_expected=has_gate)
+            queue = MergeQueue(folder.repository, self.branch, gate)
             pairs = zip(performers, others, strict=True)
             result = loop.run(
                 [MergingJob(loop, who, timeout, queue, where) for who, where in pairs]
@@ -194,7 +200,7 @@ class PoolRun:
                 made_here = [a for task in pool.tasks.values() for a in task.get("attempts", ())]
                 merged = [as_tag(a["id"]) for a in made_here if a.get("outcome") == "complete"]
                 result |= _totals(pool)
-            site.repository.drop_kept_refs(merged)
+            folder.repository.drop_kept_refs(merged)
         if result["reason"] == NO_TASKS:
             result |= {"reason": ALL_DONE, "detail": "the plan has nothing left to do"}
         return result
@@ -232,8 +238,8 @@ def _totals(pool: Pool) -> Json:
     }
 
 
-def clear_away(handle: PoolHandle) -> None:
+def remove_leftovers(handle: PoolHandle) -> None:
     """Remove the rejected work of an archived pool, and any worktree that a killed run has left."""
-    site = Site(handle)
-    with site.taken():
-        site.repository.drop_kept_refs()
+    folder = WorktreeFolder(handle)
+    with folder.locked():
+        folder.repository.drop_kept_refs()
