@@ -59,7 +59,7 @@ class Properties(unittest.TestCase):
                         self.assertIn(error.code, ("invalid", "cycle_detected"))
                         continue
                     accepted += 1
-                    if plan.reading:
+                    if plan.listing:
                         order = graphlib.TopologicalSorter(blockers(plan)).static_order()
                         self.assertCountEqual(order, plan.specs)
             self.assertGreater(accepted, 10, path.name)

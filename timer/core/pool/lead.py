@@ -33,7 +33,7 @@ def plan(
     pool: Pool, planned: Plan, *, is_lead: bool, is_strict: bool = False
 ) -> tuple[list[Task], list[str], list[str]]:
     """Add the tasks that are new. Returns them, the ids that were taken, and warnings."""
-    again = Replanning(pool, planned.reading, planned.specs) if planned.reading else None
+    again = Replanning(pool, planned.listing, planned.specs) if planned.listing else None
     specs = again.specs if again else planned.specs
     if again:
         warnings = again.warnings

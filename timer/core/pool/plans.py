@@ -34,16 +34,16 @@ _NUMBER = value_types.number(-1e11, 1e11)
 def read(what: str, given: object, checkout: Checkout, file: PlanFile | None = None) -> Plan:
     """The checked plan in a text of any known format, or in JSON that is already parsed."""
     typed, path, tag = file or (None, None, None)
-    reading = None
+    listing = None
     if isinstance(given, str):
-        reading = recognition.read_markdown(_rows(what, given), typed)
-        given = None if reading else parse(what, given)
-    reading = reading or recognition.read_json(given, typed, tag)
-    if tag and not (reading and reading.format == "taskmaster"):
+        listing = recognition.read_markdown(_rows(what, given), typed)
+        given = None if listing else parse(what, given)
+    listing = listing or recognition.read_json(given, typed, tag)
+    if tag and not (listing and listing.format == "taskmaster"):
         raise invalid(f"{what} has no tags", f"leave out {quoted('#' + tag)}")
-    if reading:
-        reading.file = path or typed or ""
-        return _converted(what, reading, checkout, path)
+    if listing:
+        listing.file = path or typed or ""
+        return _converted(what, listing, checkout, path)
     tasks = _entries(given)
     if not swarm.recognises(tasks):
         return Plan(tasks, checkout)
@@ -53,11 +53,11 @@ def read(what: str, given: object, checkout: Checkout, file: PlanFile | None = N
     return plan
 
 
-def _converted(what: str, reading: Listing, checkout: Checkout, path: str | None) -> Plan:
-    if not reading.entries:
-        raise invalid(f"{what}, read as {reading.label}, has no task", "add one")
-    _check_count(sum(entry.state == "open" for entry in reading.entries))
-    plan = Plan(Conversion(reading, path).tasks, checkout, reading=reading)
+def _converted(what: str, listing: Listing, checkout: Checkout, path: str | None) -> Plan:
+    if not listing.entries:
+        raise invalid(f"{what}, read as {listing.label}, has no task", "add one")
+    _check_count(sum(entry.state == "open" for entry in listing.entries))
+    plan = Plan(Conversion(listing, path).tasks, checkout, listing=listing)
     graph.check(plan.specs, "the file's dependencies")
     return plan
 
@@ -229,7 +229,7 @@ def _read_fields(entry: object, inherited: Mapping[str, object]) -> Any:
 class Plan:
     """The checked tasks of a plan. `inherited` stands in for fields that a task leaves out.
 
-    `reading` is the other tool's file that they were made from, if any. `source` describes it.
+    `listing` is the other tool's file that they were made from, if any. `source` describes it.
     """
 
     def __init__(
@@ -237,31 +237,31 @@ class Plan:
         plan: Any,
         checkout: Checkout,
         inherited: Mapping[str, object] | None = None,
-        reading: Listing | None = None,
+        listing: Listing | None = None,
     ) -> None:
         self.specs: dict[str, Spec] = {}
         self.repeated: list[str] = []
-        self.reading = reading
-        self.warnings = list(reading.warnings) if reading else []
+        self.listing = listing
+        self.warnings = list(listing.warnings) if listing else []
         self.checkout = checkout
-        for position, entry in enumerate(plan if reading else _entries(plan), 1):
+        for position, entry in enumerate(plan if listing else _entries(plan), 1):
             try:
                 self._add(_read_fields(entry, inherited or {}))
             except TimerError as error:
                 name = entry.get("task_id") if isinstance(entry, dict) else None
                 which = quoted(name) if name else f"number {position}"
                 raise invalid(f"task {which}: {error.message}", error.hint) from None
-        self.source = self._describe(reading)
+        self.source = self._describe(listing)
 
-    def _describe(self, reading: Listing | None) -> Json:
+    def _describe(self, listing: Listing | None) -> Json:
         left_out: dict[str, list[str]] = {}
-        for entry in reading.entries if reading else ():
+        for entry in listing.entries if listing else ():
             if entry.state != "open":
                 left_out.setdefault(entry.state, []).append(entry.name)
         return {
-            "format": reading.format if reading else "timer",
-            "label": reading.label if reading else "Timer",
-            "order": reading.order if reading else "by blocked_by",
+            "format": listing.format if listing else "timer",
+            "label": listing.label if listing else "Timer",
+            "order": listing.order if listing else "by blocked_by",
             "open": len(self.specs),
             "left_out": left_out,
             "changes_nothing": [n for n, spec in self.specs.items() if spec["changes_nothing"]],

@@ -103,7 +103,7 @@ class Checklist:
         )
 
 
-class Lane:
+class Chain:
     """Entries that go one after another, except that neighbours of one group go side by side."""
 
     def __init__(self, start: list[Entry]) -> None:
@@ -138,7 +138,7 @@ def mostly_begin_with(ids: re.Pattern[str], document: Page) -> bool:
 def read(document: Page) -> Listing:
     """A plain list of boxes."""
     listing = Listing("checklist", "a Markdown checklist", "one at a time, as in the file")
-    lane = Lane([])
+    chain = Chain([])
     for entry in Checklist(listing, document, None).in_order():
-        lane.add(entry)
+        chain.add(entry)
     return listing

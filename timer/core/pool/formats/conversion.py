@@ -105,7 +105,7 @@ class Conversion:
                 self._listing.warn(entry, f"it will not wait for {quoted(need.name)}: cancelled")
         found = [*entry.after, *(n for n in entry.needs if n.state in ("open", "heading"))]
         seen: dict[Entry, None] = {}
-        for blocker in found:  # The list grows as those that are left out hand on their own.
+        for blocker in found:  # It grows: one that is left out is replaced by its `after`.
             if blocker not in seen and blocker.state != "open":
                 found += blocker.after
             seen[blocker] = None

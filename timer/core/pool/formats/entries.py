@@ -14,8 +14,8 @@ if TYPE_CHECKING:
 class Entry:
     """A task as its file has it.
 
-    `needs` are the dependencies that the file states, and one that is done is simply met. `after`
-    are those that its order or nesting implies, and one that is done hands on its own `after`.
+    `needs` are the dependencies that the file states. `after` are those that its order or nesting
+    implies: if one of those is done, this entry still comes after whatever that came after.
     """
 
     def __init__(self, name: str, title: str, text: str, block: str, state: State) -> None:

@@ -6,7 +6,7 @@ import re
 
 from timer.core import inputs
 from timer.core.errors import TimerError
-from timer.core.pool.formats.checklists import Checklist, Lane
+from timer.core.pool.formats.checklists import Chain, Checklist
 from timer.core.pool.formats.entries import Listing
 from timer.core.pool.formats.fields import Record
 from timer.core.wording import quoted, some
@@ -31,18 +31,18 @@ def read(document: Page) -> Listing:
     for entry in checklist.boxes:
         listing.depend(entry, re.findall(_NUMBER, " ".join(_DEPENDS.findall(entry.text))))
     entries = checklist.in_order()
-    lane = Lane([])
+    chain = Chain([])
     if waves := _waves(listing, document):
         listing.order = "by the waves of its dependency graph"
         turns = _turns(entries, waves, headings)
         for entry in checklist.sorted(sorted(turns, key=turns.__getitem__)):
             if entry not in headings:
-                lane.add(entry, turns[entry])
+                chain.add(entry, turns[entry])
     else:
         for entry in entries:
             if entry not in headings:
                 is_parallel = "(P)" in checklist.boxes[entry].first_row
-                lane.add(entry, [checklist.parents.get(entry)] if is_parallel else None)
+                chain.add(entry, [checklist.parents.get(entry)] if is_parallel else None)
     for heading in headings:
         heading.state = "heading"
     if optional := [e.name for e in entries if e.state == "open" and _is_optional(checklist, e)]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from itertools import pairwise
 
-from timer.core.pool.formats.checklists import Checklist, Lane
+from timer.core.pool.formats.checklists import Chain, Checklist
 from timer.core.pool.formats.entries import Listing
 
 TYPE_CHECKING = False
@@ -91,22 +91,22 @@ def _phase(box: Box) -> Section:
 
 def _link_phases(checklist: Checklist, stories_needed: dict[str, list[str]]) -> None:
     """Stories branch off the trunk, and the next phase that is no story joins them again."""
-    trunk = Lane([])
-    branches: dict[str, Lane] = {}
+    trunk = Chain([])
+    branches: dict[str, Chain] = {}
     for entry in checklist.in_order():
         box = checklist.boxes[entry]
         if story := _STORY.search(_phase(box).title):
             if story[1] not in branches:
                 needed = [branches[n] for n in stories_needed.get(story[1], ()) if n in branches]
-                branches[story[1]] = Lane(_ends(needed) or trunk.last)
-            lane = branches[story[1]]
+                branches[story[1]] = Chain(_ends(needed) or trunk.last)
+            chain = branches[story[1]]
         else:
             if branches:
-                trunk, branches = Lane(_ends(list(branches.values()))), {}
-            lane = trunk
+                trunk, branches = Chain(_ends(list(branches.values()))), {}
+            chain = trunk
         found = IDS.match(box.first_row)
-        lane.add(entry, box.section if found and "[P]" in found["marks"] else None)
+        chain.add(entry, box.section if found and "[P]" in found["marks"] else None)
 
 
-def _ends(lanes: list[Lane]) -> list[Entry]:
-    return [entry for lane in lanes for entry in lane.last]
+def _ends(chains: list[Chain]) -> list[Entry]:
+    return [entry for chain in chains for entry in chain.last]
