@@ -2,7 +2,7 @@
 
 Only a fresh run can be given its limits: a later turn would have all the reach of its host. Anyone
 who can write the state folder can ask for a turn, so the list is a file beside Timer's config, with
-one ref on each line, and it holds whoever asks.
+one ref on each line, and it applies to every wake-up.
 """
 
 from __future__ import annotations

@@ -32,7 +32,7 @@ class RecordedError:
 
     @classmethod
     def of_request(cls, detail: str, at: float | None, status: object) -> RecordedError:
-        """A request to the model that was refused with this status of HTTP."""
+        """A request to the model that was refused with this HTTP status."""
         return cls(detail, at, is_limited=status == 429, is_logged_out=status == 401)
 
 

@@ -27,7 +27,7 @@ _PULSE_SECONDS = 0.1
 _GRACE_SECONDS = 0.5
 _START_SECONDS = 30
 LONG_GRACE_SECONDS = 5
-# The first line that it reads names a process group, and the second says that all is well.
+# It reads a process group's id, and ends that group if its input closes before a second line.
 _GUARD = f"""
 read -r group && ! read -r _ && kill -s TERM -- "-$group" || exit
 for _ in {"x " * LONG_GRACE_SECONDS}; do sleep 1; kill -s 0 -- "-$group" || exit; done
@@ -38,7 +38,7 @@ kill -s KILL -- "-$group"
 class Result:
     """How a child ended. `status` is None unless it exited by itself, negative for a signal.
 
-    One that `is_passing` was unstartable only because the machine was short of something.
+    `is_passing` says that it could not start for want of memory, processes or descriptors.
     """
 
     __slots__ = ("ending", "status", "stdout", "stderr", "seconds", "is_passing")

@@ -52,7 +52,7 @@ class Inbox(Folder):
         return [name for name in self.names() if name.startswith(prefix) and name.endswith(suffix)]
 
     def has_courier(self) -> bool:
-        """Or had one that was killed."""
+        """Also true if its courier was killed."""
         return bool(self.modified_at(self.courier_card))
 
     def problem(self) -> str:

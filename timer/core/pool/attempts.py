@@ -105,7 +105,7 @@ def account(task: Task, attempt: TaskAttempt, seconds: float, tokens: int | None
 
 
 def land(pool: Pool, task: Task, attempt_id: str) -> None:
-    """That attempt is on the branch, whatever has become of its lease."""
+    """Complete the task, as that attempt's work is on the branch, even if its lease has gone."""
     attempt = next(each for each in task["attempts"] if each["id"] == attempt_id)
     if task["status"] in FINAL:
         pool.note(task, "merge", f"as {attempt.pop('landing')}, just as it was {task['status']}")
@@ -142,7 +142,7 @@ def fail(pool: Pool, task: Task, reason: str, *, blame: bool = True) -> None:
 
 
 def lose_race(pool: Pool, task: Task, reason: str, paths: list[str]) -> None:
-    """It uses no attempt. Tasks that have lost over the same path then take turns."""
+    """A merge conflict uses no attempt. Tasks that had one in the same path then take turns."""
     task["failure_reason"] = reason
     task["contested"] = sorted({*task.get("contested", ()), *paths})[:_MOST_CONTESTED]
     pool.move(task, "fail", reason)

@@ -125,7 +125,7 @@ class Matching:
                 self._claim(entry, namesakes.pop(0))
 
     def _match_reworded(self) -> None:
-        """A few new titles are edits. As many as the old ones are a new list in the same file."""
+        """A few changed titles are edits. If half or more differ, the file holds a new list."""
         others = self._others()
         reworded = [entry for entry in others if entry.name in self._unclaimed]
         if min(len(others), len(self._unclaimed)) >= len(self.found):

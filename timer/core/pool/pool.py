@@ -81,7 +81,7 @@ class Pool:
         self._index = index or TaskIndex()
         self._index.follow(record["tasks"])
         self._moved = False
-        self.tells_ending = True  # Else the lead will hear of it in another way.
+        self.tells_ending = True  # Not in a detached run, whose keeper tells the lead.
 
     @property
     def tasks(self) -> dict[str, Task]:

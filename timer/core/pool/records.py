@@ -162,7 +162,7 @@ class _PoolExtras(TypedDict, total=False):
     branch: str  # Where `task run` puts the work.
     stopped_by: str  # The error that ended its last `task run`.
     planned_in: str  # The lead's own checkout.
-    unattended_since: float  # From when a worker has been at work until one is again.
+    unattended_since: float  # When its last held task was let go. Absent while one is held.
 
 
 class PoolRecord(_PoolExtras):

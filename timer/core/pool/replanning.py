@@ -37,7 +37,7 @@ class Replanning:
             self.specs[name]["blocked_by"] = blockers
 
     def _live_blockers(self, spec: Spec) -> list[str]:
-        """Without the cancelled, and with what was put in the file ahead of work already begun."""
+        """Its blockers, less cancelled ones, plus the open blockers of any that is held or over."""
         found, kept = list(spec["blocked_by"]), {}
         for name in found:
             if name in kept:

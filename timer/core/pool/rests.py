@@ -54,7 +54,7 @@ def note_answer(pool: Pool, task: Task, host: str | None) -> None:
 
 
 def begin(pool: Pool, task: Task, host: str | None, message: str) -> bool:
-    """The attempt has met a limit. Says false if that has gone on too long to excuse."""
+    """The attempt has met a limit. False once that has lasted so long that it counts as failed."""
     world, worker = pool.world, pool.worker(task["claimed_by"], keep=True)
     reset_at, started_at = limits.reset_in_words(world, message), task["started_at"]
     if host:

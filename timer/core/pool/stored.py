@@ -58,7 +58,7 @@ def is_sound(task: Task, by_id: dict[str, Task]) -> bool:
 
 
 def check(record: PoolRecord, in_doubt: list[Task]) -> None:
-    """Those in doubt may be earlier versions of the pool's tasks."""
+    """Check the pool's tasks that have the ids of those `in_doubt`, which may be old copies."""
     by_id = {task["task_id"]: task for task in record["tasks"]}
     has_doubles = len(by_id) < len(record["tasks"])
     for task in record["tasks"] if has_doubles else (by_id.get(t["task_id"]) for t in in_doubt):

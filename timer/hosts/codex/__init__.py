@@ -45,7 +45,7 @@ class _AppServer(HostDaemon):
 
 class Codex(Host):
     daemon = _AppServer()
-    prints_all_of_a_run = False  # Not a command that its sandbox refuses within the first moment.
+    prints_all_of_a_run = False  # It leaves out a command that its sandbox refuses at once.
     mcp_capabilities = (SANDBOX_STATE,)
 
     def check(self, query: Query, path: str) -> str:

@@ -32,7 +32,7 @@ _PROJECT_SETTINGS = (
 
 
 class Copilot(Host):
-    prints_all_of_a_run = False  # Not its tokens.
+    prints_all_of_a_run = False  # It leaves out its tokens.
 
     def check(self, query: Query, path: str) -> str:
         if "GitHub Copilot" not in query("--version"):  # Amazon has a program of this name.

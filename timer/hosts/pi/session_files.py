@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from timer.core.records import Json
     from timer.hosts.trails import Pursuit
 
-_QUITTING_SECONDS = 1  # If it was to quit that pi aborted a turn, our extension says so by then.
+_QUITTING_SECONDS = 1  # By then our extension has said if pi aborted a turn in order to quit.
 
 
 class Reply:
@@ -25,7 +25,7 @@ class Reply:
         self.text = "".join(texts_in(message.get("content")))
         self.stop_reason = message.get("stopReason")
         self.error: str | None = None
-        self.status: int | None = None  # Of HTTP, with which an error begins.
+        self.status: int | None = None  # The HTTP status with which an error begins.
         if self.stop_reason in ("error", "aborted"):
             self.error = str(message.get("errorMessage") or self.stop_reason)
             if status := re.match(r"\d{3}\b", self.error):
