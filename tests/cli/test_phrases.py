@@ -65,6 +65,20 @@ class SeveralWords(MachineCase):
         self.assertEqual(self.m.events(), [])
 
 
+class Prefixes(MachineCase):
+    def test_one_that_was_released_keeps_its_meaning_beside_a_newer_flag(self):
+        for command, prefix, name in (
+            ("start", "--r", "ref"),
+            ("every", "--t", "times"),
+            ("when", "--e", "every"),
+            ("connect", "--a", "allow"),
+        ):
+            self.assertIn(name, parser.parse(commands.find(command), [prefix, "1"]))
+
+    def test_one_that_has_always_fitted_two_flags_is_refused(self):
+        self.assertIn("--tz or --times", self.m.run("cron @daily job --t 1")[2])
+
+
 class Lines(MachineCase):
     def test_a_lap_shows_its_time_on_a_terminal_only(self):
         self.m.text("stopwatch start prep")

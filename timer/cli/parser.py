@@ -23,6 +23,8 @@ _FLAGS_OF_0_8 = (
     " --max-hook-failures --max-unacked --message --mine --namespace --new-label --once --owner"
     " --payload --payload-file --poll-interval --ref --until --wake-dir"
 )
+# Likewise, these came after 0.9.0 and take no prefix from one of its flags.
+_NEWER_FLAGS = ("every --tz", "when --env", "connect --ask")
 # The rest of a flag's unquoted time must not become a label, or be refused.
 _WITH_TIME_FLAGS = ("every", "cron", "run", "when", "report")
 _GUARD = "\0"  # No word of a command line can hold it.
@@ -62,13 +64,13 @@ def parse(operation: Operation, argv: list[str]) -> dict[str, Any]:
     given: dict[str, Any] = {}
     words = head
     if any(word.startswith("--") for word in head):
-        given, words = _parse_options(options, head)
+        given, words = _parse_options(operation.name, options, head)
         if words and operation.name in (*_WITH_TIME_FLAGS, "task run"):
             from timer.cli import phrases
 
             is_timed = operation.name in _WITH_TIME_FLAGS
             head = phrases.with_whole_times(head) if is_timed else phrases.with_whole_hosts(head)
-            given, words = _parse_options(options, head)
+            given, words = _parse_options(operation.name, options, head)
     for word in words:
         if word.startswith("-") and word[1:2] not in "0123456789." and " " not in word:
             hint = did_you_mean(word.partition("=")[0], [arg.spelling for arg in options])
@@ -83,10 +85,12 @@ def parse(operation: Operation, argv: list[str]) -> dict[str, Any]:
     return given | _place_words(operation, words, trailing, given)
 
 
-def _parse_options(options: list[Arg], argv: list[str]) -> tuple[dict[str, Any], list[str]]:
+def _parse_options(
+    command: str, options: list[Arg], argv: list[str]
+) -> tuple[dict[str, Any], list[str]]:
     flags = ["--json", *(arg.spelling for arg in options)]
     valued = {arg.spelling for arg in options if arg.type is not FLAG}
-    argv = _guard_values([_expand(word, flags) for word in argv], valued)
+    argv = _guard_values([_expand(command, word, flags) for word in argv], valued)
     typed = {word.partition("=")[0] for word in argv}
     parser = _Parser("timer", add_help=False, allow_abbrev=False)
     # A parser, unlike a group, builds a help formatter for each argument, and that imports much.
@@ -120,13 +124,14 @@ def _unguarded(value: Any) -> Any:
     return value.removeprefix(_GUARD) if isinstance(value, str) else value
 
 
-def _expand(word: str, flags: list[str]) -> str:
+def _expand(command: str, word: str, flags: list[str]) -> str:
     """A flag in full, where `word` is a prefix that can mean only one."""
     prefix, equals, value = word.partition("=")
     if not prefix.startswith("--") or prefix in flags or " " in prefix:
         return word
     fitting = [flag for flag in flags if flag.startswith(prefix)]
-    preferred = [flag for flag in fitting if flag in _FLAGS_OF_0_8.split()] or fitting
+    older = [flag for flag in fitting if f"{command} {flag}" not in _NEWER_FLAGS]
+    preferred = [flag for flag in older if flag in _FLAGS_OF_0_8.split()] or older or fitting
     if len(preferred) > 1:
         raise invalid(f"{prefix} could be {' or '.join(preferred)}")
     return preferred[0] + equals + value if preferred else word
