@@ -113,6 +113,9 @@ class Service(ServiceCase):
             [self.m.json(line)["event"] for line in lines], ["validated", "installed", "delivering"]
         )
 
+    def test_an_empty_hook_or_folder_is_not_given(self):
+        self.assertHas(self.m.json("setup --hook '' --wake-dir ''"), hook=self.supervisor)
+
 
 class Programs(ProcessCase):
     def test_one_pass_of_the_daemon_and_a_dry_run_of_the_supervisor(self):

@@ -24,6 +24,13 @@ def _namespace(what: str, name: str) -> object:
     return _NAME_OR_EMPTY.convert(what, name)
 
 
+def _paths(what: str, value: object) -> list[str]:
+    """One path or several. An empty one counts as not given, as in 0.8.0."""
+    given = value if isinstance(value, list) else [value]
+    return [value_types.PATH.convert(what, path) for path in given if path != ""]
+
+
+PATHS = value_types.ValueType("PATH", value_types.PATH.schema, _paths)
 SCOPE = (
     Arg(
         "namespace",

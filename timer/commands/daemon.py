@@ -38,15 +38,6 @@ if TYPE_CHECKING:
     from timer.store.presence import Card
 
 
-def _paths(what: str, value: object) -> list[str]:
-    """One path or several. An empty one counts as not given, as in 0.8.0."""
-    given = value if isinstance(value, list) else [value]
-    return [value_types.PATH.convert(what, path) for path in given if path != ""]
-
-
-_PATHS = value_types.ValueType("PATH", value_types.PATH.schema, _paths)
-
-
 def _distinct(ctx: Context, paths: list[str] | None) -> list[str]:
     """Two names for one file would share a consumer."""
     return list({os.path.realpath(path): path for path in map(ctx.path, paths or ())}.values())
@@ -117,8 +108,13 @@ def duties(ctx: Context, namespace: str, chosen: list[Deliverer]) -> list[Duty]:
     "daemon",
     "Record what falls due as it does, and deliver wake events.",
     [
-        Arg("hook", _PATHS, "Run this program with each wake event on stdin.", repeats=True),
-        Arg("wake_dir", _PATHS, "Write each wake event to a file in this folder.", repeats=True),
+        Arg("hook", common.PATHS, "Run this program with each wake event on stdin.", repeats=True),
+        Arg(
+            "wake_dir",
+            common.PATHS,
+            "Write each wake event to a file in this folder.",
+            repeats=True,
+        ),
         Arg("notify", value_types.FLAG, "Ring the desktop and notify.url for a person's events."),
         Arg("all_namespaces", value_types.FLAG, "Serve every namespace, later ones too."),
         Arg("once", value_types.FLAG, "Do one pass and exit."),

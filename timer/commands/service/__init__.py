@@ -31,15 +31,6 @@ _WITH_DAEMON = [host for host in hosts.every() if host.daemon]
 _MANAGER_ERRORS = ("missing_dependency", "service_failed", "unsupported_platform")
 
 
-def _paths(what: str, value: object) -> list[str]:
-    return [
-        value_types.PATH.convert(what, v) for v in (value if isinstance(value, list) else [value])
-    ]
-
-
-_PATHS = value_types.ValueType("PATH", value_types.PATH.schema, _paths)
-
-
 def _own_consumer(tx: StoreWorld, flags: Flags) -> str:
     """The consumer that replies name: the first deliverer's, in the default namespace if served."""
     namespace = "default" if flags.namespace == delivery.EVERY_NAMESPACE else flags.namespace
@@ -70,11 +61,16 @@ def _deliverers(flags: Flags) -> Json:
         Arg("notify", value_types.FLAG, "Ring the desktop and notify.url. Needs no agent."),
         Arg(
             "hook",
-            _PATHS,
+            common.PATHS,
             "Run this program for each wake event, not the supervisor.",
             repeats=True,
         ),
-        Arg("wake_dir", _PATHS, "Write each wake event to a file in this folder.", repeats=True),
+        Arg(
+            "wake_dir",
+            common.PATHS,
+            "Write each wake event to a file in this folder.",
+            repeats=True,
+        ),
         *(
             Arg(
                 f"{host.name}_daemon",
