@@ -76,6 +76,13 @@ class Runs(Reading, RunCase):
         self.ran("run backup -- ok")  # It needs nobody now, but it did happen.
         self.assertRegex(self.m.text("report"), r"(?s)Nothing needs you.*backup failed")
 
+    def test_bare_timer_tells_a_failure_once(self):
+        self.ran("run backup -- no")
+        self.ran("run sync -- ok")
+        expired, needs = on_terminal(self.m, "")[1].split("NEEDS YOU")
+        self.assertEqual(("backup" in expired, "sync" in expired), (False, True))
+        self.assertIn("backup failed", needs)
+
     def test_a_timeout_is_not_passed_off_as_a_ring(self):
         self.m.text("when deploy --file /nowhere --timeout 5h")
         self.m.text("1h rice")

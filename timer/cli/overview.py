@@ -23,9 +23,11 @@ def lines(ctx: Context, namespace: str, listing: list[str], if_idle: str) -> lis
     """The whole screen around the listing, safe to print."""
     look = cells.Look(ctx.env)
     with ctx.peek() as tx:
-        wanting = standing.needs_you(needs(ctx, tx), look, ctx.store.clock)
+        found = needs(ctx, tx)
+        wanting = standing.needs_you(found, look, ctx.store.clock)
         under_way = standing.stacked(standing.under_way(tx, namespace))
-        expired = [look.line(f"  {note}") for note in _recently_expired(tx, namespace)]
+        failed = {need.run_id for need in found if need.run_id}
+        expired = [look.line(f"  {note}") for note in _recently_expired(tx, namespace, failed)]
     blocks = [
         listing if listing or under_way or wanting else [if_idle],
         table.lay_out(under_way, look) if under_way else [],
@@ -35,13 +37,15 @@ def lines(ctx: Context, namespace: str, listing: list[str], if_idle: str) -> lis
     return [line for block in blocks if block for line in ("", *block)][1:]
 
 
-def _recently_expired(tx: StoreWorld, namespace: str) -> list[str]:
+def _recently_expired(tx: StoreWorld, namespace: str, failed: set[str]) -> list[str]:
+    """Without the `failed` runs, which are among what needs the person."""
     notes: list[str] = []
     for done in islice(history.newest_first(tx, TIMERS), _MOST_HISTORY):
         if done["finished_at"] < tx.now - RECENT_SECONDS or len(notes) == MOST_RECENT:
             break
         timer = done["record"]
-        if timer["namespace"] == namespace and timer["status"] == "expired":
+        is_told = "last_run" in timer and timer["last_run"]["run_id"] in failed
+        if timer["namespace"] == namespace and timer["status"] == "expired" and not is_told:
             at = timer.get("expired_at", timer["due_at"])
             ago = rows.span(tx.now - at, round_up=False)
             notes.append(f"{timer['label']}, {ago} ago ({rows.clock_time(tx, at)})")
