@@ -97,6 +97,20 @@ class Runs(Reading, RunCase):
                 self.assertIn("building", self.m.text(line))
             self.m.text("cancel job")
 
+    def test_a_hint_leads_out_of_the_shells_own_namespace(self):
+        elsewhere = {"TIMER_NAMESPACE": "other"}
+        self.m.text("run job --every 1h -- no")
+        self.m.daemon(wake_dir="/wake").run_for(HOUR + 5)
+        for command in ("status job --namespace default", "doctor"):
+            [line] = re.findall("`timer (logs [^`]*)`", self.m.run(command, **elsewhere)[1])
+            self.assertIn("building", self.m.text(line, **elsewhere))
+
+    def test_the_hint_for_an_approval_works_for_a_key_that_starts_with_a_dash(self):
+        self.m.text("run --key=-x --in 1h -- ok")
+        self.disk.put(self.m.paths.trusted, "")
+        [line] = re.findall("`timer (trust [^`]+)`", self.m.run("doctor")[1])
+        self.assertIn("approved", self.m.text(line))
+
     def test_a_night(self):
         self.m.hook()
         for line in (

@@ -87,6 +87,13 @@ class Declaring(MachineCase):
             self.m.configure({setting: value})
             self.assertIn("hosts.acme.", self.m.json("config list")["error"]["hint"])
 
+    def test_the_doctors_line_cancels_a_timer_whose_host_is_gone(self):
+        self.m.configure(BOTH)
+        self.m.text("start 1h tea --key brew --ref acme:7")
+        self.m.text("config unset hosts.acme")
+        [fix] = [c["fix"] for c in self.m.call("doctor")["checks"] if c["name"] == "other_hosts"]
+        self.assertIn("tea: cancelled", self.m.text(fix.split("`")[1].removeprefix("timer ")))
+
     def test_a_conversation_is_cancelled_even_after_its_host_is_gone(self):
         self.m.configure(BOTH)
         self.m.text("start 1h tea --ref acme:7")

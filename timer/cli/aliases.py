@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from timer.cli import labels, output
 from timer.commands import lookup
-from timer.commands.operation import Args
 from timer.core.durations import leading_words
 from timer.core.names import fold
 from timer.core.record_kinds import SCHEDULED, TIMERS
@@ -21,7 +20,7 @@ _JUST_RANG_SECONDS = 3600
 def settle(ctx: Context, words: list[str], flags: list[str], meant: str) -> list[str]:
     """The line to run in place of `words` and `flags`. `meant` is the command's older name."""
     word, rest = words[0], words[1:]
-    namespace = ctx.namespace(Args(namespace=_value("--namespace", flags)))
+    namespace = _value("--namespace", flags) or ctx.namespace()
     is_named_by_flag = _value("--key", flags) or _value("--id", flags)
     with ctx.peek() as tx:
         taken = {fold(found["label"]) for found in lookup.live(tx, SCHEDULED, namespace)}

@@ -55,12 +55,12 @@ class TimedLine:
 
     def line(self, *, with_flag: bool = False) -> str:
         """What to type for it. With `--label`, nothing is left to doubt."""
-        from timer.cli.advice import typed
+        from timer.commands.hints import typed
 
         with_flag = with_flag and bool(self.label)
         command = [self.command] if self.command != "start" or with_flag else []
         label = ["--label", " ".join(self.label)] if with_flag else self.label
-        return typed([*command, *self.time, *label, *self.flags])
+        return typed(*command, *self.time, *label, *self.flags)
 
     def unclear(self, words: str, as_time: str | None) -> TimerError:
         """The refusal for words that could be either, with the line for each reading."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from timer.cli import parser
-from timer.cli.advice import shell_word, typed
+from timer.commands.hints import shell_word, typed
 from timer.core.errors import invalid
 from timer.core.wording import quoted
 from timer.system import pipes
@@ -79,4 +79,4 @@ def _line(operation: str, given: Mapping[str, Any], command: Sequence[str]) -> s
     for name in _KEPT:
         words += [f"--{name}", given[name]] if given.get(name) else []
     is_one_line = len(command) == 1 and shell_word(command[0]) != command[0]
-    return typed([*words, "--", *(["sh", "-c", *command] if is_one_line else command)])
+    return typed(*words, "--", *(["sh", "-c", *command] if is_one_line else command))

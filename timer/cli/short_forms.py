@@ -118,11 +118,11 @@ def with_suggestion(error: TimerError, argv: list[str]) -> TimerError:
 
 
 def _as_clock_time(words: list[str]) -> str | None:
-    from timer.cli.advice import typed
+    from timer.commands import hints
     from timer.core.clock_phrases import scan
 
     is_time = "time" in scan(" ".join(words))[0]
-    return f"for a clock time, use {typed(['at', *words])}" if is_time else None
+    return f"for a clock time, use {hints.typed('at', *words)}" if is_time else None
 
 
 def meaning(label: str, kind: str = "timer") -> str | None:
@@ -141,7 +141,7 @@ def _actions(word: str) -> list[str]:
 
 
 def _neither(words: list[str], flags: list[str]) -> Exception:
-    from timer.cli.advice import typed
+    from timer.commands import hints
 
     word, hint = words[0], _as_clock_time(words)
     is_vague = word in ("a", "few", "couple", "hour") and any(map(is_unit, words))
@@ -151,13 +151,13 @@ def _neither(words: list[str], flags: list[str]) -> Exception:
     if hint is None:
         hint = command_like(word)
         if cut := labels.trailing_duration(words):
-            order = typed([*words[cut:], *words[:cut], *flags]).strip("`")
+            order = hints.line(*words[cut:], *words[:cut], *flags)
             hint = (
                 f"{hint} To start a timer: {order}"
                 if hint
                 else f"the duration comes first: {order}"
             )
-    hint = hint or f"see `timer --help`, or for a timer, {typed(['status', *words])}"
+    hint = hint or f"see `timer --help`, or for a timer, {hints.typed('status', *words)}"
     return invalid(f"{quoted(word)} is neither a command nor a duration", hint)
 
 

@@ -16,7 +16,7 @@ from timer import commands
 from timer.cli import flags, output, short_forms
 from timer.commands import lookup
 from timer.commands.completion import FILES
-from timer.commands.operation import OPTION, POSITIONAL, REPEATED, Arg, Args, Operation
+from timer.commands.operation import OPTION, POSITIONAL, REPEATED, Arg, Operation
 from timer.core import value_types
 from timer.core.errors import TimerError
 from timer.core.names import key_of
@@ -174,7 +174,7 @@ def _values(ctx: Context, operation: Operation, arg: Arg, words: list[str]) -> C
 
 def _names(ctx: Context, words: list[str], among: Kinds, field: str) -> Candidates:
     """The labels, keys or ids of what is live, in the namespace that the line names."""
-    namespace = ctx.namespace(Args(namespace=None))
+    namespace = ctx.namespace()
     for previous, word in zip(["", *words], words, strict=False):
         if previous == "--namespace" or word.startswith("--namespace="):
             namespace = word.removeprefix("--namespace=")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from typing import TYPE_CHECKING
 
-from timer.commands.common import command_line
+from timer.commands import hints
 from timer.commands.operation import REPEATED, Arg
 from timer.core import actions, events, value_types
 from timer.core.actions.options import check_variables
@@ -84,7 +84,7 @@ def approve_if_possible(
                 raise TimerError(failure.code, failure.message, hint) from None
     if tx.may_run(item):
         return {"trusted": True}
-    approval = command_line("trust", item.key, item.namespace)
+    approval = hints.to_approve(item.key, item.namespace)
     alerts = (event for event in tx.unflushed(LOG) if event.get("kind") == "approval")
     if is_new and not any(alert["id"] == item.record_id for alert in alerts):  # As for its gate.
         source = {"id": item.record_id, "label": item.key, "namespace": item.namespace}

@@ -147,14 +147,8 @@ def privacy_warning(ctx: Context, path: str) -> Json:
     return {"warning": advice} if advice else {}
 
 
-def typable(name: str, ident: str) -> str:
-    """What a hint calls a record: by the start of its id, if its name would not work when typed."""
-    return name if name.isprintable() and not name.startswith("-") else ident[:8]
-
-
 def command_line(verb: str, key: str, namespace: str = "default") -> str:
     """A command as a hint shows it."""
-    import shlex
+    from timer.commands import hints
 
-    scope = [] if namespace == "default" else ["--namespace", namespace]
-    return f"`{shlex.join(['timer', verb, key, *scope])}`"
+    return hints.typed(verb, key, *hints.scope(namespace))

@@ -112,11 +112,11 @@ class Context:
 
         return Threads(self.runner())
 
-    def namespace(self, args: Args) -> str:
-        return args.namespace or self._name("TIMER_NAMESPACE") or "default"
+    def namespace(self, args: Args | None = None) -> str:
+        return (args and args.namespace) or self._name("TIMER_NAMESPACE") or "default"
 
-    def owner(self, args: Args) -> str:
-        return args.owner or self._name("TIMER_OWNER") or "local"
+    def owner(self, args: Args | None = None) -> str:
+        return (args and args.owner) or self._name("TIMER_OWNER") or "local"
 
     def _name(self, variable: str) -> str | None:
         name = self.env.get(variable)

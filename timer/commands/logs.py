@@ -5,7 +5,7 @@ from __future__ import annotations
 import codecs
 from typing import TYPE_CHECKING
 
-from timer.commands import common, lookup
+from timer.commands import common, hints, lookup
 from timer.commands.operation import Arg, Operation, reply
 from timer.core import value_types
 from timer.core.actions import attempts
@@ -146,7 +146,6 @@ def logs(ctx: Context, args: Args) -> Reply:
         result["left_out_bytes"] = shown.left_out
     if ctx.is_confined and len(text) > MOST_FOR_A_MODEL:
         result["output"] = text[-MOST_FOR_A_MODEL:]
-        name = common.typable(result["key"], result["id"])
-        line = common.command_line("logs", name, ctx.namespace(args))
+        line = hints.typed("logs", "--run", result["run_id"][:8], *hints.scope(ctx.namespace(args)))
         result["hint"] = f"this is its end; {line} in a shell has it all"
     return result

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from timer.cli import moments
 from timer.cli.render import items
-from timer.commands.common import command_line, typable
+from timer.commands import hints
 
 if TYPE_CHECKING:
     from timer.cli.render import Renderer, TerminalRenderer
@@ -23,7 +23,7 @@ def exit_status(report: Json) -> int:
     return int(_STATUS_OF.get(report["outcome"], report["exit_status"] or 1))
 
 
-def details(item: Json) -> list[str]:
+def details(item: Json, args: Args) -> list[str]:
     """What `status` adds for a record with an action."""
     action, last = item["action"], item.get("last_run", {})
     program = [action["agent"]] if "agent" in action else []
@@ -33,13 +33,14 @@ def details(item: Json) -> list[str]:
         "in": action["cwd"] if action["cwd"] != "." else "the config file's folder",
         "conversation": last.get("ref"),
         "denied": ", ".join(last.get("denied", ())),
-        "output": (last or "current_run" in item) and _logs_line(item),
+        "output": (last or "current_run" in item) and _logs_line(item, args),
     }
     return [f"  {name}: {text}" for name, text in facts.items() if text]
 
 
-def _logs_line(item: Json) -> str:
-    return command_line("logs", typable(item["label"], item["id"]), item["namespace"])
+def _logs_line(item: Json, args: Args) -> str:
+    """It needs --namespace if the command that found the item did."""
+    return hints.for_record("logs", item, None if args.namespace else item["namespace"])
 
 
 def _run(item: Json, args: Args) -> list[str]:
@@ -47,7 +48,10 @@ def _run(item: Json, args: Args) -> list[str]:
         return [f"{item['label']}: {item['description']}", *(f"  {at}" for at in item["next"][:3])]
     if "current_run" not in item:
         return [f"{items.line(item)}, at {item['due_at']}"]
-    return [items.line(item) + f"; {_logs_line(item)} shows its output" * item.get("trusted", True)]
+    return [
+        items.line(item)
+        + f"; {_logs_line(item, args)} shows its output" * item.get("trusted", True)
+    ]
 
 
 def _run_on_terminal(item: Json, args: Args, clock: Clock) -> list[str]:

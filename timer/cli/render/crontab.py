@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from timer.cli import output
-from timer.commands.common import command_line
+from timer.commands import hints
 
 if TYPE_CHECKING:
     from timer.cli.render import Runner
@@ -33,7 +33,9 @@ def _import(operation: Operation, ctx: Context, args: Args) -> int:
     assert isinstance(result, dict)
     lines = _by_line(result) or ["The crontab has no jobs."]
     for job in result["not_in_file"]:
-        cancel = command_line("cancel", job["key"], ctx.namespace(args))
+        cancel = hints.typed(
+            "cancel", job["key"], *hints.scope(ctx.namespace(args), ctx.namespace())
+        )
         lines.append(
             f"{job['label']} was imported earlier, and is not in this file; {cancel} ends it"
         )

@@ -46,7 +46,7 @@ def _status(found: Json | list[Json], args: Args) -> list[str]:
     if "action" in found:
         from timer.cli.render import actions
 
-        lines += actions.details(found)
+        lines += actions.details(found, args)
     if "turn" in found:
         lines.append(f"  turn: {items.turn_line(found['turn'])}")
     if found.get("trusted") is False:

@@ -9,7 +9,7 @@ from timer import commands
 from timer.cli import advice, output, render
 from timer.cli.render import items
 from timer.cli.render.actions import exit_status
-from timer.commands import lookup
+from timer.commands import hints, lookup
 from timer.commands.context import Context
 from timer.commands.operation import Args, Operation
 from timer.core.errors import TimerError, invalid
@@ -155,7 +155,7 @@ def _say_what_is_left(ctx: Context, waited: list[Json]) -> None:
         state = "running" if timer["status"] == "active" else "paused"
         if timer["kind"] == "timer" and "current_run" not in timer:
             state += f", with {items.time_left(timer)} left"
-        cancel = advice.command(ctx, "cancel", timer)
+        cancel = hints.for_record("cancel", timer, ctx.namespace())
         output.remark(f"timer: {timer['label']} is still {state}; {cancel} ends it")
     if left and sys.stderr.isatty():
         advice.warn_if_undelivered(ctx, left[0])

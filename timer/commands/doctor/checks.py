@@ -6,8 +6,7 @@ import os
 from typing import TYPE_CHECKING, NamedTuple
 
 from timer import __version__
-from timer.commands import find
-from timer.commands.common import command_line
+from timer.commands import find, hints
 from timer.commands.service import LONGEST_LEASE_SECONDS, healths, planning
 from timer.commands.service.planning import Flags
 from timer.core import audience, configured_hosts, quiet
@@ -242,7 +241,7 @@ def other_hosts(ctx: Context) -> Diagnosis:
             route, agent = audience.route(record), record.get("action", {}).get("agent")
             for use, name in (("wake", route and route.host.name), ("run", agent)):
                 if name and name not in HOSTS and not configured_hosts.command(settings, name, use):
-                    cancel = command_line("cancel", key_of(record), record["namespace"])
+                    cancel = hints.for_record("cancel", record, ctx.namespace())
                     detail = f"{record['label']} needs hosts.{name}.{use}, which is not set"
                     return Diagnosis(FAIL, detail, f"set it, or run {cancel}")
     if missing := list(missing_programs(settings, env)):
@@ -291,7 +290,8 @@ def pinned_log(ctx: Context) -> Diagnosis:
     if not behind:
         return Diagnosis(OK, f"the log is {size >> 10} KiB, and no consumer is far behind")
     detail = f"{(size - cursors[behind[0]]) >> 10} KiB of the log is kept for {some(behind)}"
-    return Diagnosis(WARN, detail, f"if it is unused, run {command_line('forget', behind[0])}")
+    forget = hints.typed("forget", *hints.naming(behind[0]))
+    return Diagnosis(WARN, detail, f"if it is unused, run {forget}")
 
 
 def dead_letters(ctx: Context) -> Diagnosis:
@@ -339,7 +339,7 @@ def paused_schedules(ctx: Context) -> Diagnosis:
             if first.get("pause_reason") == BACKLOG_PAUSE
             else "mend the cause, then"
         )
-        resume = command_line("resume", key_of(first), first["namespace"])
+        resume = hints.for_record("resume", first, ctx.namespace(), by="key")
         return Diagnosis(FAIL, f"paused without being asked: {names}", f"{cure} run {resume}")
     if not enabled and (jobs := [key_of(schedule) for schedule in live if is_job(schedule)]):
         detail = f"schedules.enabled is false, which stops {some(jobs)}"
@@ -352,7 +352,7 @@ def untrusted_commands(ctx: Context) -> Diagnosis:
         items = [i for i in trust.inventory(tx) if not tx.may_run(i)]
     if not items:
         return Diagnosis(OK, "none")
-    approve = command_line("trust", items[0].key, items[0].namespace)
+    approve = hints.to_approve(items[0].key, items[0].namespace)
     detail = f"not run until approved: {some([item.key for item in items])}"
     return Diagnosis(FAIL, detail, f"review them with `timer trust`, then run {approve}")
 
@@ -363,7 +363,8 @@ def gates(ctx: Context) -> Diagnosis:
         figures = ledger.figures_by("id", ledger_runs(tx)) if gated else {}
     for schedule in gated:
         runs, name = schedule.get("gate_runs", 0), key_of(schedule)
-        look = command_line("runs", f"--key={name}", schedule["namespace"])
+        where = hints.scope(schedule["namespace"], ctx.namespace())
+        look = hints.typed("runs", f"--key={name}", *where)
         seen = figures.get(schedule["id"], {})
         if runs >= _SKIPS_BEFORE_DOUBT and not (schedule.get("gate_wakes") or seen.get("fires")):
             detail = f"the gate of {name} has run {runs} times and never woken anybody"

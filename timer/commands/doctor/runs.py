@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from timer.commands.common import command_line, typable
+from timer.commands import hints
 from timer.commands.doctor.checks import FAIL, OK, Diagnosis
 from timer.core import actions
 from timer.core.wording import some
@@ -12,11 +12,6 @@ from timer.engine import refresh, runs
 
 if TYPE_CHECKING:
     from timer.commands.context import Context
-    from timer.core.records import Scheduled
-
-
-def _line(verb: str, record: Scheduled) -> str:
-    return command_line(verb, typable(record["label"], record["id"]), record["namespace"])
 
 
 def overdue_runs(ctx: Context) -> Diagnosis:
@@ -25,7 +20,7 @@ def overdue_runs(ctx: Context) -> Diagnosis:
     if not overdue:
         return Diagnosis(OK, "none")
     detail = f"no daemon is running to start {some([record['label'] for record in overdue])}"
-    wait = _line("wait", overdue[0])
+    wait = hints.for_record("wait", overdue[0], ctx.namespace())
     return Diagnosis(FAIL, detail, f"run `timer setup --notify`, or for this once, {wait}")
 
 
@@ -35,5 +30,5 @@ def failing_jobs(ctx: Context) -> Diagnosis:
     if not failing:
         return Diagnosis(OK, "none")
     detail = some([f"{job['label']} {job['last_run']['summary']}" for job in failing])
-    look, retry = _line("logs", failing[0]), _line("fire", failing[0])
+    look, retry = (hints.for_record(verb, failing[0], ctx.namespace()) for verb in ("logs", "fire"))
     return Diagnosis(FAIL, detail, f"see {look}, mend the cause, and try it with {retry}")

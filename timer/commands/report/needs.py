@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
 
-from timer.commands.operation import Args
+from timer.commands import hints
 from timer.commands.report import activity
 from timer.core import actions, consumers, turns
 from timer.core.errors import TimerError
@@ -65,7 +65,7 @@ def needs(ctx: Context, tx: StoreWorld, since: float | None = None) -> list[Need
         try:
             found += source()
         except TimerError as error:  # A damaged file must not hide the rest.
-            found.append(Need("damage", error.message, _line("doctor")))
+            found.append(Need("damage", error.message, hints.line("doctor")))
     return list(dict.fromkeys(found))
 
 
@@ -73,31 +73,18 @@ def _failures(entry: OpenEvent) -> int:
     return entry.get("failures", 0) + entry.get("deferrals", 0)
 
 
-def _line(*words: str) -> str:
-    return shlex.join(["timer", *words])
-
-
-def _flag(name: str, value: str) -> list[str]:
-    return [f"--{name}={value}"] if value.startswith("-") else [f"--{name}", value]
-
-
-def _naming(name: str, *words: str) -> list[str]:
-    """The words after a command, with the name where it cannot be taken for a flag."""
-    return [*words, "--", name] if name.startswith("-") else [name, *words]
-
-
 class _Survey:
     def __init__(self, ctx: Context, tx: StoreWorld, since: float) -> None:
         self._tx = tx
         self._env = ctx.env
         self._since = since
-        self._namespace = ctx.namespace(Args(namespace=None))
+        self._namespace = ctx.namespace()
         self._home = ctx.path("~") + "/"
-        self._owner = ctx.owner(Args(owner=None))
+        self._owner = ctx.owner()
         self._live: list[Scheduled] = [*tx.state["timers"], *tx.state["series"]]
 
     def _scope(self, namespace: str) -> list[str]:
-        return [] if namespace == self._namespace else _flag("namespace", namespace)
+        return hints.scope(namespace, self._namespace)
 
     def _namesakes(self, record: Scheduled) -> list[Scheduled]:
         """The other live records that its label could mean."""
@@ -114,16 +101,16 @@ class _Survey:
         label = record["label"]
         is_plain = label.isprintable() and len(label) <= 32 and not self._namesakes(record)
         name = label if is_plain and not by_id else record["id"][:8]
-        return _line(verb, *_naming(name, *self._scope(record["namespace"]), *flags))
+        return hints.line(verb, *hints.naming(name, *self._scope(record["namespace"]), *flags))
 
     def _task(self, pool: PoolRecord, verb: str, *words: str) -> str:
         root = pool["root"]
         short = "~/" * root.startswith(self._home) + shlex.quote(root.removeprefix(self._home))
-        return f"{_line('task', verb)} --root {short} {shlex.join(words)}".rstrip()
+        return f"{hints.line('task', verb)} --root {short} {shlex.join(words)}".rstrip()
 
     def _runs_of(self, event: Event) -> str:
         key, namespace = str(event.get("key")), str(event.get("namespace", "default"))
-        return _line("runs", *_flag("key", key), *self._scope(namespace))
+        return hints.line("runs", *hints.flag("key", key), *self._scope(namespace))
 
     def failed_runs(self) -> Iterator[Need]:
         yield from map(self._failed, actions.failing(self._tx.state))
@@ -152,14 +139,14 @@ class _Survey:
     def overdue_runs(self) -> Iterator[Need]:
         for record in runs.overdue(self._tx):
             message = f"{record['label']} is due, and no daemon is running to start it."
-            yield Need("overdue", message, _line("setup", "--notify"))
+            yield Need("overdue", message, hints.line("setup", "--notify"))
 
     def held_turns(self) -> Iterator[Need]:
         stuck = dict(self._stuck_in_inboxes())
         yield from stuck.values()
         for obstacle in obstacles(self._tx):
             if obstacle.ref not in stuck:
-                yield Need(obstacle.kind, obstacle.message, _line(*obstacle.remedy))
+                yield Need(obstacle.kind, obstacle.message, hints.line(*obstacle.remedy))
 
     def _stuck_in_inboxes(self) -> Iterator[tuple[str, Need]]:
         for backlog in inboxes.backlogs(self._tx.store):
@@ -168,7 +155,7 @@ class _Survey:
                 if backlog.problem:
                     need = Need("turn", f"{message} Once that is mended:", backlog.retry)
                 else:
-                    need = Need("turn", message, _line(*look_at(self._tx, backlog.ref)))
+                    need = Need("turn", message, hints.line(*look_at(self._tx, backlog.ref)))
                 yield backlog.ref, need
 
     def failing_turns(self) -> Iterator[Need]:
@@ -186,7 +173,7 @@ class _Survey:
                 if event := consumers.event_of(self._tx, entry):
                     need = self._retried(event, _failures(entry), entry.get("error"))
                     is_turn = consumer.get("wakes_agents") and turns.to_be_woken(event)
-                    yield need if is_turn else need._replace(command=_line("consumers"))
+                    yield need if is_turn else need._replace(command=hints.line("consumers"))
 
     def _retried(self, event: Event, failures: int, error: str | None) -> Need:
         ending = f": {error}" if error else "."
@@ -214,23 +201,23 @@ class _Survey:
             verb, message = "show", f"{message} until it is split"
         elif pool["lead"] not in (None, self._owner):
             flags.append("--force")
-        command = self._task(pool, verb, *_naming(task["task_id"], *flags))
+        command = self._task(pool, verb, *hints.naming(task["task_id"], *flags))
         return Need("task", message + (f": {reason}" if reason else "."), command)
 
     def approvals(self) -> Iterator[Need]:
         # Not `timer trust KEY`, which would approve a command that the person has yet to see.
         waiting = (item for item in trust.inventory(self._tx) if not self._tx.may_run(item))
         for item in waiting:
-            yield Need("approval", f"{item.key} waits for your approval.", _line("trust"))
+            yield Need("approval", f"{item.key} waits for your approval.", hints.line("trust"))
 
     def paused_schedules(self) -> Iterator[Need]:
         for found in self._tx.state["series"]:
             reason = found.get("pause_reason", MANUAL_PAUSE)
             if reason == MANUAL_PAUSE:
                 continue
-            owner = [] if found["owner"] == self._owner else _flag("owner", found["owner"])
+            owner = [] if found["owner"] == self._owner else hints.flag("owner", found["owner"])
             is_braked = reason == BACKLOG_PAUSE  # It goes on by itself once its ticks are taken.
-            command = _line("doctor") if is_braked else self._do("resume", found, *owner)
+            command = hints.line("doctor") if is_braked else self._do("resume", found, *owner)
             cause = _PAUSES.get(reason, "it met an error")
             yield Need("schedule", f"{found['label']} paused itself, as {cause}.", command)
 
@@ -238,10 +225,12 @@ class _Survey:
         if letters := self._tx.dead_letters:
             registered = self._tx.registry["consumers"]
             can_retry = all(letter["consumer"] in registered for letter in letters)
-            command = _line("dead", "retry", "--all") if can_retry else _line("dead", "list")
+            command = (
+                hints.line("dead", "retry", "--all") if can_retry else hints.line("dead", "list")
+            )
             if all(letter.get("is_permanent") for letter in letters):
                 which = "--all" if letters[1:] else letters[0]["event"]["event_id"]
-                command = _line("dead", "drop", which)
+                command = hints.line("dead", "drop", which)
             last = f"{letters[-1]['event'].get('label')}: {str(letters[-1].get('error'))[:200]}"
             count = counted(len(letters), "dead letter")
             yield Need("dead_letter", f"{count}, the last for {last}", command)
@@ -249,4 +238,4 @@ class _Survey:
     def broken_config(self) -> Iterator[Need]:
         config = self._tx.store.config
         if config.stamp() and (warning := config.warning()):
-            yield Need("config", f"Timer is {warning}", _line("config", "path"))
+            yield Need("config", f"Timer is {warning}", hints.line("config", "path"))
