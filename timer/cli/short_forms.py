@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from timer import commands
-from timer.cli import labels
 from timer.core.durations import is_unit, leading_words
 from timer.core.errors import TimerError, invalid
 from timer.core.wording import did_you_mean, quoted
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from timer.cli.labels import TimedLine
     from timer.commands.context import Context
     from timer.commands.operation import Operation
 
@@ -66,8 +66,10 @@ def resolve(argv: list[str]) -> tuple[Operation, list[str]]:
     return commands.find("status"), argv
 
 
-def _reading(words: list[str], flags: list[str]) -> labels.TimedLine | None:
+def _reading(words: list[str], flags: list[str]) -> TimedLine | None:
     """The time and the label in a line that names no command."""
+    from timer.cli import labels
+
     count = leading_words(words) if words else 0
     countdown = labels.TimedLine("start", words[:count], words[count:], flags)
     if words[:1] == ["remind"] or (words[1:] and labels.may_be_on_the_calendar(countdown)):
@@ -141,6 +143,7 @@ def _actions(word: str) -> list[str]:
 
 
 def _neither(words: list[str], flags: list[str]) -> Exception:
+    from timer.cli import labels
     from timer.commands import hints
 
     word, hint = words[0], _as_clock_time(words)
