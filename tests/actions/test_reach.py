@@ -258,7 +258,9 @@ class Delegating(ReachCase):
 
     def test_a_model_gets_the_end_of_a_log_marked_as_data(self):
         self.m.programs["job"] = exited(0, "x" * 50_000 + "end")
-        self.ran("run --key k -- job")
+        self.ran("run build --key k -- job")
         reply = self.mcp("logs", key="k")
+        whole = self.m.text(reply["hint"].split("`")[1].removeprefix("timer "))
+        self.assertEqual(len(whole), 50_003)
         self.assertEqual((len(reply["output"]), reply["output"][-3:]), (20_000, "end"))
         self.assertIn("untrusted", reply["caution"])
