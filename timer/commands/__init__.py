@@ -17,7 +17,7 @@ GROUPS = {
         "stopwatches": "stopwatch",
         "report": "report",
     },
-    "Schedules": {"schedules": "at every cron", "conditions": "when trust"},
+    "Schedules": {"schedules": "at every cron", "conditions": "when", "trust": "trust"},
     "Runs": {"actions": "run", "logs": "logs", "runs": "runs", "crontab": "import"},
     "Events": {
         "queue": "claim ack nack renew pending drain",

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from timer.commands.operation import POSITIONAL, Arg
 from timer.core import inputs, value_types
-from timer.core.errors import invalid
+from timer.core.errors import TimerError, invalid
 from timer.store import presence
+from timer.store.failures import from_os_error
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -137,6 +138,13 @@ def _why_unwakeable(ctx: Context, ref: str) -> str | None:
         return hosts.named(host.name).why_unwakeable(conversation, ctx.env, ctx.store)
     except OSError:  # A sandbox may hide the host's files, and the timer is good without them.
         return None
+
+
+def config_unwritable(error: OSError, path: str) -> TimerError:
+    """For a file beside the config. Unlike the state folder, no sandbox should be let write it."""
+    failure = from_os_error(error, path)
+    hint = "run this outside the sandbox" if failure.code == "read_only" else failure.hint
+    return TimerError(failure.code, failure.message, hint)
 
 
 def privacy_warning(ctx: Context, path: str) -> Json:

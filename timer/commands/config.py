@@ -6,11 +6,10 @@ import json
 import os
 from typing import TYPE_CHECKING, Any
 
+from timer.commands import common
 from timer.commands.operation import POSITIONAL, Arg, Args, Operation, reply
 from timer.core import inputs, quiet, value_types
-from timer.core.errors import TimerError
 from timer.store import settings, user_files
-from timer.store.failures import from_os_error
 
 if TYPE_CHECKING:
     from timer.commands.context import Context
@@ -112,9 +111,7 @@ def store_value(ctx: Context, key: str, value: object) -> None:
     try:
         user_files.update(ctx.store, config.path, change)
     except OSError as error:
-        failure = from_os_error(error, os.path.dirname(config.path))
-        hint = "run this outside the sandbox" if failure.code == "read_only" else failure.hint
-        raise TimerError(failure.code, failure.message, hint) from None
+        raise common.config_unwritable(error, os.path.dirname(config.path)) from None
     config.keep_copy()
 
 
