@@ -157,13 +157,11 @@ def _start_repeating(
     starts_timer=True,
 )
 def run(ctx: Context, args: Args) -> Reply:
-    if args.name and args.label:
-        both = f"{quoted(args.name)} and --label {quoted(args.label)}"
-        raise invalid(f"{both} are two labels", "give one, and put the command after --")
+    label = common.label_of(args, "give one, and put the command after --")
     ctx.store.config.checked()
     repeats, variables = _repeats(args), approval.variables_of(ctx, args.env)
     action = _action(ctx, args, variables, repeats=repeats)
-    address = common.address(ctx, args, args.name or args.key or _usual_label(action))
+    address = common.address(ctx, args, label or args.key or _usual_label(action))
     if args.agent:
         address["message"] = None  # It is the prompt. Whoever is woken gets the answer.
     notes = _warnings(ctx, action, variables)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from timer.commands.operation import POSITIONAL, Arg
 from timer.core import inputs, value_types
 from timer.core.errors import TimerError, invalid
+from timer.core.wording import quoted
 from timer.store import presence
 from timer.store.failures import from_os_error
 
@@ -56,6 +57,14 @@ LABEL = Arg("label", value_types.NAME, "Its name for people; else the key.")
 RESTART = Arg("restart", value_types.FLAG, "If the key is live, give it this deadline.")
 MINE = Arg("mine", value_types.FLAG, "Only those of this owner.")
 FORCE = Arg("force", value_types.FLAG, "Even if another owner has it.")
+
+
+def label_of(args: Args, hint: str = "give one") -> str | None:
+    """For a command that takes it as a word, `name`, or as --label."""
+    if args.name and args.label:
+        raise invalid(f"{quoted(args.name)} and --label {quoted(args.label)} are two labels", hint)
+    label: str | None = args.name or args.label
+    return label
 
 
 def address(ctx: Context, args: Args, label: str | None = None) -> Address:

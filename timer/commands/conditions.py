@@ -158,12 +158,7 @@ def _note_end_of_log(ctx: Context, condition: Condition) -> None:
     starts_timer=True,
 )
 def when(ctx: Context, args: Args) -> Reply:
-    if args.name and args.label:
-        raise invalid(
-            f"{quoted(args.name)} and --label {quoted(args.label)} are two labels",
-            "give one, and put a command after --",
-        )
-    if not (args.name or args.label or args.key):
+    if not (common.label_of(args, "give one, and put a command after --") or args.key):
         raise invalid("when needs a label or --key", "for example: timer when built --file app.tar")
     address, condition = common.address(ctx, args, args.name), _condition(ctx, args)
     address["key"] = args.key or address["label"]

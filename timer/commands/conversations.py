@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from typing import TYPE_CHECKING
 
+from timer.commands import lookup
 from timer.commands.operation import reply
 from timer.core import audience, turns
 from timer.core.documents import FOLLOWUPS, LEDGER, TURNS
@@ -43,9 +44,7 @@ def _is_in_use(ctx: Context, ref: str) -> bool:
 
 
 def _records(tx: StoreWorld, ref: str) -> list[Scheduled]:
-    """In every namespace."""
-    live: list[Scheduled] = [*tx.state["timers"], *tx.state["series"]]
-    return [record for record in live if audience.conversation_of(tx, record) == ref]
+    return [r for r in lookup.all_scheduled(tx) if audience.conversation_of(tx, r) == ref]
 
 
 def _is_known(tx: StoreWorld, ref: str) -> bool:
@@ -93,8 +92,9 @@ def cancel(ctx: Context, args: Args, end: Callable[[StoreWorld, Scheduled], None
     with ctx.write() as tx:
         records = _records(tx, ref)
         declared = [r for r in records if r.get("declared_in") == ctx.store.config.path]
-        result = _reply("cancelled", ref, [r for r in records if r not in declared])
-        for record in [r for r in records if r not in declared]:
+        others = [r for r in records if r not in declared]
+        result = _reply("cancelled", ref, others)
+        for record in others:
             end(tx, record)
         for item in tx.document(FOLLOWUPS)["items"]:
             if item["state"] == "pending" and audience.conversation(item["origin"]) == ref:

@@ -35,6 +35,11 @@ def live(tx: StoreWorld, kinds: Kinds[R], namespace: str | None) -> list[R]:
     return [record for record in every if record.get("namespace") == namespace]
 
 
+def all_scheduled(tx: StoreWorld) -> list[Scheduled]:
+    """The live timers and schedules of every namespace."""
+    return [*tx.state["timers"], *tx.state["series"]]
+
+
 def finished(
     tx: StoreWorld, kinds: Kinds[R], namespace: str | None, needles: Sequence[bytes] = ()
 ) -> Iterator[R]:

@@ -96,7 +96,7 @@ _SCHEDULE_EVENTS = ("started", "existing", "replaced")
 )
 def at(ctx: Context, args: Args) -> Reply:
     clock = ctx.store.clock
-    label = _label(args)
+    label = common.label_of(args)
     due_at, usual_label = deadline(ctx, args.when, args.tz)
     address = common.address(ctx, args, label or args.key or usual_label)
     if args.dry_run:
@@ -117,14 +117,6 @@ def morning_hint(when: str, seconds_ahead: float) -> Json:
     if not clock_times.may_mean_pm(when, seconds_ahead):
         return {}
     return {"hint": f"{quoted(when)} is in the morning; for later in the day, add pm"}
-
-
-def _label(args: Args) -> str | None:
-    if args.name and args.label:
-        both = f"{quoted(args.name)} and {quoted(args.label)}"
-        raise invalid(f"it has two labels, {both}", "give one")
-    label: str | None = args.name or args.label
-    return label
 
 
 def deadline(ctx: Context, when: str, tz: str | None) -> tuple[float, str]:
@@ -165,7 +157,7 @@ def deadline(ctx: Context, when: str, tz: str | None) -> tuple[float, str]:
     errors=("conflict", "owner_mismatch"),
 )
 def every(ctx: Context, args: Args) -> Reply:
-    label, timing = _label(args), args.interval
+    label, timing = common.label_of(args), args.interval
     if args.dry_run:
         return _preview(ctx, args, timing)
     # An agent's poll costs a turn each time, so it has to say that it means no end.
@@ -203,7 +195,7 @@ def cron(ctx: Context, args: Args) -> Reply:
     timing = {"cron": args.expression}
     if args.dry_run:
         return _preview(ctx, args, timing, after_start=True)
-    if not (label := _label(args) or args.key):
+    if not (label := common.label_of(args) or args.key):
         from timer.core.cron import parse
 
         parse(args.expression)  # A wrong expression is the more useful thing to hear of.

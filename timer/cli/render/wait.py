@@ -56,7 +56,7 @@ def _follow_run(ctx: Context, item: Json) -> int:
     try:
         if "agent" not in item["action"]:
             logs.run_and_show(follow, ctx, follow.bind({**which, "follow": True}))
-        elif item["kind"] == "timer":
+        else:
             _wait_unless_held(ctx, item)
         ending = wait.call(ctx, **which)
     except KeyboardInterrupt:

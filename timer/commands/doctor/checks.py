@@ -6,7 +6,7 @@ import os
 from typing import TYPE_CHECKING, NamedTuple
 
 from timer import __version__
-from timer.commands import find, hints
+from timer.commands import find, hints, lookup
 from timer.commands.service import LONGEST_LEASE_SECONDS, healths, planning
 from timer.commands.service.planning import Flags
 from timer.core import audience, configured_hosts, quiet
@@ -30,7 +30,7 @@ from timer_supervisor.contract import HOSTS
 
 if TYPE_CHECKING:
     from timer.commands.context import Context
-    from timer.core.records import Json, Scheduled
+    from timer.core.records import Json
     from timer.hosts.host import Host
     from timer.store.world import StoreWorld
 
@@ -43,10 +43,6 @@ class Diagnosis(NamedTuple):
     status: str
     detail: str
     fix: str | None = None
-
-
-def _scheduled(tx: StoreWorld) -> list[Scheduled]:
-    return [*tx.state["timers"], *tx.state["series"]]
 
 
 def _daemons(tx: StoreWorld) -> list[Flags]:
@@ -71,7 +67,7 @@ def store(ctx: Context) -> Diagnosis:
         if tx.migrating:
             migration.refuse_if_old_daemon_runs(ctx.store)
         format_1.old_daemons(ctx.store)
-        for record in _scheduled(tx):
+        for record in lookup.all_scheduled(tx):
             tx.payload(record)
         if tx.files.blocked:
             raise tx.files.blocked
@@ -84,7 +80,7 @@ def store(ctx: Context) -> Diagnosis:
     if any(file["recovered"] for file in damaged):
         detail = f"{paths.state} is empty or missing, but the log has live timers"
         return Diagnosis(FAIL, detail, "run `timer repair`")
-    counts = f"{len(_scheduled(tx))} live, {counted(len(consumers), 'consumer')}"
+    counts = f"{len(lookup.all_scheduled(tx))} live, {counted(len(consumers), 'consumer')}"
     older = "; in 0.8.0's format until the first write" if tx.migrating else ""
     return Diagnosis(OK, f"{paths.state}: {counts}{older}")
 
@@ -119,7 +115,9 @@ def daemon(ctx: Context) -> Diagnosis:
             for consumer in tx.registry["consumers"].values()
             if not is_deliverer(consumer) and consumer["last_progress_at"]
         }
-        items: list[Json] = [{**r, "ref": audience.conversation_of(tx, r)} for r in _scheduled(tx)]
+        items: list[Json] = [
+            {**r, "ref": audience.conversation_of(tx, r)} for r in lookup.all_scheduled(tx)
+        ]
         unheard = [i for i in items if not any(_reaches(flags, i) for flags in running)]
         stalled = [
             found
@@ -206,7 +204,9 @@ def hosts(ctx: Context) -> Diagnosis:
         return Diagnosis(SKIP, "no daemon wakes agents")
     found, runner = preflight.find_hosts(env), ctx.runner()
     with ctx.peek() as tx:
-        needed = {route.host.name for route in map(audience.route, _scheduled(tx)) if route}
+        needed = {
+            route.host.name for route in map(audience.route, lookup.all_scheduled(tx)) if route
+        }
         lately = [h for f in waking for h in healths(tx, f, running=True, longest_lease=0)]
     needed &= HOSTS.keys()
     others = configured_hosts.having(ctx.store.config.last_good(), configured_hosts.WAKE)
@@ -237,7 +237,7 @@ def hosts(ctx: Context) -> Diagnosis:
 def other_hosts(ctx: Context) -> Diagnosis:
     settings, (in_use, env) = ctx.store.config.last_good(), _in_use(ctx)
     with ctx.peek() as tx:
-        for record in _scheduled(tx):
+        for record in lookup.all_scheduled(tx):
             route, agent = audience.route(record), record.get("action", {}).get("agent")
             for use, name in (("wake", route and route.host.name), ("run", agent)):
                 if name and name not in HOSTS and not configured_hosts.command(settings, name, use):

@@ -9,6 +9,7 @@ from datetime import datetime
 from itertools import chain
 from typing import TYPE_CHECKING, TypeVar
 
+from timer.commands import lookup
 from timer.core import actions, schedules, stopwatches
 from timer.core.documents import LOG, POOL
 from timer.core.durations import rounded
@@ -72,7 +73,7 @@ def recent_runs(tx: StoreWorld, since: float) -> list[Json]:
 def happened(tx: StoreWorld, runs: list[Json], since: float) -> list[Json]:
     """An entry for each thing that ran or rang, with its count and its last word. Oldest first."""
     entries: dict[tuple[str, str], Json] = {}
-    labels = {record["id"]: record["label"] for record in _scheduled(tx)}
+    labels = {record["id"]: record["label"] for record in lookup.all_scheduled(tx)}
 
     def count(kind: str, source: Json, at: str, **last: object) -> Json:
         name = str(source.get("id"))
@@ -186,10 +187,6 @@ def upcoming(tx: StoreWorld) -> list[Json]:
         {**_named(record), "at": tx.iso(at), "is_timeout": "condition" in record}
         for at, record in soonest
     ]
-
-
-def _scheduled(tx: StoreWorld) -> list[Scheduled]:
-    return [*tx.state["timers"], *tx.state["series"]]
 
 
 def _named(record: Scheduled) -> Json:

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
 
-from timer.commands import hints
+from timer.commands import hints, lookup
 from timer.commands.report import activity
 from timer.core import actions, consumers, turns
 from timer.core.errors import TimerError
@@ -81,7 +81,7 @@ class _Survey:
         self._namespace = ctx.namespace()
         self._home = ctx.path("~") + "/"
         self._owner = ctx.owner()
-        self._live: list[Scheduled] = [*tx.state["timers"], *tx.state["series"]]
+        self._live = lookup.all_scheduled(tx)
 
     def _scope(self, namespace: str) -> list[str]:
         return hints.scope(namespace, self._namespace)
