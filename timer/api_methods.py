@@ -236,8 +236,8 @@ class Methods:
         return self._call("runs", locals())
 
     def import_crontab(
-        self, file: Path, *, dry_run: bool = False, ref: str | None = None,
-        namespace: str | None = None, owner: str | None = None,
+        self, file: Path, *, dry_run: bool = False, namespace: str | None = None,
+        owner: str | None = None,
     ) -> Reply:
         """Make a job of each line of a crontab. It runs nothing now, and leaves the crontab
         alone."""

@@ -79,10 +79,10 @@ def _take(ctx: Context, tx: StoreWorld, args: Args, entry: crontab.CrontabEntry)
         "namespace": namespace,
         "owner": ctx.owner(args),
         "message": None,
-        "ref": ctx.ref(args.ref) or (old["ref"] if old else None),
+        "ref": None,
         "payload": None,
     }
-    if old and old["ref"] == address["ref"] and _is_as_stored(tx, old, spec, variables):
+    if old and _is_as_stored(tx, old, spec, variables):
         job, happened = old, "existing"
     else:
         job, happened = lifecycle.start(tx, address, spec, replace=True)
@@ -106,7 +106,6 @@ def _take(ctx: Context, tx: StoreWorld, args: Args, entry: crontab.CrontabEntry)
     [
         Arg("file", value_types.PATH, "The crontab, or - for stdin.", POSITIONAL, required=True),
         Arg("dry_run", value_types.FLAG, "Show what it would do, and store nothing."),
-        Arg("ref", value_types.REF, "Whom to wake when a job fails; else the desktop rings."),
         *common.SCOPE,
     ],
     example="crontab -l | timer import crontab - --dry-run",
