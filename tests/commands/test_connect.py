@@ -8,7 +8,7 @@ from mcp_server.wire import Wire, tool_call
 
 from support.connections import ConnectCase
 from support.machine import exited
-from timer.commands.doctor import checks
+from timer.commands.doctor import agents
 
 USERS_SETTINGS = {
     "theme": "dark é",
@@ -111,7 +111,9 @@ class ConnectTest(ConnectCase):
         self.assertHas(self.diagnosis(), status="warn")
         self.assertIn("timer connect claude --remove", self.diagnosis()["fix"])
         waking = [mock.Mock(wakes_agents=True)], self.m.env
-        with mock.patch.multiple(checks, _in_use=lambda ctx: waking, healths=lambda *a, **k: []):
+        with mock.patch.multiple(
+            agents, daemons_in_use=lambda ctx: waking, healths=lambda *a, **k: []
+        ):
             self.assertHas(self.diagnosis("hosts"), detail="the daemon cannot find claude")
 
     def test_ask_leaves_an_approval_that_the_user_wrote(self):

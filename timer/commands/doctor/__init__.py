@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from timer.commands.doctor import agents, checks, runs
-from timer.commands.doctor.checks import FAIL, SKIP, Diagnosis
+from timer.commands.doctor import agents, delivery, files, runs
+from timer.commands.doctor.diagnosis import FAIL, SKIP, Diagnosis
 from timer.commands.operation import Args, Operation, reply
 from timer.core.errors import TimerError
 from timer.store.failures import from_os_error
@@ -18,22 +18,22 @@ if TYPE_CHECKING:
 
 _LOCK_SECONDS = 2  # No command of Timer's holds the lock for that long.
 CHECKS: dict[str, Callable[[Context], Diagnosis]] = {
-    "store": checks.store,
-    "config": checks.config,
-    "daemon": checks.daemon,
-    "daemon_version": checks.daemon_version,
-    "service": checks.service,
-    "hosts": checks.hosts,
-    "other_hosts": checks.other_hosts,
-    "notifier": checks.notifier,
-    "pinned_log": checks.pinned_log,
-    "dead_letters": checks.dead_letters,
+    "store": files.store,
+    "config": files.config,
+    "daemon": delivery.daemon,
+    "daemon_version": delivery.daemon_version,
+    "service": delivery.service,
+    "hosts": agents.built_in_hosts,
+    "other_hosts": agents.other_hosts,
+    "notifier": delivery.notifier,
+    "pinned_log": files.pinned_log,
+    "dead_letters": files.dead_letters,
     "connections": agents.connections,
-    "waiting_turns": checks.waiting_turns,
+    "waiting_turns": agents.waiting_turns,
     "turns": agents.turns,
-    "paused_schedules": checks.paused_schedules,
-    "untrusted_commands": checks.untrusted_commands,
-    "gates": checks.gates,
+    "paused_schedules": runs.paused_schedules,
+    "untrusted_commands": runs.untrusted_commands,
+    "gates": runs.gates,
     "overdue_runs": runs.overdue_runs,
     "failing_jobs": runs.failing_jobs,
 }
