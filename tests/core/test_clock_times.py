@@ -4,7 +4,7 @@ from datetime import datetime, timezone
 
 from support.cron_samples import garbled
 from support.machine import FakeClock, instant
-from timer.cli import calendar_labels
+from timer.cli.calendar import splitting
 from timer.core import clock_times
 from timer.core.durations import MAX_SECONDS
 from timer.core.errors import TimerError
@@ -87,7 +87,7 @@ def resolve(text, now=WEDNESDAY, zone=None, **options):
 
 
 def split_label(words):
-    line = calendar_labels.split("at", words, [])
+    line = splitting.split("at", words, [])
     return [" ".join(part) for part in (line.time, line.label) if part]
 
 

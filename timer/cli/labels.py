@@ -1,6 +1,6 @@
 """Telling a duration from the label after it, so that no part of the one becomes the other.
 
-Every `timer 10m rice` comes through here. What takes a calendar to judge is in `calendar_labels`,
+Every `timer 10m rice` comes through here. What takes a calendar to judge is in `cli/calendar`,
 which is loaded only for words that may call for it.
 """
 
@@ -111,9 +111,9 @@ def check_duration(reading: TimedLine) -> None:
         or not _REPEATS.isdisjoint(words)
     )
     if needs_calendar and reading.command == "start":
-        from timer.cli import calendar_labels
+        from timer.cli.calendar import splitting
 
-        calendar_labels.check_countdown(reading, has_no_unit)
+        splitting.check_countdown(reading, has_no_unit)
 
 
 def _check_order(reading: TimedLine) -> None:

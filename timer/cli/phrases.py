@@ -50,9 +50,9 @@ def _timed(command: str, words: list[str], given: Container[str], flags: list[st
         is_all_time = command != "start" or leading_words(words) == len(words)
         return {_TIMED[command][0]: " ".join(words)} if is_all_time else None
     elif command != "start":
-        from timer.cli import calendar_labels
+        from timer.cli.calendar import splitting
 
-        reading = calendar_labels.split(command, words, flags)
+        reading = splitting.split(command, words, flags)
     elif count := leading_words(words):
         reading = labels.TimedLine(command, words[:count], words[count:], flags)
         labels.check_duration(reading)
@@ -81,10 +81,10 @@ def _after_expression(words: list[str], flags: list[str]) -> labels.TimedLine:
     if " " not in words[0] and not words[0].startswith("@"):
         hint = "put it in quotes, as in `timer cron '0 9 * * mon-fri' standup`"
         raise invalid("the cron expression must be one word", hint)
-    from timer.cli import calendar_labels
+    from timer.cli.calendar import splitting
 
     reading = labels.TimedLine("cron", words[:1], words[1:], flags)
-    calendar_labels.check_zone(reading)
+    splitting.check_zone(reading)
     return reading
 
 
@@ -183,12 +183,12 @@ def with_whole_times(argv: list[str]) -> list[str]:
 
 def _time_words(flag: str, words: list[str]) -> int:
     """How many of the words after a flag are its value. The others must be plainly a label."""
-    from timer.cli import label_doubts, time_extent
+    from timer.cli.calendar import doubts, extent
 
-    counts = {command: time_extent.leading_words(command, words) for command in _TIME_FLAGS[flag]}
+    counts = {command: extent.leading_words(command, words) for command in _TIME_FLAGS[flag]}
     command, count = max({"start": leading_words(words), **counts}.items(), key=lambda c: c[1])
     line = labels.TimedLine(command, words[:count], words[count:], [])
-    if count and line.label and not label_doubts.is_plain(line):
+    if count and line.label and not doubts.is_plain(line):
         problem = f"{quoted(' '.join(line.label))} could belong to {flag} or to the label"
         raise invalid(problem, _QUOTE_IT)
     return count or 1

@@ -73,7 +73,7 @@ def _reading(words: list[str], flags: list[str]) -> TimedLine | None:
     count = leading_words(words) if words else 0
     countdown = labels.TimedLine("start", words[:count], words[count:], flags)
     if words[:1] == ["remind"] or (words[1:] and labels.may_be_on_the_calendar(countdown)):
-        from timer.cli import sentences
+        from timer.cli.calendar import sentences
 
         if words[0] == "remind":
             return sentences.reminder(words[1:], flags)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from timer.cli import time_words
+from timer.cli.calendar import time_words
 from timer.cli.labels import TimedLine, plain
 from timer.core import clock_phrases, clock_times, durations, number_words, recurrence
 from timer.core.clock_phrases import FLAGS

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import re
 
-from timer.cli import labels, time_words
-from timer.cli.label_doubts import LEADING, is_plain, spelt_rightly, zone_words
+from timer.cli import labels
+from timer.cli.calendar import time_words
+from timer.cli.calendar.doubts import LEADING, is_plain, spelt_rightly, zone_words
+from timer.cli.calendar.extent import clock_pieces, is_valid, leading_words, repeats, with_in
 from timer.cli.labels import TimedLine, plain
-from timer.cli.time_extent import clock_pieces, is_valid, leading_words, repeats, with_in
 from timer.core import clock_phrases, durations, recurrence
 from timer.core.clock_phrases import FLAGS
 

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from timer.cli import calendar_labels, labels, time_extent
+from timer.cli import labels
+from timer.cli.calendar import extent, splitting
 from timer.cli.labels import TimedLine, plain
 from timer.core import durations
 from timer.core.errors import invalid
@@ -18,11 +19,11 @@ def on_the_calendar(words: Words, flags: Words) -> TimedLine | None:
     """The reading of words that begin with a time of day, or with a day and then one."""
     count = durations.leading_words(list(words))
     if count and labels.is_amount(words[:count]):
-        words = time_extent.with_in(words)
+        words = extent.with_in(words)
         count = durations.leading_words(words)
-    length = time_extent.leading_words("at", words)
-    if length > count and "time" in time_extent.clock_pieces(words[:length]):
-        return calendar_labels.split("at", words, flags)
+    length = extent.leading_words("at", words)
+    if length > count and "time" in extent.clock_pieces(words[:length]):
+        return splitting.split("at", words, flags)
     return None
 
 
@@ -50,7 +51,7 @@ def reminder(words: Words, flags: Words) -> TimedLine:
     if command == "start":
         labels.check_duration(reading)
     else:
-        calendar_labels.check(reading)
+        splitting.check(reading)
     return reading
 
 
@@ -60,11 +61,11 @@ def _time(words: Words) -> tuple[str, int]:
         return "at", 0
     count = durations.leading_words(list(words))
     is_countdown = plain(words[0]) != "for" and labels.is_amount(words[:count])
-    recurring = time_extent.leading_words("every", words)
+    recurring = extent.leading_words("every", words)
     counts = {
         "start": count if is_countdown else 0,
-        "at": time_extent.leading_words("at", words),
-        "every": recurring if time_extent.repeats(words[:recurring]) else 0,
+        "at": extent.leading_words("at", words),
+        "every": recurring if extent.repeats(words[:recurring]) else 0,
     }
     return max(counts.items(), key=lambda item: item[1])
 
@@ -73,4 +74,4 @@ def _has_hour(words: Words) -> bool:
     command, _ = _time(words)
     if command == "start":
         return durations.parse(" ".join(words)) < 86400
-    return time_extent.has_hour(command, words)
+    return extent.has_hour(command, words)

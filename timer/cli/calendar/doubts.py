@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import re
 
-from timer.cli import labels, time_words
+from timer.cli import labels
+from timer.cli.calendar import time_words
+from timer.cli.calendar.extent import clock_pieces, has_hour, leading_words, matches, pieces_of
 from timer.cli.labels import TimedLine, plain
-from timer.cli.time_extent import clock_pieces, has_hour, leading_words, matches, pieces_of
 from timer.core import clock_phrases, durations, number_words, recurrence
 from timer.core.clock_phrases import FLAGS
 from timer.core.errors import TimerError

@@ -1,4 +1,4 @@
-"""Telling a clock time or a recurrence from the label after it.
+"""Cutting a line into its clock time or recurrence, and the label after it.
 
 A label that may hold more of the time is refused, with a line for each reading.
 """
@@ -7,11 +7,10 @@ from __future__ import annotations
 
 import re
 
-from timer.cli import labels, time_words
-from timer.cli.label_doubts import doubt_at, piece_at, zone_words
-from timer.cli.labels import TimedLine, plain
-from timer.cli.meant_lines import as_time
-from timer.cli.time_extent import (
+from timer.cli import labels
+from timer.cli.calendar import time_words
+from timer.cli.calendar.doubts import doubt_at, piece_at, zone_words
+from timer.cli.calendar.extent import (
     clock_pieces,
     is_valid,
     is_whole,
@@ -19,6 +18,8 @@ from timer.cli.time_extent import (
     matches,
     pieces_of,
 )
+from timer.cli.calendar.suggestions import as_time
+from timer.cli.labels import TimedLine, plain
 from timer.core import clock_phrases, durations, number_words, recurrence
 from timer.core.clock_phrases import FLAGS
 from timer.core.errors import TimerError, invalid
