@@ -115,10 +115,8 @@ class Client(Methods):
         if _caller() in self._batches:
             raise refusal("lease")
         seconds = value_types.DURATION.convert("lease", lease)
-        if retry_delay is not None:
-            value_types.DELAY.convert(
-                "retry_delay", retry_delay
-            )  # Refuse it now, not after a failure.
+        if retry_delay is not None:  # Refuse a bad one now, not after a failure.
+            value_types.DELAY.convert("retry_delay", retry_delay)
         claim = self.claim(
             consumer=consumer, event=event, lease=lease, wait=wait, max_leases=max_leases
         )

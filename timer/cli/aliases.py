@@ -17,8 +17,8 @@ _USUAL_SNOOZE = "5m"
 _JUST_RANG_SECONDS = 3600
 
 
-def settle(ctx: Context, words: list[str], flags: list[str], meant: str) -> list[str]:
-    """The line to run in place of `words` and `flags`. `meant` is the command's older name."""
+def resolve(ctx: Context, words: list[str], flags: list[str], meant: str) -> list[str]:
+    """The line to run in place of `words` and `flags`. `meant` is what the first word means."""
     word, rest = words[0], words[1:]
     namespace = _value("--namespace", flags) or ctx.namespace()
     is_named_by_flag = _value("--key", flags) or _value("--id", flags)

@@ -66,7 +66,7 @@ def _dispatch(argv: list[str], ctx: Context, as_json: bool) -> int:
         from timer.cli import help
 
         return help.respond(parser.before_dashes(argv))
-    operation, words = short_forms.resolve(short_forms.settled(ctx, argv))
+    operation, words = short_forms.resolve(short_forms.with_aliases_resolved(ctx, argv))
     ctx.say, ctx.owns_process = output.remark, True
     given, note = _parse(operation, words, ctx)
     own = [(arg, given.pop(arg.name)) for arg in flags.own_flags(operation) if arg.name in given]

@@ -5,7 +5,7 @@ from __future__ import annotations
 from itertools import islice
 from typing import TYPE_CHECKING
 
-from timer.cli import cells, rows, standing, table
+from timer.cli import cells, rows, summary, table
 from timer.commands.report.needs import needs
 from timer.core.record_kinds import TIMERS
 from timer.store.documents import history
@@ -24,8 +24,8 @@ def lines(ctx: Context, namespace: str, listing: list[str], if_idle: str) -> lis
     look = cells.Look(ctx.env)
     with ctx.peek() as tx:
         found = needs(ctx, tx)
-        wanting = standing.needs_you(found, look, ctx.store.clock)
-        under_way = standing.stacked(standing.under_way(tx, namespace))
+        wanting = summary.needs_you(found, look, ctx.store.clock)
+        under_way = summary.stacked(summary.under_way(tx, namespace))
         failed = {need.run_id for need in found if need.run_id}
         expired = [look.line(f"  {note}") for note in _recently_expired(tx, namespace, failed)]
     blocks = [

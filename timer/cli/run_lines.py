@@ -57,7 +57,7 @@ def parse(
 
 
 def _note(fact: str, operation: str, given: Mapping[str, Any], command: Sequence[str]) -> str:
-    """What was typed goes ahead and takes its names, so the line must do without them."""
+    """The timer is started anyway and takes the label and key, so the line leaves them out."""
     nameless = {**given, **dict.fromkeys(("key", "label", "name"))}
     return f"{fact}, and nothing will run; to run it, type {_line(operation, nameless, command)}"
 

@@ -31,7 +31,7 @@ _SYNONYMS = {
 _NEWER_WORDS = (*ALIASES, "remind", "run", "logs", "import", "report")
 
 
-def settled(ctx: Context, argv: list[str]) -> list[str]:
+def with_aliases_resolved(ctx: Context, argv: list[str]) -> list[str]:
     """The line, with whatever depends on the store decided."""
     words = _leading_words(argv)
     if not words or words[0] not in _NEWER_WORDS or "--" in argv:
@@ -40,7 +40,7 @@ def settled(ctx: Context, argv: list[str]) -> list[str]:
         return argv
     from timer.cli import aliases
 
-    return aliases.settle(ctx, words, argv[len(words) :], ALIASES.get(words[0], words[0]))
+    return aliases.resolve(ctx, words, argv[len(words) :], ALIASES.get(words[0], words[0]))
 
 
 def resolve(argv: list[str]) -> tuple[Operation, list[str]]:

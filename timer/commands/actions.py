@@ -71,7 +71,7 @@ def _usual_label(action: Action) -> str:
 
 
 def _warnings(ctx: Context, action: Action, variables: dict[str, str]) -> Json:
-    """It may be installed by the time that it is due, so this is no refusal."""
+    """A missing program is only a warning: it may be installed before the run is due."""
     env = {**ctx.env, **variables}
     if "agent" in action:
         from timer import hosts
@@ -112,7 +112,7 @@ def _start_once(
     return timer, {"event": happened, **(schedules.morning_hint(args.at, delay) if args.at else {})}
 
 
-def _holder(tx: StoreWorld, namespace: str, name: str) -> Scheduled | None:
+def _with_name(tx: StoreWorld, namespace: str, name: str) -> Scheduled | None:
     timer = tx.names.find("key", namespace, name) or tx.names.find("label", namespace, name)
     return timer or timers.schedule_with_key(tx, namespace, name)
 
@@ -167,7 +167,7 @@ def run(ctx: Context, args: Args) -> Reply:
     notes = _warnings(ctx, action, variables)
     with ctx.write() as tx:
         name = args.key or address["label"]
-        if args.replace and (old := _holder(tx, address["namespace"], name)):
+        if args.replace and (old := _with_name(tx, address["namespace"], name)):
             approval.require_own_reach(ctx, tx, old, "replace")
         start = _start_repeating if repeats else _start_once
         record, view = start(ctx, tx, args, address, action)

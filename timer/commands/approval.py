@@ -77,7 +77,7 @@ def approve_if_possible(
             trust.approve(tx, item, terms)
         except OSError as error:
             failure = from_os_error(error, tx.store.paths.trusted)
-            if failure.code != "read_only":  # It is the disk that is in the way, and no sandbox.
+            if failure.code != "read_only":  # That means a sandbox; approval can come later.
                 raise failure from None
             if variables:
                 hint = "variables are kept there, so set them from outside the sandbox"
@@ -86,7 +86,8 @@ def approve_if_possible(
         return {"trusted": True}
     approval = hints.to_approve(item.key, item.namespace)
     alerts = (event for event in tx.unflushed(LOG) if event.get("kind") == "approval")
-    if is_new and not any(alert["id"] == item.record_id for alert in alerts):  # As for its gate.
+    # A job with a gate has two commands, and one alert is enough.
+    if is_new and not any(alert["id"] == item.record_id for alert in alerts):
         source = {"id": item.record_id, "label": item.key, "namespace": item.namespace}
         message = (
             f"A command waits for your approval. `timer trust` shows it; {approval} approves it."

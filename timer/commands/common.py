@@ -46,7 +46,8 @@ LOOKUP = (
     Arg("id", value_types.NAME, "Find it by id."),
     Arg("key", value_types.NAME, "Find it by key."),
 )
-CARGO = (
+# What its wake-up says, and to whom.
+WAKE_UP = (
     Arg("message", value_types.MESSAGE, "What to say when it fires."),
     Arg("ref", value_types.REF, "Whom to wake, such as thread:ID or claude:ID; or auto."),
     Arg("payload", value_types.PAYLOAD, "A JSON object that its events carry."),
@@ -129,7 +130,7 @@ def _why_unwakeable(ctx: Context, ref: str) -> str | None:
     kind, _, conversation = ref.partition(":")
     if (host := ROUTES.get(kind)) is None:
         return None
-    # A host that has given its agent such an id can say more.
+    # An id of an unexpected form is fine if the host itself gave it to the caller.
     if (
         not host.could_have(conversation)
         and ctx.env.get(host.conversation_variable) != conversation
@@ -150,7 +151,7 @@ def _why_unwakeable(ctx: Context, ref: str) -> str | None:
 
 
 def config_unwritable(error: OSError, path: str) -> TimerError:
-    """For a file beside the config. Unlike the state folder, no sandbox should be let write it."""
+    """For a file beside the config. The usual hint would open its folder to the sandbox."""
     failure = from_os_error(error, path)
     hint = "run this outside the sandbox" if failure.code == "read_only" else failure.hint
     return TimerError(failure.code, failure.message, hint)

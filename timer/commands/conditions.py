@@ -149,7 +149,7 @@ def _note_end_of_log(ctx: Context, condition: Condition) -> None:
         approval.ENV,
         common.LABEL,
         common.RESTART,
-        *common.CARGO,
+        *common.WAKE_UP,
         *common.SCOPE,
     ],
     example="timer when errors --ref auto --file app.log --match 'ERROR|FATAL'",

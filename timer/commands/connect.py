@@ -223,7 +223,7 @@ def _plan_common(ctx: Context, args: Args) -> list[Adjustment]:
 
 
 def _plan_budget(ctx: Context) -> Adjustment:
-    """A 0 that the user has written stands."""
+    """A budget that the user has set stays, even 0."""
     from timer.commands.config import store_value
 
     if _BUDGET in dict(settings.flatten(ctx.store.config.document())):

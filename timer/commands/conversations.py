@@ -38,7 +38,7 @@ def _ref(ctx: Context, args: Args) -> str:
 
 
 def _is_in_use(ctx: Context, ref: str) -> bool:
-    """Then it is taken even if its host has left the config."""
+    """A ref that is in use is accepted even if its host is no longer in the config."""
     with ctx.peek(refresh=None) as tx:
         return ref in turns.book(tx)["paused"] or bool(_records(tx, ref))
 
@@ -65,7 +65,7 @@ def pause(ctx: Context, args: Args) -> Json:
                 f"nothing has lately been set for {ref}, so check that it is the whole ref:"
                 " `timer runs --stats` lists them"
             )
-    return result | see_withdrawn(ctx, ref)
+    return result | wait_until_withdrawn(ctx, ref)
 
 
 def resume(ctx: Context, args: Args) -> Json:
@@ -103,10 +103,10 @@ def cancel(ctx: Context, args: Args, end: Callable[[StoreWorld, Scheduled], None
         if declared:
             keys = ", ".join(map(key_of, declared))
             result["warning"] = f"the config declares {keys}; `timer pause --ref {ref}` holds it"
-    return see_withdrawn(ctx, ref) | result
+    return wait_until_withdrawn(ctx, ref) | result
 
 
-def see_withdrawn(ctx: Context, ref: str) -> Json:
+def wait_until_withdrawn(ctx: Context, ref: str) -> Json:
     """Give the daemon a moment to take back what a host has queued. Returns reply fields."""
     clock = ctx.store.clock
     give_up_at = clock.monotonic() + _WITHDRAWING_SECONDS

@@ -87,11 +87,11 @@ def cancel(ctx: Context, args: Args) -> Reply:
 
             keepers_lock = keeping.lock_of(tx, execution)
     if keepers_lock:
-        keeping.see_out(ctx, keepers_lock)
+        keeping.wait_until_ended(ctx, keepers_lock)
     if ref and has_woken:
         from timer.commands import conversations
 
-        return view | conversations.see_withdrawn(ctx, ref)
+        return view | conversations.wait_until_withdrawn(ctx, ref)
     return view
 
 

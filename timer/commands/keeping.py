@@ -1,4 +1,4 @@
-"""A command's dealings with keepers: starting one itself, and seeing one out."""
+"""Starting a run's keeper from a command, and waiting for one to end."""
 
 from __future__ import annotations
 
@@ -21,9 +21,10 @@ if TYPE_CHECKING:
 
 
 class Call:
-    """Sending for the keeper of a run that is due: decided under the lock, and made after it.
+    """Decides, under the lock, whether to start a run's keeper. `make` starts it afterwards.
 
-    A daemon's keepers have its variables, so it is left to one unless the caller `is_author`.
+    A run gets the variables of whoever starts its keeper. So a running daemon starts it, unless
+    the caller `is_author`: the person who has just created and approved the run.
     """
 
     def __init__(
@@ -56,7 +57,7 @@ class Call:
         return {"warning": f"it waits for the daemon or `timer wait`: {result.describe()}"}
 
 
-def see_to(ctx: Context, record_id: str) -> None:
+def start_if_due(ctx: Context, record_id: str) -> None:
     """Start the record's run if it is due, and no daemon will."""
     with ctx.write() as tx:
         calls = [Call(ctx, tx, r) for r in actions.having_one(tx.state) if r["id"] == record_id]
@@ -69,7 +70,7 @@ def lock_of(tx: StoreWorld, execution: Execution) -> Lock | None:
     return tx.store.disk.open_lock(keepers.path_of(tx.store, execution["run_id"]))
 
 
-def see_out(ctx: Context, lock: Lock) -> None:
+def wait_until_ended(ctx: Context, lock: Lock) -> None:
     """Wait until a cancelled run's processes have ended, so that the next cannot meet them."""
     clock = ctx.store.clock
     give_up_at = clock.monotonic() + LONG_GRACE_SECONDS + 2

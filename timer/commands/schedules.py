@@ -63,7 +63,7 @@ SCHEDULE = (
     Arg("critical", value_types.FLAG, "Deliver during quiet hours too."),
     Arg("at_most_once", value_types.FLAG, "Never repeat a delivery that was cut off."),
     Arg("replace", value_types.FLAG, "If the key is live, change its settings."),
-    *common.CARGO,
+    *common.WAKE_UP,
     *common.SCOPE,
 )
 _SCHEDULE_EVENTS = ("started", "existing", "replaced")
@@ -86,7 +86,7 @@ _SCHEDULE_EVENTS = ("started", "existing", "replaced")
         common.LABEL,
         common.KEY,
         common.RESTART,
-        *common.CARGO,
+        *common.WAKE_UP,
         *common.SCOPE,
     ],
     example="timer at 'tomorrow 9am' standup",

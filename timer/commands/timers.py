@@ -29,7 +29,7 @@ if TYPE_CHECKING:
         common.LABEL,
         common.KEY,
         common.RESTART,
-        *common.CARGO,
+        *common.WAKE_UP,
         *common.SCOPE,
         Arg("fallback_label", value_types.NAME, "The short form's label.", hidden=True),
     ],

@@ -74,6 +74,6 @@ def trust_(ctx: Context, args: Args) -> Reply:
     if items[0].kind in ("run", "job"):
         from timer.commands import keeping
 
-        keeping.see_to(ctx, items[0].record_id)
+        keeping.start_if_due(ctx, items[0].record_id)
     both = {"gate": gate.view()} if gate else {}
     return reply("trusted", "timer.trust.v1", **items[0].view(), **both, trusted=True)

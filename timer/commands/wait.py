@@ -238,9 +238,8 @@ def watch(ctx: Context, args: Args) -> Reply:
     timeout = None if args.follow and not args.once else 0
     ctx = ctx.staying(timeout)
     if args.follow:
-        with ctx.peek(
-            refresh=None
-        ) as tx:  # Start before the refresh, so that its events are shown.
+        # Start before the refresh, so that its events are shown.
+        with ctx.peek(refresh=None) as tx:
             follower.read(tx)
 
     def show(events: list[Json]) -> None:

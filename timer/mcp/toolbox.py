@@ -109,7 +109,7 @@ class Toolbox:
 
 
 def _why_no_turn(ctx: Context, tool: Tool, args: Args, result: Json) -> Iterator[str]:
-    """The model is about to end its turn, trusting that it will get another."""
+    """Warnings for a model that is about to end its turn, and would not be woken."""
     waiting = _WAYS_TO_WAIT[tool.name.partition("_")[0]]
     if not (args.ref or result.get("ref") or audience.route(vars(args))):
         yield _NO_REF.format(waiting=waiting)

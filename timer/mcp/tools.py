@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 class Tool:
     """`waits` names the argument that limits a wait; a `slow` tool may run a stored command.
 
-    One with `core` is in the lean set, where it shows only those arguments. Its `summary` stands
+    One with `core` is in `--tools core`, and shows only those arguments. Its `summary` stands
     in for the command's, and its `promise` is made only to a caller that can be woken.
     """
 
@@ -63,9 +63,9 @@ class Tool:
 
 
 _WAKES = "End your turn: it wakes you."
-_CORE_CARGO = "key message ref"
-_CARGO = "label message ref payload"
-_SCHEDULE = f"until times gate replace {_CARGO}"
+_CORE_WAKE_UP = "key message ref"
+_WAKE_UP = "label message ref payload"
+_SCHEDULE = f"until times gate replace {_WAKE_UP}"
 _LEASE = "event_id consumer lease_id"
 _HELD = "task_id lease_id root"
 
@@ -73,22 +73,22 @@ GROUPS = {
     "timers": (
         Tool(
             "start",
-            f"duration key restart {_CARGO}",
-            core=f"duration {_CORE_CARGO}",
+            f"duration key restart {_WAKE_UP}",
+            core=f"duration {_CORE_WAKE_UP}",
             promise=_WAKES,
         ),
-        Tool("at", f"when tz key restart {_CARGO}", core=f"when {_CORE_CARGO}", promise=_WAKES),
+        Tool("at", f"when tz key restart {_WAKE_UP}", core=f"when {_CORE_WAKE_UP}", promise=_WAKES),
         Tool(
             "when",
-            f"key command file changed while_exit every timeout restart {_CARGO}",
-            core=f"command file changed every timeout {_CORE_CARGO}",
+            f"key command file changed while_exit every timeout restart {_WAKE_UP}",
+            core=f"command file changed every timeout {_CORE_WAKE_UP}",
             summary="Wait until a command succeeds or a file appears: give one of the two.",
             promise=_WAKES,
         ),
         Tool(
             "every",
             f"interval key tz from max_unacked {_SCHEDULE}",
-            core=f"interval until times gate {_CORE_CARGO}",
+            core=f"interval until times gate {_CORE_WAKE_UP}",
             summary="Repeat at an interval, or on days given in words. Needs until or times.",
             promise="Each tick wakes you.",
         ),
@@ -96,7 +96,7 @@ GROUPS = {
         Tool(
             "run",
             f"command agent key in at every cron tz timeout retries wake_on {_SCHEDULE}",
-            core=f"command agent at every timeout {_CORE_CARGO}",
+            core=f"command agent at every timeout {_CORE_WAKE_UP}",
             summary="Run a command or a fresh agent in the background: now, later or repeatedly.",
             promise="End your turn: it wakes you with the exit status and the last lines.",
         ),

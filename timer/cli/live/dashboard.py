@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, TypeVar
 
-from timer.cli import cells, output, rows, standing, table
+from timer.cli import cells, output, rows, summary, table
 from timer.cli.live import frames
 from timer.cli.live.screen import Screen
 from timer.cli.rows import HEADING, Row
@@ -86,7 +86,7 @@ class Dashboard:
         expired = [timer for timer in ended if timer["status"] == "expired"]
         self._expired = [*expired, *self._expired][:MOST_EXPIRED]
         self.timers = self._live(tx, TIMER)
-        schedules, under_way = self._live(tx, SCHEDULE), standing.under_way(tx, self._namespace)
+        schedules, under_way = self._live(tx, SCHEDULE), summary.under_way(tx, self._namespace)
         self.is_live = bool(self.timers or schedules or any(under_way.values()))
         self._needs = needs(self._ctx, tx)
         self.sections = {
@@ -99,13 +99,13 @@ class Dashboard:
     def lines(self, look: cells.Look, height: int | None) -> list[str]:
         sections = {heading: found for heading, found in self.sections.items() if found}
         # What needs the person gets half of the window, and what the rest leave over.
-        wanted = len(standing.stacked(sections)) + 1
+        wanted = len(summary.stacked(sections)) + 1
         room = None if height is None else max(height // 2, height - wanted)
-        lines = standing.needs_you(self._needs, look, self._ctx.store.clock, room)
+        lines = summary.needs_you(self._needs, look, self._ctx.store.clock, room)
         lines += [""] if lines and sections else []
         if height is not None:
             sections = _shortened(sections, height - len(lines) - 2 * len(sections) + 1)
-        shown = standing.stacked(sections)
+        shown = summary.stacked(sections)
         return lines + (table.lay_out(shown, look, bars=True) if shown else [])
 
 
@@ -114,7 +114,7 @@ def _shortened(sections: dict[Row, list[Row]], room: int) -> dict[Row, list[Row]
     if sum(map(len, sections.values())) <= room:
         return sections
     sections = {
-        h: [row for row in found if row.status != standing.LAP] for h, found in sections.items()
+        h: [row for row in found if row.status != summary.LAP] for h, found in sections.items()
     }
     for index, heading in enumerate(sorted(sections, key=lambda heading: len(sections[heading]))):
         found, most = sections[heading], max(1, room // (len(sections) - index))

@@ -54,7 +54,7 @@ def follow(tx: StoreWorld, known: list[Timer]) -> list[Timer]:
 
 
 def row(tx: StoreWorld, timer: Timer) -> Row:
-    """With a bar in place of the status, the words have to go elsewhere."""
+    """A bar takes the place of the status, so a status that matters goes in another column."""
     shown = rows.row_of(tx, timer)
     if shown.status == "paused":
         shown.when = "paused"

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from timer.cli import standing, table
+from timer.cli import summary, table
 from timer.cli.live.frames import Pace
 from timer.cli.rows import HEADING, Row
 from timer.commands.tasks.pool import PoolHandle
@@ -40,7 +40,7 @@ class PoolView:
             progress, sections = _progress(pool), _sections(pool)
             self._pace.note_frame(tx, [])
         look = self._screen.look
-        rows = standing.stacked(sections)
+        rows = summary.stacked(sections)
         lines = [*table.lay_out([progress], look, bars=True)]
         lines += ["", *table.lay_out(rows, look)] if rows else []
         self._lines = ["", *lines][: max(1, look.height - 1)]
@@ -61,14 +61,14 @@ def _progress(pool: Pool) -> Row:
 
 def _sections(pool: Pool) -> dict[Row, list[Row]]:
     def row(task: Task, detail: str) -> Row:
-        elapsed = standing.elapsed(max(0, pool.now - task["claimed_at"]))
+        elapsed = summary.elapsed(max(0, pool.now - task["claimed_at"]))
         return Row(task["task_id"], "running", elapsed, task["claimed_by"], detail)
 
     staged = [(views.brief(pool, task).get("stage", "working"), task) for task in pool.held()]
     workers = [row(task, task["title"]) for stage, task in staged if stage == "working"]
     for worker in pool.record["workers"]:
         if until := rests.until(pool, worker):
-            left = standing.elapsed(until - pool.now)
+            left = summary.elapsed(until - pool.now)
             workers.append(Row("resting", "paused", "", worker["worker"], f"for another {left}"))
     queue = [row(task, "at the quality gate") for stage, task in staged if stage == "gate"]
     queue += [row(task, "waiting its turn") for stage, task in staged if stage == "queued"]

@@ -5,7 +5,7 @@ from __future__ import annotations
 from datetime import datetime
 from typing import TYPE_CHECKING
 
-from timer.cli import cells, moments, output, standing
+from timer.cli import cells, moments, output, summary
 from timer.cli.render import items
 from timer.commands.report.needs import Need
 from timer.core.inputs import last_line
@@ -38,7 +38,7 @@ def _report(operation: Operation, ctx: Context, args: Args) -> int:
     since = f"SINCE {_minute(clock, report['since'])}"
     nothing = f"  Nothing {'else ' if report['happened'] else ''}ran or rang."
     blocks = [
-        standing.needs_you(needs, look, clock) or ["Nothing needs you."],
+        summary.needs_you(needs, look, clock) or ["Nothing needs you."],
         [look.line(since, cells.BOLD), *(_happened(happened, look, clock) or [nothing])],
         [line for title, parts in facts.items() for line in _listed(title, parts, look)],
     ]
@@ -52,7 +52,7 @@ def _minute(clock: Clock, iso: str) -> str:
 
 def _upcoming(item: Json, clock: Clock) -> str:
     verb = " times out" if item["is_timeout"] else ""
-    return f"{standing.name_of(item)}{verb} {_minute(clock, item['at'])}"
+    return f"{summary.name_of(item)}{verb} {_minute(clock, item['at'])}"
 
 
 def _each_once(report: Json, clock: Clock) -> tuple[list[Need], list[Json]]:
@@ -86,9 +86,9 @@ def _happened(entries: list[Json], look: cells.Look, clock: Clock) -> list[str]:
         stamp = f"{at:%a %H:%M}" if clock.now() - at.timestamp() < 6 * 86400 else f"{at:%b %d}   "
         indent = " " * (len(stamp) + 4)
         news = moments.in_text(clock, _news(entry))
-        first, *rest = _at_most(standing.wrapped(news, look, indent), look)
+        first, *rest = _at_most(summary.wrapped(news, look, indent), look)
         lines += [f"  {stamp}  {first.lstrip()}", *rest]
-        lines += _at_most(standing.wrapped(_said(entry), look, f"{indent}> "), look)
+        lines += _at_most(summary.wrapped(_said(entry), look, f"{indent}> "), look)
     if left_out := len(notable[:-MOST_ENTRIES]):
         lines.append(f"  and {left_out} more, which --json lists")
     return lines
@@ -105,7 +105,7 @@ def _at_most(lines: list[str], look: cells.Look) -> list[str]:
 
 
 def _news(entry: Json) -> str:
-    count, name = entry["count"], standing.name_of(entry)
+    count, name = entry["count"], summary.name_of(entry)
     if entry["kind"] != "run":
         news = f"{name} {_VERBS.get(entry['kind'], 'rang')}" + f" {count} times" * (count > 1)
         news += f" (turn {items.turn_line(entry['turn'])})" if "turn" in entry else ""
@@ -142,15 +142,15 @@ def _spending(spent: Json) -> list[str]:
 
 def _stopwatch(total: Json) -> str:
     state = "" if total["status"] == "stopped" else f", {total['status']}"
-    return f"{total['label']} {standing.elapsed(total['seconds'])}{state}"
+    return f"{total['label']} {summary.elapsed(total['seconds'])}{state}"
 
 
 def _running(run: Json) -> str:
-    return f"{standing.name_of(run)} for {standing.elapsed(run['seconds'])}"
+    return f"{summary.name_of(run)} for {summary.elapsed(run['seconds'])}"
 
 
 def _pool(pool: Json) -> str:
-    row = standing.pool_row(pool)
+    row = summary.pool_row(pool)
     return f"{row.label} {row.amount} done, {row.detail}"
 
 

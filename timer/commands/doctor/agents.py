@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 
 def _is_connected(ctx: Context, host: Host) -> bool:
-    """Its skills tell."""
+    """Whether Timer's skills are installed for it."""
     connection = Connection(host.facts, ctx.env, ctx.store, ctx.runner(), None)
     try:
         parts = skills.plan(connection, is_shared=host.reads_shared_skills(ctx.env), remove=False)

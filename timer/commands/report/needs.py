@@ -159,7 +159,7 @@ class _Survey:
                 yield backlog.ref, need
 
     def failing_turns(self) -> Iterator[Need]:
-        """Those that are with their host again. Between attempts they are deliveries."""
+        """Failed turns that have been sent again. Until then, they are failing deliveries."""
         for turn in turns.book(self._tx)["turns"]:
             for wake in turn["wakes"]:
                 if wake["failures"] and not wake["is_cancelled"]:

@@ -206,9 +206,10 @@ def _configured(ctx: Context) -> list[str]:
 
 
 def _hooks(ctx: Context, args: Args, old: Flags, for_agents: bool) -> list[str]:
-    """Each file once. The first is the supervisor, as it is looked for there, else the last given.
+    """The hooks to run, each file once. The first becomes `Flags.hook`, which replies name.
 
-    0.9.0 took only the last, so that is the `hook` of replies, and the others need not be usable.
+    That is the supervisor if it is among them. Otherwise it is the last --hook: 0.9.0 took only
+    that one, which is also why an earlier one that cannot run is left out and not refused.
     """
     hooks = old.hooks
     if args.hook:
