@@ -1,6 +1,7 @@
 """An action gets no more reach than its author had."""
 
 import copy
+import errno
 import json
 import os
 import tempfile
@@ -92,6 +93,16 @@ class Approvals(ReachCase):
             tx.state["timers"].append(kept)
         daemon.run_for(600)
         self.assertEqual(len(self.started("ok")), 1)
+
+    def test_an_approval_that_cannot_be_written_says_what_is_in_the_way(self):
+        self.m.text("run job --in 1m -- ok")
+        self.disk.put(self.m.paths.trusted, "")
+        for error, hint in (
+            (errno.EROFS, "outside the sandbox"),
+            (errno.ENOSPC, "free some space"),
+        ):
+            self.disk.refuse_writes(error, under=os.path.dirname(self.m.paths.trusted))
+            self.assertIn(hint, self.m.run("trust job")[2])
 
     def test_values_are_kept_only_beside_the_config_and_go_with_the_run(self):
         printed = self.m.text("run --in 1m --json --env TOKEN=secret -- ok")
