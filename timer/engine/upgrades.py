@@ -9,7 +9,6 @@ import sys
 import time
 from collections.abc import Callable, Mapping
 
-from timer import hosts
 from timer.core import inputs
 from timer.system import programs
 from timer.system.process import Runner
@@ -20,9 +19,7 @@ _UNUSED_BY_A_DAEMON = "timer.store.repair"
 
 def _load_everything() -> None:
     """Once the files have changed, a late import would fail or mix two versions."""
-    hosts.every()
-    importlib.import_module("timer.hosts.configured")
-    for name in ("timer.core", "timer.store", "timer.engine"):
+    for name in ("timer.core", "timer.store", "timer.hosts", "timer.engine"):
         folders = importlib.import_module(name).__path__
         for module in pkgutil.walk_packages(folders, f"{name}."):
             if not module.name.startswith(_UNUSED_BY_A_DAEMON):
