@@ -93,6 +93,11 @@ def tail(text: str) -> str:
     return text.strip()[-MAX_CONTEXT_CHARACTERS:]
 
 
+def tool_names(denied: set[str]) -> list[str]:
+    """Those that a host says it denied, cut down to what is worth storing."""
+    return sorted(name[:100] for name in denied)[:20]
+
+
 def decode(what: str, raw: bytes) -> str:
     """Text as editors save it: UTF-8, UTF-16 or UTF-32, with or without a byte order mark."""
     encoding = json.detect_encoding(raw)

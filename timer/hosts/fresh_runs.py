@@ -6,7 +6,7 @@ import uuid
 from contextlib import suppress
 
 from timer import hosts
-from timer.core import usage_limits
+from timer.core import inputs, usage_limits
 from timer.core.durations import taken
 from timer.core.errors import TimerError
 from timer.store import lines
@@ -26,7 +26,6 @@ if TYPE_CHECKING:
     from timer.system.process import Result
 
 _MAX_LINE_BYTES, _CHUNK_BYTES = 4 << 20, 64 << 10
-_MOST_DENIED = 20
 
 
 class RunSoFar:
@@ -139,7 +138,7 @@ class FreshRun:
         elif result.ok:
             report["outcome"], report["summary"] = "unknown", f"ended with no result from {title}"
         if run.denied:
-            report["denied"] = sorted(name[:100] for name in run.denied)[:_MOST_DENIED]
+            report["denied"] = inputs.tool_names(run.denied)
             report["summary"] += ", but was denied some tools" * (report["outcome"] == "succeeded")
         if report["outcome"] == "succeeded":
             return run.answer

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from timer.core import consumers, delivery, holds, turns
 from timer.core.durations import NEVER, exactly
+from timer.core.inputs import tool_names
 from timer.core.schedules import breaker
 from timer.core.turns import budgets, limits
 from timer_supervisor import contract
@@ -256,7 +257,7 @@ def _end(world: World, turn: Turn, seen: Sighting, max_failures: MaxFailures) ->
     book["stalled"].pop(turn["ref"], None)
     first, *others = (wake["event"] for wake in turn["wakes"])
     detail = seen.detail and seen.detail[:300]
-    denied = sorted(name[:100] for name in seen.denied)[:20] or None
+    denied = tool_names(seen.denied) or None
     turns.record(world, first, seen.outcome, tokens=seen.tokens, denied=denied, detail=detail)
     for event in others:
         turns.record(world, event, seen.outcome, detail=detail, together_with=first["event_id"])
