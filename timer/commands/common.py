@@ -163,10 +163,3 @@ def privacy_warning(ctx: Context, path: str) -> Json:
 
     advice = macos.privacy_advice(path, ctx.path("~"))
     return {"warning": advice} if advice else {}
-
-
-def command_line(verb: str, key: str, namespace: str = "default") -> str:
-    """A command as a hint shows it."""
-    from timer.commands import hints
-
-    return hints.typed(verb, key, *hints.scope(namespace))

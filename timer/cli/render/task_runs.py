@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from timer.cli import output
 from timer.cli.render import remark_on, tasks
-from timer.commands.common import command_line
+from timer.commands import hints
 from timer.core.durations import show
 from timer.core.wording import counted
 
@@ -71,7 +71,7 @@ def _opening(start: Json) -> list[str]:
 def _detached(result: Json) -> list[str]:
     if result["event"] == "existing":
         return [f"Workers are at it already, for {result['branch']}: see `timer task status`."]
-    cancel = command_line("cancel", result["label"], result["namespace"])
+    cancel = hints.typed("cancel", result["label"], *hints.scope(result["namespace"]))
     who = f"{result['ref']} is woken" if result["ref"] else "You are told"
     ending = (
         f"{who} at the end." if result["daemon_running"] else "No daemon will tell you of its end."
