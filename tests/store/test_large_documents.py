@@ -219,6 +219,20 @@ class AfterAReboot(CostCase):
             m.disk.cut_power(random.Random(seed))
             self.assertEqual([timer["label"] for timer in m.json("list")], ["pie", "rice"], seed)
 
+    def test_nor_when_the_journal_was_empty_at_the_edit(self):
+        for seed in range(12):
+            m = Machine()
+            m.text("1h tea")
+            m.disk.cut_power(random.Random(0))
+            m.text("list")
+            edited = m.disk.get(m.paths.state).replace(b"tea", b"pie")
+            if seed % 2:  # As editors save.
+                m.disk.remove(m.paths.state)
+            m.disk.write(m.paths.state, edited)
+            m.text("2h rice")
+            m.disk.cut_power(random.Random(seed))
+            self.assertEqual([timer["label"] for timer in m.json("list")], ["pie", "rice"], seed)
+
     def test_lines_that_another_program_logged_stay_where_they_are(self):
         log = self.m.paths.log
         for label in "ab":

@@ -160,7 +160,20 @@ class Files:
         old = self._disk.read(self.path(role)) or b""
         change.displaces = [journal.fingerprint(old)]
         versions[name] = journal.version_of(change.data)
-        return journal.edit(old, change) if journalled == journal.version_of(old) else change
+        if journalled == journal.version_of(old):
+            return journal.edit(old, change)
+        if old:
+            self._sync_displaced(self.path(role))
+        return change
+
+    def _sync_displaced(self, path: str) -> None:
+        """Make a version that the journal does not know durable, before a commit replaces it.
+
+        It may be an unsynced edit by hand. A power cut would then bring back the version before
+        that, which a replay would take for a later edit, and keep instead of the commit.
+        """
+        self._disk.sync(path, flush=False)
+        self._disk.sync(os.path.dirname(path))
 
     def _name_in_mark(self, role: str) -> str:
         home = "" if is_shared(role) else self._paths.state_tag
