@@ -45,6 +45,20 @@ class Folding(TurnCase):
         self.assertEqual(ids, [event["event_id"] for event in self.m.events("expired")])
         self.assertEqual(len(self.thread.history), 3)
 
+    def test_a_turn_with_no_room_for_the_next_wake_up_is_not_sent_again_for_it(self):
+        for key in "ab":
+            self.m.call("start", duration="1s", key=key, ref=self.ref, message="x" * 25_000)
+            self.daemon.run_for(2)
+        self.daemon.run_for(300)
+        self.assertEqual(len(self.codex.sent), 1)
+        self.answer_for(60, step=10)
+        self.assertEqual(self.endings(), ["completed"] * 2)
+
+    def test_a_large_tick_is_still_replaced_by_the_next(self):
+        self.poll("1m", "--message " + "x" * 25_000)
+        self.daemon.run_for(200)
+        self.assertIn("replaces: 2.", self.thread.take_turn())
+
     def test_what_the_gates_of_folded_ticks_found_is_kept(self):
         found = iter(range(1, 100))
         self.m.programs["gate"] = lambda call: exited(0, f"mail {next(found)}")

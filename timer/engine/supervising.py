@@ -38,8 +38,6 @@ if TYPE_CHECKING:
 
     Offered = list[tuple[OpenEvent, Event]]
 
-_MOST_MERGED_BYTES = 40_000  # So that each fits whole into the turn of any host.
-
 
 def variables(env: Mapping[str, str], tx: StoreWorld) -> dict[str, str]:
     """For the supervisor, which reads no config, and must not take this from an event."""
@@ -189,11 +187,11 @@ def _merged(tx: StoreWorld, name: str, consumer: Consumer, first: OpenEvent) -> 
             group = entry["event_id"] if was_cut_off else holds.group_of(event)
             groups.setdefault(group, []).append((entry, event))
     batch: Offered = []
-    room = _MOST_MERGED_BYTES
+    room = turns.MOST_MERGED_BYTES
     for members in groups.values():
         newest = holds.fold(tx, name, consumer, [entry for entry, _ in members])
         event = next(event for entry, event in members if entry is newest)
-        room -= len(json.dumps(event)) + len(newest.get("folded_context", ""))
+        room -= turns.size_in_turn(event, newest.get("folded_context"))
         if not batch or (room >= 0 and len(batch) < contract.MOST_MERGED):
             batch.append((newest, event))
     return [pair for pair in ready if pair in batch]

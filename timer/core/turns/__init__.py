@@ -5,6 +5,8 @@ waiting -> running -> completed | failed | limited        or: withdrawn, unknown
 
 from __future__ import annotations
 
+import json
+
 from timer.core import audience, events
 from timer.core.documents import LEDGER, TURNS
 from timer.core.errors import TimerError
@@ -22,6 +24,8 @@ if TYPE_CHECKING:
     from timer.core.turn_records import Turn, TurnBook, TurnOutcome
     from timer.core.world import World
     from timer_supervisor.contract import HostFacts
+
+MOST_MERGED_BYTES = 40_000  # Of the events of one turn, so that each fits whole in any host.
 
 
 def book(world: World) -> TurnBook:
@@ -42,6 +46,11 @@ def host_of(ref: str) -> HostFacts:
 def to_be_woken(event: Mapping[str, Any]) -> str | None:
     """The conversation for which an event is to become a turn."""
     return audience.conversation(event) if audience.is_for_agent(event) else None
+
+
+def size_in_turn(event: Event, folded_context: str | None) -> int:
+    """How much of MOST_MERGED_BYTES the event takes, with what its folded ticks had to say."""
+    return len(json.dumps(event)) + len(folded_context or "")
 
 
 def is_queued(turn: Turn) -> bool:

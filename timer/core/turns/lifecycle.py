@@ -110,17 +110,26 @@ def ask_back_at(world: World, turn: Turn) -> float:
     delay = turns.book(world)["delays"].get(turn["ref"], {"since": world.now, "replacements": 0})
     least = _HOST_STARTING_SECONDS if turn.get("lacks_host") else _FIRST_REFRESH_SECONDS
     gap = max(least, (turn["sent_at"] - delay["since"]) / 2)
-    if _is_waited_on(world, turn):
+    if _can_take_more(world, turn):
         gap = min(
             _FIRST_MERGE_SECONDS * 2 ** min(delay["replacements"], 10), _LONGEST_MERGE_SECONDS
         )
     return turn["sent_at"] + gap
 
 
-def _is_waited_on(world: World, turn: Turn) -> bool:
+def _can_take_more(world: World, turn: Turn) -> bool:
+    """Whether a wake-up that is held behind the turn would be part of it, if it were sent anew."""
     consumer = world.registry["consumers"].get(turn["consumer"])
     entries = consumer["open"] if consumer and len(turn["wakes"]) < contract.MOST_MERGED else ()
-    return any((e.get("held_for"), e.get("lane")) == (holds.BEHIND, turn["ref"]) for e in entries)
+    held = [e for e in entries if (e.get("held_for"), e.get("lane")) == (holds.BEHIND, turn["ref"])]
+    carried = [wake["event"] for wake in turn["wakes"]]
+    if {entry.get("held_as") for entry in held}.intersection(map(holds.group_of, carried)):
+        return True  # It would take the place of an earlier tick.
+    if not held or (oldest := consumers.event_of(world, held[0])) is None:
+        return False
+    used = sum(turns.size_in_turn(event, event.get("folded_context")) for event in carried)
+    needed = turns.size_in_turn(oldest, held[0].get("folded_context"))
+    return used + needed <= turns.MOST_MERGED_BYTES
 
 
 def note_asking(world: World, turn: Turn) -> None:
