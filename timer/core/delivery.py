@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from itertools import chain, islice
 
-from timer.core import audience, consumers, dead_letters, holds
+from timer.core import audience, backoff, consumers, dead_letters, holds
 from timer.core.documents import DEAD_LETTERS
 from timer.core.durations import NEVER, is_set_back
 from timer.core.errors import TimerError
@@ -362,7 +362,7 @@ def _count_failure(
     else:
         count = entry["failures"] = entry.get("failures", 0) + 1
         give_up = attempt.outcome == "permanent" or count >= max_failures
-    return None if give_up else delays[min(count, len(delays)) - 1]
+    return None if give_up else backoff.listed(delays, count)
 
 
 def _give_up(

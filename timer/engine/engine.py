@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Set
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, Protocol
 
+from timer.core import backoff
 from timer.core.durations import NEVER
 from timer.core.errors import TimerError
 from timer.engine import refresh
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
     from timer.system.process import Runner
 
 _REFRESHES = (refresh.expiries, refresh.plain_ticks)
-_FIRST_RETRY_SECONDS, _LONGEST_RETRY_SECONDS = 0.5, 60.0
+_FIRST_RETRY_SECONDS, _LONGEST_RETRY_SECONDS = 1, 60
 
 
 class Errand:
@@ -85,7 +86,7 @@ class Engine:
         self._say = say
         self._results: list[tuple[Errand, object]] = []
         self._said: set[str] = set()
-        self._retry_seconds = _FIRST_RETRY_SECONDS
+        self._failed_passes = 0  # In a row.
 
     def step(self, *, refreshes: bool = True, at: float = 0) -> float:
         """Do one pass, in one commit, and say when the next is needed.
@@ -110,12 +111,12 @@ class Engine:
             self.executor.start(errand)
         self.report([*map(describe, failed.values()), *tx.messages])
         if not failed:
-            self._retry_seconds = _FIRST_RETRY_SECONDS
+            self._failed_passes = 0
             return next_at
-        self._retry_seconds = min(2 * self._retry_seconds, _LONGEST_RETRY_SECONDS)
+        self._failed_passes += 1
         if next_at <= tx.now:  # What failed is still overdue, and hides the deadlines behind it.
             return tx.now + 1
-        return min(next_at, tx.now + self._retry_seconds)
+        return min(next_at, tx.now + _retry_seconds(self._failed_passes))
 
     def _postponed(self, failed: Mapping[object, Exception]) -> list[tuple[Errand, object]]:
         """The results that can be recorded once a damaged file has been mended."""
@@ -176,6 +177,10 @@ class Engine:
         self.duties = []
         if self.running or self._results:
             self.step(refreshes=False)
+
+
+def _retry_seconds(failures: int) -> float:
+    return backoff.doubled(_FIRST_RETRY_SECONDS, failures - 1, _LONGEST_RETRY_SECONDS)
 
 
 @contextmanager

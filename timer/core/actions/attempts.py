@@ -7,7 +7,7 @@ A start is committed before its child exists, so no attempt is ever started twic
 
 from __future__ import annotations
 
-from timer.core import actions, durations, holds, inputs, timers
+from timer.core import actions, backoff, durations, holds, inputs, timers
 from timer.core.actions import telling
 from timer.core.errors import invalid
 from timer.core.record_kinds import is_timer
@@ -139,8 +139,8 @@ def finish(world: World, record: Scheduled, ending: Ending) -> None:
         announce_hold(world, record)
     elif report["outcome"] in _WORTH_A_RETRY and actions.has_attempts_left(record):
         delays = world.settings["delivery.retry_delays"]
-        count = actions.counted_attempts(record)
-        execution["not_before"] = world.now + delays[min(count, len(delays)) - 1]
+        failures = actions.counted_attempts(record)
+        execution["not_before"] = world.now + backoff.listed(delays, failures)
     else:
         _conclude(world, record, report, ending["context"])
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from timer.core import consumers, delivery, holds, turns
+from timer.core import backoff, consumers, delivery, holds, turns
 from timer.core.durations import NEVER, exactly
 from timer.core.inputs import tool_names
 from timer.core.schedules import breaker
@@ -111,9 +111,7 @@ def ask_back_at(world: World, turn: Turn) -> float:
     least = _HOST_STARTING_SECONDS if turn.get("lacks_host") else _FIRST_REFRESH_SECONDS
     gap = max(least, (turn["sent_at"] - delay["since"]) / 2)
     if _can_take_more(world, turn):
-        gap = min(
-            _FIRST_MERGE_SECONDS * 2 ** min(delay["replacements"], 10), _LONGEST_MERGE_SECONDS
-        )
+        gap = backoff.doubled(_FIRST_MERGE_SECONDS, delay["replacements"], _LONGEST_MERGE_SECONDS)
     return turn["sent_at"] + gap
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from timer.core import turns
+from timer.core import backoff, turns
 from timer.core.durations import is_set_back
 from timer_supervisor.contract import facts_of
 
@@ -71,8 +71,8 @@ def prolong(
         spell["until"] = min(reset_at + _MARGIN_SECONDS, now + _LONGEST_HOLD_SECONDS)
         spell["met_at"], spell["guesses"] = now, 0
     elif sent_at >= spell["met_at"]:  # Else it was on its way when the hold began.
-        guess = first_guess * 2 ** min(spell["guesses"], 10)
-        spell["until"] = now + min(guess, _LONGEST_GUESS_SECONDS)
+        guess = backoff.doubled(first_guess, spell["guesses"], _LONGEST_GUESS_SECONDS)
+        spell["until"] = now + guess
         spell["met_at"], spell["guesses"] = now, spell["guesses"] + 1
     return not spell["guesses"] or now - spell["since"] < _PATIENCE_SECONDS
 
