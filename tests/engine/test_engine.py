@@ -1,6 +1,8 @@
 """Each part of a pass is all or nothing, and stops no other."""
 
 import errno
+from contextlib import suppress
+from unittest import mock
 
 from support.machine import MachineCase
 from timer.core import timers
@@ -82,6 +84,22 @@ class Parts(MachineCase):
         vandal.error = None
         self.daemon.settle()
         self.assertEqual(len(self.m.events("cancelled")), 1)
+
+    def test_an_errand_that_raises_is_tried_again_after_longer_and_longer_pauses(self):
+        start, tried_at = self.clock.wall, []
+        with mock.patch("timer.system.looks.look", side_effect=KeyError):
+            for _ in range(16):
+                next_at = self.daemon.step()
+                if self.daemon.executor.pending:
+                    tried_at.append(self.clock.wall - start)
+                    with suppress(KeyError):
+                        self.daemon.executor.run()
+                else:
+                    self.clock.advance(next_at - self.clock.wall)
+        self.assertEqual(tried_at, [0, 1, 3, 7, 15, 31, 63, 123])
+        self.assertEqual(len(self.daemon.said), 1)
+        self.daemon.run_for(60)
+        self.assertEqual([event["key"] for event in self.received], ["made"])
 
 
 class AheadOfADeadline(MachineCase):

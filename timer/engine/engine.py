@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Set
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from timer.core import backoff
 from timer.core.durations import NEVER
@@ -75,6 +75,14 @@ class _PartFailed(Exception):
         self.error = error
 
 
+class _Crash(NamedTuple):
+    """An errand whose work raised. It counts as running until `retry_at`, or it would spin."""
+
+    message: str
+    in_a_row: int
+    retry_at: float
+
+
 class Engine:
     def __init__(
         self, store: Store, duties: list[Duty], executor: Executor, say: Callable[[str], None]
@@ -87,6 +95,7 @@ class Engine:
         self._results: list[tuple[Errand, object]] = []
         self._said: set[str] = set()
         self._failed_passes = 0  # In a row.
+        self._crashes: dict[str, _Crash] = {}  # By the errand's key.
 
     def step(self, *, refreshes: bool = True, at: float = 0) -> float:
         """Do one pass, in one commit, and say when the next is needed.
@@ -94,7 +103,7 @@ class Engine:
         Each part is all or nothing: if one raises, the pass begins again without it. With `at` a
         moment away, the pass is made ready now and takes effect then.
         """
-        self._results += self.executor.collect()
+        self._collect()
         failed: dict[object, Exception] = {}
         while True:
             try:
@@ -109,7 +118,9 @@ class Engine:
         self._results = self._postponed(failed)
         for errand in errands:
             self.executor.start(errand)
-        self.report([*map(describe, failed.values()), *tx.messages])
+        crashes = self._crashes.values()
+        self.report([*(c.message for c in crashes), *map(describe, failed.values()), *tx.messages])
+        next_at = min([next_at, *(c.retry_at for c in crashes if c.retry_at > tx.now)])
         if not failed:
             self._failed_passes = 0
             return next_at
@@ -117,6 +128,20 @@ class Engine:
         if next_at <= tx.now:  # What failed is still overdue, and hides the deadlines behind it.
             return tx.now + 1
         return min(next_at, tx.now + _retry_seconds(self._failed_passes))
+
+    def _collect(self) -> None:
+        now = self.store.clock.now()
+        for errand, result in self.executor.collect():
+            self._results.append((errand, result))
+            before = self._crashes.pop(errand.key, None)
+            if isinstance(result, Exception):
+                count = before.in_a_row + 1 if before else 1
+                message = f"{errand.key} failed: {result!r}"
+                self._crashes[errand.key] = _Crash(message, count, now + _retry_seconds(count))
+        # Forget one that nobody has tried again, or that a change of the clock has put far ahead.
+        for key, crash in list(self._crashes.items()):
+            if abs(now - crash.retry_at) > 2 * _LONGEST_RETRY_SECONDS:
+                del self._crashes[key]
 
     def _postponed(self, failed: Mapping[object, Exception]) -> list[tuple[Errand, object]]:
         """The results that can be recorded once a damaged file has been mended."""
@@ -135,9 +160,7 @@ class Engine:
         self, tx: StoreWorld, failed: Mapping[object, Exception], refreshes: Iterable[Refresh]
     ) -> tuple[list[Errand], float]:
         for errand, result in self._results:
-            if isinstance(result, Exception):
-                tx.messages.append(f"{errand.key} failed: {result!r}")
-            elif errand not in failed:
+            if not isinstance(result, Exception) and errand not in failed:
                 # A result is never dropped for a disk's error: the whole pass is tried again.
                 with _all_or_nothing(errand, unless=OSError):
                     errand.finish(tx, result)
@@ -148,6 +171,7 @@ class Engine:
         errands: list[Errand] = []
         next_at = NEVER
         running = {*self.unfinished(), *(errand.key for errand, _ in self._postponed(failed))}
+        running.update(key for key, crash in self._crashes.items() if crash.retry_at > tx.now)
         for duty in self.duties:
             if duty not in failed:
                 tx.flush()
