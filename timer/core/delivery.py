@@ -1,21 +1,15 @@
-"""What the daemon delivers next, and what becomes of an event after each attempt."""
+"""A deliverer's consumers, and what becomes of an event after each attempt to deliver it."""
 
 from __future__ import annotations
 
-from itertools import chain, islice
-
-from timer.core import audience, backoff, consumers, dead_letters, holds
+from timer.core import audience, backoff, consumers, dead_letters
 from timer.core.documents import DEAD_LETTERS
-from timer.core.durations import NEVER, is_set_back
 from timer.core.errors import TimerError
 from timer.core.events import WAKE_KINDS
 from timer.core.schedules import breaker, runs
-from timer.core.turns import cancelling
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
-
     from timer.core.queue_records import Consumer, Filters, OpenEvent
     from timer.core.records import Event
     from timer.core.world import World
@@ -27,8 +21,7 @@ EVERY_NAMESPACE = consumers.EVERY_NAMESPACE
 # How the names of the deliverers' consumers begin. A real path follows the first two.
 HOOK, WAKE_DIR, DESKTOP, WEBHOOK = "daemon-hook:", "wake-dir:", "desktop", "webhook"
 DEPENDENCY_PATIENCE_SECONDS = 86400
-_BURIAL_RETRY_SECONDS = 60
-_MOST_OPENED = 1000
+GIVE_UP_RETRY_SECONDS = 60  # While the dead letters cannot be read.
 
 
 class Attempt:
@@ -134,145 +127,6 @@ def has_consumers(world: World, base: str) -> bool:
     return any(_is_of(base, *found) for found in world.registry["consumers"].items())
 
 
-def lane_of(event: Event) -> str:
-    """Whom an event is for, so that a slow delivery to one holds up no other."""
-    return str(audience.conversation(event) or event.get("ref", ""))[:256]
-
-
-def waits_for_lanes(consumer: Consumer, busy_lanes: set[str]) -> bool:
-    """Whether all that a scout has found for it is in busy lanes, so that nothing can be due."""
-    has_news = consumer["open"] or consumer["scan"] < consumer.get("clear_from", NEVER)
-    return not has_news and busy_lanes.issuperset(consumer.get("lanes", ()))
-
-
-def due(
-    world: World,
-    name: str,
-    consumer: Consumer,
-    busy_lanes: set[str],
-    *,
-    ignore_delays: bool,
-    is_scouted: bool = False,
-) -> Iterator[tuple[OpenEvent, Event]]:
-    """The events to deliver now, each lane's oldest first, except those in `busy_lanes`.
-
-    The caller may add to `busy_lanes` as it goes. `is_scouted` says that the consumer's scout has
-    just read to the end of the log.
-    """
-    for entry, event in chain(
-        _already_open(world, consumer, busy_lanes, ignore_delays),
-        _left_behind(world, consumer, busy_lanes),
-        _not_yet_scanned(world, consumer, busy_lanes, is_scouted),
-    ):
-        entry["lane"] = lane_of(event)
-        if _admit(world, name, consumer, entry, event) and entry["lane"] not in busy_lanes:
-            yield entry, event
-
-
-def _already_open(
-    world: World, consumer: Consumer, busy_lanes: set[str], ignore_delays: bool
-) -> Iterator[tuple[OpenEvent, Event]]:
-    now = world.now
-    longest = max(_BURIAL_RETRY_SECONDS, *world.settings["delivery.retry_delays"])
-    latest = now if ignore_delays else now + longest
-    # A backlog is mostly entries that wait for their lane or their time, so those go first.
-    for entry in [
-        entry
-        for entry in consumer["open"]
-        if entry.get("lane") not in busy_lanes
-        and "held_as" not in entry
-        and not now < entry.get("not_before", now) <= latest
-    ]:
-        if not ignore_delays and is_set_back(now, entry.get("not_before", 0) - longest):
-            del entry["not_before"]
-        if entry.get("lane") in busy_lanes or consumers.is_leased(entry, now):
-            continue
-        if ignore_delays or consumers.is_eligible(entry, now):
-            if (event := consumers.event_of(world, entry)) is None:
-                consumers.close(consumer, entry)
-            else:
-                yield entry, event
-
-
-def _left_behind(
-    world: World, consumer: Consumer, busy_lanes: set[str]
-) -> Iterator[tuple[OpenEvent, Event]]:
-    lanes = consumer.get("lanes", {})
-    for lane in sorted(lanes.keys() - busy_lanes, key=lanes.__getitem__):
-        passed = consumers.unread(world, consumer, lanes[lane], consumer["scan"])
-        ours = ((start, event) for start, _, event in passed if lane_of(event) == lane)
-        found = next(ours, None)
-        while lane in lanes and lane not in busy_lanes:
-            opened = found and (consumers.open_event(consumer, *found), found[1])
-            if found := next(ours, None):
-                lanes[lane] = found[0]
-            else:
-                del lanes[lane]
-            if not lanes:
-                del consumer["lanes"]
-            consumers.move_scan(consumer, consumer["scan"])
-            if opened:
-                yield opened
-
-
-def _not_yet_scanned(
-    world: World, consumer: Consumer, busy_lanes: set[str], is_scouted: bool
-) -> Iterator[tuple[OpenEvent, Event]]:
-    until = consumer.get("clear_from", world.log.size) if is_scouted else world.log.size
-    for start, end, event in consumers.unread(world, consumer, until=until):
-        if (lane := lane_of(event)) in busy_lanes:
-            consumer.setdefault("lanes", {}).setdefault(lane, start)
-            continue
-        entry = consumers.open_event(consumer, start, event)
-        consumers.move_scan(consumer, end)
-        yield entry, event
-    consumers.move_scan(consumer, max(until, consumer["scan"]))
-    if is_scouted:
-        consumer["clear_from"] = until
-
-
-def _admit(world: World, name: str, consumer: Consumer, entry: OpenEvent, event: Event) -> bool:
-    """Deal with an event that must not go out now, and say whether it may."""
-    if "given_up" in entry:
-        _give_up(world, name, consumer, entry, event, entry["given_up"])
-        return False
-    if "lease" in entry:
-        cut_off = Attempt("unknown", "the delivery was cut off", blameless=True)
-        conclude(world, name, consumer, entry, event, cut_off)
-        if "given_up" in entry or entry not in consumer["open"]:
-            return False
-    if event.get("silent"):
-        consumers.close(consumer, entry)
-        return False
-    # If it was cut off, the host may have it already: then it is withdrawn once that is known.
-    if "is_cut_off" not in entry and cancelling.is_void(world, consumer, entry, event):
-        holds.drop(world, name, consumer, entry, "withdrawn", "cancelled")
-        return False
-    return not holds.hold(world, name, consumer, entry, event)
-
-
-def all_for_lane(
-    world: World, name: str, consumer: Consumer, lane: str
-) -> list[tuple[OpenEvent, Event]]:
-    """Every event of one lane that may go now, even before its retry is due, oldest first."""
-    for start, _, event in consumers.unread(world, consumer):
-        consumer.setdefault("lanes", {}).setdefault(lane_of(event), start)
-    consumers.move_scan(consumer, world.log.size)
-    others = consumer.get("lanes", {}).keys() - {lane}
-    for entry, _ in islice(_left_behind(world, consumer, others), _MOST_OPENED):
-        entry["lane"] = lane
-    ready = []
-    for entry in [
-        e for e in consumer["open"] if e.get("lane", lane) == lane and "held_as" not in e
-    ]:
-        found = entry in consumer["open"] and consumers.event_of(world, entry)
-        if found and lane_of(found) == lane and not consumers.is_leased(entry, world.now):
-            entry["lane"] = lane
-            if _admit(world, name, consumer, entry, found):
-                ready.append((entry, found))
-    return sorted(ready, key=lambda pair: pair[0]["offset"] or 0)
-
-
 def conclude(
     world: World,
     name: str,
@@ -328,7 +182,7 @@ def fail(
     if not attempt.blameless:
         delay = _count_failure(world, consumer, entry, attempt, max_failures)
     if delay is None or (outcome == "unknown" and event.get("at_most_once")):
-        return _give_up(
+        return give_up(
             world,
             name,
             consumer,
@@ -358,14 +212,14 @@ def _count_failure(
         count = entry["deferrals"] = entry.get("deferrals", 0) + 1
         waited = world.now - entry.setdefault("deferred_since", world.now)
         # A day spent asleep is not a day of trying, so the delays must have run their course too.
-        give_up = waited > DEPENDENCY_PATIENCE_SECONDS and count > len(delays)
+        is_last = waited > DEPENDENCY_PATIENCE_SECONDS and count > len(delays)
     else:
         count = entry["failures"] = entry.get("failures", 0) + 1
-        give_up = attempt.outcome == "permanent" or count >= max_failures
-    return None if give_up else backoff.listed(delays, count)
+        is_last = attempt.outcome == "permanent" or count >= max_failures
+    return None if is_last else backoff.listed(delays, count)
 
 
-def _give_up(
+def give_up(
     world: World,
     name: str,
     consumer: Consumer,
@@ -380,7 +234,7 @@ def _give_up(
         world.document(DEAD_LETTERS)
     except TimerError as failure:
         entry["given_up"] = error
-        consumers.put_off(entry, world.now + _BURIAL_RETRY_SECONDS)
+        consumers.put_off(entry, world.now + GIVE_UP_RETRY_SECONDS)
         world.messages.append(str(failure))
         return False
     dead_letters.bury(world, name, consumer, entry, event, error, is_permanent=is_permanent)

@@ -8,7 +8,7 @@ from functools import partial
 from itertools import islice
 from typing import TYPE_CHECKING
 
-from timer.core import consumers, delivery, handover, holds, inputs, leases
+from timer.core import consumers, delivery, handover, holds, inputs, lanes, leases
 from timer.core.delivery import Attempt
 from timer.core.durations import NEVER
 from timer.engine.engine import Errand
@@ -153,7 +153,7 @@ class Deliverer:
         errands: list[Errand] = []
         is_scouted = self.policy.namespace == delivery.EVERY_NAMESPACE
         for name, consumer in sorted(served.items(), key=lambda item: item[1]["cursor"]):
-            if is_scouted and delivery.waits_for_lanes(consumer, busy_lanes):
+            if is_scouted and lanes.waits_for_lanes(consumer, busy_lanes):
                 continue
             self._with_open_events.append(consumer)
             errands += islice(self._errands_of(tx, name, consumer, busy_lanes), room - len(errands))
@@ -165,9 +165,7 @@ class Deliverer:
         self, tx: StoreWorld, name: str, consumer: Consumer, busy_lanes: set[str]
     ) -> Iterator[tuple[OpenEvent, Event]]:
         is_scouted, once = self.policy.namespace == delivery.EVERY_NAMESPACE, self.policy.once
-        return delivery.due(
-            tx, name, consumer, busy_lanes, ignore_delays=once, is_scouted=is_scouted
-        )
+        return lanes.due(tx, name, consumer, busy_lanes, ignore_delays=once, is_scouted=is_scouted)
 
     def _errands_of(
         self, tx: StoreWorld, name: str, consumer: Consumer, busy_lanes: set[str]

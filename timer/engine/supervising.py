@@ -16,6 +16,7 @@ from timer.core import (
     delivery,
     handover,
     holds,
+    lanes,
     turns,
     usage_limits,
 )
@@ -180,7 +181,7 @@ def _note_limit(tx: StoreWorld, host: str, event: Event, attempt: Attempt) -> No
 def _merged(tx: StoreWorld, name: str, consumer: Consumer, first: OpenEvent) -> Offered:
     """What goes with `first`. Events that were cut off go as they were, to be known again."""
     was_cut_off = "is_cut_off" in first
-    ready = delivery.all_for_lane(tx, name, consumer, first["lane"])
+    ready = lanes.all_for_lane(tx, name, consumer, first["lane"])
     groups: dict[str, Offered] = {}
     for entry, event in ready:
         if ("is_cut_off" in entry) == was_cut_off and turns.to_be_woken(event):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from timer.core import backoff, consumers, delivery, holds, turns
+from timer.core import backoff, consumers, delivery, holds, lanes, turns
 from timer.core.durations import NEVER, exactly
 from timer.core.inputs import tool_names
 from timer.core.schedules import breaker
@@ -245,7 +245,7 @@ def _reopen(world: World, turn: Turn, wake: Wake) -> OpenEvent:
     event = wake["event"].copy()
     event["attempt"] = event.get("attempt", 1) + 1
     entry = consumers.reopen(world.registry["consumers"][turn["consumer"]], event)
-    entry["lane"] = delivery.lane_of(event)
+    entry["lane"] = lanes.lane_of(event)
     entry["attempts"] = entry["failures"] = wake["failures"]
     if "error" in wake:
         entry["error"] = wake["error"]
