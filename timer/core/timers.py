@@ -46,7 +46,7 @@ def view(world: World, timer: Timer, event: str = "status") -> Json:
         "namespace": timer["namespace"],
         "owner": timer["owner"],
     }
-    add_cargo(world, reply, timer)
+    add_attachments(world, reply, timer)
     if "condition" in timer:
         from timer.core import conditions
 
@@ -58,7 +58,7 @@ def view(world: World, timer: Timer, event: str = "status") -> Json:
     return reply
 
 
-def add_cargo(world: World, reply: Json, record: Address) -> None:
+def add_attachments(world: World, reply: Json, record: Address) -> None:
     for field in ("message", "ref", "payload"):
         if record[field] is not None:
             reply[field] = world.payload(record) if field == "payload" else record[field]
@@ -116,11 +116,11 @@ def start(
         _require_idle(timer, "restart")
         if action:
             timer["action"] = action
-            world.withdraw_command()
+            world.prune_approvals()
         _restart(world, timer, address, duration, condition)
         return timer, "restarted"
     wanted = world.now + duration if by_deadline else duration
-    if deed(timer.get("action")) != deed(action):
+    if comparable_action(timer.get("action")) != comparable_action(action):
         difference = "command"
     elif abs((timer["due_at"] if by_deadline else timer["duration_seconds"]) - wanted) > 0.001:
         difference = "deadline" if by_deadline else "duration"
@@ -135,8 +135,8 @@ def start(
     )
 
 
-def deed(action: Action | None) -> Json | None:
-    """What makes two actions the same to one who repeats a key. A PATH differs between shells."""
+def comparable_action(action: Action | None) -> Json | None:
+    """For telling whether a repeated key has the same action. PATH differs between shells."""
     return {**action, "path": None} if action else None
 
 
@@ -198,7 +198,7 @@ def _restart(
     timer.pop("paused_at", None)
     timer.pop("extended_to_seconds", None)
     if condition is not None:
-        _withdraw_command(world, timer)
+        _prune_approvals(world, timer)
         timer["condition"] = condition
     timer["status"] = "active"
     timer["due_at"] = world.now + duration
@@ -245,12 +245,12 @@ def _end(
     timer["expired_at" if ending == "expired" else "cancelled_at"] = at
     world.archive(timer, _log(world, timer, ending, at, **fields))
     world.names.remove(timer)
-    _withdraw_command(world, timer)
+    _prune_approvals(world, timer)
 
 
-def _withdraw_command(world: World, timer: Timer) -> None:
+def _prune_approvals(world: World, timer: Timer) -> None:
     if "action" in timer or "command" in timer.get("condition", ()):
-        world.withdraw_command()
+        world.prune_approvals()
 
 
 def expire_due(world: World) -> bool:

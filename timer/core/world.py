@@ -62,11 +62,11 @@ class World(Protocol):
 
     def may_run(self, owned: OwnedCommand) -> bool: ...
 
-    def withdraw_command(self) -> None:
-        """Say that a stored command has ended or been replaced, so that its approval goes."""
+    def prune_approvals(self) -> None:
+        """After the commit, drop the approvals of commands that have ended or been replaced."""
 
     def dismiss_keepers(self) -> None:
-        """Say that a run has ended, so that its keeper ends what is left of it."""
+        """After the commit, tell the keepers of runs that have ended to stop their children."""
 
     def emit(self, event: Event) -> None: ...
 

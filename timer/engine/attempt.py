@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from timer.store.world import StoreWorld
 
 
-class Work:
+class RunAttempt:
     """Prepared under the lock, just before its start is recorded, and done outside it."""
 
     def __init__(self, tx: StoreWorld, record: Scheduled, child: launch.Launch) -> None:
@@ -47,12 +47,14 @@ class Work:
                 self._approval = owned, found[1]
 
     @classmethod
-    def prepared(cls, tx: StoreWorld, env: Mapping[str, str], record: Scheduled) -> Work | None:
+    def prepared(
+        cls, tx: StoreWorld, env: Mapping[str, str], record: Scheduled
+    ) -> RunAttempt | None:
         """None if its command may not run."""
         child = launch.prepare(tx, env, action_of(record))
         return cls(tx, record, child) if child else None
 
-    def do(self, runner: process.Runner, lock: int, goes_on: Callable[[], bool]) -> Ending:
+    def run(self, runner: process.Runner, lock: int, goes_on: Callable[[], bool]) -> Ending:
         if self._number > 1:
             self.log.write(f"[timer: attempt {self._number}]\n".encode())
         keeping = process.Keeping(lock, self.log.write)

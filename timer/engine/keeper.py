@@ -14,7 +14,7 @@ import sys
 from timer.core import actions
 from timer.core.actions import attempts
 from timer.core.errors import TimerError
-from timer.engine.attempt import Work
+from timer.engine.attempt import RunAttempt
 from timer.engine.runs import reap
 from timer.store import keepers, presence
 from timer.store.locks import Patience
@@ -61,7 +61,7 @@ class Keeper:
         self._run_id = run_id
         self._path = keepers.path_of(store, run_id)
         self._lock: Lock | None = None
-        self._work: Work | None = None
+        self._attempt: RunAttempt | None = None
         self._wait_seconds: float | None = 0  # None once there is nothing to wait for.
         self._running: list[str] = []
         self._checked_at = store.clock.monotonic()
@@ -70,13 +70,13 @@ class Keeper:
 
     def keep(self) -> None:
         try:
-            while work := self._await_turn():
+            while attempt := self._await_turn():
                 assert self._lock
                 self._forget_documents()
-                ending = work.do(self._runner, self._lock.fileno(), self._goes_on)
-                if not self._record(work, ending):
+                ending = attempt.run(self._runner, self._lock.fileno(), self._goes_on)
+                if not self._record(attempt, ending):
                     break
-                work.log.make_room(self._running)
+                attempt.log.make_room(self._running)
         finally:
             if self._lock:
                 self._lock.close()
@@ -100,25 +100,27 @@ class Keeper:
             self._store.clock.sleep(_RETRY_SECONDS)
         return False
 
-    def _await_turn(self) -> Work | None:
+    def _await_turn(self) -> RunAttempt | None:
         while self._wait_seconds is not None and not self._runner.stopped:
             if not self._transact(self._try_to_start):
                 break
-            if work := self._work:
-                self._work = None
-                return work
+            if attempt := self._attempt:
+                self._attempt = None
+                return attempt
             if self._wait_seconds:
                 self._store.clock.sleep(self._wait_seconds)
         return None
 
     def _try_to_start(self, tx: StoreWorld) -> None:
-        """Leaves `_work` if it is time, and else `_wait_seconds`."""
-        earlier, self._work, self._wait_seconds = self._work, None, None
+        """Leaves `_attempt` if it is time, and else `_wait_seconds`."""
+        earlier, self._attempt, self._wait_seconds = self._attempt, None, None
         record = attempts.find(tx, self._run_id)
         if record is None:
             return
         if "started_at" in record["execution"]:
-            self._work = earlier  # Its start was committed after all, though that seemed to fail.
+            self._attempt = (
+                earlier  # Its start was committed after all, though that seemed to fail.
+            )
             self._wait_seconds = 0 if earlier else None
             return
         self._lock = self._lock or keepers.attend(tx, self._run_id)
@@ -131,9 +133,9 @@ class Keeper:
         elif short := attempts.places_short(tx, record, lambda e: keepers.is_attended(tx, e)):
             self._wait_seconds = min(short * _SECONDS_PER_PLACE, _LONGEST_WAIT_SECONDS)
             reap(tx)
-        elif work := Work.prepared(tx, self._env, record):
+        elif attempt := RunAttempt.prepared(tx, self._env, record):
             attempts.start(tx, record)
-            self._work, self._wait_seconds = work, 0
+            self._attempt, self._wait_seconds = attempt, 0
 
     def _goes_on(self) -> bool:
         store = self._store
@@ -158,14 +160,14 @@ class Keeper:
             store.patience = patience
             self._forget_documents()
 
-    def _record(self, work: Work, ending: Ending) -> bool:
+    def _record(self, attempt: RunAttempt, ending: Ending) -> bool:
         def change(tx: StoreWorld) -> None:
             self._running = [r["execution"]["run_id"] for r in actions.executing(tx.state)]
             record = attempts.find(tx, self._run_id)
             if record and "started_at" in record["execution"]:
                 attempts.finish(tx, record, ending)
                 if "is_limited" in record.get("execution", ()):
-                    work.restore_approval(tx)
+                    attempt.restore_approval(tx)
             if attempts.find(tx, self._run_id) is None:
                 self._wait_seconds = None
                 tx.dismiss_keepers()

@@ -10,7 +10,7 @@ from timer.core.errors import TimerError
 from timer.engine.deliverers import Deliverer
 from timer.engine.engine import Duty, Engine, describe
 from timer.engine.gates import Gates
-from timer.engine.post import Post, refuse_rival, tell_systemd_ready
+from timer.engine.presence import Presence, refuse_rival, tell_systemd_ready
 from timer.engine.threads import Threads
 from timer.engine.upgrades import UpgradeWatch
 from timer.store.locks import Patience
@@ -55,10 +55,10 @@ def serve(
             refuse_rival(tx, card["namespace"])
             for deliverer in deliverers:
                 deliverer.consumers(tx)  # A conflict refuses the start.
-            tx.withdraw_command()  # A crash may have left an approval behind.
+            tx.prune_approvals()  # A crash may have left an approval behind.
             tx.commit(force=True)  # Migrates 0.8.0's files, unless its daemon is still running.
-            post = Post(tx, card, cleanup)
-        executor.also_watch.append(post.nudges)
+            presence = Presence(tx, card, cleanup)
+        executor.also_watch.append(presence.nudges)
         cleanup.callback(engine.stop)
         tell_systemd_ready(env)
         if upgrade is None:  # It is to run once.
@@ -67,17 +67,17 @@ def serve(
 
         def on_trouble(trouble: str) -> None:
             say(f"timer: {trouble}")
-            post.note_trouble(trouble)
+            presence.note_trouble(trouble)
 
-        _run(engine, post, until=lambda: bool(signals or upgrade.look(on_trouble)))
-        _wind_down(engine, post, signals)
+        _run(engine, presence, until=lambda: bool(signals or upgrade.look(on_trouble)))
+        _wind_down(engine, presence, signals)
     if signals:
         return None
     say("timer: restarting into the new version")
     return upgrade.successor
 
 
-def _wind_down(engine: Engine, post: Post, signals: list[int]) -> None:
+def _wind_down(engine: Engine, presence: Presence, signals: list[int]) -> None:
     """Let gates and deliveries end by themselves, as one that is cut off can cost a turn."""
     clock = engine.store.clock
 
@@ -88,7 +88,7 @@ def _wind_down(engine: Engine, post: Post, signals: list[int]) -> None:
             is_idle = not is_running(engine.running.keys())
             return is_idle or bool(signals) or clock.monotonic() > give_up_at
 
-        _run(engine, post, until=is_over)
+        _run(engine, presence, until=is_over)
 
     see_through(Gates.is_running)  # All else goes on meanwhile, so a lull costs nothing.
     for duty in engine.duties:
@@ -99,10 +99,10 @@ def _wind_down(engine: Engine, post: Post, signals: list[int]) -> None:
     see_through(Deliverer.is_running)
 
 
-def _run(engine: Engine, post: Post, until: Callable[[], bool]) -> None:
+def _run(engine: Engine, presence: Presence, until: Callable[[], bool]) -> None:
     store, next_at = engine.store, 0.0
     while not until():
-        if post.is_gone():
+        if presence.is_gone():
             # Another daemon could now start unawares, and each would take the other for dead.
             folder = store.paths.log_folder
             raise TimerError("io_error", f"{folder} was removed under the daemon", "start it again")
@@ -118,7 +118,7 @@ def _run(engine: Engine, post: Post, until: Callable[[], bool]) -> None:
             woken = engine.executor.wait(min(wake_at - now, LONGEST_SLEEP_SECONDS))
             # A nudge is only a shortcut: a commit is noticed here even if its nudge never comes.
             changed = _stamps(store) != left_by_step or _users_files(store) != read_by_step
-            if woken or changed or post.is_gone():
+            if woken or changed or presence.is_gone():
                 break
 
 

@@ -42,7 +42,7 @@ class Session(Generic[Tx]):
         self._locks: list[HeldLock] = []
         self._unlocked: OSError | None = None
         self._committed = False
-        self._sequels: dict[tuple[Callable[..., None], tuple[object, ...]], None] = {}
+        self._callbacks: dict[tuple[Callable[..., None], tuple[object, ...]], None] = {}
 
     def __enter__(self) -> Tx:
         try:
@@ -68,7 +68,7 @@ class Session(Generic[Tx]):
     def restart(self) -> Tx:
         """Drop the transaction for a new one, without letting go of the lock."""
         self._tx = self._kind(self._store, self._unlocked)
-        self._tx.sequels = self._sequels
+        self._tx.callbacks = self._callbacks
         return self._tx
 
     def _begin(self) -> None:
@@ -127,10 +127,10 @@ class Session(Generic[Tx]):
         except OSError:  # Reads work on a disk that refuses. The next command tries again.
             pass
 
-    def _run_sequels(self) -> None:
-        for sequel, arguments in list(self._sequels):
+    def _run_callbacks(self) -> None:
+        for callback, arguments in list(self._callbacks):
             try:
-                sequel(self._kind(self._store), *arguments)
+                callback(self._kind(self._store), *arguments)
             except (OSError, TimerError):
                 pass
 
@@ -141,7 +141,7 @@ class Session(Generic[Tx]):
     def _end(self, error: BaseException | None) -> None:
         try:
             if self._mode != "peek" and not self._unlocked:
-                self._run_sequels()
+                self._run_callbacks()
                 self._store.config.keep_copy()
         finally:
             self._unlock()

@@ -38,7 +38,7 @@ class Transaction:
         self.log = self.lines("log")
         self.migrating = False
         self.unsaved = False  # What it noticed could not be written, and shows in memory only.
-        self.sequels: dict[tuple[Callable[..., None], tuple[object, ...]], None] = {}
+        self.callbacks: dict[tuple[Callable[..., None], tuple[object, ...]], None] = {}
         self._rows: dict[str, list[Any]] = {}
         self._documents: dict[str, OpenDocument] = {}
         self._is_locked = unlocked is None
@@ -189,13 +189,13 @@ class Transaction:
             offsets.append(offsets[-1] + len(line))
         return offsets
 
-    def afterwards(self, sequel: Callable[..., None], *arguments: object) -> None:
-        """Have `sequel` called once, when the session ends and before it lets go of the lock.
+    def afterwards(self, callback: Callable[..., None], *arguments: object) -> None:
+        """Have `callback` called once, when the session ends and before it lets go of the lock.
 
         It gets a new transaction, which shows what was really committed, and then the arguments.
-        So it is called after a failure too. Its own failure is nobody else's.
+        It is called even if the commit fails, and its own errors are ignored.
         """
-        self.sequels[sequel, arguments] = None
+        self.callbacks[callback, arguments] = None
 
     def commit(self, *, force: bool = False) -> bool:
         """Write what has changed, if anything has, and say whether it had.

@@ -92,7 +92,7 @@ class StoreWorld(Transaction):
             whole["payload"] = self.payload(record)
         self.append(HISTORY, history.entry(record, event, self.now))
 
-    def withdraw_command(self) -> None:
+    def prune_approvals(self) -> None:
         from timer.store.documents import trust
 
         self.afterwards(trust.prune)

@@ -8,7 +8,7 @@ A start is committed before its child exists, so no attempt is ever started twic
 from __future__ import annotations
 
 from timer.core import actions, backoff, durations, holds, inputs, timers
-from timer.core.actions import telling
+from timer.core.actions import endings
 from timer.core.errors import invalid
 from timer.core.record_kinds import is_timer
 from timer.core.schedules import firing, runs
@@ -124,7 +124,7 @@ def start(world: World, record: Scheduled) -> int:
         budgets.spend(world, _spender(execution), None)
         limits.try_out(world, host)
     if not actions.may_start_again(record):
-        world.withdraw_command()
+        world.prune_approvals()
     return execution["attempts"]
 
 
@@ -204,7 +204,7 @@ def _conclude(world: World, record: Scheduled, report: RunReport, context: str) 
         report["attempts"] = attempts
         report["summary"] += f", on attempt {attempts}"
     if is_timer(record):
-        telling.end_timer(world, record, report, context)
+        endings.end_timer(world, record, report, context)
     else:
-        telling.end_slot(world, record, report, context)
+        endings.end_slot(world, record, report, context)
         firing.settle(world, record)

@@ -8,7 +8,7 @@ from __future__ import annotations
 from timer.core.durations import NEVER, is_set_back
 from timer.core.events import present
 from timer.core.record_kinds import LIVE
-from timer.core.timers import add_cargo
+from timer.core.timers import add_attachments
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -110,7 +110,7 @@ def view(world: World, schedule: Schedule, event: str = "status") -> Json:
         "namespace": schedule["namespace"],
         "owner": schedule["owner"],
     }
-    add_cargo(world, reply, schedule)
+    add_attachments(world, reply, schedule)
     reply.update(present(pause_reason=schedule.get("pause_reason")), **settings_view(schedule))
     if "starts_at" in schedule:
         reply["starts_at"] = world.iso(schedule["starts_at"])

@@ -95,7 +95,7 @@ def admit_jobs(
 def _wake_up(world: World, schedule: Schedule) -> bool:
     """Resume a paused schedule whose backlog has shrunk, or complete one past its window."""
     if world.now < window_end(schedule):
-        lifecycle.release(world, schedule)
+        lifecycle.unpause(world, schedule)
         return True
     runs.miss_through(world, schedule, world.now, schedule.get("pause_reason", "paused"))
     lifecycle.end(world, schedule, "completed")
@@ -151,5 +151,5 @@ def settle(world: World, schedule: Schedule) -> None:
     if is_spent(schedule):
         lifecycle.end(world, schedule, "completed")
     elif schedule["status"] == "active" and is_backlogged(world, schedule):
-        lifecycle.hold(schedule, BACKLOG_PAUSE)
+        lifecycle.set_paused(schedule, BACKLOG_PAUSE)
         schedule["braked_at"] = world.now

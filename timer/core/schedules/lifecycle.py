@@ -17,7 +17,7 @@ from timer.core.schedules import (
     slots,
     window_end,
 )
-from timer.core.timers import check_owner, deed, require_same_sort, schedule_with_key
+from timer.core.timers import check_owner, comparable_action, require_same_sort, schedule_with_key
 from timer.core.wording import quoted
 
 TYPE_CHECKING = False
@@ -79,7 +79,7 @@ def start(
 
 def _settings(spec: ScheduleSpec) -> list[object]:
     basics = ("interval_seconds", "window_seconds", "max_unacknowledged_ticks")
-    return [settings_view(spec), deed(spec.get("action")), *map(spec.get, basics)]
+    return [settings_view(spec), comparable_action(spec.get("action")), *map(spec.get, basics)]
 
 
 def _check_room(world: World, old: Schedule | None) -> None:
@@ -119,9 +119,9 @@ def _take_over(world: World, old: Schedule, new: Schedule) -> None:
     if "action" not in new:  # A job in the config file has lost its action.
         runs.abandon(world, old)
     if "gate" in old or "action" in old:
-        world.withdraw_command()
+        world.prune_approvals()
     if old["status"] == "paused" and old.get("pause_reason") != MANUAL_PAUSE:
-        release(world, old)
+        unpause(world, old)
     if all(old.get(field) == new.get(field) for field in _TIMING):
         new["next_at"], new["planned_at"] = old["next_at"], planned_at(old)
         if "setbacks" in old:
@@ -187,7 +187,7 @@ def end(world: World, schedule: Schedule, status: Literal["cancelled", "complete
     world.state["series"].remove(schedule)
     world.archive(schedule, event)
     if "gate" in schedule or "action" in schedule:
-        world.withdraw_command()
+        world.prune_approvals()
 
 
 def _miss_until_now(world: World, schedule: Schedule, reason: str) -> None:
@@ -198,11 +198,11 @@ def _miss_until_now(world: World, schedule: Schedule, reason: str) -> None:
             raise
 
 
-def hold(schedule: Schedule, reason: str) -> None:
+def set_paused(schedule: Schedule, reason: str) -> None:
     schedule["status"], schedule["pause_reason"] = "paused", reason
 
 
-def release(world: World, schedule: Schedule) -> None:
+def unpause(world: World, schedule: Schedule) -> None:
     """Go on from the present. The slots that passed meanwhile count as missed."""
     reason = schedule.pop("pause_reason", MANUAL_PAUSE)
     schedule["status"] = "active"
@@ -217,7 +217,7 @@ def pause(world: World, schedule: Schedule) -> None:
     if schedule["status"] not in LIVE:
         raise invalid(f"cannot pause {quoted(key_of(schedule))}: it is {schedule['status']}")
     if schedule.get("pause_reason") != MANUAL_PAUSE:
-        hold(schedule, MANUAL_PAUSE)
+        set_paused(schedule, MANUAL_PAUSE)
         _log(world, schedule, "paused")
 
 
@@ -227,13 +227,13 @@ def resume(world: World, schedule: Schedule) -> None:
     if schedule["status"] == "paused":
         if schedule.get("pause_reason") == BACKLOG_PAUSE:
             world.registry["backlog"].pop(schedule["id"], None)
-        release(world, schedule)
+        unpause(world, schedule)
         _log(world, schedule, "resumed")
 
 
 def trip(world: World, schedule: Schedule, reason: str, cause: str) -> None:
     """Pause a schedule that cannot go on, and say so with one alert."""
-    hold(schedule, reason)
+    set_paused(schedule, reason)
     events.emit(
         world,
         "alert",

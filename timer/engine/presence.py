@@ -1,4 +1,4 @@
-"""A daemon's post: being the only one for its state and namespace, and known to be there."""
+"""A daemon's presence: being the only one for its state and namespace, and known to be there."""
 
 from __future__ import annotations
 
@@ -25,8 +25,11 @@ def refuse_rival(tx: StoreWorld, namespace: str) -> None:
         raise TimerError("busy", f"daemon already running for {scope} (pid {pid})", "stop it first")
 
 
-class Post:
-    """Made under the store's lock. `cleanup` gives it up. `nudges` is the FIFO to listen on."""
+class Presence:
+    """The daemon's card and FIFO. Make it under the store's lock; `cleanup` removes them.
+
+    `nudges` is the FIFO's descriptor, on which other processes announce their commits.
+    """
 
     def __init__(self, tx: StoreWorld, card: Card, cleanup: ExitStack) -> None:
         self._store = store = tx.store
