@@ -245,13 +245,13 @@ class Files:
         from timer.store import recovery
 
         disk, paths = self._disk, self._paths
-        owed = recovery.Owed(disk, paths, path, self.changes)
+        replay = recovery.JournalReplay(disk, paths, path, self.changes)
         try:
             self.require_writable()
             disk.sync(path)  # Its writer may have been killed before it got this far.
-            for aside, data in owed.to_set_aside.items():
+            for aside, data in replay.to_set_aside.items():
                 replace(disk, aside, data)
-            self._apply(owed.changes)
+            self._apply(replay.changes)
             recovery.retire(disk, paths, path)
             if path in (paths.journal, paths.journal_1):
                 self._empty(path)
@@ -259,7 +259,7 @@ class Files:
                 disk.remove(path)
                 disk.sync(paths.log_folder)
         except OSError as error:
-            self.blocked, self.changes = error, owed.changes
+            self.blocked, self.changes = error, replay.changes
 
     def _empty(self, path: str) -> None:
         """A journal reads as idle only once its name, and that it is empty, are durable."""

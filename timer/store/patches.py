@@ -48,7 +48,7 @@ def between(old: Json, new: Json, path: tuple[str, ...] = ()) -> Patch:
     patch: Patch = [[path, key] for key in old if key not in new] if suspects is None else []
     for key in new if suspects is None else suspects:
         before, value = old.get(key, ...), new[key]
-        if value is before or (before is not None and getattr(value, "twin", None) is before):
+        if value is before or (before is not None and getattr(value, "same_as", None) is before):
             continue
         if type(before) is list and isinstance(value, list):
             patch += _splices(before, value, (*path, key))

@@ -50,10 +50,15 @@ def retire(disk: Disk, paths: Paths, journal_path: str) -> None:
         disk.sync(folder)
 
 
-class Owed:
-    """What a journal's commits come to, given the files as they are now.
+class JournalReplay:
+    """Works out what to write so that the files show a journal's commits. It writes nothing.
 
-    `changes` has one for each file. It begins with `earlier`, which could not be applied.
+    First the commits are summed up into `changes`, one for each file, on top of the `earlier` ones
+    that could not be applied. Then each is adjusted to what others have done to its file:
+
+        a document has been edited            the edit stands; if it is not JSON, it is set aside
+        lines have been added to a file       they are kept, after ours
+        an edit has moved our lines           they are not written again
     """
 
     def __init__(
@@ -72,16 +77,16 @@ class Owed:
         except ValueError as error:
             raise damaged(journal_path, error) from None
         for role, change in list(self.changes.items()):
-            if change.action != APPEND:
-                if change.displaces:
-                    self._keep_edit(role, change)
-            elif role not in earlier and self._has_moved_lines(role, change, commits):
-                del self.changes[role]
-            else:
-                self._keep_others_lines(role, change)
+            if change.action == APPEND:
+                if role not in earlier and self._has_moved_lines(role, change, commits):
+                    del self.changes[role]
+                else:
+                    self._keep_others_lines(role, change)
+            elif change.displaces:
+                self._keep_edit(role, change)
 
     def _add(self, role: str, change: Change, *, was_applied: bool) -> None:
-        self._paths.of(role)  # Refuses a stranger's role.
+        self._paths.of(role)  # Raises if it is not one of the store's files.
         before = self.changes.get(role)
         if change.action == EDIT:
             change = edited(before, change)
@@ -92,6 +97,7 @@ class Owed:
             whole.displaces = [*(before.displaces if before else ()), *change.displaces]
 
     def _add_lines(self, role: str, change: Change, *, was_applied: bool) -> None:
+        """Extend the file's one change so that it also has these lines, at their offset."""
         path, owed = self._paths.of(role), self.changes.get(role)
         size = (self._disk.stamp(path) or (0,))[0]
         # The newline before them is written again too, as it may have been another program's.
@@ -106,13 +112,13 @@ class Owed:
                 return  # The file has been cut short since, and not by a crash.
             raise ValueError(f"it adds to {path} beyond that file's end")
         assert isinstance(owed.data, bytearray)
-        if (gap := start - owed.end) > 0:
+        if (gap := start - owed.end) > 0:  # Another program wrote between two of our commits.
             owed.data += (self._disk.read(path, owed.end, gap) or b"").ljust(gap, b"\n")
         owed.data[start - owed.offset :] = newline + change.data
         self.changes[role] = owed
 
     def _has_moved_lines(self, role: str, change: Change, commits: list[Commit]) -> bool:
-        """If an edit has moved them, writing them where they were would garble others."""
+        """Whether all our lines are there, but elsewhere. Writing them again would garble some."""
         start = max(0, change.offset - _LARGEST_LOSS_BYTES)
         found = self._disk.read(self._paths.of(role), start) or b""
         # Lines can repeat, so finding them all says nothing of a file that a crash may have cut.
@@ -130,11 +136,12 @@ class Owed:
         change.data += b"".join(line + b"\n" for line in others)
 
     def _keep_edit(self, role: str, change: Change) -> None:
-        """A crash leaves a version that the journal knows, or a piece of one."""
+        """A crash leaves a version that the journal knows, or a torn one. All else is an edit."""
         path = self._paths.of(role)
         found = self._disk.read(path) or b""
         fingerprint = journal.fingerprint(found)
-        if fingerprint in change.displaces or b"\0" in found or change.data.startswith(found):
+        is_torn = b"\0" in found or change.data.startswith(found)
+        if is_torn or fingerprint in change.displaces:
             return
         if lines.parse(found) is not None:
             del self.changes[role]

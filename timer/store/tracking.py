@@ -1,9 +1,13 @@
 """Dictionaries and lists that know whether a rule has changed them.
 
-A process that stays has each document twice: as it is stored, which is never changed in place, and
-as the copy that the rules change. Each container of that copy has a `twin` in the stored one until
-it, or anything inside it, is changed. So finding the changes, taking them back, and taking in those
-of another process all pass over the rest.
+A process that stays has each document twice: the *stored* value, which is never changed in place,
+and a *working copy* for the rules to change. Finding the changes, undoing them, and taking in those
+of another process should cost only as much as has changed. So each container of the copy has:
+
+    base     the stored container from which it was last made
+    same_as  `base`, until the container or anything inside it is changed; then None
+    parent   the container that it is in, which it tells of its first change
+    place    its key or index in the parent; an index may have gone out of date
 """
 
 from __future__ import annotations
@@ -22,12 +26,12 @@ _NO_FIELDS: frozenset[str] = frozenset()
 
 
 class TrackedDict(dict):  # type: ignore[type-arg]
-    """It differs from `base`, its last twin, only inside the `touched` fields. None: anywhere."""
+    """It differs from `base` only inside the `touched` fields; if that is None, anywhere."""
 
-    __slots__ = ("twin", "holder", "place", "base", "touched")
-    twin: Any
-    holder: Any
-    place: Any  # Its key or index in its holder. An index may have gone out of date.
+    __slots__ = ("same_as", "parent", "place", "base", "touched")
+    same_as: Any
+    parent: Any
+    place: Any
     base: dict[str, Any]
     touched: frozenset[str] | None
 
@@ -35,19 +39,21 @@ class TrackedDict(dict):  # type: ignore[type-arg]
         return dict, (dict(self),)  # So that a copy is a plain one.
 
     def touch_entry(self, entry: TrackedDict | TrackedList) -> None:
-        is_few = self.touched is not None and len(self.touched) < _FEW_FIELDS
-        self.touched = frozenset((*(self.touched or ()), entry.place)) if is_few else None
+        if self.touched is not None and len(self.touched) < _FEW_FIELDS:
+            self.touched |= {entry.place}
+        else:
+            self.touch_all()
 
     def touch_all(self) -> None:
         self.touched = None
 
 
 class TrackedList(list):  # type: ignore[type-arg]
-    """Its first `head` and its last `tail` entries are as in `base`, its last twin."""
+    """Its first `head` and its last `tail` entries are as in `base`."""
 
-    __slots__ = ("twin", "holder", "place", "base", "head", "tail")
-    twin: Any
-    holder: Any
+    __slots__ = ("same_as", "parent", "place", "base", "head", "tail")
+    same_as: Any
+    parent: Any
     place: Any
     base: list[Any]
     head: int
@@ -65,7 +71,7 @@ class TrackedList(list):  # type: ignore[type-arg]
     def touch_entry(self, entry: TrackedDict | TrackedList) -> None:
         at = entry.place
         if at >= len(self) or self[at] is not entry:
-            at = entry.place = next(compress(count(), map(is_, self, repeat(entry))), len(self))
+            at = entry.place = _index_of_object(self, entry)
         if at < len(self):
             self.touch(at, at + 1)
 
@@ -81,13 +87,18 @@ class TrackedList(list):  # type: ignore[type-arg]
         list.__delitem__(self, at)
 
 
+def _index_of_object(entries: list[Any], entry: object) -> int:
+    """By identity, and with no loop in Python. The list's length if the entry is not in it."""
+    return next(compress(count(), map(is_, entries, repeat(entry))), len(entries))
+
+
 def _note_change(changed: Any) -> None:
-    """Holders first: if a Ctrl-C or a fork cuts this off, no change is hidden under a twin."""
-    if changed.twin is not None:
-        if changed.holder is not None:
-            changed.holder.touch_entry(changed)
-            _note_change(changed.holder)
-        changed.twin = None
+    """Parents first, so that if Ctrl-C cuts this off, no parent of a change seems unchanged."""
+    if changed.same_as is not None:
+        if changed.parent is not None:
+            changed.parent.touch_entry(changed)
+            _note_change(changed.parent)
+        changed.same_as = None
 
 
 def _noted(method: Callable[..., object]) -> Callable[..., object]:
@@ -99,6 +110,7 @@ def _noted(method: Callable[..., object]) -> Callable[..., object]:
     return change
 
 
+# Every other method that changes a container gives up on knowing where.
 for _kind, _changers in (
     (TrackedDict, "__ior__ popitem setdefault update"),
     (TrackedList, "__iadd__ __imul__ extend insert reverse sort"),
@@ -107,10 +119,10 @@ for _kind, _changers in (
         setattr(_kind, _name, _noted(getattr(_kind, _name)))
 
 
-def comparable(entries: list[Any], holder: object) -> list[Any]:
-    """The entries, with its twin in the place of each record that is unchanged."""
+def comparable(entries: list[Any], parent: object) -> list[Any]:
+    """The entries, with each unchanged record as its stored one, which compares at no cost."""
     return [
-        entry.twin or entry if type(entry) is TrackedDict and entry.holder is holder else entry
+        entry.same_as or entry if type(entry) is TrackedDict and entry.parent is parent else entry
         for entry in entries
     ]
 
@@ -131,7 +143,7 @@ def unchanged_ends(copy: list[Any], stored: list[Any]) -> tuple[int, int]:
     if type(copy) is not TrackedList:
         return 0, 0
     head, tail, base = copy.head, copy.tail, copy.base
-    if base is not stored:
+    if base is not stored:  # There has been a commit since.
         head = head and min(head, count_equal(base, 0, stored, 0))
         tail = tail and min(tail, count_equal(base[::-1], 0, stored[::-1], 0))
     return head, min(tail, min(len(copy), len(stored)) - head)
@@ -149,43 +161,47 @@ def suspect_fields(copy: dict[str, Any], stored: dict[str, Any]) -> list[str] | 
     return sorted(copy.touched.union(rewritten))
 
 
-def working_copy(stored: Any, earlier: Any = None, holder: Any = None, place: Any = None) -> Any:
-    """A tracked copy of `stored`. An `earlier` one is set right and used again.
+def working_copy(stored: Any, earlier: Any = None, parent: Any = None, place: Any = None) -> Any:
+    """A tracked copy of `stored`. Given an `earlier` copy, it resets only what differs in that.
 
-    But an entry of a list is either unchanged or replaced, which an index can rely on.
+    An entry of a list that differs is replaced by a new object, never reset in place. So an index
+    can rely on an entry that is the same object being unchanged.
     """
     if (type(stored), type(earlier)) not in ((dict, TrackedDict), (list, TrackedList)):
-        return _copy(stored, holder, place)
-    if earlier.holder is not holder or earlier.place != place:  # A rule has moved it here.
-        return _copy(stored, holder, place)
-    if earlier.twin is not stored:
-        (_mend_fields if type(stored) is dict else _mend_entries)(earlier, stored)
-        earlier.twin = stored
+        return _copy(stored, parent, place)
+    if earlier.parent is not parent or earlier.place != place:  # A rule has moved it here.
+        return _copy(stored, parent, place)
+    if earlier.same_as is not stored:
+        if type(stored) is dict:
+            _reset_fields(earlier, stored)
+        else:
+            _reset_entries(earlier, stored)
+        earlier.same_as = stored
     return earlier
 
 
-def _copy(stored: Any, holder: Any, place: Any) -> Any:
+def _copy(stored: Any, parent: Any, place: Any) -> Any:
     copy: Any
-    inners: Iterable[tuple[Any, Any]]
-    put: Callable[..., None]
+    children: Iterable[tuple[Any, Any]]
+    put: Callable[..., None]  # The plain method, which notes no change.
     if type(stored) is dict:
-        copy, put, inners = TrackedDict(stored), dict.__setitem__, stored.items()
+        copy, put, children = TrackedDict(stored), dict.__setitem__, stored.items()
         copy.base, copy.touched = stored, _NO_FIELDS
     elif type(stored) is list:
-        copy, put, inners = TrackedList(stored), list.__setitem__, enumerate(stored)
+        copy, put, children = TrackedList(stored), list.__setitem__, enumerate(stored)
         copy.base, copy.head, copy.tail = stored, len(stored), len(stored)
     else:
         return stored
-    copy.twin, copy.holder, copy.place = stored, holder, place
-    for key, inner in inners:
-        if type(inner) is dict or type(inner) is list:
-            put(copy, key, _copy(inner, copy, key))
+    copy.same_as, copy.parent, copy.place = stored, parent, place
+    for key, child in children:
+        if type(child) is dict or type(child) is list:
+            put(copy, key, _copy(child, copy, key))
     return copy
 
 
-def _mend_fields(copy: TrackedDict, stored: dict[str, Any]) -> None:
+def _reset_fields(copy: TrackedDict, stored: dict[str, Any]) -> None:
     suspects = suspect_fields(copy, stored)
-    if suspects is None and list(copy) != list(stored):
+    if suspects is None and list(copy) != list(stored):  # Get the keys, and their order, right.
         fields = dict(zip(stored, map(copy.get, stored), strict=True))
         dict.clear(copy)
         dict.update(copy, fields)
@@ -194,9 +210,10 @@ def _mend_fields(copy: TrackedDict, stored: dict[str, Any]) -> None:
     copy.base, copy.touched = stored, _NO_FIELDS
 
 
-def _mend_entries(copy: TrackedList, stored: list[Any]) -> None:
+def _reset_entries(copy: TrackedList, stored: list[Any]) -> None:
     head, tail = unchanged_ends(copy, stored)
     between = slice(head, len(copy) - tail)
+    # Entries that have only moved are used again. They are found by their stored ones.
     unchanged = dict(zip(map(id, comparable(copy[between], copy)), copy[between], strict=True))
     entries = [
         unchanged.pop(id(entry), None) or _copy(entry, copy, place)
