@@ -83,8 +83,7 @@ class Gates:
             tx, self._mine(tx), lambda s, run: errands.append(self._errand(tx, s, run))
         )
         if errands and self._runner == "command" and not self._sign_of_life:
-            self._sign_of_life = tx.store.disk.open_lock(_runners_lock(tx.store), create=True)
-            assert self._sign_of_life is not None
+            self._sign_of_life = tx.store.disk.create_lock(_runners_lock(tx.store))
             self._sign_of_life.acquire(shared=True)
         return errands
 

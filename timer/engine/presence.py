@@ -57,10 +57,8 @@ class Presence:
     def _hold(self, path: str, contents: bytes) -> None:
         if not presence.is_held(self._store, path):
             self._store.disk.remove(path)  # It may be a hard link, which is never written.
-        lock = self._store.disk.open_lock(path, create=True)
-        assert lock is not None
-        self._cleanup.callback(lock.close)
-        if lock.acquire():
+        if lock := self._store.disk.take_lock(path):
+            self._cleanup.callback(lock.close)
             self._store.disk.write(path, contents)
 
     def is_gone(self) -> bool:

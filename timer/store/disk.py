@@ -236,6 +236,20 @@ class Disk:
                 raise
             return None
 
+    def create_lock(self, path: str) -> Lock:
+        """As `open_lock`, making the file if need be."""
+        lock = self.open_lock(path, create=True)
+        assert lock is not None
+        return lock
+
+    def take_lock(self, path: str) -> Lock | None:
+        """A lock that is acquired at once, or None if another holds it."""
+        lock = self.create_lock(path)
+        if lock.acquire():
+            return lock
+        lock.close()
+        return None
+
     def poke(self, path: str) -> None:
         """Write a byte to a FIFO, if that is what it is and somebody is reading."""
         try:

@@ -34,13 +34,11 @@ def path_of(store: Store, run_id: str) -> str:
 
 
 def attend(tx: Transaction, run_id: str) -> Lock | None:
-    """Become the run's keeper, unless it has one. In a transaction, no probe is in the way."""
-    lock = tx.store.disk.open_lock(path_of(tx.store, run_id), create=True)
-    assert lock is not None
-    if lock.acquire():
-        return lock
-    lock.close()
-    return None
+    """Become the run's keeper, unless it has one.
+
+    `is_attended` holds the same lock for a moment. Both take a transaction, so they never meet.
+    """
+    return tx.store.disk.take_lock(path_of(tx.store, run_id))
 
 
 def is_attended(tx: Transaction, execution: Execution) -> bool:

@@ -93,12 +93,12 @@ class Session(Generic[Tx]):
         if lock is not None:
             self._hold(lock, paths.lock)
 
-    def _create_lock(self) -> Lock | None:
+    def _create_lock(self) -> Lock:
         store = self._store
         if self._mode == "peek" or (self._mode == "read" and not self._kind.is_needed(store)):
             raise FileNotFoundError("looking does not create a store")
         store.disk.make_folder(store.paths.log_folder)
-        return store.disk.open_lock(store.paths.lock, create=True)
+        return store.disk.create_lock(store.paths.lock)
 
     def _hold(self, lock: Lock, path: str) -> None:
         self._locks.append(self._store.hold(lock, path))

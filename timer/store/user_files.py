@@ -28,9 +28,7 @@ def update(store: Store, path: str, change: Callable[[], bytes]) -> None:
     store.config.keep_copy()  # Once its folder has changed, a deleted file seems mid-save.
     disk.make_folder(os.path.dirname(store.paths.config))
     lock_path = os.path.join(os.path.dirname(store.paths.config), ".timer-config.lock")
-    lock = disk.open_lock(lock_path, create=True)
-    assert lock is not None
-    held = store.hold(lock, lock_path)
+    held = store.hold(disk.create_lock(lock_path), lock_path)
     try:
         write(disk, path, change())
     finally:

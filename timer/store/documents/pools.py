@@ -48,10 +48,8 @@ def _runs_lock(pool: StoredPool) -> str:
 
 def attend(pool: StoredPool) -> Lock:
     """Become the pool's `task run`, for as long as the lock is held."""
-    lock = pool.world.store.disk.open_lock(_runs_lock(pool), create=True)
-    assert lock is not None
-    if not lock.acquire():
-        lock.close()
+    lock = pool.world.store.disk.take_lock(_runs_lock(pool))
+    if lock is None:
         raise busy(pool)
     return lock
 
