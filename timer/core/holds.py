@@ -35,7 +35,11 @@ def _ends_at(world: World, reason: str, name: str, ref: str | None, group: str) 
 
 
 def _is_behind(world: World, name: str, ref: str, group: str) -> bool:
-    """A turn that can be withdrawn and merged holds up all; one that cannot, only its own ticks."""
+    """Whether a turn that has not started is in the way.
+
+    One that can be taken back and merged holds up every event. One whose host could not be asked
+    for it holds up only later ticks of its own schedules.
+    """
     for turn in turns.book(world)["turns"]:
         if (turn["ref"], turn["consumer"], turn["outcome"]) == (ref, name, "waiting"):
             is_own = any(group_of(wake["event"]) == group for wake in turn["wakes"])
@@ -98,7 +102,7 @@ def fold(
     """Close all but the newest, which keeps their count and the end of what they had to say."""
 
     def age(entry: OpenEvent) -> tuple[int, int]:
-        """One that has come back from a host has no place in the log."""
+        """By tick first, since one that has come back from a host has no offset."""
         event = consumers.event_of(world, entry)
         tick = event.get("tick") if event else 0
         return tick if isinstance(tick, int) else 0, entry["offset"] or 0

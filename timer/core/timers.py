@@ -113,7 +113,7 @@ def start(
         return _create(world, address, duration, condition, action), "started"
     require_same_sort(timer, action)
     if restart:
-        _require_idle(timer, "restart")
+        require_idle(timer, "restart")
         if action:
             timer["action"] = action
             world.prune_approvals()
@@ -302,7 +302,7 @@ def rename(world: World, timer: Timer, label: str) -> None:
 def extend(world: World, timer: Timer, seconds: float) -> None:
     """Move the deadline; a negative amount brings it closer, though never into the past."""
     _require_live(timer, "extend")
-    _require_idle(timer, "extend")
+    require_idle(timer, "extend")
     left = remaining(timer, world.now)
     if left + seconds > MAX_SECONDS:
         raise invalid("the deadline would be more than 100 years away")
@@ -318,7 +318,7 @@ def pause(world: World, timer: Timer) -> None:
     if timer["status"] != "active":
         raise invalid(f"cannot pause {quoted(timer['label'])}: it is {timer['status']}")
     if "started_at" in timer.get("execution", ()):
-        _require_idle(timer, "pause")
+        require_idle(timer, "pause")
     timer["status"] = "paused"
     timer["paused_at"] = world.now
     _log(world, timer, "paused", world.now)
@@ -332,10 +332,10 @@ def resume(world: World, timer: Timer) -> None:
     _log(world, timer, "resumed", world.now)
 
 
-def _require_idle(timer: Timer, action: str) -> None:
-    if "execution" in timer:
+def require_idle(record: Scheduled, action: str) -> None:
+    if "execution" in record:
         raise invalid(
-            f"cannot {action} {quoted(timer['label'])}: its run has begun",
+            f"cannot {action} {quoted(record['label'])}: its run has begun",
             "wait for it, or cancel it",
         )
 

@@ -50,7 +50,7 @@ class Following:
         return self.can_follow(ref) or bool(self._search(ref))
 
     def search(self, ref: str) -> Errand:
-        """For the host's record of the conversation."""
+        """An errand that looks for the host's record of the conversation."""
         return Errand(f"search {ref}", lambda runner: self._search(ref), lambda tx, path: None)
 
     def _search(self, ref: str) -> str | None:
@@ -68,7 +68,7 @@ class Following:
         followed = turns.book(tx)["turns"]
         return [turn for turn in followed if served in (EVERY_NAMESPACE, _namespace_of(turn))]
 
-    def _look_at(self, tx: StoreWorld, turn: Turn) -> float:
+    def _next_look_at(self, tx: StoreWorld, turn: Turn) -> float:
         """Often at first, and seldom once the conversation has long been still."""
         looked_at, trail = self._looked_at.get(turn["key"], NEVER), self._trails.get(turn["key"])
         if looked_at > tx.now:
@@ -87,7 +87,7 @@ class Following:
         errands = []
         for key, turn in mine.items():
             lifecycle.follow_clock(tx, turn)
-            if f"turn {key}" not in running and self._look_at(tx, turn) <= tx.now:
+            if f"turn {key}" not in running and self._next_look_at(tx, turn) <= tx.now:
                 if asks := lifecycle.ask_back_at(tx, turn) <= tx.now:
                     lifecycle.note_asking(tx, turn)
                 self._looked_at[key] = tx.now
@@ -98,6 +98,7 @@ class Following:
 
     def _look(self, key: str, ref: str, mark: str, asks: bool, runner: Runner) -> Sighting:
         try:
+            # The path that was found before the delivery may be a minute old, and records move.
             if key not in self._trails and (path := self._search(ref)):
                 pursuit = Pursuit(self._store, self._env, path, key, mark)
                 self._trails[key] = hosts.named(turns.host_of(ref).name).trail(pursuit)
@@ -119,7 +120,7 @@ class Following:
             lifecycle.observe(tx, turn, seen, partial(self._deliverer.max_failures, tx))
 
     def next_at(self, tx: StoreWorld) -> float:
-        times = (self._look_at(tx, turn) for turn in self._mine(tx))
+        times = (self._next_look_at(tx, turn) for turn in self._mine(tx))
         return min((time for time in times if time > tx.now), default=NEVER)
 
 

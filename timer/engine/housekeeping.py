@@ -1,4 +1,4 @@
-"""The daemon's last duty."""
+"""The daemon's duty that belongs to no feature."""
 
 from __future__ import annotations
 

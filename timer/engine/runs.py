@@ -41,7 +41,7 @@ def reap(tx: StoreWorld) -> bool:
 
 
 def has_keeper(tx: StoreWorld, execution: Execution) -> bool:
-    """One that is there, or on its way."""
+    """Whether its keeper is alive, or has just been started."""
     return attempts.is_expected(tx, execution) or keepers.is_attended(tx, execution)
 
 

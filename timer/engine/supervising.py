@@ -42,7 +42,7 @@ if TYPE_CHECKING:
 
 def variables(env: Mapping[str, str], tx: StoreWorld) -> dict[str, str]:
     """For the supervisor, which reads no config, and must not take this from an event."""
-    return {**env, contract.BYPASS_VARIABLE: "1" * tx.settings["wakes.keep_bypass"]}
+    return {**env, contract.BYPASS_VARIABLE: "1" if tx.settings["wakes.keep_bypass"] else ""}
 
 
 class Supervisor(Hook):
@@ -62,7 +62,10 @@ class Supervisor(Hook):
         return is_new and self._former_name(tx) is not None
 
     def _former_name(self, tx: StoreWorld) -> str | None:
-        """Any copy's. It knows a turn again, but not old events that are merged anew."""
+        """Take over from any other copy of the supervisor, even one that is still installed.
+
+        Starting afresh would repeat old events: merged in new ways, they pass for new turns.
+        """
         hooks = (base for base in handover.bases(tx) if base.startswith(delivery.HOOK))
         return next(filter(audience.is_supervisor, hooks), None) or super()._former_name(tx)
 
@@ -135,7 +138,7 @@ class Supervisor(Hook):
 
 
 def _errors(consumer: Consumer | None) -> dict[str, str | None]:
-    """The last of each open event."""
+    """The last error of each open event, by its id."""
     return {entry["event_id"]: entry.get("error") for entry in consumer["open"]} if consumer else {}
 
 
@@ -179,7 +182,10 @@ def _note_limit(tx: StoreWorld, host: str, event: Event, attempt: Attempt) -> No
 
 
 def _merged(tx: StoreWorld, name: str, consumer: Consumer, first: OpenEvent) -> Offered:
-    """What goes with `first`. Events that were cut off go as they were, to be known again."""
+    """The events for one turn, `first` among them.
+
+    Those whose delivery was cut off go again by themselves, so that the supervisor sees a repeat.
+    """
     was_cut_off = "is_cut_off" in first
     ready = lanes.all_for_lane(tx, name, consumer, first["lane"])
     groups: dict[str, Offered] = {}

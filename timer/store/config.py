@@ -48,7 +48,7 @@ class Config:
         folder, name = os.path.split(path)
         self._copy = os.path.join(folder, f".{name}.last-good")
         self._loaded: _Loaded | None = None
-        self.has_fallen_back = False  # Somebody was given other settings than the file's.
+        self.has_fallen_back = False  # Settings were used while the file was broken.
 
     def stamp(self) -> Stamp | None:
         try:

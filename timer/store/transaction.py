@@ -75,7 +75,7 @@ class Transaction:
         return self.store.clock.new_id()
 
     def new_tag(self) -> str:
-        """For one of many files."""
+        """The part that tells apart the names of many files of one kind, such as payloads."""
         return self.new_id().replace("-", "")[:16]
 
     def document(
@@ -102,7 +102,7 @@ class Transaction:
             self.store.kept[role] = opened
 
     def _may_keep(self, role: str) -> bool:
-        """Only the holder of the lock may, and only what the files themselves show."""
+        """Whether to keep it for the next transaction: only under the lock, and once written."""
         return self._is_locked and self.files.changes.keys().isdisjoint((role, role + PATCHES))
 
     def _read(self, document: Document[Any], role: str, if_new: Json) -> OpenDocument:

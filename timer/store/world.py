@@ -119,9 +119,10 @@ class StoreWorld(Transaction):
             ledger.keep_within_bounds(self, new_runs)
 
     def _settle_payloads(self) -> None:
-        """A record gets its payload, or loses it, with an event."""
+        """Move large payloads to files. A record gains or loses one only along with an event."""
         carriers = {event.get("id") for event in self.unflushed(LOG) if "payload" in event}
         opened = self._documents[STATE.role]
+        # Only an earlier format leaves a large file with no patches. Its payloads are still in it.
         is_inherited = opened.size > WATCHED_BYTES and not opened.has_patches
         if carriers or is_inherited or "payload_files" in self.state:
             from timer.store.documents import payloads

@@ -13,7 +13,6 @@ from timer.core.errors import invalid
 from timer.core.record_kinds import is_timer
 from timer.core.schedules import firing, runs
 from timer.core.turns import budgets, limits
-from timer.core.wording import quoted
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -50,11 +49,7 @@ def begin(world: World, timer: Timer, trigger: str | None = None) -> Execution:
 
 
 def begin_by_hand(world: World, record: Scheduled, context: str | None) -> None:
-    if "execution" in record:
-        raise invalid(
-            f"cannot fire {quoted(record['label'])}: its run has begun",
-            "wait for it, or cancel it",
-        )
+    timers.require_idle(record, "fire")
     if is_timer(record):
         if record["status"] == "paused":
             timers.resume(world, record)
@@ -111,8 +106,8 @@ def call_keeper(world: World, execution: Execution) -> None:
     execution["called_at"], execution["calls"] = world.now, execution.get("calls", 0) + 1
 
 
-def start(world: World, record: Scheduled) -> int:
-    """Record the start of the next attempt, and return its number."""
+def start(world: World, record: Scheduled) -> None:
+    """Record the start of the next attempt."""
     execution = record["execution"]
     execution.pop("called_at", None)
     execution.pop("calls", None)
@@ -121,11 +116,10 @@ def start(world: World, record: Scheduled) -> int:
     execution["attempts"] += 1
     execution["started_at"] = world.now
     if host := record["action"].get("agent"):
-        budgets.spend(world, _spender(execution), None)
+        budgets.spend(world, _attempt_id(execution), None)
         limits.try_out(world, host)
     if not actions.may_start_again(record):
         world.prune_approvals()
-    return execution["attempts"]
 
 
 def finish(world: World, record: Scheduled, ending: Ending) -> None:
@@ -145,14 +139,14 @@ def finish(world: World, record: Scheduled, ending: Ending) -> None:
         _conclude(world, record, report, ending["context"])
 
 
-def _spender(execution: Execution) -> str:
+def _attempt_id(execution: Execution) -> str:
     return f"{execution['run_id']}#{execution['attempts']}"
 
 
 def _is_excused(world: World, record: Scheduled, ending: Ending, started_at: float) -> bool:
     """Hold the host whose usage limit the attempt has met. The run then waits with the rest."""
     if not ending["report"].get("tokens"):
-        budgets.refund(world, _spender(record["execution"]))
+        budgets.refund(world, _attempt_id(record["execution"]))
     reset_at = limits.reset_in_words(world, ending["context"])
     host = record["action"]["agent"]
     return limits.meet(world, host, record, sent_at=started_at, reset_at=reset_at)
@@ -198,8 +192,8 @@ def _conclude(world: World, record: Scheduled, report: RunReport, context: str) 
     report = report.copy()
     if "agent" not in record["action"] and (given := record["execution"].get("context")):
         context = inputs.tail(f"{given}\n{context}")  # An agent has had it with its prompt.
-    if record["execution"].get("excused"):
-        report["summary"] += ", once a usage limit had ended" * (report["outcome"] != "limited")
+    if record["execution"].get("excused") and report["outcome"] != "limited":
+        report["summary"] += ", once a usage limit had ended"
     if (attempts := actions.counted_attempts(record)) > 1:
         report["attempts"] = attempts
         report["summary"] += f", on attempt {attempts}"

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 
 from timer.core.followups.host_turns import PROMPT_OPENING
 from timer.core.followups.lifecycle import HORIZON_SECONDS, MAX_TEXT_BYTES, Candidate
+from timer.core.wall_clock import WEEKDAYS
 
 MAX_ANSWER_BYTES = 64 << 10
 _MAX_LISTS_TRIED = 16
@@ -51,7 +52,6 @@ _DATES = (
     " A turn's endedAt is when it ended, in the user's time zone."
     ' Count from there to a day or a time that it names, such as "on Thursday".'
 )
-_WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 
 _REPAIR = """\
 {prompt}
@@ -84,7 +84,8 @@ def prompt(
         for n, (user, assistant) in enumerate(turns, 1)
     ]
     for row, at in zip(rows, ended_at, strict=False):
-        row["endedAt"] = f"{_WEEKDAYS[at.weekday()]} {at.isoformat(' ', 'minutes')} ({at.tzname()})"
+        weekday = WEEKDAYS[at.isoweekday() % 7]
+        row["endedAt"] = f"{weekday} {at.isoformat(' ', 'minutes')} ({at.tzname()})"
     return _PROMPT.format(
         opening=PROMPT_OPENING,
         fence=f"<<<{fence}>>>",

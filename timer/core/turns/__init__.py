@@ -29,7 +29,10 @@ MOST_MERGED_BYTES = 40_000  # Of the events of one turn, so that each fits whole
 
 
 def book(world: World) -> TurnBook:
-    """While its file is damaged, an empty one that is not kept: wake-ups go on, unfollowed."""
+    """The contents of `turns.json`.
+
+    While that is damaged they read as empty and are not saved, so wake-ups go on, unfollowed.
+    """
     try:
         return world.document(TURNS)
     except TimerError as error:
@@ -61,7 +64,10 @@ def is_queued(turn: Turn) -> bool:
 def record(
     world: World, event: Event, outcome: TurnOutcome, *, is_first: bool = False, **facts: object
 ) -> None:
-    """List a turn under its event's run. One that has none gets it if this may be its first."""
+    """List a turn in the ledger, under its event's run.
+
+    An event with no run, such as an expiry, is given one if this may be its first row: `is_first`.
+    """
     run_id, now = event.get("run_id") or event["event_id"], world.iso(world.now)
     if "run_id" not in event and is_first:
         start = present(

@@ -58,13 +58,14 @@ def announce(world: World, ref: str | None, source: Mapping[str, Any]) -> None:
         age = world.now - told.get(budget.name, -_DAY * 2)
         if not 0 <= age < 2 * budget.seconds:
             turns.tell(world, source, budget.describe(), kind="budget", conversation=budget.ref)
-        if not 0 <= age < 60:
+        if not 0 <= age < 60:  # Noting it on every pass would mean a write for each.
             told[budget.name] = world.now
 
 
 def spend(world: World, spender_id: str, ref: str | None) -> None:
     settings, book = world.settings, turns.book(world)
-    kept = _DAY if settings["wakes.max_per_day"] else _HOUR * bool(settings["wakes.max_per_hour"])
+    # For how long a turn counts against some budget. With none set, nothing is recorded.
+    kept = _DAY if settings["wakes.max_per_day"] else _HOUR if settings["wakes.max_per_hour"] else 0
     for stale in [each for each in book["spent"] if abs(world.now - each["at"]) >= kept]:
         book["spent"].remove(stale)
     for name in [name for name, at in book["told"].items() if world.now - at > 2 * _DAY]:

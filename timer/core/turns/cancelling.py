@@ -20,7 +20,7 @@ def _names(event: Event) -> list[str | None]:
 
 
 def _is_ours_to_drop(consumer: Consumer, entry: OpenEvent, event: Event) -> bool:
-    """Any deliverer loses a tick that it has not been able to take. Workers lose nothing."""
+    """The supervisor drops any wake-up; other deliverers, a held or failed tick; workers, none."""
     if consumer.get("wakes_agents") and audience.is_for_agent(event):
         return True
     is_kept_back = bool(entry["attempts"]) or "held_as" in entry

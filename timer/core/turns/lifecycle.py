@@ -83,7 +83,7 @@ def follow_clock(world: World, turn: Turn) -> None:
 
 
 def forget_delays(world: World) -> None:
-    """Those of conversations whose turns were taken back, and are not about to be sent again."""
+    """Forget the waits of conversations that have no turn, and none about to be sent again."""
     book = turns.book(world)
     idle = {*book["delays"], *book["stalled"]} - {turn["ref"] for turn in book["turns"]}
     for consumer in world.registry["consumers"].values() if idle else ():
@@ -168,8 +168,9 @@ def _go_on(world: World, turn: Turn, seen: Sighting, max_failures: MaxFailures) 
 
 def _wait(world: World, turn: Turn, seen: Sighting, max_failures: MaxFailures) -> None:
     if seen.was_asked_for:
-        turn["asks"] = turn.get("asks", 1) - (seen.is_taken_back is False)
+        turn.setdefault("asks", 1)
         if seen.is_taken_back is False:
+            turn["asks"] -= 1  # This one was answered, so it did not remove the turn.
             turn["doubt"], turn["doubted_at"] = "gone", world.now
         elif "doubt" not in turn:
             turn["doubt"], turn["doubted_at"] = "unasked", world.now
@@ -316,7 +317,7 @@ def _repeat(world: World, turn: Turn, seen: Sighting, max_failures: MaxFailures)
 
 
 def put_off(world: World, event: Event, cause: str) -> None:
-    """Its host has not accepted it so far."""
+    """Record that its host has refused the event, which is to be tried again."""
     detail = f"to be tried again: {cause[:300]}"
     turns.record(world, event, "waiting", is_first="attempt" not in event, detail=detail)
 

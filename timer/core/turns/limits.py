@@ -66,7 +66,7 @@ def meet(
 def prolong(
     spell: Spell, now: float, sent_at: float, reset_at: float | None, first_guess: float
 ) -> bool:
-    """Make it last until the reset, or else twice the last guess. Returns as `meet`."""
+    """Make it last until the reset, or else twice the last guess. Says if it is still excused."""
     if reset_at and reset_at > now:
         spell["until"] = min(reset_at + _MARGIN_SECONDS, now + _LONGEST_HOLD_SECONDS)
         spell["met_at"], spell["guesses"] = now, 0
