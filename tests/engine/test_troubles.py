@@ -179,6 +179,39 @@ class Upgrade(TroubleCase):
         self.assertIsNone(process.poll())
 
 
+class AnUpgradeThatCannotBeFollowed(TroubleCase):
+    """The daemon watches the script that started it, so touching that is an upgrade."""
+
+    LAUNCHER = f"""
+import os, sys
+sys.path.insert(0, {str(ROOT)!r})
+from timer.engine import loop, upgrades
+loop.LONGEST_SLEEP_SECONDS = upgrades._LOOK_EVERY_SECONDS = 0.02
+os.execv = lambda path, argv, real=os.execv: real("./missing", argv)
+from timer.cli.main import run
+run()
+"""
+
+    def assertCarriesOn(self, flags, cause, meanwhile=lambda: None):
+        (self.home / "launcher").write_text(self.LAUNCHER)
+        daemon = self.serve([sys.executable, "-S", "launcher", "daemon", *flags.split()])
+        meanwhile()
+        os.utime(self.home / "launcher", (1, 1))
+        said = next((line for line in daemon.stderr if "restarting" not in line), "")
+        self.assertRegex(said, f"keeps its version: .*{cause}")
+        self.json("start 1ms --key tea")
+        eventually(self.woken)
+
+    def test_the_restart_fails(self):
+        self.assertCarriesOn("--wake-dir wake", "No such file")
+
+    def test_a_second_hook_is_missing(self):
+        for name in "ab":
+            self.script(name, "true")
+        flags = "--wake-dir wake --hook ./a --hook ./b"
+        self.assertCarriesOn(flags, "/b, is missing", (self.home / "b").unlink)
+
+
 class AWrongClock(TroubleCase):
     def test_one_command_ten_years_ahead_does_not_stop_a_cron(self):
         self.json("cron @daily --key daily")

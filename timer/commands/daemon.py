@@ -29,6 +29,7 @@ from timer.engine.remarks import Remarks
 from timer.engine.ringing import Desktop, Webhook
 from timer.engine.runs import Runs
 from timer.engine.supervising import Supervisor
+from timer.engine.upgrades import UpgradeWatch
 from timer.store import formats, presence
 from timer.system import notifications, programs
 
@@ -132,16 +133,18 @@ def duties(ctx: Context, namespace: str, chosen: list[Deliverer]) -> list[Duty]:
 def daemon(ctx: Context, args: Args) -> Reply:
     if args.all_namespaces and args.namespace:
         raise invalid("give --namespace or --all-namespaces, not both")
-    with Remarks(ctx.say) as remarks:
-        ctx = copy.copy(ctx)
-        ctx.say = remarks.say
-        successor = _serve(ctx, args)
-    if successor:
-        os.execv(successor[0], successor)
-    return None
+    upgrade = None if args.once else UpgradeWatch(ctx.env)
+    while True:
+        with Remarks(ctx.say) as remarks:
+            serving = copy.copy(ctx)
+            serving.say = remarks.say
+            is_upgraded = _serve(serving, args, upgrade)
+        if not (upgrade and is_upgraded):
+            return None
+        upgrade.restart()
 
 
-def _serve(ctx: Context, args: Args) -> list[str] | None:
+def _serve(ctx: Context, args: Args, upgrade: UpgradeWatch | None) -> bool:
     namespace = EVERY_NAMESPACE if args.all_namespaces else ctx.namespace(args)
     chosen = deliverers(ctx, args, namespace)
     hooks = [_checked_hook(ctx, args, hook) for hook in _distinct(ctx, args.hook)]
@@ -160,4 +163,4 @@ def _serve(ctx: Context, args: Args) -> list[str] | None:
     }
     work = duties(ctx, namespace, chosen)
     work += [InboxRetry(ctx.env, hook) for hook in hooks if is_supervisor(hook)]
-    return loop.serve(ctx.store, card, work, ctx.env, ctx.say, once=args.once)
+    return loop.serve(ctx.store, card, work, ctx.env, ctx.say, upgrade)

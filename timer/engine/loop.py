@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping, Set
 from contextlib import ExitStack
 from typing import TYPE_CHECKING
 
+from timer.core.audience import hooks_of
 from timer.core.errors import TimerError
 from timer.engine.deliverers import Deliverer
 from timer.engine.engine import Duty, Engine, describe
@@ -34,14 +35,15 @@ def serve(
     duties: list[Duty],
     env: Mapping[str, str],
     say: Callable[[str], None],
-    *,
-    once: bool,
-) -> list[str] | None:
-    """Run until SIGINT or SIGTERM. After an upgrade, return the argv that is to take over."""
+    upgrade: UpgradeWatch | None,
+) -> bool:
+    """Run until SIGINT, SIGTERM or an upgrade, and say whether it was an upgrade.
+
+    With no `upgrade` to watch for, do only what is due now.
+    """
     executor = Threads()
     engine = Engine(store, duties, executor, say)
     deliverers = [duty for duty in duties if isinstance(duty, Deliverer)]
-    upgrade = None if once else UpgradeWatch(card["hook"], env)
     signals: list[int] = []
 
     def on_signal(number: int) -> None:
@@ -50,7 +52,7 @@ def serve(
 
     with ExitStack() as cleanup:
         cleanup.callback(trap(on_signal, *STOPPING))
-        store.patience = Patience(goes_on=lambda: not (once or signals), say=say)
+        store.patience = Patience(goes_on=lambda: bool(upgrade and not signals), say=say)
         with Session(store, StoreWorld, "write", None) as tx:
             refuse_rival(tx, card["namespace"])
             for deliverer in deliverers:
@@ -61,20 +63,22 @@ def serve(
         executor.also_watch.append(presence.nudges)
         cleanup.callback(engine.stop)
         tell_systemd_ready(env)
-        if upgrade is None:  # It is to run once.
+        if upgrade is None:
             engine.run_once([*deliverers], lambda: bool(signals))
-            return None
+            return False
 
-        def on_trouble(trouble: str) -> None:
-            say(f"timer: {trouble}")
-            presence.note_trouble(trouble)
+        def is_upgraded() -> bool:
+            has_successor = upgrade.look(hooks_of(card))
+            if upgrade.trouble and upgrade.trouble != card["trouble"]:
+                say(f"timer: {upgrade.trouble}")
+                presence.note_trouble(upgrade.trouble)
+            return has_successor
 
-        _run(engine, presence, until=lambda: bool(signals or upgrade.look(on_trouble)))
+        _run(engine, presence, until=lambda: bool(signals) or is_upgraded())
         _wind_down(engine, presence, signals)
-    if signals:
-        return None
-    say("timer: restarting into the new version")
-    return upgrade.successor
+    if not signals:
+        say("timer: restarting into the new version")
+    return not signals
 
 
 def _wind_down(engine: Engine, presence: Presence, signals: list[int]) -> None:

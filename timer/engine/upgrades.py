@@ -7,7 +7,7 @@ import os
 import pkgutil
 import sys
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 
 from timer.core import inputs
 from timer.system import programs
@@ -42,12 +42,12 @@ def _current_folder() -> str | None:
 
 
 class UpgradeWatch:
-    """`successor` is the argv of this same daemon, once the new version has shown that it runs."""
+    """`trouble` says why the daemon cannot follow an upgrade, if it cannot."""
 
-    def __init__(self, hook: str | None, env: Mapping[str, str]) -> None:
+    def __init__(self, env: Mapping[str, str]) -> None:
         _load_everything()
-        self.successor: list[str] | None = None
-        self._hook = hook
+        self.trouble: str | None = None
+        self._successor: list[str] | None = None  # The argv of this daemon in the new version.
         self._env = env
         self._folder = _current_folder()
         self._script = os.path.abspath(sys.argv[0])
@@ -56,34 +56,44 @@ class UpgradeWatch:
         self._watched = [self._script, *(m.__file__ for m in ours if m.__file__)]
         self._loaded = self._seen = self._stamps()
         self._looked_at = time.monotonic()
-        self._failure: tuple[object, float, str] | None = None
+        self._failed: tuple[object, float] = None, 0  # For which stamps, and when.
 
     def _stamps(self) -> object:
         return list(map(_stamp, self._watched))
 
-    def look(self, on_trouble: Callable[[str], None]) -> bool:
-        """Says whether there is a successor. It may be called at any rate."""
+    def look(self, hooks: list[str]) -> bool:
+        """Whether a new version has shown that it runs. It may be called at any rate."""
         now = time.monotonic()
-        if self.successor is None and now - self._looked_at >= _LOOK_EVERY_SECONDS:
+        if self._successor is None and now - self._looked_at >= _LOOK_EVERY_SECONDS:
             before, self._seen, self._looked_at = self._seen, self._stamps(), now
             if self._seen == before and self._seen != self._loaded:  # The installer has finished.
-                self._try_new_version(now, on_trouble)
-        return self.successor is not None
+                self._try_new_version(now, hooks)
+        return self._successor is not None
 
-    def _try_new_version(self, now: float, on_trouble: Callable[[str], None]) -> None:
-        tried, tried_at, said = self._failure or (None, 0, "")
+    def restart(self) -> None:
+        """Become the new version. If this returns, it has failed, and will be tried again."""
+        argv, self._successor = self._successor, None
+        assert argv, "`look` finds it"
+        try:
+            os.execv(argv[0], argv)
+        except OSError as error:
+            self._fail(f"cannot run {argv[0]}: {error.strerror}")
+
+    def _try_new_version(self, now: float, hooks: list[str]) -> None:
+        tried, tried_at = self._failed
         if tried == self._seen and now - tried_at < _RETRY_SECONDS:
             return
         argv = self._command_line()
-        if (obstacle := self._obstacle(argv)) is None:
-            self.successor = argv
-            return
-        trouble = (
-            f"Timer has been replaced or removed, but the daemon keeps its version: {obstacle}"
+        if (obstacle := self._obstacle(argv, hooks)) is None:
+            self._successor = argv
+        else:
+            self._fail(obstacle)
+
+    def _fail(self, cause: str) -> None:
+        self._failed = self._seen, time.monotonic()
+        self.trouble = (
+            f"Timer has been replaced or removed, but the daemon keeps its version: {cause}"
         )
-        self._failure = self._seen, now, trouble
-        if trouble != said:
-            on_trouble(trouble)
 
     def _command_line(self) -> list[str]:
         """A package manager may point the command at a new copy, with another Python."""
@@ -92,9 +102,10 @@ class UpgradeWatch:
             return [self._script, *sys.argv[1:]]
         return [sys.executable, *sys.orig_argv[1:]]
 
-    def _obstacle(self, argv: list[str]) -> str | None:
-        if self._hook and not programs.which({}, self._hook):
-            return f"its hook, {self._hook}, is missing"
+    def _obstacle(self, argv: list[str], hooks: list[str]) -> str | None:
+        for hook in hooks:
+            if not programs.which({}, hook):
+                return f"its hook, {hook}, is missing"
         if _current_folder() != self._folder:  # Its flags may be relative to that.
             return f"{self._folder}, where it was started, has moved or gone"
         # Asking for help loads all that a daemon starts with.
