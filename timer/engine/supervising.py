@@ -87,7 +87,7 @@ class Supervisor(Hook):
             if ref and self.following.can_follow(ref):
                 batch = _merged(tx, name, consumer, first[0])
             if ref and (self.following.can_follow(ref) or _configured_host(ref)):
-                limits.try_out(tx, turns.host_of(ref).name)
+                limits.note_sending(tx, turns.host_of(ref).name)
             if ref:
                 budgets.spend(tx, contract.key_of([event for _, event in batch]), ref)
             yield self._errand(tx, name, batch, busy_lanes)
@@ -174,11 +174,11 @@ def _note_limit(tx: StoreWorld, host: str, event: Event, attempt: Attempt) -> No
     detail = attempt.detail or ""
     is_limit = attempt.reason == contract.USAGE_LIMIT or usage_limits.is_limit(detail)
     if attempt.outcome in delivery.SUCCESSES:
-        limits.pass_by(tx, host, attempt.sent_at)
+        limits.lift(tx, host, attempt.sent_at)
     elif attempt.outcome == "dependency" and is_limit:
         turns.record(tx, event, "limited", is_first=True, detail=detail[-300:])
         reset_at = limits.reset_in_words(tx, detail)
-        attempt.blameless = limits.meet(tx, host, event, sent_at=attempt.sent_at, reset_at=reset_at)
+        attempt.blameless = limits.hold(tx, host, event, sent_at=attempt.sent_at, reset_at=reset_at)
 
 
 def _merged(tx: StoreWorld, name: str, consumer: Consumer, first: OpenEvent) -> Offered:

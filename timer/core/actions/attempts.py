@@ -117,7 +117,7 @@ def start(world: World, record: Scheduled) -> None:
     execution["started_at"] = world.now
     if host := record["action"].get("agent"):
         budgets.spend(world, _attempt_id(execution), None)
-        limits.try_out(world, host)
+        limits.note_sending(world, host)
     if not actions.may_start_again(record):
         world.prune_approvals()
 
@@ -127,7 +127,7 @@ def finish(world: World, record: Scheduled, ending: Ending) -> None:
     execution, report = record["execution"], ending["report"]
     started_at, host = execution.pop("started_at"), record["action"].get("agent")
     if host and report["outcome"] == "succeeded":
-        limits.pass_by(world, host, started_at)
+        limits.lift(world, host, started_at)
     if host and report["outcome"] == "limited" and _is_excused(world, record, ending, started_at):
         execution["excused"], execution["is_limited"] = execution.get("excused", 0) + 1, True
         announce_hold(world, record)
@@ -149,7 +149,7 @@ def _is_excused(world: World, record: Scheduled, ending: Ending, started_at: flo
         budgets.refund(world, _attempt_id(record["execution"]))
     reset_at = limits.reset_in_words(world, ending["context"])
     host = record["action"]["agent"]
-    return limits.meet(world, host, record, sent_at=started_at, reset_at=reset_at)
+    return limits.hold(world, host, record, sent_at=started_at, reset_at=reset_at)
 
 
 def announce_hold(world: World, record: Scheduled) -> None:

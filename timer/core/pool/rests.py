@@ -41,14 +41,14 @@ def follow_host(pool: Pool, worker: Worker, host: str) -> None:
 
 def note_start(pool: Pool, task: Task, host: str) -> None:
     budgets.spend(pool.world, task["attempts"][-1]["id"], None)
-    limits.try_out(pool.world, host)
+    limits.note_sending(pool.world, host)
 
 
 def note_answer(pool: Pool, task: Task, host: str | None) -> None:
     """The attempt met no limit, so one that was met before it began is over."""
     worker = pool.worker(task["claimed_by"], keep=True)
     if host:
-        limits.pass_by(pool.world, host, task["started_at"])
+        limits.lift(pool.world, host, task["started_at"])
     elif "rest" in worker and worker["rest"]["met_at"] <= task["started_at"]:
         del worker["rest"]
 
@@ -60,7 +60,7 @@ def begin(pool: Pool, task: Task, host: str | None, message: str) -> bool:
     if host:
         if not (attempt := task["attempts"][-1]).get("tokens"):
             budgets.refund(world, attempt["id"])
-        is_excused = limits.meet(world, host, _source(pool), sent_at=started_at, reset_at=reset_at)
+        is_excused = limits.hold(world, host, _source(pool), sent_at=started_at, reset_at=reset_at)
         follow_host(pool, worker, host)
         return is_excused
     rest = worker.setdefault("rest", {"since": pool.now, "met_at": 0, "until": 0, "guesses": 0})

@@ -95,7 +95,7 @@ def forget_delays(world: World) -> None:
 
 
 def _is_unwanted(world: World, turn: Turn) -> bool:
-    is_limited = limits.is_met_since(world, turns.host_of(turn["ref"]).name, turn["sent_at"])
+    is_limited = limits.is_held_since(world, turns.host_of(turn["ref"]).name, turn["sent_at"])
     is_paused = turn["ref"] in turns.book(world)["paused"]
     return is_limited or is_paused or any(wake["is_cancelled"] for wake in turn["wakes"])
 
@@ -153,7 +153,7 @@ def _go_on(world: World, turn: Turn, seen: Sighting, max_failures: MaxFailures) 
         for wake in turn["wakes"]:
             turns.record(world, wake["event"], "running")
     if seen.tokens:
-        limits.pass_by(world, turns.host_of(turn["ref"]).name, turn["sent_at"])
+        limits.lift(world, turns.host_of(turn["ref"]).name, turn["sent_at"])
     silence = world.now - max(seen.active_at, turn["sent_at"])
     patience = world.settings["wakes.stalled_after"]
     if silence >= _LONGEST_SILENCE_SECONDS:
@@ -273,7 +273,7 @@ def _end(world: World, turn: Turn, seen: Sighting, max_failures: MaxFailures) ->
         _repeat(world, turn, seen, max_failures)
         return
     if seen.outcome == "completed":
-        limits.pass_by(world, host, turn["sent_at"])
+        limits.lift(world, host, turn["sent_at"])
     for wake in turn["wakes"]:
         breaker.reset(world, wake["event"])
 
@@ -284,7 +284,7 @@ def _is_excused(world: World, turn: Turn, seen: Sighting) -> bool:
         return False
     if not seen.tokens:
         budgets.refund(world, turn["key"])
-    return limits.meet(
+    return limits.hold(
         world,
         turns.host_of(turn["ref"]).name,
         _first(turn),

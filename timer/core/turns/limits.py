@@ -37,7 +37,7 @@ def reset_in_words(world: World, message: str, said_at: float | None = None) -> 
     return reset_at + _MINUTE if reset_at and reset_at > world.now else None
 
 
-def meet(
+def hold(
     world: World,
     host: str,
     source: Mapping[str, Any],
@@ -86,7 +86,7 @@ def describe(world: World, host: str, limit: HostLimit) -> str:
     )
 
 
-def try_out(world: World, host: str) -> None:
+def note_sending(world: World, host: str) -> None:
     """Work is being sent. If the end of a hold was only guessed, the rest wait for its answer."""
     limit = turns.book(world)["limits"].get(host)
     if limit and limit["guesses"]:
@@ -94,12 +94,12 @@ def try_out(world: World, host: str) -> None:
         limit["met_at"] = min(limit["met_at"], world.now - 1)  # The clock may have been set back.
 
 
-def is_met_since(world: World, host: str, sent_at: float) -> bool:
+def is_held_since(world: World, host: str, sent_at: float) -> bool:
     limit = turns.book(world)["limits"].get(host)
     return bool(limit and ends_at(world, host) and limit["met_at"] >= sent_at)
 
 
-def pass_by(world: World, host: str, sent_at: float) -> None:
+def lift(world: World, host: str, sent_at: float) -> None:
     """The host has done work that it was sent after its last refusal, so the spell is over."""
     limits = turns.book(world)["limits"]
     if host in limits and sent_at > limits[host]["met_at"]:
