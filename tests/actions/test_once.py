@@ -210,13 +210,6 @@ class Starting(RunCase):
         self.assertHas(now, STAGE="prod")
         self.assertHas(later, STAGE="test", A="b=c", OTHER=None)
 
-    def test_a_variable_that_is_set_for_the_keeper_does_not_reach_the_child(self):
-        self.ran("run -- ok")
-        self.m.text("run -- ok", MALLOC_MMAP_THRESHOLD_="4096")
-        self.m.keep()
-        given = [call["env"].get("MALLOC_MMAP_THRESHOLD_") for call in self.m.calls]
-        self.assertEqual(given, ["131071", None, "4096", "4096"])  # A keeper, then its child.
-
     def test_with_no_daemon_a_later_one_waits_and_a_wait_starts_it(self):
         self.m.text("run --at 00:05 -- ok")
         self.clock.advance(3600)

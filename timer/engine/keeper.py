@@ -15,7 +15,7 @@ from timer.core import actions
 from timer.core.actions import attempts
 from timer.core.errors import TimerError
 from timer.engine.attempt import RunAttempt
-from timer.engine.runs import KEEPERS_OWN_VARIABLES, reap
+from timer.engine.runs import reap
 from timer.store import keepers, presence
 from timer.store.locks import Patience
 from timer.store.session import Session
@@ -56,7 +56,7 @@ def main() -> None:
 class Keeper:
     def __init__(self, store: Store, env: Mapping[str, str], runner: Runner, run_id: str) -> None:
         self._store = store
-        self._env = {k: v for k, v in env.items() if KEEPERS_OWN_VARIABLES.get(k) != v}
+        self._env = env
         self._runner = runner
         self._run_id = run_id
         self._path = keepers.path_of(store, run_id)

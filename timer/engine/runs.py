@@ -23,9 +23,6 @@ if TYPE_CHECKING:
 
 _LOOK_EVERY_SECONDS = 1  # While there are runs: nothing announces a keeper's death.
 _START_SECONDS = 30
-# With a fixed threshold, glibc gives back the megabytes in which a keeper has read a large store.
-# The value is an odd one, so that a keeper can tell it from the user's own and keep it to itself.
-KEEPERS_OWN_VARIABLES = {"MALLOC_MMAP_THRESHOLD_": "131071"}
 
 
 def reap(tx: StoreWorld) -> bool:
@@ -65,7 +62,7 @@ def start_keeper(store: Store, env: Mapping[str, str], run_id: str, runner: Runn
 
     paths = store.paths
     argv = [*installation.keeper(), run_id, paths.state, paths.log, paths.registry, paths.config]
-    return runner.run(argv, env={**KEEPERS_OWN_VARIABLES, **env}, cwd="/", timeout=_START_SECONDS)
+    return runner.run(argv, env=env, cwd="/", timeout=_START_SECONDS)
 
 
 class Runs:
