@@ -1,10 +1,14 @@
+import random
 import unittest
 import zoneinfo
+from datetime import datetime
 from unittest import mock
 
+from support.cron_samples import garbled
 from support.machine import FakeClock, instant
 from timer.core.usage_limits import is_limit, reset_at
 
+SEEDS = 300
 NOW = "2026-07-10T14:00-07:00"
 HIT = "You\N{RIGHT SINGLE QUOTATION MARK}ve hit your usage limit. Upgrade (https://a.example) or"
 # On a machine in Los Angeles.
@@ -78,3 +82,33 @@ class UsageLimits(unittest.TestCase):
         with mock.patch("zoneinfo.ZoneInfo", only_new_names):
             found = reset("resets 1:30pm (Asia/Calcutta)")
         self.assertEqual(found, instant("2026-07-11T13:30+05:30"))
+
+
+class Properties(unittest.TestCase):
+    def test_the_time_is_read_from_the_end_of_any_log(self):
+        noise = ["Test 3 failed; try again later.", "git reset --hard", "retry limit: 5", "✓ done"]
+        for rng in map(random.Random, range(SEEDS)):
+            minutes = rng.choice([rng.randint(1, 1300), rng.randint(1, 40000)])
+            zone = rng.choice(["America/Los_Angeles", "Europe/Warsaw", "Asia/Kolkata", "UTC"])
+            at = datetime.fromtimestamp(instant(NOW) + 60 * minutes, FakeClock().zone(zone))
+            time = f"{at.hour % 12 or 12}:{at:%M}{rng.choice(['', ' '])}{at:%p}"
+            forms = [
+                f"{HIT} try again in {minutes // 60} hours {minutes % 60} minutes.",
+                f"{HIT} try again at {at:%b} {at.day}, {at.year} {time} ({zone}).",
+                f"Weekly limit reached · resets {at:%b} {at.day} at {time.lower()} ({zone})",
+                f'{{"type":"usage_limit_reached","resets_at":{at.timestamp():.0f}}}',
+                *[f"You've hit your limit · resets {time} ({zone})"] * (minutes <= 1300),
+            ]
+            log = rng.choices(noise, k=rng.choice([0, 3, 40]))
+            text = rng.choice(["\n", "\r\n"]).join([*log, rng.choice(forms), ""])
+            self.assertEqual((is_limit(text), reset(text)), (True, at.timestamp()), text)
+            self.assertFalse(is_limit("\n".join(log)), log)
+
+    def test_a_garbled_message_gives_no_time_or_one_that_has_not_passed(self):
+        found = []
+        for rng in map(random.Random, range(SEEDS)):
+            text = garbled(rng, list(RESETS), [*"0123456789:.,-+/() \0²İ年", "9" * 30])
+            with self.subTest(text):
+                found.append(reset(text))
+                self.assertGreaterEqual(found[-1] or instant(NOW), instant(NOW))
+        self.assertGreater(len(set(found)), 20)

@@ -15,6 +15,7 @@ from timer import commands
 from timer.system import log_files, matching
 from timer.system.process import UNSTARTABLE, Result, Runner
 
+SEEDS = 6  # Each costs a process.
 OLD = "started\nERROR yesterday\nfine\n"
 
 
@@ -176,6 +177,17 @@ class Lines(LogCase):
             f"--file {self.folder}/pipe --match x": "not a regular file",
         }.items():
             self.assertIn(fragment, self.m.json(f"when k {flags}")["error"]["message"])
+
+    def test_the_first_line_that_matches_is_found_among_any_bytes(self):
+        pieces = [b"ERR", b" OR", b"\xff", b"\xe2\x82", b"\0", b"\r", b"\x0b", "\u2028".encode()]
+        for seed in range(SEEDS):
+            rng = random.Random(seed)
+            lines = [b"".join(rng.choices(pieces, k=rng.randrange(6))) for _ in range(200)]
+            for number in (places := rng.sample(range(200), seed % 3)):
+                lines[number] = f"{number} ERROR é".encode() + rng.choice([b"", b"\r"])
+            found = matching.first_match(r"^\d+ ERROR .$", b"\n".join([*lines, b""]), Runner())
+            expected = f"{min(places)} ERROR é" if places else None
+            self.assertEqual(found and found.output.strip(), expected, seed)
 
 
 class Rotation(LogCase):

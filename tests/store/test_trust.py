@@ -1,9 +1,14 @@
 """An approval lasts only as long as its command."""
 
+import random
+
+from support.cron_samples import garbled
 from support.machine import MachineCase
 from timer import commands
 from timer.batch import Batch
 from timer.store.documents import trust
+
+SEEDS = 100
 
 
 class Pruning(MachineCase):
@@ -76,3 +81,16 @@ class RolledBack(MachineCase):
             batch.call(commands.find("when"), {"key": "up", "restart": True, "command": "new"})
             raise KeyError
         self.assertEqual(self.disk.get(self.m.paths.trusted), self.before)
+
+
+class Garbled(MachineCase):
+    def test_a_damaged_line_approves_no_other_command_and_costs_no_other_line(self):
+        for key in "abc":
+            self.m.text(f"when --key {key} -- check")
+        first, second, _ = self.disk.get(self.m.paths.trusted).decode().splitlines()
+        for seed in range(SEEDS):
+            line = garbled(random.Random(seed), [first], [*' \n\0:"', " {", " []", " {}", " null"])
+            self.disk.put(self.m.paths.trusted, f"{line}\n{second}\n")
+            with self.m.context().read() as tx:
+                _, *others = map(tx.may_run, trust.inventory(tx))
+            self.assertEqual(others, [True, False], line)
