@@ -5,7 +5,9 @@ Needs atheris. Whatever the input, a parser must return or raise TimerError.
 
 import contextlib
 import functools
+import importlib
 import json
+import pkgutil
 import sys
 import tempfile
 from pathlib import Path
@@ -17,17 +19,37 @@ sys.path[:0] = [str(ROOT), str(ROOT / "tests")]
 
 with atheris.instrument_imports(include=["timer"]):
     from mcp_server.wire import Wire
+    from turns import test_record_properties as records
 
-    from support.machine import FakeClock, Machine
+    from support import plan_files
+    from support.machine import FakeClock, Machine, exited
     from timer import commands
-    from timer.core import clock_times, cron, cron_words, durations, inputs, recurrence, value_types
+    from timer.core import (
+        clock_times,
+        cron,
+        cron_words,
+        crontab,
+        durations,
+        inputs,
+        past_times,
+        recurrence,
+        usage_limits,
+        value_types,
+    )
     from timer.core.errors import TimerError
     from timer.core.followups import extraction
     from timer.core.pool import plans
     from timer.core.schedules import gates
-    from timer.store import settings
+    from timer.hosts.fresh_runs import FreshRun
+    from timer.store import journal, journal_files, patches, settings
+    from timer.system.connection.commented_json import CommentedJson
+    from timer.system.launch import Launch
 
     commands.everything()
+    # What Timer imports only when it is needed would otherwise give no coverage.
+    for package in ("timer.cli", "timer.core", "timer.hosts"):
+        for module in pkgutil.walk_packages([str(ROOT / package.replace(".", "/"))], f"{package}."):
+            importlib.import_module(module.name)
 
 CLOCK = FakeClock()
 STORE_FILES = ("state", "registry", "log", "history", "ledger", "dead")
@@ -75,6 +97,57 @@ def read_config(text: str) -> None:
         settings.resolve(document, "it")
 
 
+def read_typed_line(text: str) -> None:
+    for verb in ("start", "at", "every"):
+        fresh().run([verb, *(word for word in text.split(" ") if not word.startswith("-"))])
+
+
+def read_limit(text: str) -> None:
+    usage_limits.is_limit(text)
+    assert (usage_limits.reset_at(text, CLOCK.wall, CLOCK.zone) or CLOCK.wall) >= CLOCK.wall
+
+
+def edit_commented_json(text: str) -> None:
+    file = CommentedJson("it", text.encode())
+    wanted = dict(list(file.object.items())[1:]) | {"mcp": {"timer": "new"}}
+    assert CommentedJson("it", file.becoming(wanted)).object == wanted
+
+
+def read_commit(text: str) -> None:
+    """Past its checksum, which no fuzzer would get right."""
+    with contextlib.suppress(ValueError):
+        journal_files.parse(text.encode(), journal.VERSION)
+
+
+def read_patch(text: str) -> None:
+    with contextlib.suppress(ValueError):
+        patch = patches.decode(text.encode())
+        patches.touched(patches.applied({"list": [1, 2], "map": {"a": 1}}, patch), patch)
+
+
+def read_fresh_run(host: str, text: str) -> None:
+    store = fresh().context().store
+    run = FreshRun(
+        host, Launch("approved", [], "/project", BASE.env), store.config.checked(), store
+    )
+    run.hear(text.encode())
+    run.judge(exited(), {"outcome": "succeeded", "summary": ""})
+
+
+def read_record(host: str, text: str) -> None:
+    case = records.Records()
+    case.setUp()
+    try:
+        case.follow(host, [text.encode()])
+    finally:
+        case.doCleanups()
+
+
+def as_lines(lines: list[object]) -> str:
+    return "".join(json.dumps(line) + "\n" for line in lines)
+
+
+COMMIT = journal.entry(journal.Commit("0123abcd", {"log": journal.Change("append", b"{}", 2)}))
 PLAN = '[{"task_id":"a","big_task_id":"b","title":"c","description":"d","write_scopes":["s/../t"]}]'
 CALL = (
     '{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"timer_list","arguments":{}}}'
@@ -98,6 +171,23 @@ TARGETS = [
         '{"quiet_hours":{"start":"22:00"},"schedules":{"jobs":[{"key":"k","every":"1m"}]}}',
     ),
     (read_mcp_line, CALL),
+    (lambda text: past_times.resolve(text, CLOCK.wall, CLOCK.zone, None), "yesterday 6pm"),
+    (read_cron, "cron(0 9 ? * 2#1 *)"),
+    (read_typed_line, "the twenty first of may at half past six pm pay rent"),
+    (crontab.read, 'MAILTO="me"\n30 2 * * mon cd /srv && date +\\%F%input\n@reboot serve'),
+    (read_limit, "Usage limit reached. Try again at 23 juil. 2026, 16:15 (Europe/Paris)."),
+    (edit_commented_json, '{"a": [1,], // One.\n "mcp": {/* Two. */ "timer": "old"},}'),
+    (read_commit, COMMIT.decode().partition("\n")[2]),
+    (read_patch, '{"patch":[[["list"],0,1,[3]],[["map"],"a"],[[],"b",2]]}'),
+    *((plan_files.read, plan_files.sample(p.name)) for p in sorted(plan_files.SAMPLES.iterdir())),
+    *(
+        (functools.partial(read_fresh_run, host), as_lines(lines))
+        for host, lines in records.printed("Done.", 7).items()
+    ),
+    *(
+        (functools.partial(read_record, host), as_lines([prompt, *step(1), *endings["limited"]]))
+        for host, (_, prompt, (step, _), endings) in records.RECORDS.items()
+    ),
     *(
         (
             functools.partial(read_store, role),
