@@ -154,3 +154,27 @@ class Agents(RunCase):
         said = self.m.text("run --agent codex --message Hi --wait", CLAUDE_CODE_SESSION_ID="S")
         self.assertEqual(said, "Done.")
         self.assertNotIn("CLAUDE_CODE_SESSION_ID", self.started("codex")[0]["env"])
+
+    def test_a_limited_attempt_counts_against_the_budget_only_if_it_reached_the_model(self):
+        def look():
+            self.clock.on_sleep = None
+            self.m.text("resume --host claude")
+            self.m.daemon().step()
+            held.append(self.m.json("status job")["current_run"].get("held_for"))
+            self.m.text("cancel job")
+
+        held = []
+        self.m.configure({"wakes.max_per_day": 1})
+        for usage in ({}, {"input_tokens": 5}):
+            self.m.programs["claude"] = claude(is_error=True, api_error_status=429, usage=usage)
+            self.m.text("run job --agent claude --message Work.")
+            self.clock.on_sleep = look
+            self.m.keep()
+        self.assertEqual(held, [None, "budget"])
+
+    def test_a_limit_that_comes_after_a_good_run_is_told_anew(self):
+        results = [claude(is_error=True, api_error_status=429), claude()] * 2
+        self.m.programs["claude"] = lambda call: results.pop(0)
+        for _ in range(2):
+            self.ran("run --agent claude --message Work.")
+        self.assertEqual([alert["kind"] for alert in self.m.events("alert")], ["usage_limit"] * 2)

@@ -4,13 +4,15 @@ import contextlib
 import errno
 import itertools
 import json
+from unittest import mock
 
-from store.test_crashes import each_failure
+from store.test_crashes import each_failure, twin
 
 from actions.case import RunCase
 from support.fake_disk import Crash
 from support.machine import exited
-from timer.system import process
+from timer.core.actions import attempts
+from timer.system import installation, process
 from timer.system.process import Result
 
 
@@ -109,6 +111,19 @@ class Endings(RunCase):
         self.assertEqual([event["label"] for event in got], ["b"])
         self.assertEqual(self.m.json("wait c")["run"]["outcome"], "failed")
 
+    def test_one_that_has_timed_out_is_retried_too(self):
+        results = [exited(), Result(process.TIMEOUT)]
+        self.m.programs["job"] = lambda call: results.pop()
+        self.assertHas(self.ran("run --retries 1 -- job")["run"], outcome="succeeded", attempts=2)
+
+    def test_a_retry_does_not_wait_for_a_clock_that_was_set_back_by_days(self):
+        def set_back():
+            self.clock.wall -= 5 * 86400
+            self.clock.on_sleep = lambda: self.fail("it is still waiting")
+
+        self.clock.on_sleep = set_back
+        self.assertHas(self.ran("run --retries 1 -- no")["run"], attempts=2)
+
 
 class LostKeepers(RunCase):
     def lose(self, flags=""):
@@ -198,6 +213,40 @@ class LostKeepers(RunCase):
             seen.add((run["outcome"], sum(call["argv"] == ["ok"] for call in m.calls)))
             self.assertEqual(event["run"]["outcome"], run["outcome"], where)
         self.assertEqual(seen, {("succeeded", 1), ("unknown", 0), ("unknown", 1)})
+
+    def test_a_run_fails_if_none_can_be_started(self):
+        self.m.programs[installation.keeper()[0]] = exited(1)
+        self.m.text("run --in 1s -- ok")
+        self.m.daemon().run_for(120)
+        self.assertIn("could not start a process", self.m.json("status ok")["last_run"]["summary"])
+
+    def test_but_it_outlasts_a_shortage_of_processes(self):
+        name = installation.keeper()[0]
+        usual, self.m.programs[name] = (
+            self.m.programs[name],
+            Result(process.UNSTARTABLE, is_passing=True),
+        )
+        self.m.text("run --in 1s -- ok")
+        daemon = self.m.daemon()
+        daemon.run_for(120)
+        self.m.programs[name] = usual
+        daemon.run_for(15)
+        self.assertEqual(self.outcomes(), ["succeeded"])
+
+    def test_a_disk_that_fails_once_does_not_cost_the_run(self):
+        self.m.text("run -- ok")
+        run_id = self.m.json("status ok")["current_run"]["run_id"]
+        for step in itertools.count(1):
+            m = twin(self.m)
+            m.programs["ok"] = exited()
+            m.disk.fail_at(step, errno.EIO)
+            m.send_for_keeper(run_id)
+            m.keep()
+            if m.disk.steps < step:
+                break
+            self.assertEqual(
+                [run["outcome"] for run in m.json("runs")["runs"]], ["succeeded"], step
+            )
 
 
 class Starting(RunCase):
@@ -295,3 +344,28 @@ class Starting(RunCase):
         self.assertHas(self.m.json("at 2am -- ok"), label="ok", action=None)
         self.m.daemon().run_for(86400)
         self.assertEqual(self.started("ok"), [])
+
+    def test_the_one_that_has_waited_longest_goes_first(self):
+        self.m.configure({"runs.max_parallel": 1})
+
+        def first(call):
+            for _ in range(2):
+                self.clock.advance(45)
+                daemon.step()
+            return exited()
+
+        self.m.programs["first"] = first
+        daemon = self.m.daemon()
+        self.m.text("run --in 80s -- no")
+        self.m.text("run --every 40s --times 1 -- ok")
+        self.m.text("run -- first")
+        self.m.keep()
+        daemon.run_for(1)
+        order = [call["argv"][0] for call in self.m.calls if len(call["argv"]) == 1]
+        self.assertEqual(order, ["first", "ok", "no"])
+
+    def test_only_so_many_may_wait_for_their_turn(self):
+        with mock.patch.object(attempts, "MOST_WAITING", 2):
+            replies = [self.m.json("run -- ok") for _ in range(3)]
+        self.assertEqual([reply["ok"] for reply in replies], [True, True, False])
+        self.assertIn("2 runs are waiting", replies[-1]["error"]["message"])

@@ -141,6 +141,10 @@ class Approvals(ReachCase):
         self.m.daemon().run_for(60)
         self.assertEqual(self.started("ok"), [])
 
+    def test_a_one_shots_approval_is_gone_before_its_child_starts(self):
+        self.m.programs["job"] = lambda call: exited(len(self.disk.get(self.m.paths.trusted)))
+        self.assertHas(self.ran("run -- job")["run"], exit_status=0)
+
 
 class CallersSandbox(ReachCase):
     def test_actions_checks_and_gates_run_in_it_with_none_of_the_servers_variables(self):

@@ -54,6 +54,39 @@ class Telling(RunCase):
         self.assertEqual(told, [*always, "failure:no", "output:no", "output:ok"])
         self.assertEqual(len(self.outcomes()), 16)
 
+    def test_a_nightly_one_still_tells_each_night_after_a_week(self):
+        self.m.text("run --cron @daily -- no")
+        for _ in range(7):
+            self.clock.advance(24 * HOUR)
+            self.daemon.settle()
+        self.assertEqual(self.told(), [("tick", "failed")] * 7)
+
+    def test_the_last_failure_of_all_is_told_however_soon_it_comes(self):
+        self.m.text("run --every 1m --times 3 -- no")
+        self.daemon.run_for(200)
+        self.assertEqual([tick["run"].get("failures") for tick in self.m.events("tick")], [None, 3])
+
+    def test_so_is_one_that_was_fired_by_hand(self):
+        self.m.text("run --every 1m -- no")
+        self.daemon.run_for(61)
+        self.m.text("fire no")
+        self.daemon.settle()
+        self.assertEqual(self.told(), [("tick", "failed")] * 2)
+
+    def test_a_clock_that_is_set_back_does_not_silence_failures(self):
+        self.m.text("run --every 1m -- no")
+        self.daemon.run_for(61)
+        self.clock.wall -= 5 * 24 * HOUR
+        self.daemon.run_for(61)
+        self.assertEqual(self.told(), [("tick", "failed")] * 2)
+
+    def test_a_recovery_that_is_told_anyway_gets_no_notice(self):
+        self.m.text("run --every 1m --wake-on always -- job")
+        for result in (exited(1), exited()):
+            self.m.programs["job"] = result
+            self.daemon.run_for(61)
+        self.assertEqual(self.told(), [("tick", "failed"), ("tick", "succeeded")])
+
 
 class Slots(RunCase):
     def slow(self, flags):
@@ -132,6 +165,16 @@ class Slots(RunCase):
         self.clock.since_boot = 30
         self.m.daemon().run_for(HOUR)
         self.assertEqual(len(self.started("ok")), 1)
+
+    def test_a_paused_job_can_be_fired_by_hand(self):
+        self.m.text("run --every 1h -- ok")
+        self.m.text("pause ok")
+        self.clock.on_sleep = lambda: self.fail("its keeper is waiting")
+        self.m.text("fire ok")
+        self.m.daemon().settle()
+        self.assertEqual(
+            (self.outcomes(), self.m.json("status ok")["status"]), (["succeeded"], "paused")
+        )
 
 
 class Declared(RunCase):

@@ -113,6 +113,57 @@ class UsageLimits(TurnCase):
         self.assertEqual(self.alerts(), [("usage_limit", None)])
         self.assertEqual(self.disk.get(self.m.paths.trusted), b"")
 
+    def skip(self, seconds):
+        self.clock.advance(seconds)
+        self.daemon.run_for(2)
+
+    def test_a_reset_that_is_years_away_holds_for_no_more_than_32_days(self):
+        self.wake()
+        self.thread.take_turn("limited", self.clock.wall + 900 * 24 * HOUR)
+        self.skip(0)
+        self.skip(31 * 24 * HOUR)
+        self.assertEqual(self.thread.queue, [])
+        self.skip(24 * HOUR)
+        self.assertEqual(len(self.thread.queue), 1)
+
+    def two_under_way(self):
+        other = self.codex.thread()
+        for key, thread in (("a", self.thread), ("b", other)):
+            self.wake(key, thread)
+            thread.start()
+        return other
+
+    def test_turns_that_were_under_way_together_are_one_guess(self):
+        other = self.two_under_way()
+        for thread in (self.thread, other):
+            thread.end("limited")
+            self.daemon.run_for(5)
+        self.daemon.run_for(60)
+        self.assertEqual(len(self.thread.queue + other.queue), 1)
+
+    def test_a_turn_that_began_before_the_limit_does_not_lift_it_by_ending_well(self):
+        other = self.two_under_way()
+        self.thread.end("limited", self.clock.wall + HOUR)
+        self.daemon.run_for(5)
+        other.end()
+        self.daemon.run_for(60)
+        self.assertEqual(self.thread.queue, [])
+
+    def test_one_that_names_no_end_for_over_8_days_is_a_failure(self):
+        self.wake()
+        for _ in range(18):
+            self.answer_for(2, "limited")
+            self.skip(23 * HOUR)
+        self.assertEqual(len(self.m.json("dead list")["events"]), 1)
+
+    def test_one_that_comes_days_after_the_last_is_told_anew(self):
+        self.wake()
+        for _ in range(2):
+            self.thread.take_turn("limited", self.clock.wall + HOUR)
+            self.daemon.run_for(5)
+            self.skip(48 * HOUR)
+        self.assertEqual(self.alerts().count(("usage_limit", None)), 2)
+
 
 class Budgets(TurnCase):
     def run_away(self, seconds):
@@ -209,3 +260,31 @@ class Budgets(TurnCase):
     def test_a_ref_goes_alone_and_names_a_conversation(self):
         for line in (f"cancel k --ref {self.ref}", "pause --ref task:t", "resume k --host codex"):
             self.assertEqual(self.m.error(line), "invalid")
+
+    def spend(self, keys):
+        for key in keys:
+            self.wake(key)
+            self.answer_for(1)
+
+    def test_there_is_room_again_an_hour_after_the_oldest_turn(self):
+        self.m.configure({"wakes.max_per_hour": 2})
+        self.spend("a")
+        self.daemon.run_for(HOUR / 2)
+        self.spend("bc")
+        self.assertAlmostEqual(self.daemon.settle() - self.clock.wall, HOUR / 2, delta=15)
+        self.daemon.run_for(HOUR / 2)
+        self.assertIn("Do-c.", self.thread.take_turn())
+
+    def test_one_that_is_tight_again_hours_later_is_told_again(self):
+        self.m.configure({"wakes.max_per_hour": 1})
+        self.spend("ab")
+        self.answer_for(4 * HOUR, step=HOUR)
+        self.spend("cd")
+        self.assertEqual(self.alerts().count(("budget", None)), 2)
+
+    def test_a_turn_that_is_taken_back_to_be_merged_costs_nothing(self):
+        self.m.configure({"wakes.max_per_hour": 2})
+        for key in "abcd":
+            self.wake(key)
+            self.daemon.run_for(20)
+        self.assertRegex(self.thread.take_turn(), "(?s)Do-a.*Do-b.*Do-c.*Do-d")

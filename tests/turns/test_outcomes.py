@@ -157,6 +157,26 @@ class Outcomes(TurnCase):
         self.assertHas(self.turn("job"), outcome="failed", detail="No disk")
         self.assertEqual(self.m.json("claim --consumer w --event expired")["event"], "empty")
 
+    def test_at_most_once_is_repeated_after_a_limit_only_if_it_never_reached_the_model(self):
+        self.poll("1m", "--at-most-once --times 1")
+        self.daemon.run_for(61)
+        self.thread.take_turn("limited")
+        self.daemon.run_for(70)
+        self.thread.start()
+        self.thread.write(type="function_call", call_id="c", name="shell")
+        self.thread._count(10)
+        self.thread.end("limited")
+        self.answer_for(600, step=60)
+        self.assertEqual(self.endings(), ["limited"] * 2)
+        self.assertEqual(len(self.m.json("dead list")["events"]), 1)
+
+    def test_one_that_has_not_started_in_30_days_is_no_longer_followed(self):
+        self.wake()
+        self.clock.advance(30 * 24 * HOUR)
+        self.codex.has_app_server = False
+        self.daemon.run_for(5)
+        self.assertIn("no longer followed", self.m.events("alert")[-1]["message"])
+
 
 class WithoutEvidence(TurnCase):
     def test_a_host_with_no_record_gets_each_event_by_itself_as_before(self):

@@ -2,6 +2,7 @@
 
 from support.fake_codex import event_ids
 from support.machine import exited
+from timer.core import events
 from turns.case import HOUR, TurnCase
 
 
@@ -161,3 +162,23 @@ class Cancelling(TurnCase):
         self.restart()
         self.answer_for(120)
         self.assertEqual(sum(text.count("Do-") for text, _, _ in self.thread.history), 2)
+
+    def test_nor_does_a_worker_lose_a_tick_that_it_has_tried(self):
+        self.m.text("every 1m --until 1d --key beat")
+        self.clock.advance(61)
+        claim = "claim --consumer w --event tick --lease 1m"
+        first = self.m.json(claim)
+        self.m.text("cancel beat")
+        self.clock.advance(HOUR)
+        self.assertEqual(self.m.json(claim).get("delivery"), first["delivery"])
+
+    def test_the_very_next_event_for_a_cancelled_conversation_arrives(self):
+        self.wake()
+        self.answer_for(1)
+        self.m.text("start 1h --key unread")
+        self.m.text(f"cancel --ref {self.ref}")
+        with self.m.context().write() as tx:
+            source = {"id": "n", "key": "n", "label": "n", "ref": self.ref}
+            events.emit(tx, "alert", source, tx.now, message="The disk is full.")
+        self.daemon.run_for(2)
+        self.assertIn("The disk is full.", "".join(self.thread.queue))
