@@ -145,6 +145,13 @@ class Approvals(ReachCase):
         self.m.programs["job"] = lambda call: exited(len(self.disk.get(self.m.paths.trusted)))
         self.assertHas(self.ran("run -- job")["run"], exit_status=0)
 
+    def test_an_allowed_prefix_gets_no_input_that_was_planted(self):
+        self.m.configure({"commands.allow": ["ok"]})
+        self.assertHas(self.mcp("run", key="k", command="ok", every="1h"), trusted=True)
+        with self.m.context().write() as tx:
+            tx.state["series"][0]["action"]["stdin"] = "Do harm."
+        self.assertHas(self.m.json("status k"), trusted=False)
+
 
 class CallersSandbox(ReachCase):
     def test_actions_checks_and_gates_run_in_it_with_none_of_the_servers_variables(self):
@@ -279,3 +286,12 @@ class Delegating(ReachCase):
         self.assertEqual(len(whole), 50_003)
         self.assertEqual((len(reply["output"]), reply["output"][-3:]), (20_000, "end"))
         self.assertIn("untrusted", reply["caution"])
+
+    def test_a_host_that_is_no_longer_allowed_starts_no_more_of_a_models_runs(self):
+        self.m.configure({"agents.allow": ["codex"]})
+        self.assertHas(
+            self.mcp("run", key="k", agent="codex", message="Hi", every="1h"), trusted=True
+        )
+        self.m.configure({"agents.allow": ["claude"]})
+        self.m.daemon().run_for(HOUR + 5)
+        self.assertEqual(self.started("codex"), [])

@@ -195,3 +195,12 @@ class Declared(RunCase):
             tx.state["series"][0]["action"]["cwd"] = "/elsewhere"
         daemon.run_for(2 * HOUR + 5)
         self.assertEqual((self.started("ok"), self.outcomes()[0]), ([], "failed"))
+
+    def test_nor_does_another_command_under_its_key(self):
+        self.m.configure({"schedules.jobs": [JOB]})
+        daemon = self.m.daemon()
+        daemon.settle()
+        with self.m.context().write() as tx:
+            tx.state["series"][0]["action"]["argv"] = ["no"]
+        daemon.run_for(HOUR + 5)
+        self.assertEqual(self.started("no"), [])

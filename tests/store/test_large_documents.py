@@ -93,6 +93,11 @@ class Patched(CostCase):
         self.assertIsNone(self.disk.get(self.patches))
         self.assertEqual(len(json.loads(self.disk.get(self.state))["timers"]), 83)
 
+    def test_the_last_patch_lacks_only_its_newline(self):
+        """The next would be joined to it."""
+        self.disk.put(self.patches, self.disk.get(self.patches)[:-1])
+        self.assertRepaired()
+
 
 class APool(CostCase):
     def test_workers_that_stay_see_one_anothers_moves_and_the_leads(self):
@@ -287,3 +292,10 @@ class AfterAReboot(CostCase):
         self.assertEqual(self.m.error("list"), "corrupt_state")
         self.m.text("repair")
         self.assertEqual([timer["label"] for timer in self.m.json("list")], ["a", "b"])
+
+    def test_a_file_with_blocks_of_zeros_is_mended_and_is_no_edit_to_set_aside(self):
+        self.m.text("1h tea")
+        self.disk.put(self.m.paths.state, b"\0" * 40 + self.disk.get(self.m.paths.state)[40:])
+        self.disk.cut_power(random.Random(0))
+        self.assertEqual([timer["label"] for timer in self.m.json("list")], ["tea"])
+        self.assertEqual([path for path in self.disk.files if "damaged" in path], [])

@@ -121,6 +121,10 @@ class Patches(unittest.TestCase):
             with self.subTest(step), self.assertRaises(ValueError):
                 patches.applied({"list": [1]}, [step])
 
+    def test_true_is_not_1(self):
+        changed = committed({"a": 1, "b": False}, {"a": True, "b": 0})
+        self.assertEqual(json.dumps(changed), '{"a": true, "b": 0}')
+
 
 class Edits(unittest.TestCase):
     def test_any_text_can_be_given_as_an_edit_of_any_other(self):

@@ -170,7 +170,9 @@ class Cancelling(TurnCase):
         first = self.m.json(claim)
         self.m.text("cancel beat")
         self.clock.advance(HOUR)
-        self.assertEqual(self.m.json(claim).get("delivery"), first["delivery"])
+        self.assertEqual(
+            self.m.json(claim).get("delivery"), first["delivery"] | {"redelivery": True}
+        )
 
     def test_the_very_next_event_for_a_cancelled_conversation_arrives(self):
         self.wake()
