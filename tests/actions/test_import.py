@@ -76,3 +76,14 @@ class Importing(RunCase):
             "`timer setup`",
         ):
             self.assertIn(words, said)
+
+    def test_repeating_it_without_a_ref_keeps_whom_a_job_wakes(self):
+        self.take("@daily a", "--ref thread:t")
+        self.take("A=b\n@daily a")
+        self.assertHas(self.m.json("status a"), ref="thread:t")
+
+    def test_times_are_the_machines_whatever_timers_default_zone(self):
+        self.m.configure({"schedules.default_timezone": "Asia/Tokyo"})
+        self.assertEqual(
+            self.take("0 2 * * * a")["jobs"][0]["next_at"], "2026-01-01T02:00:00+00:00"
+        )

@@ -86,6 +86,14 @@ class Bounds(Case):
         self.m.json("repair")
         self.assertHas(self.m.json("status bins"), starts_at=before["starts_at"], timezone="UTC")
 
+    def test_for_as_long_as_one_round_is_no_lifetime(self):
+        with self.assertRefused("invalid", "would end it before it repeats"):
+            self.m.call("every", interval="hour for 1 hour", key="k")
+
+    def test_an_interval_cannot_keep_to_a_weekday_unless_it_is_whole_weeks(self):
+        with self.assertRefused("invalid", "can start at only one time, on one day"):
+            self.m.call("every", interval="10 days on monday 7am", key="k", times=2)
+
 
 class ClockChanges(Case):
     """Berlin's clocks go forward on 29 March."""

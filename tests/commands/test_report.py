@@ -213,6 +213,28 @@ class Runs(Reading, RunCase):
         self.assertNotIn("cron", on_terminal(self.m, "list")[1])
         self.assertIn("cron 0 9", self.m.text("list"))
 
+    def test_a_ring_that_was_noticed_late_counts_from_then(self):
+        self.m.text("1h rice")
+        self.clock.advance(48 * HOUR)
+        self.assertEqual([each["label"] for each in self.m.json("report")["happened"]], ["rice"])
+
+    def test_a_run_that_was_cancelled_did_not_fail(self):
+        self.m.programs["job"] = lambda call: self.m.text("cancel job") and exited(-15)
+        self.m.text("run -- job")
+        self.m.keep()
+        self.assertHas(self.m.json("report")["happened"][0], outcome="cancelled", failed=0)
+
+    def test_a_failing_job_needs_nobody_once_it_is_cancelled(self):
+        self.m.text("run --every 1m -- no")
+        self.m.daemon().run_for(61)
+        self.m.text("cancel no")
+        self.assertEqual(self.needs(), [])
+
+    def test_a_job_that_is_switched_off_does_not_come_next(self):
+        self.m.text("run --cron @daily -- ok")
+        self.m.configure({"schedules.enabled": False})
+        self.assertEqual(self.m.json("report")["next"], [])
+
 
 class Pools(Reading, PoolCase):
     def test_a_stopwatch_and_a_blocked_pool_are_not_nothing(self):
@@ -282,6 +304,15 @@ class Turns(Reading, TurnCase):
         self.wake()
         self.answer_for(2, "limited")
         self.obey("usage_limit")
+        self.assertEqual(self.needs(), [])
+
+    def test_a_failing_turn_needs_nobody_once_it_is_cancelled(self):
+        self.wake()
+        self.thread.take_turn("failed")
+        self.daemon.run_for(5)
+        self.thread.start()
+        self.daemon.run_for(5)
+        self.m.text("cancel k")
         self.assertEqual(self.needs(), [])
 
 

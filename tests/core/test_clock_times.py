@@ -173,6 +173,14 @@ class Resolve(unittest.TestCase):
                 self.assertTrue(0 < found - 1.8e9 <= MAX_SECONDS)
         self.assertGreater(accepted, 100)
 
+    def test_the_next_working_day_from_a_weekend_is_monday(self):
+        for now in ("2026-07-03T12:00Z", "2026-07-04T12:00Z", "2026-07-05T12:00Z"):
+            self.assertMeans("next working day 9am", "2026-07-06T09:00Z", now)
+
+    def test_a_date_in_numbers_is_unclear_up_to_the_12th(self):
+        self.assertRefused("12/8 9am", "the day or the month first")
+        self.assertMeans("13/8 9am", "2026-08-13T09:00Z")
+
 
 class SplitLabel(unittest.TestCase):
     def test_the_time_comes_first(self):

@@ -51,6 +51,10 @@ class Jobs(unittest.TestCase):
         }.items():
             self.assertEqual(one(f"@daily {command}").label, label)
 
+    def test_labels_that_differ_only_in_case_are_told_apart(self):
+        found = read("@daily ./sync.sh\n@daily ./Sync.sh").entries
+        self.assertEqual([entry.label for entry in found], ["sync", "Sync-2"])
+
 
 class Variables(unittest.TestCase):
     def test_each_holds_for_the_lines_after_it(self):

@@ -100,6 +100,11 @@ class Taskmaster(FormatCase):
         )
         self.assertRefuses(text.replace('[1, "3"]', '"1, 3"'), "dependencies must be a list")
 
+    def test_all_that_waits_for_a_deferred_task_is_left_out_however_far_down(self):
+        tasks = [{"id": n, "status": "pending", "dependencies": [n - 1]} for n in (2, 3)]
+        tasks += [{"id": 1, "status": "deferred"}, {"id": 4}]
+        self.assertEqual(list(read(json.dumps({"tasks": tasks})).specs), ["4"])
+
 
 class Beads(FormatCase):
     def test_the_sample(self):
@@ -157,6 +162,10 @@ class Ralph(FormatCase):
         self.assertRefuses(text.replace("true", '"nearly"'), "story number 3 of the plan: passes")
         self.assertRefuses(text.replace("10", '"last"'), "story number 1 of the plan: priority")
         self.assertRefuses('{"userStories": []}', "read as Ralph, has no task")
+
+    def test_a_story_with_no_priority_goes_last(self):
+        plan = read(json.dumps({"userStories": [{"id": "a"}, {"id": "b", "priority": 9}]}))
+        self.assertEqual(blockers(plan), {"b": set(), "a": {"b"}})
 
 
 class Swarm(FormatCase):
@@ -221,6 +230,11 @@ class SpecKit(FormatCase):
         self.assertEqual(list(plan.specs), ["T001"])
         self.assertBegins(plan, "T001", "Sow\n- [x] Peas\n- [ ] Beans")
 
+    def test_a_range_takes_in_every_task_between_its_ends(self):
+        rows = [f"- [ ] T00{number} [P] Dig" for number in range(1, 6)]
+        plan = read("\n".join(rows) + " (depends on T001-T004)")
+        self.assertEqual(blockers(plan)["T005"], {"T001", "T002", "T003", "T004"})
+
 
 class Kiro(FormatCase):
     def with_graph(self, graph):
@@ -272,6 +286,10 @@ class Kiro(FormatCase):
     def test_a_ticked_heading_hides_no_open_task(self):
         self.assertIn("2.1", changed("kiro.md", "[ ] 2. ", "[x] 2. ").specs)
 
+    def test_a_wave_that_names_a_heading_has_its_tasks(self):
+        waits = blockers(self.with_graph('{"waves": [{"tasks": ["2"]}, {"tasks": ["3", "4"]}]}'))
+        self.assertEqual((waits["2.3"], waits["4.2"]), (set(), {"2.1", "2.2", "2.3"}))
+
 
 class PlainChecklist(FormatCase):
     def test_the_sample(self):
@@ -316,3 +334,8 @@ class PlainChecklist(FormatCase):
         rows = [f"- [ ] Sow row {number}" for number in range(10_001)]
         self.assertEqual(len(read("\n".join(rows[1:])).specs), 10_000)
         self.assertRefuses("\n".join(rows), "the limit is 10000")
+
+    def test_one_stray_space_does_not_nest_a_box(self):
+        plan = read("- [ ] Dig\n - [ ] Sow")
+        dig, sow = plan.specs
+        self.assertEqual(blockers(plan), {dig: set(), sow: {dig}})

@@ -8,6 +8,7 @@ from urllib.parse import parse_qs, urlsplit
 
 from support.machine import MachineCase, exited
 from timer.system import webhooks
+from timer.system.notifications import Notification
 
 SECRET = "s3cret-topic"
 SLOW = "slow"
@@ -120,6 +121,19 @@ class Webhook(MachineCase):
     def test_429_500_and_garbage_are_tried_again(self):
         self.ring(429, 500, "garbage")
         self.assertEqual((len(self.server.posts), self.dead()), (4, []))
+
+    def test_so_is_408(self):
+        self.ring(408)
+        self.assertEqual((len(self.server.posts), self.dead()), (2, []))
+
+    def test_a_server_that_may_have_had_it_is_not_sent_it_for_ever(self):
+        self.ring(*["garbage"] * 20, seconds=3600)
+        self.assertEqual((len(self.server.posts), len(self.dead())), (5, 1))
+
+    def test_a_long_message_is_cut_between_characters(self):
+        for lead in ("", "a"):
+            body = webhooks._for_ntfy(Notification("rice", lead + "é" * 3000))[2]
+            self.assertEqual(body.decode(), lead + "é" * (2000 - len(lead)))
 
     def test_a_slow_server_is_given_up_on_and_tried_again(self):
         with mock.patch.object(webhooks, "TIMEOUT_SECONDS", 0.3):

@@ -71,6 +71,8 @@ class Rejected(RunCase):
         self.assertEqual(self.files(), [f"{merged}.txt"])
         self.assertIn("both are here", blocked["failure_reason"])
         self.assertIn("on top of work merged meanwhile", self.failures(blocked["task_id"])[0])
+        blamed = sum(worker["failures"] for worker in self.task("status")["workers"])
+        self.assertEqual(blamed, 1)  # Only for the second attempt, which knew of the other's work.
 
     def test_a_write_out_of_scope_is_named_and_stays_reachable_until_the_archive(self):
         self.plan(task("a", write_scopes=["src"]), max_retries=1, shared_paths="*.lock")
