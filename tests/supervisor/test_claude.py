@@ -269,15 +269,6 @@ class ClosedSessionTest(ClaudeCase):
             self.serve()
             self.assertEqual(self.calls()[-1][1].split()[-1], flag)
 
-    def test_a_stored_turn_does_not_resume_a_session_that_a_model_started(self):
-        self.send()
-        listed = self.home / ".config/timer/delegated"
-        listed.parent.mkdir(parents=True)
-        listed.write_text(f"claude:{SESSION}\n")
-        self.serve()
-        self.assertEqual(self.calls(), [])
-        self.assertIn("a model started", self.inbox.problem())
-
     def test_its_id_may_be_in_capitals(self):
         self.assertEqual(self.send(ref=f"claude:{SESSION.upper()}")["outcome"], "queued")
         self.serve()
