@@ -233,17 +233,19 @@ class LostKeepers(RunCase):
         daemon.run_for(15)
         self.assertEqual(self.outcomes(), ["succeeded"])
 
-    def test_a_disk_that_fails_once_does_not_cost_the_run(self):
+    def test_a_disk_that_fails_for_a_moment_does_not_cost_the_run(self):
         self.m.text("run -- ok")
         run_id = self.m.json("status ok")["current_run"]["run_id"]
         for step in itertools.count(1):
             m = twin(self.m)
             m.programs["ok"] = exited()
-            m.disk.fail_at(step, errno.EIO)
+            m.disk.fail_at(step, errno.EIO, lasting=True)
+            m.clock.on_sleep = lambda m=m: setattr(m.disk, "fault", None)
             m.send_for_keeper(run_id)
             m.keep()
             if m.disk.steps < step:
                 break
+            m.disk.fault = None
             self.assertEqual(
                 [run["outcome"] for run in m.json("runs")["runs"]], ["succeeded"], step
             )
@@ -352,6 +354,8 @@ class Starting(RunCase):
             for _ in range(2):
                 self.clock.advance(45)
                 daemon.step()
+            daemon.executor.run()
+            self.m.keepers.clear()  # Or they would go in the order in which they were sent for.
             return exited()
 
         self.m.programs["first"] = first
@@ -360,7 +364,7 @@ class Starting(RunCase):
         self.m.text("run --every 40s --times 1 -- ok")
         self.m.text("run -- first")
         self.m.keep()
-        daemon.run_for(1)
+        daemon.run_for(30)
         order = [call["argv"][0] for call in self.m.calls if len(call["argv"]) == 1]
         self.assertEqual(order, ["first", "ok", "no"])
 

@@ -168,11 +168,11 @@ class Cancelling(TurnCase):
         self.clock.advance(61)
         claim = "claim --consumer w --event tick --lease 1m"
         first = self.m.json(claim)
+        tick = first["delivery"]["event_id"]
+        self.m.text(f"nack {tick} --consumer w --lease-id {first['lease_id']}")
         self.m.text("cancel beat")
         self.clock.advance(HOUR)
-        self.assertEqual(
-            self.m.json(claim).get("delivery"), first["delivery"] | {"redelivery": True}
-        )
+        self.assertEqual(self.m.json(claim).get("delivery"), first["delivery"])
 
     def test_the_very_next_event_for_a_cancelled_conversation_arrives(self):
         self.wake()
