@@ -166,7 +166,7 @@ class KnownMeanings(unittest.TestCase):
     def test_a_length_ago(self):
         for rng in each_seed():
             text, seconds = length(rng)
-            text = as_typed(rng, text) + rng.choice(["", " ago"])
+            text = as_typed(rng, text + rng.choice(["", " ago"]))
             self.assertEqual(past_times.resolve(text, 1.8e9, zone_of, "UTC"), 1.8e9 - seconds, text)
 
     def test_a_recurrence(self):

@@ -25,7 +25,7 @@ def resolve(text: str, now: float, zone_of: ZoneOf, zone_name: str | None) -> fl
             words, now - days_back * _DAY, zone_of, zone_name, allow_past=True
         )
 
-    words = text.strip()
+    words = " ".join(text.split())
     try:
         if (length := _length(words)) is not None:
             return max(0, now - length)
@@ -48,6 +48,6 @@ def _length(words: str) -> float | None:
     if ":" in words or words.isdigit() or words.lower().startswith(("in ", "+")):
         return None
     try:
-        return durations.parse(words.removesuffix(" ago"))
+        return durations.parse(words.lower().removesuffix(" ago"))
     except TimerError:
         return None
