@@ -178,3 +178,7 @@ class Agents(RunCase):
         for _ in range(2):
             self.ran("run --agent claude --message Work.")
         self.assertEqual([alert["kind"] for alert in self.m.events("alert")], ["usage_limit"] * 2)
+
+    def test_a_number_that_overflows_does_not_cost_the_run_its_ending(self):
+        run = self.ending("claude", claude(total_cost_usd=10**400))["run"]
+        self.assertHas(run, outcome="succeeded", cost=None)

@@ -24,7 +24,7 @@ from turns import test_pi as pi
 from turns import test_transcripts as claude
 
 SEEDS = 40
-JUNK = [None, True, -1, 1.5, 10**30, "", "x", "\ud800", [], [[]], [{}], {}, {"type": {}}]
+JUNK = [None, True, -1, 1.5, 10**400, "", "x", "\ud800", [], [[]], [{}], {}, {"type": {}}]
 FOREIGN = [b"", b"Warning: slow", b"\xff\0", b"[1]", b'{"type": "new"}', b'{"cut": "sho']
 LIMIT = "You've hit your usage limit."
 

@@ -98,7 +98,7 @@ class FreshRun:
             if event := lines.parse(bytes(self._line + end)):
                 try:
                     self._host.read_run(event, self._so_far)
-                except (LookupError, TypeError, AttributeError, ValueError):
+                except (LookupError, TypeError, AttributeError, ValueError, OverflowError):
                     pass  # Its output is no documented interface.
             self._line.clear()
         if len(self._line) < _MAX_LINE_BYTES:
