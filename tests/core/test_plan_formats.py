@@ -139,6 +139,11 @@ class Beads(FormatCase):
     def test_a_broken_line_is_named(self):
         self.assertRefuses(sample("beads.jsonl").replace('"closed",', '"closed" '), "line 2")
 
+    def test_types_may_be_in_capitals(self):
+        for word in ("blocks", "parent-child", "epic"):
+            plan = changed("beads.jsonl", f'"{word}"', f'"{word.upper()}"')
+            self.assertEqual(plan.specs, read(sample("beads.jsonl")).specs, word)
+
 
 class Ralph(FormatCase):
     def test_the_sample(self):
@@ -211,6 +216,7 @@ class SpecKit(FormatCase):
     def test_ways_to_state_a_dependency(self):
         for note in (
             *("T004, T005 -> T007", "T007 depends on T004 and T005", "T003-T005 before T007"),
+            *("T007 Depends on T004 AND T005", "T005 BLOCKS T007", "T003 TO T006 before T007"),
             "User Story 2 builds on US1",
         ):
             waits = blockers(changed("spec-kit.md", "T008 → T009", note))

@@ -53,12 +53,13 @@ def _latest(listing: Listing, records: list[Any]) -> dict[str, Record]:
 
 def _linked(issue: Record, kind: str) -> list[str]:
     links = issue.records("dependencies", "dependency")
-    return [link.id("depends_on_id") for link in links if (link.word("type") or "blocks") == kind]
+    fitting = (link for link in links if (link.word("type").lower() or "blocks") == kind)
+    return [link.id("depends_on_id") for link in fitting]
 
 
 def _add(listing: Listing, issue: Record) -> Entry:
     text = issue.prose(design="Design", acceptance_criteria="Acceptance criteria", notes="Notes")
-    is_epic = issue.word("issue_type") == "epic"
+    is_epic = issue.word("issue_type").lower() == "epic"
     block = issue.id() if is_epic else "beads"
     entry = Entry(issue.id(), issue.word("title"), text, block, issue.state)
     entry.changes_nothing = is_epic

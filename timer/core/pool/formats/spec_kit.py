@@ -18,12 +18,13 @@ IDS = re.compile(
     rf"[*`\[]{{0,2}}(?P<id>{_ID})[*`\]:.]{{0,3}}(?:\s+[-\u2013\u2014](?=\s))?"
     r"(?P<marks>(?:\s*\[(?:P|[xX]|US\d+)\])*)"
 )
-_SPAN = re.compile(rf"\b({_ID})(?:\s?(?:[-\u2013\u2014]|\.\.|to|through)\s?({_ID}))?")
-_LIST = rf"(?:\b{_ID}(?:[\s,&+/*`.\u2013\u2014-]|and|to|through){{0,6}}){{1,200}}"
+_SPAN = re.compile(rf"\b({_ID})(?:\s?(?:[-\u2013\u2014]|\.\.|(?i:to|through))\s?({_ID}))?")
+_LIST = rf"(?:\b{_ID}(?:[\s,&+/*`.\u2013\u2014-]|(?i:and|to|through)){{0,6}}){{1,200}}"
 _INLINE = re.compile(r"\b(?:depends\s+on|blocked\s+by|(?<=\()after)\b([^;)]{0,2000})", re.I)
 _ARROW = re.compile(r"→|->|=>")
 _STATEMENT = re.compile(
-    rf"({_LIST})\s*(?:(?:must\s+\w+\s+)?(before|blocks?)|depends?\s+on|requires?|after)\s+({_LIST})"
+    rf"({_LIST})\s*(?i:(?:must\s+\w+\s+)?(before|blocks?)|depends?\s+on|requires?|after)"
+    rf"\s+({_LIST})"
 )
 _STORY = re.compile(r"\b(?:User\sStory|US)\s?(\d+)", re.I)
 _STORY_NEEDS = re.compile(r"\b(?:depends?\s+on|requires?|builds?\s+on|after)\b(.*)", re.I)
