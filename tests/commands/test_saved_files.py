@@ -90,6 +90,14 @@ class SavedFiles(PoolCase):
             text = sample(name)
             self.assertEqual(self.plan(in_capitals(words, text)), self.plan(text.encode()), name)
 
+    def test_their_ids_and_marks_in_small_letters(self):
+        for text in (sample("spec-kit.md"), "- [ ] 1. (P) One\n- [ ] 2. (P) Two\n"):
+            typed = re.sub(r"\bT\d+|\[(P|US\d)\]|\(P\)", lambda found: found[0].lower(), text)
+            self.assertNotEqual(typed, text)
+            ours, clean = (self.plan(each.encode()) for each in (typed, text))
+            self.assertEqual(str(ours).lower(), str(clean).lower())
+            self.assertEqual([row[0] for row in ours[0]], [row[0] for row in clean[0]])
+
     def test_the_config(self):
         clean = self.check(self.config, text := json.dumps(CONFIG, indent=2, ensure_ascii=False))
         self.assertHas(clean, retention=9 * 86400)

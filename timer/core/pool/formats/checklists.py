@@ -57,7 +57,8 @@ class Checklist:
             return
         title = text.partition("\n")[0]
         headings = [section.title for section in box.section.path if section.title]
-        name = found["id"] if found else _made_up_id(title, parent.name if parent else headings)
+        place = parent.name if parent else headings
+        name = found["id"].capitalize() if found else _made_up_id(title, place)
         block = headings[:2][-1] if headings else "tasks"
         entry = Entry(name, title, text, block, "done" if box.is_ticked else "open")
         self.boxes[self.listing.add(entry)], self._owners[box] = box, entry

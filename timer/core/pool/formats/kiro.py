@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 _NUMBER = r"\d{1,6}(?:\.\d{1,6}){0,5}"
 IDS = re.compile(
-    rf"(?:\*\*)?(?=\d+\.)(?P<id>{_NUMBER})\.?(?:\*\*|(?P<star>\\?\*))?(?=\s|$)(?:\s+\(P\))?"
+    rf"(?:\*\*)?(?=\d+\.)(?P<id>{_NUMBER})\.?(?:\*\*|(?P<star>\\?\*))?(?=\s|$)(?:\s+\([Pp]\))?"
 )
 _DEPENDS = re.compile(r"^[\s*_-]{0,40}Depends(?: on)?:(.*)", re.MULTILINE | re.IGNORECASE)
 _WAVES = re.compile(r'(\{\s*"waves".*?)(?:^\s*(?:```|~~~)|\Z)', re.MULTILINE | re.DOTALL)
@@ -41,7 +41,7 @@ def read(document: Page) -> Listing:
     else:
         for entry in entries:
             if entry not in headings:
-                is_parallel = "(P)" in checklist.boxes[entry].first_row
+                is_parallel = "(P)" in checklist.boxes[entry].first_row.upper()
                 chain.add(entry, [checklist.parents.get(entry)] if is_parallel else None)
     for heading in headings:
         heading.state = "heading"

@@ -13,10 +13,10 @@ if TYPE_CHECKING:
     from timer.core.pool.formats.entries import Entry
     from timer.core.pool.formats.markdown import Box, Page, Section
 
-_ID = r"T\d{1,6}[a-z]?(?:\.\d{1,3})?\b"
+_ID = r"(?i:T\d{1,6}[a-z]?)(?:\.\d{1,3})?\b"
 IDS = re.compile(
     rf"[*`\[]{{0,2}}(?P<id>{_ID})[*`\]:.]{{0,3}}(?:\s+[-\u2013\u2014](?=\s))?"
-    r"(?P<marks>(?:\s*\[(?:P|[xX]|US\d+)\])*)"
+    r"(?P<marks>(?:\s*\[(?i:P|X|US\d+)\])*)"
 )
 _SPAN = re.compile(rf"\b({_ID})(?:\s?(?:[-\u2013\u2014]|\.\.|(?i:to|through))\s?({_ID}))?")
 _LIST = rf"(?:\b{_ID}(?:[\s,&+/*`.\u2013\u2014-]|(?i:and|to|through)){{0,6}}){{1,200}}"
@@ -56,7 +56,7 @@ def _ids_in(text: str, listing: Listing) -> list[str]:
             numbers = range(int(first[1:]) + 1, int(last[1:]))[:1000]
             names += filter(listing.has, (f"T{n:0{len(first) - 1}}" for n in numbers))
         names += filter(None, [last])
-    return names
+    return [name.capitalize() for name in names]
 
 
 def _add_noted_dependencies(listing: Listing, notes: list[str]) -> None:
@@ -106,7 +106,7 @@ def _link_phases(checklist: Checklist, stories_needed: dict[str, list[str]]) -> 
                 trunk, branches = Chain(_ends(list(branches.values()))), {}
             chain = trunk
         found = IDS.match(box.first_row)
-        chain.add(entry, box.section if found and "[P]" in found["marks"] else None)
+        chain.add(entry, box.section if found and "[P]" in found["marks"].upper() else None)
 
 
 def _ends(chains: list[Chain]) -> list[Entry]:
