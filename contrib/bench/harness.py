@@ -50,10 +50,14 @@ class Bench:
         venv.create(scratch / "venv", with_pip=False, symlinks=True)
         self.python = str(scratch / "venv/bin/python")
         self.timer = str(scratch / "venv/bin/timer")
-        install = [sys.executable, "-m", "pip", "--python", self.python, "install", "-q", source]
-        subprocess.run(install, check=True)
+        self.install(source)
         (scratch / "floor.py").write_text(FLOOR)
         self._homes = 0
+
+    def install(self, source: str) -> None:
+        """In place of any copy that is there, even one of the same version."""
+        pip = [sys.executable, "-m", "pip", "--python", self.python]
+        subprocess.run([*pip, "install", "-q", "--force-reinstall", source], check=True)
 
     def home(self, copy_of: Mapping[str, str] | None = None) -> dict[str, str]:
         """The environment of a new user, with no timers or with a copy of another's."""

@@ -1,198 +1,98 @@
-"""A soak test: real processes, kill -9 throughout, and a small disk that fills and empties.
+"""A soak test: real processes under kill -9, a full disk, few descriptors and upgrades.
 
-Linux, as root: `unshare --mount python3 contrib/bench/soak.py [--minutes N]`.
-Two daemons share the store. One is killed every few seconds; the other never is, so that a leak
-of memory or descriptors would show. Exits nonzero if a wake-up was lost or silently doubled.
+Linux, as root: `python3 contrib/bench/soak.py [--minutes N]`. It makes its own PID and mount
+namespaces. It begins on the last release, and upgrades to this tree with work in flight. Timers,
+runs, turns and tasks are judged by what their own programs wrote down, outside Timer's store.
+Exits nonzero if a promise was broken.
 """
 
 from __future__ import annotations
 
 import argparse
-import collections
-import contextlib
-import json
 import os
 import random
-import signal
-import statistics
 import subprocess
 import sys
 import tempfile
 import time
-from datetime import datetime
 from pathlib import Path
 
-from harness import Bench
+from harness import ROOT, Bench
+from soaking.daemons import Daemons
+from soaking.faults import Faults
+from soaking.runs import Runs
+from soaking.site import Load, Site
+from soaking.tasks import Tasks
+from soaking.timers import Timers
+from soaking.turns import Turns
 
-WORKERS, STARTERS = 8, 4
-HOOK = (
-    '#!/bin/sh\nread -r event\nprintf \'[%s,%s]\\n\' "$(date +%s.%N)" "$event" >> "$HOME/hooked"\n'
-)
-STARTER = """
-while :; do
-    for namespace in default steady; do
-        "$0" start "$(shuf -i 10-3000 -n 1)ms" --key "$(cat /proc/sys/kernel/random/uuid)" \
-            --namespace $namespace --ref "thread:$(shuf -i 1-5 -n 1)" --json >> "$HOME/started"
-    done
-    sleep 0.3
-done
-"""
-WORKER = f"""
-import json, os, time
-from timer import Client, TimerError
-client, notes = Client(), os.open("worked", os.O_WRONLY | os.O_APPEND)
-while True:
-    try:
-        terms = dict(event="expired", max_leases={WORKERS}, lease=3, wait=5)
-        claim = client.claim(consumer="workers", **terms)
-        if claim["event"] == "claimed":
-            event = claim["delivery"]
-            os.write(notes, json.dumps([time.time(), event]).encode() + b"\\n")
-            time.sleep(0.05)
-            client.ack(event["event_id"], consumer="workers", lease_id=claim["lease_id"])
-    except TimerError as error:
-        assert error.code in ("io_error", "lease_mismatch"), error
-        time.sleep(0.2)
-"""
+# As shares of the whole time.
+UPGRADE_AT, REINSTALL_AT, REINSTALL_ON_FULL_DISK_AT = 0.2, 0.8, 0.9
+SETTLING_SECONDS = 180  # Work that is not done by then, with no faults, counts as lost.
+# The shell is the namespace's first process, and so reaps the keepers.
+ISOLATED = ("unshare", "--pid", "--kill-child", "--mount-proc", "sh", "-c", '"$@"; exit', "sh")
 
 
-class Soak:
-    def __init__(self, bench: Bench) -> None:
-        self.bench, self.env = bench, bench.home()
-        self.home = Path(self.env["HOME"])
-        self.disk = self.home / "small"
-        self.env["TIMER_STATE"] = str(self.disk / "timer/timers.json")
-        for name in ("started", "hooked", "worked"):
-            (self.home / name).touch()
-        (self.home / "hook").write_text(HOOK)
-        (self.home / "hook").chmod(0o755)
-        daemon = [bench.timer, "daemon", "--hook", "hook"]
-        self.argvs = {
-            "steady": [*daemon, "--namespace", "steady"],
-            "daemon": daemon,
-            **{f"worker {n}": [bench.python, "-c", WORKER] for n in range(WORKERS)},
-            **{f"starter {n}": ["sh", "-c", STARTER, bench.timer] for n in range(STARTERS)},
-        }
-        self.processes: dict[str, subprocess.Popen[bytes]] = {}
-        self.counts: collections.Counter[str] = collections.Counter()
-        self.full_spells: list[list[float]] = []
+def wheel_of(source: str, folder: Path) -> str:
+    subprocess.run([sys.executable, "-m", "pip", "wheel", "-q", "-w", folder, source], check=True)
+    [wheel] = folder.iterdir()
+    return str(wheel)
 
-    def start(self, name: str) -> None:
-        with (self.home / "errors").open("a") as errors:
-            self.processes[name] = subprocess.Popen(
-                self.argvs[name], env=self.env, cwd=self.home, stderr=errors, start_new_session=True
-            )
 
-    def kill(self, name: str) -> None:
-        process = self.processes.pop(name)
-        if process.poll() is not None:
-            self.counts[f"{name.split()[0]} exits that nobody asked for"] += 1
-            return
-        os.killpg(process.pid, signal.SIGKILL)
-        process.wait()
+def soak(scratch: Path, source: str, seconds: float, seed: int) -> bool:
+    commit = (ROOT / ".ci/released").read_text().strip()
+    released = wheel_of(f"git+file://{ROOT}@{commit}", scratch / "released")
+    current = wheel_of(source, scratch / "current")
+    site = Site(Bench(scratch, 0, released))
+    daemons = Daemons(site)
+    loads: list[Load] = [daemons, Timers(site), Runs(site), Turns(site, seed), Tasks(site)]
+    faults = Faults(site, random.Random(seed))
 
-    def fill_or_empty(self) -> None:
-        filler = self.disk / "filler"
-        if filler.exists():
-            filler.unlink()
-            self.full_spells[-1][1] = time.time()
-            return
-        self.full_spells.append([time.time(), float("inf")])
-        with filler.open("wb", buffering=0) as file, contextlib.suppress(OSError):
-            while True:
-                file.write(bytes(4096))
+    faults.rage(UPGRADE_AT * seconds)
+    faults.relent()
+    site.install(current)
+    for load in loads:
+        load.after_upgrade((1 - UPGRADE_AT) * seconds)
+    faults.rage(0.1 * seconds)
+    daemons.weigh()
+    faults.rage((REINSTALL_AT - UPGRADE_AT - 0.1) * seconds)
+    daemons.weigh()  # A reinstall makes a new process of it.
+    site.install(current)
+    faults.rage((REINSTALL_ON_FULL_DISK_AT - REINSTALL_AT) * seconds)
+    faults.reinstall_on_full_disk(current)
+    faults.rage((1 - REINSTALL_ON_FULL_DISK_AT) * seconds)
+    faults.relent()
 
-    def footprint(self) -> str:
-        pid = self.processes["steady"].pid
-        pages = int(Path(f"/proc/{pid}/statm").read_text().split()[1])
-        descriptors = min(len(os.listdir(f"/proc/{pid}/fd")) for _ in range(1000))
-        return f"{pages * os.sysconf('SC_PAGESIZE') / 1e6:.1f} MB, {descriptors} descriptors"
-
-    def run(self, seconds: float) -> None:
-        rng = random.Random(1)
-        for name in self.argvs:
-            self.start(name)
-        time.sleep(10)
-        print("steady daemon at the start:", self.footprint(), flush=True)
-        end, disk_at = time.time() + seconds, time.time() + 20
-        while time.time() < end or (self.disk / "filler").exists():
-            time.sleep(rng.uniform(0, 0.6))
-            victim = rng.choice([*self.argvs, "daemon"][1:])
-            self.kill(victim)
-            self.start(victim)
-            self.counts[f"{victim.split()[0]} kills"] += 1
-            if rng.random() < 0.03:
-                compact = [self.bench.timer, "compact"]
-                done = subprocess.run(compact, env=self.env, capture_output=True)
-                self.counts["compactions"] += not done.returncode
-            if time.time() > disk_at:
-                self.fill_or_empty()
-                disk_at = time.time() + (4 if (self.disk / "filler").exists() else 40)
-        for number in range(STARTERS):
-            self.kill(f"starter {number}")
-        time.sleep(20)  # The last deadlines, lapsed leases and retries.
-        print("steady daemon at the end:", self.footprint())
-
-    def rows(self, name: str) -> list:
-        return [json.loads(line) for line in (self.home / name).read_text().splitlines()]
-
-    def report(self) -> bool:
-        replies = self.rows("started")
-        confirmed = [reply for reply in replies if reply["ok"]]
-        refusals = collections.Counter(r["error"]["code"] for r in replies if not r["ok"])
-        print(f"{len(confirmed)} timers confirmed; starts refused: {dict(refusals)}")
-        print(f"{len(self.full_spells)} spells of a full disk; {dict(self.counts)}")
-        sound = not any("exits" in what for what in self.counts)
-        for name, namespaces in (("hooked", ("default", "steady")), ("worked", ("default",))):
-            wanted = {timer["id"] for timer in confirmed if timer["namespace"] in namespaces}
-            sound &= self.report_deliveries(name, wanted)
-        return sound
-
-    def report_deliveries(self, name: str, wanted: set[str]) -> bool:
-        by_timer = collections.defaultdict(list)
-        for at, event in self.rows(name):
-            by_timer[event["id"]].append((at, event))
-        lost = len(wanted - by_timer.keys())
-        doubled = sum(
-            len({event["event_id"] for _, event in got}) > 1
-            or sum("redelivery" not in event for _, event in got) > 1
-            for got in by_timer.values()
-        )
-        repeats = sum(len(got) - 1 for got in by_timer.values())
-        late, excused = [], 0
-        for (at, event), *_ in by_timer.values():
-            # Events give their deadline in whole seconds, so this overstates by up to one.
-            due_at = datetime.fromisoformat(event["due_at"]).timestamp()
-            late.append(at - due_at)
-            excused += at - due_at > 2 and any(due_at < b and a < at for a, b in self.full_spells)
-        noticed = statistics.median(got[0][1]["late_seconds"] for got in by_timer.values())
-        print(
-            f"{name}: {len(by_timer)} events, {lost} lost, {doubled} doubled without a mark,"
-            f" {repeats} marked repeats; logged a median of {noticed * 1000:.0f} ms late;"
-            f" {sum(seconds > 2 for seconds in late)} delivered over 2 s late"
-            f" ({excused} of them across a full disk), the worst {max(late):.1f} s"
-        )
-        return not lost and not doubled
+    for load in loads:
+        load.wind_down()
+    give_up_at = time.time() + SETTLING_SECONDS
+    site.tend_for(15)  # The last deadlines, lapsed leases and retries.
+    while time.time() < give_up_at and any(load.judge().is_waiting for load in loads):
+        site.tend_for(5)
+    print(faults.describe())
+    verdicts = [load.judge() for load in loads]
+    print(*verdicts, sep="\n")
+    return all(verdict.is_sound for verdict in verdicts)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--minutes", type=float, default=10)
-    minutes = parser.parse_args().minutes
+    parser.add_argument("--seed", type=int, default=1, help="for the choice of faults")
+    parser.add_argument("--source", default=str(ROOT), help="the tree to upgrade to")
+    parser.add_argument("--keep", type=Path, help="a new folder, in which the evidence stays")
+    parser.add_argument("--inside", type=Path, help=argparse.SUPPRESS)
+    args = parser.parse_args()
+    if args.inside:
+        is_sound = soak(args.inside, os.path.abspath(args.source), args.minutes * 60, args.seed)
+        subprocess.run(["cp", "-a", args.inside / "small", args.inside / "store"], check=True)
+        print("Every promise held." if is_sound else "A promise was BROKEN.")
+        sys.exit(not is_sound)
     with tempfile.TemporaryDirectory(prefix="timer-soak-") as scratch:
-        soak = Soak(Bench(Path(scratch), 0))
-        soak.disk.mkdir()
-        subprocess.run(["mount", "-t", "tmpfs", "-o", "size=16m", "tmpfs", soak.disk], check=True)
-        try:
-            soak.run(minutes * 60)
-        finally:
-            for name in list(soak.processes):
-                soak.kill(name)
-            subprocess.run(["umount", "--lazy", soak.disk], check=True)
-        print(
-            "said on stderr:", collections.Counter((soak.home / "errors").read_text().splitlines())
-        )
-        sys.exit(not soak.report())
+        if args.keep:
+            args.keep.mkdir()
+        inside = ["--inside", os.path.abspath(args.keep or scratch)]
+        sys.exit(subprocess.run([*ISOLATED, sys.executable, *sys.argv, *inside]).returncode)
 
 
 if __name__ == "__main__":
