@@ -28,6 +28,7 @@ from soaking.turns import Turns
 
 # As shares of the whole time.
 UPGRADE_AT, REINSTALL_AT, REINSTALL_ON_FULL_DISK_AT = 0.2, 0.8, 0.9
+WEIGHINGS = 6
 SETTLING_SECONDS = 180  # Work that is not done by then, with no faults, counts as lost.
 # The shell is the namespace's first process, and so reaps the keepers.
 ISOLATED = ("unshare", "--pid", "--kill-child", "--mount-proc", "sh", "-c", '"$@"; exit', "sh")
@@ -53,10 +54,10 @@ def soak(scratch: Path, source: str, seconds: float, seed: int) -> bool:
     site.install(current)
     for load in loads:
         load.after_upgrade((1 - UPGRADE_AT) * seconds)
-    faults.rage(0.1 * seconds)
-    daemons.weigh()
-    faults.rage((REINSTALL_AT - UPGRADE_AT - 0.1) * seconds)
-    daemons.weigh()  # A reinstall makes a new process of it.
+    for _ in range(WEIGHINGS):  # Before the reinstall, which gives the steady daemon a new start.
+        faults.rage((REINSTALL_AT - UPGRADE_AT) * seconds / WEIGHINGS)
+        daemons.weigh()
+    faults.relent()
     site.install(current)
     faults.rage((REINSTALL_ON_FULL_DISK_AT - REINSTALL_AT) * seconds)
     faults.reinstall_on_full_disk(current)

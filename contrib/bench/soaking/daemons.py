@@ -6,6 +6,7 @@ import os
 import re
 import time
 from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 
 from soaking.site import Site
@@ -20,7 +21,8 @@ _MOST_GROWTH_MEGABYTES = 10
 class Daemons:
     def __init__(self, site: Site) -> None:
         self._site = site
-        self._weights: list[tuple[float, int]] = []
+        self._megabytes: list[float] = []
+        self._descriptors: list[int] = []
         site.env["TIMER_CODEX_BIN"] = str(site.home / "codex")
         hook = "--hook", site.script("hook", _HOOK)
         supervisor = "--hook", f"{site.bench.timer}-supervisor"
@@ -46,14 +48,15 @@ class Daemons:
         pass
 
     def weigh(self) -> None:
-        """The fewest descriptors in two seconds are those that no errand holds."""
+        """The fewest descriptors in a second are those that no errand holds."""
         if steady := self._site.processes.get("daemon steady"):
             counts = []
-            for _ in range(200):
+            for _ in range(100):
                 counts.append(len(os.listdir(f"/proc/{steady.pid}/fd")))
                 time.sleep(0.01)
             pages = int(Path(f"/proc/{steady.pid}/statm").read_text().split()[1])
-            self._weights.append((pages * os.sysconf("SC_PAGESIZE") / 1e6, min(counts)))
+            self._megabytes.append(round(pages * os.sysconf("SC_PAGESIZE") / 1e6, 1))
+            self._descriptors.append(min(counts))
 
     def judge(self) -> Verdict:
         site, verdict = self._site, Verdict("Daemons")
@@ -63,14 +66,17 @@ class Daemons:
         verdict.forbid("bugs that they reported", (line for line in said if "bug in Timer" in line))
         plain = Counter(re.sub(r"/[^\s:]+", "PATH", line)[:90] for line in said)
         verdict.note("said most often", plain.most_common(4))
-        verdict.require("weighings of the steady one", len(self._weights))
-        if self._weights:
-            (memory, descriptors), (later, left) = self._weights[0], self._weights[-1]
-            verdict.note("its memory", f"{memory:.1f} MB, then {later:.1f} MB")
-            verdict.note("its descriptors", f"{descriptors}, then {left}")
-            leaks = {
-                "memory": later - memory > _MOST_GROWTH_MEGABYTES,
-                "descriptors": left > descriptors,
-            }
-            verdict.forbid("leaks", filter(leaks.get, leaks))
+        verdict.require("weighings of the steady one", len(self._megabytes))
+        verdict.note("its memory, in MB", self._megabytes)
+        verdict.note("its descriptors", self._descriptors)
+        growths = {
+            "memory": _growth(self._megabytes) > _MOST_GROWTH_MEGABYTES,
+            "descriptors": _growth(self._descriptors) > 0,
+        }
+        verdict.forbid("leaks", (what for what, has_grown in growths.items() if has_grown))
         return verdict
+
+
+def _growth(weighings: Sequence[float]) -> float:
+    """The lesser of two at each end, as one may have caught it at work."""
+    return min(weighings[-2:], default=0) - min(weighings[:2], default=0)

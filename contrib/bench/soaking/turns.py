@@ -39,6 +39,11 @@ def _fact(envelope: Json) -> str:
     return f"{envelope['timer']['key']} {envelope['timer'].get('tick', '')}".strip()
 
 
+def _attempts_in(text: str) -> set[tuple[str, int | None]]:
+    """One comes twice only if its delivery was cut off after the host had taken it."""
+    return {(_fact(envelope), envelope.get("attempt")) for envelope in _envelopes(text)}
+
+
 def _schedules_in(text: str) -> set[str]:
     return {envelope["timer"]["key"] for envelope in _envelopes(text)} & _SCHEDULES.keys()
 
@@ -122,31 +127,38 @@ class Turns:
         wasted, knowing = 0, list[str]()
         for refused in spells.values():
             wasted += sum(turn["queued_at"] > refused[0]["began_at"] for turn in refused)
-            sent = {(_fact(e), e.get("attempt")) for t in refused for e in _envelopes(t["text"])}
+            sent = {attempt for turn in refused for attempt in _attempts_in(turn["text"])}
             knowing += [fact for fact, n in Counter(fact for fact, _ in sent).items() if n > 1]
         verdict.note("usage limits met", len(spells))
         verdict.note("turns wasted on a limit that had been met", wasted)
         verdict.forbid("repeated before the limit's reset", knowing)
 
     def _judge_budget(self, verdict: Verdict, turns: list[Json]) -> None:
-        spent = Counter(
-            turn["thread"]
-            for turn in turns
-            if self._budget_from < turn["queued_at"] < self._budget_until
-            and turn["fate"] != "limited"
-        )
+        """A delivery that is cut off and repeated is charged once."""
+        spent: Counter[str] = Counter()
+        seen: set[object] = set()
+        uncharged = 0
+        for turn in turns:
+            is_repeat = not seen.isdisjoint(attempts := _attempts_in(turn["text"]))
+            seen |= attempts
+            is_in_time = self._budget_from < turn["queued_at"] < self._budget_until
+            if is_in_time and turn["fate"] != "limited":
+                spent[turn["thread"]] += not is_repeat
+                uncharged += is_repeat
         verdict.note(f"turns of each thread, on a budget of {self._budget}", sorted(spent.values()))
+        verdict.note("besides those, repeats of deliveries that were cut off", uncharged)
         verdict.forbid("over the budget", (t for t in spent if spent[t] > self._budget))
 
     def _piled_up(self) -> list[str]:
-        """A marked repeat of a message that is still in the queue counts among the repeats."""
-        return [
-            key
-            for queued in self._site.rows("queued")
-            for earlier in queued["behind"]
-            for key in _schedules_in(queued["text"]) & _schedules_in(earlier)
-            if [*map(_fact, _envelopes(earlier))] != [*map(_fact, _envelopes(queued["text"]))]
-        ]
+        """Behind any message but a spare copy of one that was cut off."""
+        sent: Counter[object] = Counter()
+        piled: list[str] = []
+        for queued in self._site.rows("queued"):
+            sent.update(_attempts_in(queued["text"]))
+            for earlier in queued["behind"]:
+                if all(sent[attempt] == 1 for attempt in _attempts_in(earlier)):
+                    piled += _schedules_in(queued["text"]) & _schedules_in(earlier)
+        return piled
 
     def _unknown(self) -> list[str]:
         """This alone is Timer's own word."""
