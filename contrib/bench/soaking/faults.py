@@ -57,7 +57,7 @@ class Faults:
         self._is_short = False
         self._disk_at, self._descriptors_at = time.time() + 10, time.time() + 5
         self._kills: Counter[str] = Counter()
-        self._shortages = self._compactions = 0
+        self._compactions = 0
 
     def rage(self, seconds: float) -> None:
         site, rng, end = self._site, self._rng, time.time() + seconds
@@ -94,7 +94,7 @@ class Faults:
         return (
             f"Faults\n  kill -9: {sum(self._kills.values())}, {dict(self._kills)}\n"
             f"  spells of a full disk: {len(self._site.full_spells)}\n"
-            f"  spells of few descriptors: {self._shortages}\n"
+            f"  spells of few descriptors: {len(self._site.short_spells)}\n"
             f"  installs over the running copy: {len(self._site.installs)}\n"
             f"  compactions: {self._compactions}"
         )
@@ -149,12 +149,16 @@ class Faults:
             if name.startswith("daemon"):
                 _limit(process.pid, (self._rng.choice(_FEW_DESCRIPTORS), self._usual_limit[1]))
         self._is_short, self._descriptors_at = True, time.time() + _SPELL_SECONDS
-        self._shortages += 1
+        self._site.short_spells.append([time.time(), math.inf])
 
     def _restore_descriptors(self) -> None:
         """To the children too, which have inherited the limit."""
-        for each in (*processes(), *processes()):
+        for process in self._site.processes.values():  # First, so that no new child gets it.
+            _limit(process.pid, self._usual_limit)
+        for each in processes():
             _limit(each.pid, self._usual_limit)
+        if self._is_short:
+            self._site.short_spells[-1][1] = time.time()
         self._is_short, self._descriptors_at = False, time.time() + self._rng.uniform(8, 24)
 
 

@@ -60,7 +60,8 @@ class Site:
         self.processes: dict[str, subprocess.Popen[bytes]] = {}
         self.exits: list[Exit] = []
         self.installs: list[tuple[float, float]] = []
-        self.full_spells: list[list[float]] = []
+        self.full_spells: list[list[float]] = []  # Each one's start and end.
+        self.short_spells: list[list[float]] = []  # Of descriptors.
         self._started_at: dict[str, float] = {}
 
     def configure(self, **settings: object) -> None:

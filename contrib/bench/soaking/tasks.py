@@ -101,7 +101,9 @@ class Tasks:
         verdict.note("attempts cut off", counts["started"] - counts["finished"])
         verdict.note("attempts finished but not landed", counts["finished"] - landings.total())
         stops = Counter(
-            found.said[-70:] for found in site.exits if found.name == "task run" and found.status
+            found.said.rpartition(": ")[2]
+            for found in site.exits
+            if found.name == "task run" and found.status
         )
         verdict.note("stops of its own", dict(stops))
         return verdict

@@ -67,18 +67,20 @@ class Timers:
         verdict.miss(f"{name}, lost", wanted - events.keys())
         verdict.forbid(f"{name}, twice with no mark", (t for t in events if is_doubled(events[t])))
         verdict.note(f"{name}, marked repeats", sum(len(got) - 1 for got in events.values()))
-        late, across_full_disk = [], 0
+        late, across_spells = [], 0
+        spells = self._site.full_spells + self._site.short_spells
         for timer, at in first_at.items():
             # Events give their deadline in whole seconds, so this overstates by up to one.
             due_at = datetime.fromisoformat(events[timer][0]["due_at"]).timestamp()
             late.append(at - due_at)
-            is_across = any(due_at < end and began < at for began, end in self._site.full_spells)
-            across_full_disk += at - due_at > 2 and is_across
+            is_across = any(due_at < end and began < at for began, end in spells)
+            across_spells += at - due_at > 2 and is_across
         if events:
             noticed = statistics.median(got[0]["late_seconds"] for got in events.values())
             verdict.note(
                 f"{name}, lateness",
                 f"logged a median of {noticed * 1000:.0f} ms late;"
                 f" {sum(seconds > 2 for seconds in late)} delivered over 2 s late"
-                f" ({across_full_disk} across a full disk), the worst {max(late):.1f} s",
+                f" ({across_spells} across a full disk or a shortage),"
+                f" the worst {max(late):.1f} s",
             )
