@@ -15,6 +15,7 @@ from soaking.verdict import Verdict
 _HOOK = """#!/bin/sh
 read -r event && now=$(date +%s.%N) && printf '[%s,%s]\\n' "$now" "$event" >> "$HOME/hooked"
 """
+# The allocator keeps what threads have freed, so a sound daemon grows for its first few minutes.
 _MOST_GROWTH_MEGABYTES = 10
 
 
@@ -78,5 +79,6 @@ class Daemons:
 
 
 def _growth(weighings: Sequence[float]) -> float:
-    """The lesser of two at each end, as one may have caught it at work."""
-    return min(weighings[-2:], default=0) - min(weighings[:2], default=0)
+    """By the least of each half, as a weighing may have caught it at work."""
+    half = len(weighings) // 2
+    return min(weighings[half:], default=0) - min(weighings[:half], default=0)

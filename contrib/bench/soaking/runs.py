@@ -119,7 +119,7 @@ class Runs:
         verdict.require("slots of schedules", sum(run.key in _SCHEDULES for run in runs.values()))
         verdict.note("endings", dict(Counter(run.outcome for run in runs.values())))
         verdict.miss("lost, with no ending told", (name for name in runs if not runs[name].told))
-        verdict.forbid("schedules that stalled", filter(self._has_stalled, _SCHEDULES))
+        verdict.forbid("schedules that stalled", (s for s in _SCHEDULES if self._has_stalled(s)))
         twice = [name for name, run in runs.items() if run.is_done_twice()]
         verdict.forbid("done twice with no leave", [*twice, *_slots_run_twice(runs)])
         verdict.note(
