@@ -194,6 +194,36 @@ class LostKeepers(RunCase):
         event = self.ran("run -- job")
         self.assertEqual((event["run"]["exit_status"], event["context"]), (5, "lost from the log"))
 
+    def test_the_ending_outlasts_an_upgrade_on_a_full_disk(self):
+        def job(call):
+            self.disk.refuse_writes(errno.ENOSPC)
+            self.clock.on_sleep = lambda: setattr(self.disk, "fault", None)
+            version.return_value = "new"
+            return exited()
+
+        self.m.programs["job"] = job
+        with mock.patch("timer.engine.keeper._version", return_value="old") as version:
+            self.m.text("run -- job")
+            self.m.keep()
+        self.disk.fault = None
+        self.assertEqual(self.outcomes(), ["succeeded"])
+
+    def test_the_ending_outlasts_half_an_upgrade_on_a_full_disk(self):
+        def job(call):
+            self.disk.refuse_writes(errno.ENOSPC)
+            self.clock.on_sleep = lambda: setattr(self.disk, "fault", None)
+            upgrade.enter_context(
+                mock.patch("timer.engine.keeper.Session", side_effect=ImportError)
+            )
+            return exited()
+
+        self.m.programs["job"] = job
+        self.m.text("run -- job")
+        with self.assertRaises(ImportError), contextlib.ExitStack() as upgrade:
+            self.m.keep()
+        self.disk.fault = None
+        self.assertEqual(self.outcomes(), ["succeeded"])
+
     def test_whichever_step_of_a_keeper_fails_the_child_starts_at_most_once(self):
         self.m.text("run -- ok")
         run_id = self.m.json("status ok")["current_run"]["run_id"]

@@ -172,11 +172,21 @@ class Keeper:
                 self._wait_seconds = None
                 tx.dismiss_keepers()
 
+        is_noted, is_committed = self._leave_note(ending), False
+        try:
+            is_committed = self._transact(change)
+        finally:  # An upgrade stops the commit, or breaks its imports. Then only the note can tell.
+            while not (is_noted or is_committed or self._runner.stopped) and self._goes_on():
+                if not (is_noted := self._leave_note(ending)):
+                    self._store.clock.sleep(_RETRY_SECONDS)
+        return is_committed
+
+    def _leave_note(self, ending: Ending) -> bool:
         try:
             keepers.leave_note(self._store, self._run_id, ending)
-        except OSError:  # Then only this process knows, and it stays until the disk has room.
-            pass
-        return self._transact(change)
+        except OSError:
+            return False
+        return True
 
 
 def _version() -> object:
