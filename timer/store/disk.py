@@ -143,7 +143,7 @@ class Disk:
         try:
             if reserve and data and hasattr(os, "posix_fallocate"):
                 _reserve(fd, len(data))
-            rest = memoryview(data)
+            rest = memoryview(bytes(data))  # In a traceback, a view would pin a bytearray's size.
             while rest:
                 written = os.pwrite(fd, rest, offset)
                 rest, offset = rest[written:], offset + written
