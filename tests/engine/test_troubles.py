@@ -96,6 +96,41 @@ class FewDescriptors(TroubleCase):
         self.assertEqual([(e["key"], e["reason"]) for e in self.woken()], [("check", "condition")])
 
 
+class FullDisk(TroubleCase):
+    """It is full while the file `full` exists."""
+
+    def start(self, flags=""):
+        (self.home / "timer-on-a-small-disk").write_text(
+            f"import errno, os, sys; sys.path[0] = {str(ROOT)!r}\n"
+            "def pwrite(*arguments, real=os.pwrite):\n"
+            "    if os.path.exists('full'):\n"
+            "        raise OSError(errno.ENOSPC, 'No space left')\n"
+            "    return real(*arguments)\n"
+            "os.pwrite = pwrite\n"
+            "from timer.cli.main import run; run()"
+        )
+        argv = [sys.executable, "-S", "timer-on-a-small-disk", "daemon", "--wake-dir", "wake"]
+        return self.launch([*argv, *flags.split()])
+
+    def test_a_daemon_waits_for_room_to_start_unless_it_is_stopped_or_runs_once(self):
+        self.json("start 1ms --key rice")
+        (self.home / "full").touch()
+        daemon, stopped, once = self.start(), self.start(), self.start("--once")
+        for each in (daemon, stopped, once):
+            self.assertIn("No space left", each.stderr.readline())
+        stopped.terminate()
+        self.assertEqual((stopped.wait(20), once.wait(20)), (0, 2))
+        (self.home / "full").unlink()
+        eventually(self.woken)
+
+    def test_a_result_that_cannot_be_recorded_does_not_end_it_at_an_upgrade(self):
+        self.json("when --key check -- touch full")
+        daemon = self.start()
+        self.assertIn("No space left", daemon.stderr.readline())
+        os.utime(self.home / "timer-on-a-small-disk")
+        self.assertTrue(any("restarting into" in line for line in daemon.stderr))
+
+
 class Upgrade(TroubleCase):
     def setUp(self):
         super().setUp()

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Set
 from contextlib import ExitStack
-from typing import TYPE_CHECKING
+from functools import partial
+from typing import TYPE_CHECKING, TypeVar
 
 from timer.core.audience import hooks_of
 from timer.core.errors import TimerError
@@ -14,6 +15,7 @@ from timer.engine.gates import Gates
 from timer.engine.presence import Presence, refuse_rival, tell_systemd_ready
 from timer.engine.threads import Threads
 from timer.engine.upgrades import UpgradeWatch
+from timer.store.failures import is_shortage
 from timer.store.locks import Patience
 from timer.store.session import Session
 from timer.store.store import Store
@@ -23,6 +25,8 @@ from timer.system.signals import STOPPING, trap
 
 if TYPE_CHECKING:
     from timer.store.presence import Card
+
+T = TypeVar("T")
 
 # Monotonic clocks stop while the machine sleeps, so the wall clock is read at least this often.
 LONGEST_SLEEP_SECONDS = 1.0
@@ -53,15 +57,14 @@ def serve(
     with ExitStack() as cleanup:
         cleanup.callback(trap(on_signal, *STOPPING))
         store.patience = Patience(goes_on=lambda: bool(upgrade and not signals), say=say)
-        with Session(store, StoreWorld, "write", None) as tx:
-            refuse_rival(tx, card["namespace"])
-            for deliverer in deliverers:
-                deliverer.consumers(tx)  # A conflict refuses the start.
-            tx.prune_approvals()  # A crash may have left an approval behind.
-            tx.commit(force=True)  # Migrates 0.8.0's files, unless its daemon is still running.
-            presence = Presence(tx, card, cleanup)
+        announce = partial(_announce, store, card, deliverers, cleanup)
+        while (presence := _unless_short(engine, announce, once=not upgrade)) is None:
+            executor.wait(LONGEST_SLEEP_SECONDS)
+            if signals:
+                return False
         executor.also_watch.append(presence.nudges)
-        cleanup.callback(engine.stop)
+        # What cannot be recorded is left to the next daemon, as after a crash.
+        cleanup.callback(_unless_short, engine, engine.stop, once=not upgrade)
         tell_systemd_ready(env)
         if upgrade is None:
             engine.run_once([*deliverers], lambda: bool(signals))
@@ -79,6 +82,33 @@ def serve(
     if not signals:
         say("timer: restarting into the new version")
     return not signals
+
+
+def _unless_short(engine: Engine, act: Callable[[], T], *, once: bool) -> T | None:
+    """A full disk or a want of descriptors is only reported, unless the daemon is to run once."""
+    try:
+        return act()
+    except TimerError as error:
+        if once or not is_shortage(error):
+            raise
+        engine.report([describe(error)])
+        return None
+
+
+def _announce(
+    store: Store, card: Card, deliverers: list[Deliverer], cleanup: ExitStack
+) -> Presence:
+    """If it fails, nothing stays held."""
+    with ExitStack() as held:
+        with Session(store, StoreWorld, "write", None) as tx:
+            refuse_rival(tx, card["namespace"])
+            for deliverer in deliverers:
+                deliverer.consumers(tx)  # A conflict refuses the start.
+            tx.prune_approvals()  # A crash may have left an approval behind.
+            tx.commit(force=True)  # Migrates 0.8.0's files, unless its daemon is still running.
+            presence = Presence(tx, card, held)
+        cleanup.push(held.pop_all())
+    return presence
 
 
 def _wind_down(engine: Engine, presence: Presence, signals: list[int]) -> None:

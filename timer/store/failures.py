@@ -12,11 +12,18 @@ _PASSING = (
     *(errno.EMFILE, errno.ENFILE, errno.EAGAIN, errno.ENOMEM, errno.ENOBUFS),
     *(errno.ETXTBSY, errno.EIO, errno.ESTALE),
 )
+_FULL = (errno.ENOSPC, errno.EDQUOT)
 
 
 def is_passing(error: BaseException) -> bool:
     """Whether the machine is short of something just now. That says nothing about a file."""
     return isinstance(error, OSError) and error.errno in _PASSING
+
+
+def is_shortage(error: TimerError) -> bool:
+    """Whether it came of a passing fault or a full disk, so that waiting may mend it."""
+    cause = error.__cause__
+    return isinstance(cause, OSError) and cause.errno in (*_PASSING, *_FULL)
 
 
 def damaged(path: str, cause: object) -> TimerError:
@@ -42,7 +49,7 @@ def from_os_error(error: OSError, folder: str) -> TimerError:
             f"allow writing to {folder}; in Codex's sandbox, use Timer's MCP tools (`timer connect"
             " codex`) or add the folder to sandbox_workspace_write.writable_roots",
         )
-    full = error.errno in (errno.ENOSPC, errno.EDQUOT)
+    full = error.errno in _FULL
     return TimerError(
         "io_error",
         f"cannot use {path}: {error.strerror or os.strerror(errno.EIO)}",
