@@ -1,7 +1,9 @@
 """A wake-up arrives once, whatever becomes of the daemon, its hook or the clock meanwhile."""
 
+import errno
 import tempfile
 from pathlib import Path
+from unittest import mock
 
 from support.fake_codex import SUPERVISOR, event_ids
 from timer.core import delivery, events, handover
@@ -43,6 +45,35 @@ class Crashes(TurnCase):
         self.m.text("cancel k")
         self.daemon.run_for(5)
         self.assertEqual(self.thread.queue, [])
+
+
+class FewDescriptors(TurnCase):
+    def shortage(self):
+        """It keeps the host's folders from being searched."""
+
+        def names(folder, real=self.disk.names):
+            if "/sessions" in folder:
+                raise OSError(errno.EMFILE, "Too many open files")
+            return real(folder)
+
+        return mock.patch.object(self.disk, "names", names)
+
+    def assert_a_failure_is_repeated(self):
+        self.thread.take_turn("failed")
+        self.answer_for(20, step=5)
+        self.assertEqual(self.endings(), ["failed", "completed"])
+
+    def test_a_turn_that_is_sent_during_a_shortage_is_followed(self):
+        with self.shortage():
+            self.wake()
+        self.assert_a_failure_is_repeated()
+
+    def test_a_shortage_at_a_daemons_first_look_does_not_end_the_following(self):
+        self.wake()
+        self.restart()
+        with self.shortage():
+            self.daemon.run_for(1)
+        self.assert_a_failure_is_repeated()
 
 
 class Moves(TurnCase):

@@ -34,33 +34,36 @@ class Following:
         self._store = store
         self._env = env
         self._deliverer = deliverer
-        self._searches: dict[str, tuple[float, str | None]] = {}  # When, and the path found.
+        self._searches: dict[str, tuple[float, bool]] = {}  # When, and whether it may have one.
         self._trails: dict[str, Tracker] = {}
         self._looked_at: dict[str, float] = {}
 
     def has_looked_for(self, ref: str) -> bool:
-        searched_at = self._searches.get(ref, (-NEVER, None))[0]
+        searched_at = self._searches.get(ref, (-NEVER, False))[0]
         return self._store.clock.monotonic() - searched_at < _REMEMBERED_SECONDS
 
     def can_follow(self, ref: str) -> bool:
-        return bool(self._searches.get(ref, (0, None))[1])
+        return self._searches.get(ref, (0, False))[1]
 
     def can_follow_by_now(self, ref: str) -> bool:
         """A new conversation's record may appear only a moment after its first turn."""
-        return self.can_follow(ref) or bool(self._search(ref))
+        if not self.can_follow(ref):
+            self._search(ref)
+        return self.can_follow(ref)
 
     def search(self, ref: str) -> Errand:
         """An errand that looks for the host's record of the conversation."""
         return Errand(f"search {ref}", lambda runner: self._search(ref), lambda tx, path: None)
 
     def _search(self, ref: str) -> str | None:
-        host, path = hosts.named(turns.host_of(ref).name), None
+        """A shortage finds no path, but leaves `can_follow` true: it rules nothing out."""
+        host, path, is_short = hosts.named(turns.host_of(ref).name), None, False
         try:
             path = host.record_of(ref.partition(":")[2], self._env, self._store.disk)
-        except OSError:
-            pass
+        except OSError as error:
+            is_short = is_passing(error)
         finally:  # Or a fault here would keep the wake-up waiting.
-            self._searches[ref] = self._store.clock.monotonic(), path
+            self._searches[ref] = self._store.clock.monotonic(), bool(path) or is_short
         return path
 
     def _mine(self, tx: StoreWorld) -> list[Turn]:
@@ -104,10 +107,12 @@ class Following:
                 self._trails[key] = hosts.named(turns.host_of(ref).name).trail(pursuit)
             if trail := self._trails.get(key):
                 return trail.look(runner, asks_back=asks)
+            if self.can_follow(ref):
+                return Sighting()
             cause = "its host no longer has a record of the conversation"
         except Exception as error:  # Following a turn must never be what holds up the next.
-            if is_passing(error) and key in self._trails:
-                return self._trails[key].seen
+            if is_passing(error):
+                return self._trails[key].seen if key in self._trails else Sighting()
             cause = f"its host's record cannot be read: {describe(error)}"
         unknown = Sighting()
         unknown.outcome, unknown.detail = "unknown", cause
