@@ -1,12 +1,28 @@
 """The backlog stays on Timer's side, where it is folded, merged and withdrawn."""
 
-from support.fake_codex import event_ids
+from support.fake_codex import SUPERVISOR, event_ids
 from support.machine import exited
 from timer.core import events
 from turns.case import HOUR, TurnCase
 
 
 class Folding(TurnCase):
+    def test_no_tick_overtakes_one_whose_supervisor_was_killed_after_sending_it(self):
+        supervise = self.m.programs[SUPERVISOR]
+
+        def killed(call):
+            self.m.programs[SUPERVISOR] = supervise
+            supervise(call)
+            return exited(-9)
+
+        self.m.programs[SUPERVISOR] = killed
+        self.m.configure({"delivery.retry_delays": ["5s"]})
+        self.poll("1s")
+        for _ in range(10):
+            self.daemon.run_for(1)
+            self.assertEqual(len(self.thread.queue), 1)
+        self.assertIn("which this replaces", self.thread.queue[0])
+
     def test_a_closed_thread_gets_at_most_two_turns_with_a_count(self):
         self.poll("1s")
         self.daemon.run_for(25)

@@ -45,7 +45,11 @@ def _is_behind(world: World, name: str, ref: str, group: str) -> bool:
             is_own = any(group_of(wake["event"]) == group for wake in turn["wakes"])
             if "doubt" not in turn or (turn["doubt"] == "unasked" and is_own):
                 return True
-    return False
+    # The host may have a delivery that was cut off. Only its repeat makes a turn of that.
+    return any(
+        "is_cut_off" in entry and entry.get("lane") == ref and "given_up" not in entry
+        for entry in world.registry["consumers"][name]["open"]
+    )
 
 
 def group_of(event: Event) -> str:
