@@ -8,6 +8,24 @@ from turns.case import HOUR, TurnCase
 
 
 class UsageLimits(TurnCase):
+    def test_a_turn_from_before_the_limit_does_not_lift_it_by_being_recorded_late(self):
+        other = self.codex.thread()
+        self.wake()
+        self.m.text(f"start 1s --key cut-off --ref {other.ref}")
+        while not other.queue:
+            self.clock.advance(0.5)
+            self.daemon.step()
+            self.daemon.executor.run()
+        other.take_turn()
+        self.thread.take_turn("limited", self.clock.wall + HOUR)
+        self.restart()
+        for _ in range(10):
+            self.clock.advance(0.1)
+            self.daemon.step()
+            self.daemon.executor.run()
+        self.daemon.run_for(60)
+        self.assertEqual((self.turn("cut-off")["outcome"], self.thread.queue), ("completed", []))
+
     def test_everything_for_the_host_waits_for_the_reset_and_the_person_is_told_once(self):
         other, reset_at = self.codex.thread(), self.clock.wall + 5 * HOUR
         self.wake("queued", other)

@@ -102,5 +102,7 @@ def is_held_since(world: World, host: str, sent_at: float) -> bool:
 def lift(world: World, host: str, sent_at: float) -> None:
     """The host has done work that it was sent after its last refusal, so the spell is over."""
     limits = turns.book(world)["limits"]
+    if ends_at(world, host) and not limits[host]["guesses"]:
+        return  # Nothing is sent before a known reset, so that work was only recorded late.
     if host in limits and sent_at > limits[host]["met_at"]:
         del limits[host]
