@@ -30,14 +30,16 @@ def _removing(thread: str, mark: str) -> Generator[bytes, Json, bool]:
     page = yield lines.encode({"method": "initialized"}) + _request(
         "thread/queue/list", threadId=thread
     )
-    while True:
-        for message in page["data"]:
-            if any(mark in text for text in texts_in(message["input"])):
-                ids = {"threadId": thread, "queuedSubmissionId": message["id"]}
-                return (yield _request("thread/queue/delete", **ids))["deleted"] is True
-        if not page.get("nextCursor"):
-            return False
+    messages = [*page["data"]]
+    while page.get("nextCursor"):
         page = yield _request("thread/queue/list", threadId=thread, cursor=page["nextCursor"])
+        messages += page["data"]
+    deleted = []
+    for message in messages:  # A delivery that was cut off and repeated may have left two.
+        if any(mark in text for text in texts_in(message["input"])):
+            ids = {"threadId": thread, "queuedSubmissionId": message["id"]}
+            deleted.append((yield _request("thread/queue/delete", **ids))["deleted"] is True)
+    return bool(deleted) and all(deleted)
 
 
 def remove(
