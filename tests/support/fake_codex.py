@@ -29,8 +29,12 @@ class Thread:
         self._disk.put(self.path, "{}\n")
         self.load()
 
+    @property
+    def is_loaded(self):
+        return self._lock is not None
+
     def load(self):
-        if self._lock is None:
+        if not self.is_loaded:
             self._lock = self._disk.open_lock(
                 f"{HOME}/thread-writer-locks/{self.id}.lock", create=True
             )
@@ -88,8 +92,10 @@ class FakeCodex:
         self.machine = machine
         self.threads = {}
         self.sent = set()  # The supervisor's notes.
+        self.cut_off = set()  # Those that say only `sending`.
         self.sent_at = {}  # By text.
         self.is_down = False
+        self.is_supervisor_killed = lambda: False  # Between queueing a turn and noting that.
         self.has_app_server = self.has_daemon = True
         machine.programs.update({SUPERVISOR: self._supervise, "codex": self._app_server})
 
@@ -107,9 +113,15 @@ class FakeCodex:
             return exited(2, '{"outcome": "dependency"}')
         if (key := contract.key_of(events)) not in self.sent:
             self.sent.add(key)
+            if key in self.cut_off:
+                events = [event | {"redelivery": True} for event in events]
             text = turn.render([envelope.wrap(event, route) for event in events], 128_000)
             self.threads[route.id].queue.append(text.decode())
             self.sent_at[text.decode()] = self.machine.clock.wall
+            if self.is_supervisor_killed():
+                self.sent.remove(key)
+                self.cut_off.add(key)
+                return exited(-9)
         if not self.has_daemon:
             return exited(0, '{"outcome": "queued", "reason": "host_not_running"}')
         return exited(0, '{"outcome": "woke"}')
@@ -128,5 +140,7 @@ class FakeCodex:
         queue = self.threads[threadId].queue
         if method == "thread/queue/list":
             return {"data": [{"id": text, "input": [{"text": text}]} for text in queue]}
+        if queuedSubmissionId not in queue:
+            return {"deleted": False}
         queue.remove(queuedSubmissionId)
         return {"deleted": True}

@@ -1,13 +1,15 @@
-"""Random operations and faults, from a seed, against the real commands and daemon step."""
+"""Timers, schedules, the queue and the pool on one store, whose files are checked at each step."""
 
 import errno
 import json
 import random
 import re
+from collections import Counter
 from contextlib import ExitStack
 from unittest import mock
 
-from simulation.model import FOLDER, HOOK, WORKER, Model, Violation, document, require
+from simulation.store_model import FOLDER, HOOK, WORKER, Model, document
+from simulation.verdicts import GIVEN_UP, LOST, STEPS, explained, require
 from support.fake_disk import Crash
 from support.machine import FakeClock, Machine, exited
 from timer.core import documents
@@ -16,7 +18,6 @@ from timer.store import files, open_documents
 from timer.store.documents import pools
 from timer.system.process import TIMEOUT, Result
 
-STEPS = 400
 WORKSPACE = "/usr"  # Any real folder outside a repository; nothing is written there.
 POOL = pools.role_of(WORKSPACE)
 SETTINGS = {
@@ -42,12 +43,16 @@ LARGE_PAYLOAD = {"text": "x" * 5000}
 NEVER_EXPECTED = ("corrupt_state", "newer_format", "internal", "busy")
 
 
-class Simulation:
-    def __init__(self, seed):
-        self.seed = seed
+class Store:
+    name = "store"
+    steps = 400
+
+    def __init__(self, seed, steps=None):
+        self.seed, self.steps = seed, steps or self.steps
+        self.tally = Counter()
         self.rng = random.Random(seed)
         self.m = Machine(clock=FakeClock(seed), TIMER_POOL_ROOT=WORKSPACE)
-        self.model = Model()
+        self.model = Model(self.tally)
         self.daemon = None
         self.claims, self.task_claims, self.planned = [], [], 0
         self.trail = []
@@ -83,12 +88,13 @@ class Simulation:
             with ExitStack() as patched:
                 for limit in LOW_LIMITS if self.seed % 2 else ():
                     patched.enter_context(mock.patch.object(*limit))
-                for _ in range(STEPS):
+                for _ in range(self.steps):
+                    self.tally[STEPS] += 1
                     self.step()
                 self.quiesce()
         except Exception as error:
-            trail = "\n  ".join(self.trail[-12:])
-            raise Violation(f"seed {self.seed}: {error!r}\nafter:\n  {trail}") from error
+            raise explained(error, self) from error
+        return self.tally
 
     def step(self):
         rng, disk = self.rng, self.m.disk
@@ -138,10 +144,10 @@ class Simulation:
         self.check()
         dead = {letter["event_id"] for letter in self.m.call("dead list")["events"]}
         for name in (HOOK, FOLDER, WORKER):
-            require(
-                self.model.owed[name] <= dead, f"{name} is stuck:", self.model.owed[name] - dead
-            )
-        require(not self.model.live, "a timer never expired")
+            stuck = self.model.owed[name] - dead
+            require(not stuck, f"{name} is stuck:", stuck, column=LOST)
+        require(not self.model.live, "a timer never expired", column=LOST)
+        self.tally[GIVEN_UP] += len(dead | self.model.dropped)
 
     def call(self, operation, env=None, /, **arguments):
         """The reply; or the code of a refusal; or None if nobody can know what happened."""

@@ -9,18 +9,11 @@ import functools
 import itertools
 import json
 
+from simulation.verdicts import DONE, LOST, MARKED, UNMARKED, require
+
 WAKE_KINDS = ("expired", "tick", "alert", "followup", "notice")
 ENDINGS = ("expired", "cancelled", "completed")
 HOOK, FOLDER, WORKER = "daemon-hook:/hook", "wake-dir:/wake", "worker"
-
-
-class Violation(AssertionError):
-    pass
-
-
-def require(condition, promise, *details):
-    if not condition:
-        raise Violation(" ".join(map(str, (promise, *details))))
 
 
 def document(read, role):
@@ -42,12 +35,17 @@ def live_records(read):
     state = document(read, "state")
     records = state.get("timers", []) + state.get("series", [])
     for tag in (record["payload"] for record in records if isinstance(record["payload"], str)):
-        require(json.loads(read(f"payload-{tag}") or "{}").get("payload"), "lost: a payload")
+        require(
+            json.loads(read(f"payload-{tag}") or "{}").get("payload"),
+            "lost: a payload",
+            column=LOST,
+        )
     return records
 
 
 class Model:
-    def __init__(self):
+    def __init__(self, tally):
+        self.tally = tally
         self.log = b""
         self.events = {}  # By id, each with its position in all that was ever logged.
         self.live = set()  # Ids of the timers and series that have started and not ended.
@@ -68,13 +66,21 @@ class Model:
     def hook_called(self, event, accepted):
         event_id = event["event_id"]
         repeated = event_id in self.handed_over
-        require(not repeated or event.get("redelivery"), "an unmarked repeat:", event)
+        require(
+            not repeated or event.get("redelivery"), "an unmarked repeat:", event, column=UNMARKED
+        )
         if accepted:
+            self.tally[MARKED if repeated else DONE] += 1
             self.handed_over.add(event_id)
 
     def claimed(self, claim, now, seconds):
         event_id = claim["delivery"]["event_id"]
-        require(event_id not in self.acked, "an acknowledged event came back:", event_id)
+        require(
+            event_id not in self.acked,
+            "an acknowledged event came back:",
+            event_id,
+            column=UNMARKED,
+        )
         _, until = self.leases.get(event_id, (None, now))
         require(until <= now, "two holders:", event_id)
         self.leases[event_id] = claim["lease_id"], now + seconds
@@ -98,7 +104,13 @@ class Model:
     def task_answered(self, task_id, lease_id, reply):
         require(self.task_leases[task_id] == lease_id, "a stale lease was honoured:", task_id)
         if reply["event"] == "completed":
-            require(task_id not in self.completed, "a task was completed twice:", task_id)
+            require(
+                task_id not in self.completed,
+                "a task was completed twice:",
+                task_id,
+                column=UNMARKED,
+            )
+            self.tally[DONE] += 1
             self.completed.add(task_id)
 
     # What the files say
@@ -108,7 +120,11 @@ class Model:
         states = {task_id: task["status"] for task_id, task in tasks.items()}
         logged = {task_id: self.task_states.get(task_id, "pending") for task_id in tasks}
         require(states == logged, "the pool and the log disagree:", states, logged)
-        require(all(states.get(t) == "completed" for t in self.completed), "lost: a completion")
+        require(
+            all(states.get(t) == "completed" for t in self.completed),
+            "lost: a completion",
+            column=LOST,
+        )
         held = [task for task in tasks.values() if task["status"] in ("claimed", "running")]
         scopes = [task["write_scopes"][0] + "/" for task in held]
         overlap = any(a.startswith(b) for a, b in itertools.permutations(scopes, 2))
@@ -126,6 +142,7 @@ class Model:
                 any((e["id"], e["event"]) == promise for _, e in self.events.values()),
                 "lost:",
                 promise,
+                column=LOST,
             )
         self.promised = []
         self._check_ledger(read("ledger"), document(read, "state").get("series", []))
@@ -139,26 +156,35 @@ class Model:
 
     def _check_log(self, log, base):
         kept = self.log[base:]
-        require(base <= len(self.log) and log.startswith(kept), "the log lost or changed an event")
+        require(
+            base <= len(self.log) and log.startswith(kept),
+            "the log lost or changed an event",
+            column=LOST,
+        )
         for line in log[len(kept) :].splitlines(keepends=True):
             self._take(json.loads(line))
             self.log += line
 
     def _take(self, event):
         event_id, kind, source = event["event_id"], event["event"], event["id"]
-        require(event_id not in self.events, "an event id was logged twice:", event_id)
+        require(
+            event_id not in self.events, "an event id was logged twice:", event_id, column=UNMARKED
+        )
         self.events[event_id] = len(self.log), event
         if kind == "started":
             self.live.add(source)
         elif kind in ENDINGS:
-            require(source in self.live, "a second ending:", event)
+            require(source in self.live, "a second ending:", event, column=UNMARKED)
             self.live.remove(source)
         elif kind == "tick":
             self.ticks[source] += 1
             require(event["tick"] == self.ticks[source], "a tick was skipped or doubled:", event)
             if event["trigger"] != "manual":
                 require(
-                    event["scheduled_at"] > self.slots.get(source, ""), "a slot fired twice:", event
+                    event["scheduled_at"] > self.slots.get(source, ""),
+                    "a slot fired twice:",
+                    event,
+                    column=UNMARKED,
                 )
                 self.slots[source] = event["scheduled_at"]
         elif kind == "task" and "task_id" in event:
@@ -171,17 +197,19 @@ class Model:
             self.task_states[event["task_id"]] = event["status"]
         elif kind == "followup":
             ids = {item["id"] for item in event["items"]}
-            require(not ids & self.followups, "a follow-up was sent twice:", event)
+            require(not ids & self.followups, "a follow-up was sent twice:", event, column=UNMARKED)
             self.followups |= ids
         if kind in WAKE_KINDS:
             for owed in self.owed.values():
                 owed.add(event_id)
 
     def _check_ledger(self, ledger, live_series):
-        require(ledger.startswith(self.ledger), "the ledger lost a row")
+        require(ledger.startswith(self.ledger), "the ledger lost a row", column=LOST)
         for row in map(json.loads, ledger[len(self.ledger) :].splitlines()):
             if row["row"] == "start":
-                require(row["run_id"] not in self.runs, "a run started twice:", row)
+                require(
+                    row["run_id"] not in self.runs, "a run started twice:", row, column=UNMARKED
+                )
                 self.runs[row["run_id"]] = "open"
             elif row["row"] == "end":
                 require(self.runs[row["run_id"]] == "open", "a run ended twice:", row)
@@ -217,5 +245,10 @@ class Model:
             else:
                 delivered = any(event_id in file and file.endswith(".json") for file in wake_files)
             suppressed = (name, event.get("run_id")) in self.suppressed
-            require(delivered or suppressed or event_id in self.dropped, f"{name} lost", event)
+            require(
+                delivered or suppressed or event_id in self.dropped,
+                f"{name} lost",
+                event,
+                column=LOST,
+            )
             self.owed[name].remove(event_id)
