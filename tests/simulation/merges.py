@@ -7,7 +7,7 @@ from pathlib import Path
 from unittest import mock
 
 from simulation.merges_model import BAD, MAX_RETRIES, MergesModel
-from simulation.repository import BRANCH, Repository, lines_in
+from simulation.repository import BRANCH, Repository, is_move, lines_in
 from simulation.runs import said_by_codex
 from simulation.verdicts import require
 from simulation.world import World
@@ -44,7 +44,7 @@ class Merges(World):
             self.start_run: 8,
             self.interrupt: 0.4,
             self.steer: 1,
-            self.commit_meanwhile: 1,
+            self.commit_meanwhile: 0.5,
         }
 
     def _waiting(self, real=threading.Event.wait):
@@ -91,6 +91,8 @@ class Merges(World):
     # Programs
 
     def _git(self, call):
+        if is_move(call):
+            self.ambush(1)
         result = self.repository.as_program(call)
         if result.status not in (0, 1):
             self.note(f"git {call['argv'][1]}: {result.stderr.strip()}")
@@ -102,8 +104,10 @@ class Merges(World):
         lines = lines_in(call["cwd"])
         if not self.m.work_for(0 if self.is_morning else self.rng.choice([0, 0, 3])):
             return exited(-15)
+        if not self.is_morning and self.rng.random() < 0.15:
+            self.commit_meanwhile()
         is_green = self.model.gated(lines)
-        self.ambush(45, chance=0.4)
+        self.ambush(45, chance=0.3)
         self.note(f"the gate is {'green' if is_green else 'red'}")
         return exited(0 if is_green else 1)
 

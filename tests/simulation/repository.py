@@ -12,6 +12,10 @@ BRANCH = "timer/tasks"
 _CONSTANT = ("version", "var", "config", "check-ref-format")
 
 
+def is_move(call):
+    return call["argv"][1] == "update-ref" and f"refs/heads/{BRANCH}" in call["argv"]
+
+
 class Repository:
     def __init__(self, home, computer):
         self._computer = computer
@@ -48,9 +52,8 @@ class Repository:
     def as_program(self, call):
         """Timer's. A power cut in the midst of moving a branch leaves git's lock on it."""
         words, disk = call["argv"][1:], self._computer.disk
-        is_moving = words[0] == "update-ref" and f"refs/heads/{BRANCH}" in words
         lock = Path(f"{self._ref(BRANCH)}.lock")
-        if takes_lock := is_moving and not lock.exists():
+        if takes_lock := is_move(call) and not lock.exists():
             lock.parent.mkdir(parents=True, exist_ok=True)
             lock.touch()
         try:

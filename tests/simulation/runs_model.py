@@ -8,6 +8,7 @@ from simulation.verdicts import DONE, GIVEN_UP, LOST, MARKED, TURNS, UNMARKED, W
 
 MOST_PARALLEL = 3
 _CANCEL_WAITS_SECONDS = 5
+_RESET_SECONDS = 60  # A host names only the minute.
 
 
 class Order:
@@ -26,8 +27,8 @@ class Order:
 
 
 class Child:
-    def __init__(self, order, run_id, process):
-        self.order, self.run_id, self.process = order, run_id, process
+    def __init__(self, order, run_id, process, began_at):
+        self.order, self.run_id, self.process, self.began_at = order, run_id, process, began_at
         self.outcome = "cut off"
         self.told_to_wait_until = 0
         self.has_lost_power = False  # Since it started.
@@ -100,15 +101,20 @@ class RunsModel:
         done = [child for child in earlier if child.outcome == "succeeded"]
         is_known = any(child.is_known and child.process.seen[0].ok for child in done)
         require(not is_known, "started again after a success:", key, column=UNMARKED)
-        if earlier and earlier[-1].is_known and earlier[-1].process.seen[0].status:
-            until = earlier[-1].told_to_wait_until
-            require(self._clock.wall >= until, "started before the limit's reset:", key)
+        if earlier and earlier[-1].told_to_wait_until and earlier[-1].is_known:
+            self._check_reset(earlier[-1])
         self._tally[TURNS] += is_turn
         self._tally[WASTED] += is_turn and bool(done or order.is_cancelled)
-        child = Child(order, run_id, process)
+        child = Child(order, run_id, process, self._clock.wall)
         order.children.append(child)
         self._children.append(child)
         return child
+
+    def _check_reset(self, refused):
+        """Another run's refusal, if it is recorded later, may name a sooner time."""
+        named = (child.told_to_wait_until for child in self._children)
+        until = min(at for at in named if at + _RESET_SECONDS > refused.began_at)
+        require(self._clock.wall >= until, "started before the limit's reset:", refused.order.key)
 
     def lose_power(self):
         for child in self._children:

@@ -5,7 +5,7 @@ from functools import partial
 from simulation.turns_model import PER_DAY, PER_HOUR, TurnsModel
 from simulation.verdicts import require
 from simulation.world import World
-from support.fake_codex import SUPERVISOR, FakeCodex
+from support.fake_codex import KILLED, SUPERVISOR, UNSURE, FakeCodex
 
 SETTINGS = {
     "execution": {"max_log_bytes": 10**9, "retained_executions": 10**6},
@@ -22,7 +22,7 @@ class Turns(World):
         self.make_computer()
         self.m.configure(SETTINGS)
         self.codex = FakeCodex(self.m)
-        self.codex.is_supervisor_killed = lambda: not self.is_morning and self.rng.random() < 0.04
+        self.codex.mishap = self._mishap
         for name in (SUPERVISOR, "codex"):
             self.m.programs[name] = partial(self._ambushed, self.m.programs[name])
         self.threads = [self.codex.thread() for _ in range(3)]
@@ -72,6 +72,12 @@ class Turns(World):
         self.scheduler.pause()
         self.ambush(20)
         return result
+
+    def _mishap(self):
+        if not self.is_morning and self.rng.random() < self.seed % 3 * 0.06:
+            self.note("the host has the turn, but the supervisor cannot say so")
+            return self.rng.choice([KILLED, UNSURE])
+        return None
 
     def close(self):
         thread = self.rng.choice(self.threads)
@@ -140,4 +146,4 @@ class Turns(World):
 
     def _records(self):
         letters = self.m.call("dead list")["events"]
-        return self.rows("log"), {letter["event"]["event_id"] for letter in letters}
+        return self.rows("log"), {letter["event_id"] for letter in letters}

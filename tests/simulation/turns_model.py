@@ -8,7 +8,7 @@ from itertools import pairwise
 from simulation.verdicts import DONE, GIVEN_UP, LOST, MARKED, TURNS, UNMARKED, WASTED, require
 
 HOUR = 3600
-PER_HOUR, PER_DAY = 8, 60
+PER_HOUR, PER_DAY = 5, 40
 _HEADING = "Timer continuation envelope:\n"
 
 
@@ -105,10 +105,15 @@ class TurnsModel:
         self._check_budgets()
 
     def _check_budgets(self):
-        """A turn counts from when it was sent, so it is the queue's arrivals that are counted."""
-        sent_at = self._codex.sent_at
+        """A turn counts from when it is sent. A repeat may count from a try that we never saw."""
+        sent = self._codex.sent_at.items()
+        sent_at = {text: at for text, at in sent if not any(w.is_marked for w in wakes_in(text))}
         spent = [
-            sorted(sent_at[text] for text, _, how in thread.history if how != "limited")
+            sorted(
+                sent_at[text]
+                for text, _, how in thread.history
+                if how != "limited" and text in sent_at
+            )
             for thread in self._codex.threads.values()
         ]
         every = sorted(at for times in spent for at in times)

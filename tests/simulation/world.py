@@ -64,9 +64,9 @@ class World:
                     self.mend: 6,
                 }
                 moves |= {self.upset_clock: 0.5, **self.set_up()}
-                for move in self.rng.choices(list(moves), list(moves.values()), k=self.steps):
+                for _ in range(self.steps):
                     self.tally[STEPS] += 1
-                    move()
+                    self.rng.choices(list(moves), list(moves.values()))[0]()
                 self.note("morning")
                 self.is_morning = True
                 self.disk.mend()

@@ -13,6 +13,8 @@ from timer_supervisor import contract, envelope, turn
 
 HOME = "/home/user/.codex"
 SUPERVISOR = "/bin/timer-supervisor"
+KILLED = exited(-9)
+UNSURE = exited(2, '{"outcome": "dependency", "reason": "may_have_arrived"}')
 
 
 class Thread:
@@ -95,7 +97,7 @@ class FakeCodex:
         self.cut_off = set()  # Those that say only `sending`.
         self.sent_at = {}  # By text.
         self.is_down = False
-        self.is_supervisor_killed = lambda: False  # Between queueing a turn and noting that.
+        self.mishap = lambda: None  # KILLED or UNSURE, for one after the turn has been queued.
         self.has_app_server = self.has_daemon = True
         machine.programs.update({SUPERVISOR: self._supervise, "codex": self._app_server})
 
@@ -118,10 +120,10 @@ class FakeCodex:
             text = turn.render([envelope.wrap(event, route) for event in events], 128_000)
             self.threads[route.id].queue.append(text.decode())
             self.sent_at[text.decode()] = self.machine.clock.wall
-            if self.is_supervisor_killed():
+            if mishap := self.mishap():
                 self.sent.remove(key)
                 self.cut_off.add(key)
-                return exited(-9)
+                return mishap
         if not self.has_daemon:
             return exited(0, '{"outcome": "queued", "reason": "host_not_running"}')
         return exited(0, '{"outcome": "woke"}')
