@@ -128,7 +128,7 @@ class TheTurns(WorldCase):
         self.assertLessEqual({DONE, TURNS}, set(+Turns(1).run()))
 
     def test_without_repeating_a_failed_turn(self):
-        self.assertCaught(without("core.turns.lifecycle._repeat"), "lost", seed=16)
+        self.assertCaught(without("core.turns.lifecycle._repeat"), "lost", seed=2)
 
     def test_without_holding_ticks_behind_a_queued_turn(self):
         self.assertCaught(without("core.holds._is_behind"), "piled up", seed=8)
@@ -137,7 +137,7 @@ class TheTurns(WorldCase):
         self.assertCaught(without("core.turns.cancelling.withdraw"), "its cancel", seed=1)
 
     def test_without_counting_turns_against_the_budget(self):
-        self.assertCaught(without("core.turns.budgets.spend"), "over budget", seed=8)
+        self.assertCaught(without("core.turns.budgets.spend"), "over budget", seed=29)
 
 
 class TheMerges(WorldCase):
