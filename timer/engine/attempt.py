@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import json
-from contextlib import suppress
 
 from timer.core import inputs
 from timer.core.durations import taken
 from timer.core.stored_commands import action_of
 from timer.store.documents import trust
+from timer.store.failures import FORBIDDEN
 from timer.store.run_logs import RunLog
 from timer.system import launch, process
 
@@ -77,8 +77,11 @@ class RunAttempt:
     def restore_approval(self, tx: StoreWorld) -> None:
         """A one-shot's was used up as it started, but an attempt that met a limit is excused."""
         if self._approval:
-            with suppress(OSError):
+            try:
                 trust.approve(tx, *self._approval)
+            except OSError as error:
+                if error.errno not in FORBIDDEN:  # The ending waits until the disk takes both.
+                    raise
 
     def _hear_agent(self, data: bytes) -> None:
         assert self._agent

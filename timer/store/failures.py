@@ -8,6 +8,7 @@ import os
 from timer.core.errors import TimerError
 
 UNWRITABLE = ("read_only", "io_error")
+FORBIDDEN = (errno.EROFS, errno.EACCES, errno.EPERM)
 _PASSING = (
     *(errno.EMFILE, errno.ENFILE, errno.EAGAIN, errno.ENOMEM, errno.ENOBUFS),
     *(errno.ETXTBSY, errno.EIO, errno.ESTALE),
@@ -42,7 +43,7 @@ def from_os_error(error: OSError, folder: str) -> TimerError:
             f"{path} is a link or a special file, which Timer does not follow",
             "put the real file there, or point TIMER_STATE at it",
         )
-    if error.errno in (errno.EROFS, errno.EACCES, errno.EPERM):
+    if error.errno in FORBIDDEN:
         return TimerError(
             "read_only",
             f"cannot write {path}: {error.strerror}",
