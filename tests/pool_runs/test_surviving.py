@@ -137,6 +137,26 @@ Branch.move = dying"""
             self.run_pool()
         self.assertEqual([self.landed(), self.attempts()], [["before", "during", "after"]] * 2)
 
+    def die_as_git_holds_the_branch(self, when):
+        patch = f"""from timer.system.repository import Branch
+move = Branch.move
+def dying(branch, git, old, *rest):
+    if {when}:
+        os.makedirs('.git/refs/heads/timer', exist_ok=True)
+        open('.git/refs/heads/timer/tasks.lock', 'x'); os._exit(9)
+    return move(branch, git, old, *rest)
+Branch.move = dying"""
+        self.assertEqual(self.run_patched(patch), 9)
+
+    def test_killed_while_the_branch_is_made_and_while_it_moves_for_a_task_then_cancelled(self):
+        self.plan("a")
+        self.die_as_git_holds_the_branch("not old")
+        self.die_as_git_holds_the_branch("old")
+        self.task("cancel a")
+        self.plan("b")
+        self.run_pool()
+        self.assertEqual(self.landed(), ["b"])
+
 
 class Detached(RunCase):
     def detach(self, body):

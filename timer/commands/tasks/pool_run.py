@@ -21,7 +21,6 @@ from timer.core.errors import TimerError, invalid
 from timer.core.names import as_tag
 from timer.core.pool import attempts
 from timer.core.pool.pool import ALL_DONE, NO_TASKS
-from timer.core.pool.stored import FINAL
 from timer.core.stored_commands import POOL_COMMANDS
 from timer.core.wording import some
 from timer.store.documents import pools
@@ -150,9 +149,12 @@ class PoolRun:
         with self._handle.write() as pool:
             if _is_finished(pool):
                 return False
+            was_begun = pool.record.get("branch") == self.branch.name
             pool.record["branch"] = self.branch.name
             pool.record.pop("stopped_by", None)
         if self._is_new:
+            if was_begun:  # By a run that died as it made the branch.
+                self.branch.unlock()
             self.branch.move(self._folder.repository.git(), "", self._start, "created")
             self._is_new = False
         return True
@@ -208,8 +210,8 @@ class PoolRun:
     def _recover(self) -> None:
         """Settle what a run that was killed has left: it is on the branch, or to be done."""
         with self._handle.read() as pool:
-            unfinished = (t for t in pool.tasks.values() if t["status"] not in FINAL)
-            last = {t["task_id"]: t["attempts"][-1].copy() for t in unfinished if "attempts" in t}
+            tried = (t for t in pool.tasks.values() if "attempts" in t)
+            last = {t["task_id"]: t["attempts"][-1].copy() for t in tried}
         in_doubt = {name: attempt for name, attempt in last.items() if "landing" in attempt}
         landed = [name for name in in_doubt if self.branch.has(in_doubt[name]["landing"])]
         if len(landed) < len(in_doubt):
