@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import errno
+import os
 from typing import TYPE_CHECKING
 
 from timer.commands.tasks.held_task import HeldTask
@@ -20,6 +22,15 @@ if TYPE_CHECKING:
     from timer.commands.tasks.performers import Performer, WorkResult
     from timer.commands.tasks.work_loop import WorkLoop
     from timer.core.records import Json
+
+_NOT_THE_WORKERS = (errno.ENOSPC, errno.EDQUOT, errno.EIO, errno.EMFILE, errno.ENFILE)
+
+
+def _require_sound_machine(trouble: str) -> None:
+    """Or a full disk would use up attempts. Git tells of it only in words."""
+    if any(os.strerror(number) in trouble for number in _NOT_THE_WORKERS):
+        hint = "mend that, and run this again; no attempt has been used"
+        raise TimerError("io_error", f"cannot commit a task's work: {trouble}", hint)
 
 
 class MergingJob(Job):
@@ -72,8 +83,10 @@ class MergingJob(Job):
             work = self._worktree.capture(base, landing.subject(held.task), ref)
         except (TimerError, OSError) as error:
             held.record(done)
+            _require_sound_machine(str(error))
             return f"What it left cannot be committed: {error}"
         held.record(done, {"base": base, "commit": work.commit, "has_commits": work.has_commits})
+        _require_sound_machine(work.trouble)
         return work
 
     def _hand_in(self, held: HeldTask, done: WorkResult, work: Capture | str) -> None:
