@@ -11,10 +11,11 @@ if TYPE_CHECKING:
     from typing import Any, Literal
 
     # Why a turn is refused or only `queued`, where Timer can act on it. `detail` is for people.
-    Reason = Literal["host_not_running", "usage_limit"]
+    Reason = Literal["host_not_running", "usage_limit", "may_have_arrived"]
 
 HOST_NOT_RUNNING: Reason = "host_not_running"
 USAGE_LIMIT: Reason = "usage_limit"
+MAY_HAVE_ARRIVED: Reason = "may_have_arrived"
 # A host with no queue of its own has an inbox: in this folder, below the state folder, a file
 # CONVERSATION.DIGEST.turn for each waiting turn, and CONVERSATION.problem after a failed resume.
 FOLDER, TURN_SUFFIX, PROBLEM_SUFFIX = "supervisor", ".turn", ".problem"

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
+from timer_supervisor.contract import MAY_HAVE_ARRIVED
+
 if TYPE_CHECKING:
     from timer_supervisor.contract import Reason
 
@@ -35,4 +37,4 @@ class Undelivered(Exception):
         self.outcome = outcome
         self.detail = detail
         self.unsure = unsure
-        self.reason = reason
+        self.reason = reason or (MAY_HAVE_ARRIVED if unsure else None)

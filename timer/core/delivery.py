@@ -7,6 +7,7 @@ from timer.core.documents import DEAD_LETTERS
 from timer.core.errors import TimerError
 from timer.core.events import WAKE_KINDS
 from timer.core.schedules import breaker, runs
+from timer_supervisor.contract import MAY_HAVE_ARRIVED
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -158,11 +159,12 @@ def conclude(
     if outcome in SUCCESSES:
         consumers.acknowledge(world, consumer, entry, event)
         return False
-    if outcome == "unknown":
+    may_have_arrived = outcome == "unknown" or attempt.reason == MAY_HAVE_ARRIVED
+    if may_have_arrived:
         consumers.lapse(entry)
-    if outcome == "unknown" and consumer.get("wakes_agents"):
+    if may_have_arrived and consumer.get("wakes_agents"):
         entry["is_cut_off"] = True
-    else:
+    elif attempt.blameless:  # It is to be held. Any other refusal says nothing of the first try.
         entry.pop("is_cut_off", None)
     return fail(world, name, consumer, entry, event, attempt, max_failures)
 

@@ -128,13 +128,19 @@ class Supervisor(Hook):
             else:
                 turns.record(tx, events[0], "unknown", is_first=True)
         elif ref and attempt.outcome in ("dependency", "permanent", "skipped"):
-            budgets.refund(tx, contract.key_of(events))
+            was_cut_off = consumer and any(_is_cut_off(consumer, *each) for each in sent)
+            if not (was_cut_off or attempt.reason == contract.MAY_HAVE_ARRIVED):
+                budgets.refund(tx, contract.key_of(events))
         if host := _configured_host(ref):
             _note_limit(tx, host, events[0], attempt)
         before = _errors(consumer)
         super()._finish(name, sent, tx, attempts)
         if ref and consumer and attempt.outcome not in delivery.SUCCESSES:
             _note_refusal(tx, events, attempt, before, _errors(consumer))
+
+
+def _is_cut_off(consumer: Consumer, event: Event, lease_id: str) -> bool:
+    return "is_cut_off" in (consumers.find_lease(consumer, event["event_id"], lease_id) or ())
 
 
 def _errors(consumer: Consumer | None) -> dict[str, str | None]:
