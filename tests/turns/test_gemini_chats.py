@@ -9,7 +9,7 @@ from unittest import mock
 
 from support.machine import Machine
 from timer import hosts
-from timer.hosts.trails import Pursuit
+from timer.hosts.trackers import SentTurn
 from timer.store.disk import Disk
 from timer_supervisor import contract
 from timer_supervisor.hosts.gemini import presence
@@ -47,13 +47,13 @@ class Chats(unittest.TestCase):
     def begin(self):
         self.path.write_text(json.dumps({"sessionId": SESSION}) + "\n")
         ctx = self.m.context()
-        pursuit = Pursuit(ctx.store, ctx.env, str(self.path), "e1", MARK)
-        self.trail = hosts.named("gemini").trail(pursuit)
+        turn = SentTurn(ctx.store, ctx.env, str(self.path), "e1", MARK)
+        self.tracker = hosts.named("gemini").tracker(turn)
 
     def look(self, *lines):
         with self.path.open("a") as file:
             file.writelines(json.dumps(line) + "\n" for line in lines)
-        return self.trail.look(None, asks_back=False)
+        return self.tracker.look(None, asks_back=False)
 
     def later(self):
         self.m.clock.advance(60)

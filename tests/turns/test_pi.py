@@ -10,7 +10,7 @@ from unittest import mock
 
 from support.machine import Machine
 from timer import hosts
-from timer.hosts.trails import Pursuit
+from timer.hosts.trackers import SentTurn
 from timer.store.disk import Disk
 from timer_supervisor import contract
 from timer_supervisor.inbox.files import name_of
@@ -48,7 +48,7 @@ class RecordCase(unittest.TestCase):
         self.path.write_text("")
         ctx, host = self.m.context(), hosts.named(self.host)
         path = host.record_of(SESSION, ctx.env, ctx.store.disk)
-        self.trail = host.trail(Pursuit(ctx.store, ctx.env, path, "e1", MARK))
+        self.tracker = host.tracker(SentTurn(ctx.store, ctx.env, path, "e1", MARK))
 
     def lock(self, path):
         file = path.open("wb", buffering=0)
@@ -62,7 +62,7 @@ class RecordCase(unittest.TestCase):
     def look(self, *lines):
         with self.path.open("a") as file:
             file.writelines(json.dumps(line) + "\n" for line in lines)
-        return self.trail.look(None, asks_back=False)
+        return self.tracker.look(None, asks_back=False)
 
     def look_later(self):
         self.m.clock.advance(60)

@@ -10,7 +10,7 @@ from unittest import mock
 from support.machine import Machine, exited
 from timer import hosts
 from timer.hosts.fresh_runs import FreshRun
-from timer.hosts.trails import Pursuit
+from timer.hosts.trackers import SentTurn
 from timer.store.disk import Disk
 from timer.system.launch import Launch
 from timer_supervisor import contract
@@ -173,12 +173,14 @@ class Records(unittest.TestCase):
         path.parent.mkdir(exist_ok=True)
         with path.open("wb", buffering=0) as file:
             file.write(json.dumps({"sessionId": pi.SESSION}).encode() + b"\n")
-            trail = hosts.named(host).trail(Pursuit(ctx.store, ctx.env, str(path), "e1", pi.MARK))
+            tracker = hosts.named(host).tracker(
+                SentTurn(ctx.store, ctx.env, str(path), "e1", pi.MARK)
+            )
             for piece in pieces:
                 file.write(piece)
-                trail.look(None, asks_back=False)
+                tracker.look(None, asks_back=False)
         self.m.clock.advance(3)
-        return trail.look(None, asks_back=False)
+        return tracker.look(None, asks_back=False)
 
     def turns(self):
         """Each comes after the end of somebody else's."""
@@ -208,14 +210,16 @@ class OpenCodeMessages(unittest.TestCase):
         machine = Machine()
         service, ctx = opencode.Service(machine), machine.context()
         service.inbox.append(opencode.message_id("e1"))
-        trail = hosts.named("opencode").trail(Pursuit(ctx.store, ctx.env, "ses_1", "e1", pi.MARK))
+        tracker = hosts.named("opencode").tracker(
+            SentTurn(ctx.store, ctx.env, "ses_1", "e1", pi.MARK)
+        )
         service.begin()
         for _ in range(steps := rng.randrange(25)):
             service.step("tool-calls")
             if rng.random() < 0.1:
-                trail.look(ctx.runner(), asks_back=False)
+                tracker.look(ctx.runner(), asks_back=False)
         service.add("idle", **change)
-        return trail.look(ctx.runner(), asks_back=False), steps
+        return tracker.look(ctx.runner(), asks_back=False), steps
 
     def test_each_step_counts_once_whenever_it_is_looked_at(self):
         endings = {"succeeded": "completed", "failed": "failed", "interrupted": "withdrawn"}

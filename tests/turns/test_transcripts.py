@@ -9,7 +9,7 @@ from pathlib import Path
 
 from support.machine import Machine
 from timer import hosts
-from timer.hosts.trails import Pursuit
+from timer.hosts.trackers import SentTurn
 from timer.store.disk import Disk
 from timer_supervisor import contract
 from timer_supervisor.inbox.files import name_of
@@ -50,8 +50,8 @@ class Transcripts(unittest.TestCase):
         self.path.write_text("")
         self.set_status("idle")
         ctx = self.m.context()
-        pursuit = Pursuit(ctx.store, ctx.env, str(self.path), "e1", MARK)
-        self.trail = hosts.named("claude").trail(pursuit)
+        turn = SentTurn(ctx.store, ctx.env, str(self.path), "e1", MARK)
+        self.tracker = hosts.named("claude").tracker(turn)
 
     def set_status(self, status):
         record = {"sessionId": SESSION, "pid": os.getpid(), "status": status}
@@ -60,7 +60,7 @@ class Transcripts(unittest.TestCase):
     def look(self, *lines, asks_back=False):
         with self.path.open("a") as file:
             file.writelines(json.dumps(line) + "\n" for line in lines)
-        return self.trail.look(None, asks_back=asks_back)
+        return self.tracker.look(None, asks_back=asks_back)
 
     def close_session(self):
         self.record.unlink()

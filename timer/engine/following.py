@@ -13,14 +13,14 @@ from timer.core.durations import NEVER
 from timer.core.turns import lifecycle
 from timer.core.turns.lifecycle import Sighting
 from timer.engine.engine import Errand, describe
-from timer.hosts.trails import Pursuit
+from timer.hosts.trackers import SentTurn
 from timer.store.failures import is_passing
 from timer_supervisor import contract
 
 if TYPE_CHECKING:
     from timer.core.turn_records import Turn
     from timer.engine.deliverers import Deliverer
-    from timer.hosts.trails import Tracker
+    from timer.hosts.trackers import Tracker
     from timer.store.store import Store
     from timer.store.world import StoreWorld
     from timer.system.process import Runner
@@ -35,7 +35,7 @@ class Following:
         self._env = env
         self._deliverer = deliverer
         self._searches: dict[str, tuple[float, bool]] = {}  # When, and whether it may have one.
-        self._trails: dict[str, Tracker] = {}
+        self._trackers: dict[str, Tracker] = {}
         self._looked_at: dict[str, float] = {}
 
     def has_looked_for(self, ref: str) -> bool:
@@ -73,10 +73,13 @@ class Following:
 
     def _next_look_at(self, tx: StoreWorld, turn: Turn) -> float:
         """Often at first, and seldom once the conversation has long been still."""
-        looked_at, trail = self._looked_at.get(turn["key"], NEVER), self._trails.get(turn["key"])
+        looked_at, tracker = (
+            self._looked_at.get(turn["key"], NEVER),
+            self._trackers.get(turn["key"]),
+        )
         if looked_at > tx.now:
             return tx.now
-        active_at = max(turn["sent_at"], trail.seen.active_at if trail else 0)
+        active_at = max(turn["sent_at"], tracker.seen.active_at if tracker else 0)
         shortest = min(max(_SHORTEST_GAP_SECONDS, (looked_at - turn["sent_at"]) / 4), 2)
         gap = min(max(shortest, (looked_at - active_at) / 10), _LONGEST_GAP_SECONDS)
         return min(looked_at + gap, lifecycle.ask_back_at(tx, turn))
@@ -85,7 +88,7 @@ class Following:
         mine = {turn["key"]: turn for turn in self._mine(tx)}
         for ended in self._looked_at.keys() - mine.keys():
             del self._looked_at[ended]
-            self._trails.pop(ended, None)
+            self._trackers.pop(ended, None)
         lifecycle.forget_delays(tx)
         errands = []
         for key, turn in mine.items():
@@ -102,17 +105,17 @@ class Following:
     def _look(self, key: str, ref: str, mark: str, asks: bool, runner: Runner) -> Sighting:
         try:
             # The path that was found before the delivery may be a minute old, and records move.
-            if key not in self._trails and (path := self._search(ref)):
-                pursuit = Pursuit(self._store, self._env, path, key, mark)
-                self._trails[key] = hosts.named(turns.host_of(ref).name).trail(pursuit)
-            if trail := self._trails.get(key):
-                return trail.look(runner, asks_back=asks)
+            if key not in self._trackers and (path := self._search(ref)):
+                turn = SentTurn(self._store, self._env, path, key, mark)
+                self._trackers[key] = hosts.named(turns.host_of(ref).name).tracker(turn)
+            if tracker := self._trackers.get(key):
+                return tracker.look(runner, asks_back=asks)
             if self.can_follow(ref):
                 return Sighting()
             cause = "its host no longer has a record of the conversation"
         except Exception as error:  # Following a turn must never be what holds up the next.
             if is_passing(error):
-                return self._trails[key].seen if key in self._trails else Sighting()
+                return self._trackers[key].seen if key in self._trackers else Sighting()
             cause = f"its host's record cannot be read: {describe(error)}"
         unknown = Sighting()
         unknown.outcome, unknown.detail = "unknown", cause

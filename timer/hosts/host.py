@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from timer.core.followups.host_turns import Said
     from timer.core.records import Json
     from timer.hosts.fresh_runs import RunSoFar
-    from timer.hosts.trails import Pursuit, Tracker
+    from timer.hosts.trackers import SentTurn, Tracker
     from timer.store.disk import Disk
     from timer.store.store import Store
     from timer.system.connection import Adjustment
@@ -108,10 +108,10 @@ class Host(ABC):
         """Take in what only its exit status or its stderr says, after the last of those lines."""
 
     def record_of(self, conversation: str, env: Mapping[str, str], disk: Disk) -> str | None:
-        """Where `trail` can read its record of the conversation, if anywhere. Usually a file."""
+        """Where `tracker` can read its record of the conversation, if anywhere. Usually a file."""
         return None
 
-    def trail(self, pursuit: Pursuit) -> Tracker:
+    def tracker(self, turn: SentTurn) -> Tracker:
         raise NotImplementedError
 
     @abstractmethod

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from timer.core.records import Json
     from timer.hosts.fresh_runs import RunSoFar
     from timer.hosts.host import Query
-    from timer.hosts.trails import Pursuit, Trail
+    from timer.hosts.trackers import FileTracker, SentTurn
     from timer.store.disk import Disk
     from timer.system.connection import Adjustment
     from timer.system.connection.servers import Connection
@@ -69,10 +69,10 @@ class Claude(Host):
         session = conversation.lower()
         return sessions.transcript_of(self.folder(env), session) if is_uuid(session) else None
 
-    def trail(self, pursuit: Pursuit) -> Trail:
+    def tracker(self, turn: SentTurn) -> FileTracker:
         from timer.hosts.claude import transcripts
 
-        return transcripts.Transcript(pursuit, self.folder(pursuit.env))
+        return transcripts.Transcript(turn, self.folder(turn.env))
 
     def _servers_file(self, connection: Connection) -> str:
         is_moved = connection.env.get(self.facts.folder_variable)

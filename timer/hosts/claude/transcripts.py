@@ -5,20 +5,20 @@ from __future__ import annotations
 import os
 from typing import TYPE_CHECKING
 
-from timer.hosts.inbox_trails import InboxTrail, RecordedError
-from timer.hosts.trails import texts_in, time_of
+from timer.hosts.inbox_trackers import InboxTracker, RecordedError
+from timer.hosts.trackers import texts_in, time_of
 from timer_supervisor.hosts.claude import sessions
 
 if TYPE_CHECKING:
     from timer.core.records import Json
-    from timer.hosts.trails import Pursuit
+    from timer.hosts.trackers import SentTurn
 
 _LOGGED_OUT = ("authentication_failed", "billing_error", "oauth_org_not_allowed")
 
 
-class Transcript(InboxTrail):
-    def __init__(self, pursuit: Pursuit, folder: str) -> None:
-        super().__init__(pursuit, "claude", os.path.basename(pursuit.path).removesuffix(".jsonl"))
+class Transcript(InboxTracker):
+    def __init__(self, turn: SentTurn, folder: str) -> None:
+        super().__init__(turn, "claude", os.path.basename(turn.path).removesuffix(".jsonl"))
         self._folder = folder
         self._was_handed_over = False
         self._has_last_word = False
@@ -35,13 +35,13 @@ class Transcript(InboxTrail):
             }:
                 pass  # It joined a turn that was under way.
             case {"type": "queue-operation", "content": str(content)}:
-                self._was_handed_over |= self.pursuit.mark in content
+                self._was_handed_over |= self.turn.mark in content
                 return False
             case _:
                 return False
         if line.get("isSidechain") or line.get("isCompactSummary"):
             return False
-        return any(self.pursuit.mark in text for text in texts_in(content))
+        return any(self.turn.mark in text for text in texts_in(content))
 
     def begin(self) -> None:
         super().begin()

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from timer.core.records import Json
     from timer.hosts.fresh_runs import RunSoFar
     from timer.hosts.host import Query
-    from timer.hosts.trails import Pursuit, Trail
+    from timer.hosts.trackers import FileTracker, SentTurn
     from timer.store.disk import Disk
     from timer.system.connection import Adjustment
     from timer.system.connection.servers import Connection
@@ -104,10 +104,10 @@ class Codex(Host):
 
         return rollouts.find(self.folder(env), conversation, disk)
 
-    def trail(self, pursuit: Pursuit) -> Trail:
+    def tracker(self, turn: SentTurn) -> FileTracker:
         from timer.hosts.codex import rollouts
 
-        return rollouts.Rollout(pursuit, self.folder(pursuit.env), self.program(pursuit.env))
+        return rollouts.Rollout(turn, self.folder(turn.env), self.program(turn.env))
 
     def permission(
         self, connection: Connection, server: Adjustment, *, is_given: bool

@@ -6,7 +6,7 @@ from collections.abc import Generator, Mapping
 from typing import TYPE_CHECKING
 
 from timer import __version__
-from timer.hosts.trails import texts_in
+from timer.hosts.trackers import texts_in
 from timer.store import lines
 
 if TYPE_CHECKING:

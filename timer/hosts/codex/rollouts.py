@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING
 
 from timer.core import usage_limits
 from timer.hosts.codex import queue
-from timer.hosts.trails import Trail, texts_in, time_of
+from timer.hosts.trackers import FileTracker, texts_in, time_of
 from timer.store import lines
 from timer_supervisor.contract import is_uuid
 
 if TYPE_CHECKING:
     from timer.core.records import Json
-    from timer.hosts.trails import Pursuit
+    from timer.hosts.trackers import SentTurn
     from timer.store.disk import Disk
     from timer.system.process import Runner
 
@@ -48,12 +48,12 @@ def _search(folder: str, ending: str, disk: Disk) -> str | None:
     return None
 
 
-class Rollout(Trail):
-    def __init__(self, pursuit: Pursuit, folder: str, program: str) -> None:
-        super().__init__(pursuit)
+class Rollout(FileTracker):
+    def __init__(self, turn: SentTurn, folder: str, program: str) -> None:
+        super().__init__(turn)
         self._folder = folder
         self._program = program
-        self._thread = pursuit.path.removesuffix(".jsonl")[-_ID_CHARACTERS:]
+        self._thread = turn.path.removesuffix(".jsonl")[-_ID_CHARACTERS:]
         self._calls: dict[object, str] = {}
         self._total: object = None
         self._unspent: int | None = None
@@ -62,7 +62,7 @@ class Rollout(Trail):
     def is_prompt(self, line: Json) -> bool:
         match line.get("payload"):
             case {"type": "item_completed", "item": {"type": "UserMessage", "content": content}}:
-                is_ours = any(self.pursuit.mark in text for text in texts_in(content))
+                is_ours = any(self.turn.mark in text for text in texts_in(content))
                 return is_ours and self.seen.outcome == "waiting"
         return False
 
@@ -125,12 +125,10 @@ class Rollout(Trail):
             seen.tokens = None
 
     def take_back(self, runner: Runner) -> bool | None:
-        return queue.remove(
-            runner, self._program, self.pursuit.env, self._thread, self.pursuit.mark
-        )
+        return queue.remove(runner, self._program, self.turn.env, self._thread, self.turn.mark)
 
     def is_host_gone(self) -> bool:
-        disk, locks = self.pursuit.store.disk, os.path.join(self._folder, "thread-writer-locks")
+        disk, locks = self.turn.store.disk, os.path.join(self._folder, "thread-writer-locks")
         if not disk.names(locks):  # This version of Codex keeps none.
             return False
         lock = disk.open_lock(os.path.join(locks, f"{self._thread}.lock"))

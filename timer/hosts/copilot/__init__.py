@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from timer.core.records import Json
     from timer.hosts.fresh_runs import RunSoFar
     from timer.hosts.host import Query
-    from timer.hosts.trails import Pursuit, Trail
+    from timer.hosts.trackers import FileTracker, SentTurn
     from timer.store.disk import Disk
     from timer.store.store import Store
     from timer.system.connection import Adjustment
@@ -80,10 +80,10 @@ class Copilot(Host):
         session = conversation.lower()
         return sessions.events_of(self.folder(env), session) if is_uuid(session) else None
 
-    def trail(self, pursuit: Pursuit) -> Trail:
+    def tracker(self, turn: SentTurn) -> FileTracker:
         from timer.hosts.copilot import events
 
-        return events.SessionEvents(pursuit, self.folder(pursuit.env))
+        return events.SessionEvents(turn, self.folder(turn.env))
 
     def registered(self, connection: Connection) -> Json | None:
         return connection.server_in(_SERVERS)

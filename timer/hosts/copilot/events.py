@@ -6,15 +6,15 @@ import json
 import os
 from typing import TYPE_CHECKING
 
-from timer.hosts.inbox_trails import InboxTrail, RecordedError
-from timer.hosts.trails import time_of
+from timer.hosts.inbox_trackers import InboxTracker, RecordedError
+from timer.hosts.trackers import time_of
 from timer_supervisor.hosts.copilot import sessions
 from timer_supervisor.inbox import waiter
 
 if TYPE_CHECKING:
     from timer.core.records import Json
     from timer.hosts.fresh_runs import RunSoFar
-    from timer.hosts.trails import Pursuit
+    from timer.hosts.trackers import SentTurn
 
 _UNANSWERED_BYTES = 1 << 20  # The most that a record grows by before the model's first word.
 
@@ -61,9 +61,9 @@ def read_run(line: Json, run: RunSoFar) -> None:
             run.denied.add(run.tools.get(str(call), "a tool"))
 
 
-class SessionEvents(InboxTrail):
-    def __init__(self, pursuit: Pursuit, folder: str) -> None:
-        super().__init__(pursuit, "copilot", os.path.basename(os.path.dirname(pursuit.path)))
+class SessionEvents(InboxTracker):
+    def __init__(self, turn: SentTurn, folder: str) -> None:
+        super().__init__(turn, "copilot", os.path.basename(os.path.dirname(turn.path)))
         self._folder = folder
         self._is_answered = self._has_last_word = False
         self._tools: dict[str, str] = {}
@@ -72,7 +72,7 @@ class SessionEvents(InboxTrail):
     def is_prompt(self, line: Json) -> bool:
         match _split(line):
             case "user.message", {"content": str(text)}:
-                return self.pursuit.mark in text
+                return self.turn.mark in text
         return False
 
     def begin(self) -> None:
@@ -128,10 +128,10 @@ class SessionEvents(InboxTrail):
 
     def _is_erased(self) -> bool:
         """Copilot CLI takes a prompt out of the record if its user interrupts before any answer."""
-        disk, path = self.pursuit.store.disk, self.pursuit.path
+        disk, path = self.turn.store.disk, self.turn.path
         size = (disk.stamp(path) or (0,))[0]
         end = disk.read(path, max(0, size - _UNANSWERED_BYTES)) or b""
-        return not self.failure and json.dumps(self.pursuit.mark)[1:-1].encode() not in end
+        return not self.failure and json.dumps(self.turn.mark)[1:-1].encode() not in end
 
     def may_recover(self) -> bool:
         with self.inbox() as inbox:

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from timer.core.records import Json
     from timer.hosts.fresh_runs import RunSoFar
     from timer.hosts.host import Query
-    from timer.hosts.trails import Pursuit, Trail
+    from timer.hosts.trackers import FileTracker, SentTurn
     from timer.store.disk import Disk
     from timer.store.store import Store
     from timer.system.connection import Adjustment
@@ -110,10 +110,10 @@ class Gemini(Host):
         session = conversation.lower()
         return records.find(self.folder(env), session) if is_uuid(session) else None
 
-    def trail(self, pursuit: Pursuit) -> Trail:
+    def tracker(self, turn: SentTurn) -> FileTracker:
         from timer.hosts.gemini.chats import Chat
 
-        return Chat(pursuit)
+        return Chat(turn)
 
     def registered(self, connection: Connection) -> Json | None:
         return connection.server_in("settings.json")

@@ -5,15 +5,15 @@ from __future__ import annotations
 import re
 from typing import TYPE_CHECKING
 
-from timer.hosts.inbox_trails import InboxTrail, RecordedError
-from timer.hosts.trails import texts_in, time_of
+from timer.hosts.inbox_trackers import InboxTracker, RecordedError
+from timer.hosts.trackers import texts_in, time_of
 from timer.store import lines
 from timer_supervisor.hosts.gemini import presence
 from timer_supervisor.outcomes import Undelivered
 
 if TYPE_CHECKING:
     from timer.core.records import Json
-    from timer.hosts.trails import Pursuit
+    from timer.hosts.trackers import SentTurn
 
 # No line marks the end of a turn, and a message gets its tool calls just after it is written.
 _SETTLING_SECONDS = 2
@@ -21,17 +21,17 @@ _DENIED = re.compile(r'Tool "[^"]+" not found|denied by policy')
 _LOGGED_OUT = re.compile("API key (not valid|expired)|UNAUTHENTICATED")
 
 
-class Chat(InboxTrail):
-    def __init__(self, pursuit: Pursuit) -> None:
-        heading = (pursuit.store.disk.read(pursuit.path, 0, 4096) or b"").partition(b"\n")[0]
-        super().__init__(pursuit, "gemini", str((lines.parse(heading) or {})["sessionId"]))
+class Chat(InboxTracker):
+    def __init__(self, turn: SentTurn) -> None:
+        heading = (turn.store.disk.read(turn.path, 0, 4096) or b"").partition(b"\n")[0]
+        super().__init__(turn, "gemini", str((lines.parse(heading) or {})["sessionId"]))
         self._prompt_id: object = None
         self._has_last_word = self._is_rolled_back = False
         self._tokens: dict[str, int] = {}
 
     def is_prompt(self, line: Json) -> bool:
         texts = texts_in(line.get("content")) if line.get("type") == "user" else ()
-        if is_ours := any(self.pursuit.mark in text for text in texts):
+        if is_ours := any(self.turn.mark in text for text in texts):
             self._prompt_id = line.get("id")
         return is_ours
 
@@ -71,7 +71,7 @@ class Chat(InboxTrail):
 
     def conclude(self, *, is_host_gone: bool) -> None:
         seen = self.seen
-        is_settled = self.pursuit.store.clock.now() - seen.active_at >= _SETTLING_SECONDS
+        is_settled = self.turn.store.clock.now() - seen.active_at >= _SETTLING_SECONDS
         if seen.outcome == "running" and self._has_last_word and (self.is_over or is_settled):
             seen.outcome = "completed"
         elif self._is_rolled_back and not self.failure:
@@ -84,7 +84,7 @@ class Chat(InboxTrail):
     def is_host_gone(self) -> bool:
         try:
             with self.inbox() as inbox:
-                return presence.process_of(inbox, self.pursuit.path) is None
+                return presence.process_of(inbox, self.turn.path) is None
         except Undelivered:
             return False
 

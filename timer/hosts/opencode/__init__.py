@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from timer.core.records import Json
     from timer.hosts.fresh_runs import RunSoFar
     from timer.hosts.host import Query
-    from timer.hosts.trails import Pursuit, Tracker
+    from timer.hosts.trackers import SentTurn, Tracker
     from timer.store.disk import Disk
     from timer.store.store import Store
     from timer.system.connection import Adjustment
@@ -83,10 +83,10 @@ class OpenCode(Host):
     def record_of(self, conversation: str, env: Mapping[str, str], disk: Disk) -> str | None:
         return conversation  # Its service has the record, and knows it by that.
 
-    def trail(self, pursuit: Pursuit) -> Tracker:
+    def tracker(self, turn: SentTurn) -> Tracker:
         from timer.hosts.opencode import timeline
 
-        return timeline.Timeline(pursuit, super().program(pursuit.env))
+        return timeline.Timeline(turn, super().program(turn.env))
 
     def registered(self, connection: Connection) -> Json | None:
         from timer.hosts.opencode import config_file

@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING
 
 from timer.core import usage_limits
 from timer.hosts.opencode import is_quota, tokens_in
-from timer.hosts.trails import Tracker
+from timer.hosts.trackers import Tracker
 from timer_supervisor.hosts.opencode import NO_SESSION, message_id, path_of, root_of
 
 if TYPE_CHECKING:
     from timer.core.records import Json
     from timer.core.turns.lifecycle import Sighting
-    from timer.hosts.trails import Pursuit
+    from timer.hosts.trackers import SentTurn
     from timer.system.process import Runner
 
 _SECONDS, _MAX_BYTES, _PAGE_MESSAGES = 30, 64 << 20, 10
@@ -29,11 +29,11 @@ class _Unanswered(Exception):
 class Timeline(Tracker):
     """The turn is from Timer's message to the next `idle`, or to a prompt after its last word."""
 
-    def __init__(self, pursuit: Pursuit, program: str) -> None:
-        super().__init__(pursuit)
+    def __init__(self, turn: SentTurn, program: str) -> None:
+        super().__init__(turn)
         self._program = program
         self._path = ""  # Of the session, in the API.
-        self._prompt = message_id(pursuit.key)
+        self._prompt = message_id(turn.key)
         self._last_read = self._prompt
         self._has_last_word = False
 
@@ -42,7 +42,7 @@ class Timeline(Tracker):
         seen.was_asked_for, seen.is_taken_back = asks_back, None
         with suppress(_Unanswered):
             if not self._path:
-                self._path = path_of(root_of(self.pursuit.path, partial(self._ask, runner))["id"])
+                self._path = path_of(root_of(self.turn.path, partial(self._ask, runner))["id"])
             if seen.outcome == "waiting" and self._has_begun(runner):
                 seen.outcome = "running"
             if seen.outcome == "running":
@@ -54,7 +54,7 @@ class Timeline(Tracker):
 
     def _ask(self, runner: Runner, path: str, method: str = "GET") -> Json:
         """Empty if it has no such message."""
-        argv, env = [self._program, "api", method, path], self.pursuit.env
+        argv, env = [self._program, "api", method, path], self.turn.env
         result = runner.run(argv, env=env, cwd="/", timeout=_SECONDS, max_bytes=_MAX_BYTES)
         if result.ok:
             return dict(json.loads(result.stdout.strip() or "{}"))
@@ -84,7 +84,7 @@ class Timeline(Tracker):
                 break
             self._take_in(message)
             self._last_read = message["id"]
-        is_still = self.pursuit.store.clock.now() - seen.active_at >= _STILL_SECONDS
+        is_still = self.turn.store.clock.now() - seen.active_at >= _STILL_SECONDS
         if seen.outcome == "running":
             seen.asks_approval = is_still and bool(
                 self._ask(runner, f"{self._path}/permission")["data"]
@@ -105,7 +105,7 @@ class Timeline(Tracker):
             path = f"{first}&cursor={page['cursor']['next']}"
 
     def _note_life(self, newest: list[Json]) -> None:
-        now = self.pursuit.store.clock.now()
+        now = self.turn.store.clock.now()
         parts = [part for message in newest for part in (message, *message.get("content", ()))]
         times = [at / 1000 for part in parts for at in part.get("time", {}).values()]
         self.seen.active_at = min(now, max([self.seen.active_at or now, *times]))

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from timer.core.records import Json
     from timer.hosts.fresh_runs import RunSoFar
     from timer.hosts.host import Query
-    from timer.hosts.trails import Pursuit, Trail
+    from timer.hosts.trackers import FileTracker, SentTurn
     from timer.store.disk import Disk
     from timer.store.store import Store
     from timer.system.connection import Adjustment
@@ -79,10 +79,10 @@ class Pi(Host):
         session = conversation.lower()
         return sessions.file_of(self.folder(env), session, env) if is_uuid(session) else None
 
-    def trail(self, pursuit: Pursuit) -> Trail:
+    def tracker(self, turn: SentTurn) -> FileTracker:
         from timer.hosts.pi.session_files import SessionFile
 
-        return SessionFile(pursuit)
+        return SessionFile(turn)
 
     def registered(self, connection: Connection) -> Json | None:
         return connection.server_in(_SERVERS)

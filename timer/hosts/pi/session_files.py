@@ -5,15 +5,15 @@ from __future__ import annotations
 import re
 from typing import TYPE_CHECKING
 
-from timer.hosts.inbox_trails import InboxTrail, RecordedError
-from timer.hosts.trails import texts_in, time_of
+from timer.hosts.inbox_trackers import InboxTracker, RecordedError
+from timer.hosts.trackers import texts_in, time_of
 from timer_supervisor.hosts.pi import sessions
 from timer_supervisor.inbox import waiter
 from timer_supervisor.outcomes import Undelivered
 
 if TYPE_CHECKING:
     from timer.core.records import Json
-    from timer.hosts.trails import Pursuit
+    from timer.hosts.trackers import SentTurn
 
 _QUITTING_SECONDS = 1  # By then our extension has said if pi aborted a turn in order to quit.
 
@@ -39,9 +39,9 @@ class Reply:
                 self.tokens = 0
 
 
-class SessionFile(InboxTrail):
-    def __init__(self, pursuit: Pursuit) -> None:
-        super().__init__(pursuit, "pi", pursuit.path.removesuffix(".jsonl").rpartition("_")[2])
+class SessionFile(InboxTracker):
+    def __init__(self, turn: SentTurn) -> None:
+        super().__init__(turn, "pi", turn.path.removesuffix(".jsonl").rpartition("_")[2])
         self._was_aborted = False
 
     def begin(self) -> None:
@@ -51,7 +51,7 @@ class SessionFile(InboxTrail):
     def is_prompt(self, line: Json) -> bool:
         match line:
             case {"type": "message", "message": {"role": "user", "content": content}}:
-                return any(self.pursuit.mark in text for text in texts_in(content))
+                return any(self.turn.mark in text for text in texts_in(content))
         return False
 
     def take_in(self, line: Json) -> None:
@@ -75,7 +75,7 @@ class SessionFile(InboxTrail):
             seen.outcome = "completed"
 
     def conclude(self, *, is_host_gone: bool) -> None:
-        seen, now = self.seen, self.pursuit.store.clock.now()
+        seen, now = self.seen, self.turn.store.clock.now()
         if self.failure or not self._was_aborted:
             super().conclude(is_host_gone=is_host_gone)
         elif self.is_over or now - seen.active_at >= _QUITTING_SECONDS:

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING
 
 from timer.core import usage_limits
 from timer.hosts import inboxes
-from timer.hosts.trails import Trail
+from timer.hosts.trackers import FileTracker
 from timer_supervisor.inbox.files import Inbox, name_of
 
 if TYPE_CHECKING:
-    from timer.hosts.trails import Pursuit
+    from timer.hosts.trackers import SentTurn
     from timer.system.process import Runner
 
 
@@ -36,20 +36,20 @@ class RecordedError:
         return cls(detail, at, is_limited=status == 429, is_logged_out=status == 401)
 
 
-class InboxTrail(Trail):
+class InboxTracker(FileTracker):
     """`take_in` sets `failure` at an error, and clears it if the model is heard from again.
 
     It sets `is_over` when another turn begins. A resume that is tried again leaves a prompt for
     each try, and the last one counts.
     """
 
-    def __init__(self, pursuit: Pursuit, host: str, conversation: str) -> None:
-        super().__init__(pursuit)
+    def __init__(self, turn: SentTurn, host: str, conversation: str) -> None:
+        super().__init__(turn)
         self.conversation = conversation
         self.failure: RecordedError | None = None
         self.is_over = False
         self._host = host
-        self._name = name_of(conversation, pursuit.key)
+        self._name = name_of(conversation, turn.key)
 
     def begin(self) -> None:
         super().begin()
@@ -81,7 +81,7 @@ class InboxTrail(Trail):
         return self._remove()
 
     def inbox(self) -> Inbox:
-        return inboxes.opened(self.pursuit.store, self._host, self.conversation)
+        return inboxes.opened(self.turn.store, self._host, self.conversation)
 
     def is_in_inbox(self) -> bool:
         with self.inbox() as inbox:

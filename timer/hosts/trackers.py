@@ -23,7 +23,7 @@ _BLOCK_BYTES, _MAX_LINE_BYTES = 1 << 20, 16 << 20
 _STILL_SECONDS = 10  # After which it is worth asking whether the host is still there.
 
 
-class Pursuit(NamedTuple):
+class SentTurn(NamedTuple):
     """`key` is the supervisor's for the turn, and `mark` is text that only its prompt holds."""
 
     store: Store
@@ -36,8 +36,8 @@ class Pursuit(NamedTuple):
 class Tracker(ABC):
     """Follows one turn. `seen` is what it has found out so far."""
 
-    def __init__(self, pursuit: Pursuit) -> None:
-        self.pursuit = pursuit
+    def __init__(self, turn: SentTurn) -> None:
+        self.turn = turn
         self.seen = Sighting()
 
     @abstractmethod
@@ -45,13 +45,13 @@ class Tracker(ABC):
         """With `asks_back`, a turn that has not begun is also taken out of its host's queue."""
 
 
-class Trail(Tracker):
-    """One turn's, in a file of JSON lines. Each look reads on from where the last one ended."""
+class FileTracker(Tracker):
+    """For a record in JSON lines. Each look reads on from where the last one ended."""
 
-    def __init__(self, pursuit: Pursuit) -> None:
-        super().__init__(pursuit)
+    def __init__(self, turn: SentTurn) -> None:
+        super().__init__(turn)
         self._offset = 0
-        self._needle = pursuit.mark.split('"')[3].encode()  # The event's id.
+        self._needle = turn.mark.split('"')[3].encode()  # The event's id.
         self._has_prompt = False
 
     @abstractmethod
@@ -80,7 +80,7 @@ class Trail(Tracker):
             self.seen.outcome, self.seen.detail = "failed", "its host stopped in the middle of it"
 
     def look(self, runner: Runner, *, asks_back: bool) -> Sighting:
-        seen, clock = self.seen, self.pursuit.store.clock
+        seen, clock = self.seen, self.turn.store.clock
         seen.was_asked_for, seen.is_taken_back = False, None
         seen.active_at = min(seen.active_at, clock.now())  # The clock may have been set back.
         # Asked first: a host that has gone by then has nothing more to write.
@@ -101,17 +101,17 @@ class Trail(Tracker):
                     self.begin()
                 elif self._has_prompt:
                     self.take_in(line)
-        store = self.pursuit.store
+        store = self.turn.store
         if not self.seen.active_at:
-            modified_ns = (store.disk.stamp(self.pursuit.path) or (0, 0))[1]
+            modified_ns = (store.disk.stamp(self.turn.path) or (0, 0))[1]
             self.seen.active_at = min(store.clock.now(), max(modified_ns / 1e9, 1))
         elif self._offset != before:
             self.seen.active_at = store.clock.now()
         self.conclude(is_host_gone=is_host_gone)
 
     def _lines(self) -> Iterator[bytes]:
-        disk, size = self.pursuit.store.disk, _BLOCK_BYTES
-        while block := disk.read(self.pursuit.path, self._offset, size):
+        disk, size = self.turn.store.disk, _BLOCK_BYTES
+        while block := disk.read(self.turn.path, self._offset, size):
             whole = block.rfind(b"\n") + 1
             if whole or len(block) >= _MAX_LINE_BYTES:
                 self._offset += whole or len(block)
@@ -122,7 +122,7 @@ class Trail(Tracker):
             else:
                 return  # Its last line is still being written.
         if block is None:
-            raise FileNotFoundError(f"{self.pursuit.path} has gone")
+            raise FileNotFoundError(f"{self.turn.path} has gone")
 
 
 def time_of(line: Json) -> float | None:
