@@ -96,7 +96,7 @@ def slips(name, tree):
 
 class Slips(unittest.TestCase):
     def test_the_source_has_none(self):
-        found = {name: some for name, tree in modules() if (some := slips(name, tree))}
+        found = {name: some for name, tree in modules().items() if (some := slips(name, tree))}
         self.assertEqual(found, {})
 
     def test_operations_declare_real_error_codes(self):

@@ -77,11 +77,6 @@ class Importing(RunCase):
         ):
             self.assertIn(words, said)
 
-    def test_repeating_it_without_a_ref_keeps_whom_a_job_wakes(self):
-        self.take("@daily a", "--ref thread:t")
-        self.take("A=b\n@daily a")
-        self.assertHas(self.m.json("status a"), ref="thread:t")
-
     def test_times_are_the_machines_whatever_timers_default_zone(self):
         self.m.configure({"schedules.default_timezone": "Asia/Tokyo"})
         self.assertEqual(

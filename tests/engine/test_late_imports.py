@@ -11,7 +11,7 @@ from timer import hosts
 from timer.engine.upgrades import UpgradeWatch
 from timer.store.store import Store
 
-UpgradeWatch(None, os.environ)
+UpgradeWatch(os.environ)
 before = set(sys.modules)
 for host in hosts.every():
     host.record_of("00000000-0000-4000-8000-000000000000", os.environ, Store(os.environ).disk)
