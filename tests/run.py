@@ -28,6 +28,11 @@ def each_test(suite):
         yield from each_test(member) if isinstance(member, unittest.TestSuite) else [member]
 
 
+def is_slow(test):
+    method = getattr(test, test.id().rpartition(".")[2], None)
+    return hasattr(test, "is_slow") or hasattr(method, "is_slow")
+
+
 def run_one(number):
     test, printed, began = FOUND[number], io.StringIO(), time.monotonic()
     result = unittest.TextTestRunner(printed, verbosity=0).run(unittest.TestSuite([test]))
@@ -51,15 +56,16 @@ def run_all(jobs):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folders", nargs="*", default=[TESTS], help="such as tests/slow")
+    parser.add_argument("folders", nargs="*", default=[TESTS], help="such as tests/interop")
+    parser.add_argument("--slow", action="store_true", help="run those marked @slow instead")
     # More than there are cores, since a test with real processes spends much of its time waiting.
     parser.add_argument("--jobs", type=int, default=min(2 * os.cpu_count(), 8))
     parser.add_argument("--verbose", action="store_true", help="name each test, with its time")
     options = parser.parse_args()
     began = time.monotonic()
     sys.path[:0] = [str(TESTS), str(TESTS.parent)]
-    for folder in options.folders:
-        FOUND.extend(each_test(unittest.TestLoader().discover(str(folder))))
+    tests = [*each_test(unittest.TestLoader().discover(str(path)) for path in options.folders)]
+    FOUND.extend(test for test in tests if is_slow(test) == options.slow)
     counts = dict.fromkeys(("passed", "skipped", "failed"), 0)
     for name, verdict, seconds, detail in run_all(options.jobs):
         counts[verdict] += 1
@@ -67,6 +73,8 @@ def main():
             print(f"{verdict:7} {seconds:5.1f} s  {name}  {detail}".rstrip(), flush=True)
     summary = ", ".join(f"{count} {verdict}" for verdict, count in counts.items())
     print(f"{summary} in {time.monotonic() - began:.0f} s")
+    if not options.slow and len(tests) > len(FOUND):
+        print(f"--slow runs {len(tests) - len(FOUND)} more")
     return 0 if FOUND and not counts["failed"] else 1
 
 

@@ -9,6 +9,7 @@ import unittest
 
 from support.manual import PAGES, blocks
 from support.processes import ROOT, ProcessCase
+from support.slow import slow
 from timer_supervisor.contract import HOSTS
 
 # The blocks that no test runs, since they take too long or need the network, and what does.
@@ -23,6 +24,7 @@ def anchors(page):
     return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
+@slow
 class Examples(ProcessCase):
     def test_those_marked_as_tests_succeed(self):
         for name in ("timer", "timer-supervisor"):

@@ -7,11 +7,13 @@ import unittest
 
 from support.pools import task
 from support.processes import ProcessCase
+from support.slow import slow
 
 CAP_BYTES = 300 << 20
 
 
 @unittest.skipUnless(sys.platform == "linux", "only Linux enforces a cap on memory")
+@slow
 class UnderAMemoryCap(ProcessCase):
     def test_each_limit(self):
         (self.home / "deep.json").write_text('{"a":' * 500_000)

@@ -8,10 +8,10 @@ MODULE = "import os, unittest\nclass T(unittest.TestCase):\n    def test_it(self
 
 
 class SideBySide(ProcessCase):
-    def run_modules(self, **bodies):
+    def run_modules(self, *flags, **bodies):
         for name, body in bodies.items():
             (self.home / f"test_{name}.py").write_text(MODULE.format(body))
-        process = self.launch([sys.executable, ROOT / "tests/run.py", self.home])
+        process = self.launch([sys.executable, ROOT / "tests/run.py", self.home, *flags])
         out, err = process.communicate(timeout=60)
         return process.returncode, out + err
 
@@ -31,3 +31,8 @@ class SideBySide(ProcessCase):
         status, printed = self.run_modules(a="pass", b="self.skipTest('No git.')", c="pass")
         self.assertEqual(status, 0)
         self.assertRegex(printed, r"test_b.T.test_it  No git.\n2 passed, 1 skipped, 0 failed")
+
+    def test_each_test_is_either_slow_or_not(self):
+        status, printed = self.run_modules(a="pass", b="self.fail()\n    test_it.is_slow = True")
+        self.assertEqual((status, printed.splitlines()[-1]), (0, "--slow runs 1 more"))
+        self.assertIn("0 passed, 0 skipped, 1 failed", self.run_modules("--slow")[1])

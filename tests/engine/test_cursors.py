@@ -3,8 +3,10 @@
 import json
 
 from support.processes import ProcessCase, eventually
+from support.slow import slow
 
 
+@slow
 class CursorCase(ProcessCase):
     def got(self):
         path = self.home / "got"

@@ -5,8 +5,10 @@ import select
 import signal
 
 from support.processes import ProcessCase, eventually, is_running
+from support.slow import slow
 
 
+@slow
 class RealDaemon(ProcessCase):
     def woken(self):
         return [json.loads(path.read_text()) for path in sorted(self.home.glob("wake/*.json"))]

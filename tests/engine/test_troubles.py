@@ -11,9 +11,11 @@ from contextlib import suppress
 from io import FileIO
 
 from support.processes import ROOT, ProcessCase, eventually
+from support.slow import slow
 from timer import Client
 
 
+@slow
 class TroubleCase(ProcessCase):
     def woken(self):
         return [json.loads(path.read_text()) for path in sorted(self.home.glob("wake/*.json"))]

@@ -6,6 +6,7 @@ import shlex
 from supervisor.case import SUPERVISOR, SupervisorCase, event
 from support.manual import recipe
 from support.processes import TIMER, eventually
+from support.slow import slow
 from timer_supervisor.contract import WAKE_VARIABLE
 
 # Each turn is a file, which appears whole: the arguments on one line, and then the text.
@@ -76,6 +77,7 @@ class Supervising(StandInCase):
         self.assertEqual(self.turns(), [])
 
 
+@slow
 class EndToEnd(StandInCase):
     def setUp(self):
         super().setUp()

@@ -11,6 +11,7 @@ from unittest import mock
 
 from support.fake_disk import Crash
 from support.machine import Machine, exited
+from support.slow import slow
 from timer.core.documents import FILES
 from timer.core.errors import TimerError
 from timer.store import journal_files
@@ -126,6 +127,7 @@ def check_all_or_nothing(case, base, line):
 
 
 class AllOrNothing(unittest.TestCase):
+    @slow
     def test_every_writing_command(self):
         base, lease = busy_machine()
         for name, line in COMMANDS.items():
@@ -174,6 +176,7 @@ class AllOrNothing(unittest.TestCase):
     def test_the_first_write_of_a_new_store(self):
         check_all_or_nothing(self, Machine(), "start 5m --key first")
 
+    @slow
     def test_the_write_that_migrates_a_folder_of_0_8(self):
         base = Machine()
         for name in ("timers.json", "events.jsonl", "consumers.json"):

@@ -6,6 +6,7 @@ import shlex
 from store.test_crashes import check_all_or_nothing, each_failure, succeeds
 from support.fake_disk import Crash
 from support.pools import PoolCase, task
+from support.slow import slow
 
 PARTS = shlex.quote(json.dumps([task("x"), task("y")]))
 HELD = "held --lease-id {lease_id}"
@@ -35,6 +36,7 @@ class AllOrNothing(PoolCase):
         with self.subTest(line):
             check_all_or_nothing(self, self.m, line)
 
+    @slow
     def test_the_pool(self):
         self.plan("held", "free", "failed", "done")
         self.finish("done")

@@ -10,6 +10,7 @@ from pathlib import Path
 from support import outside
 from support.machine import MachineCase
 from support.processes import TIMER, ProcessCase
+from support.slow import slow
 from timer import commands
 
 
@@ -103,6 +104,7 @@ class RepositoryCase(ProcessCase):
         return json.loads(out)
 
 
+@slow
 class RunCase(RepositoryCase):
     """`timer task run`, with a shell script as its worker. Each attempt is a line in ~/attempts."""
 
