@@ -43,6 +43,12 @@ class UsageLimits(TurnCase):
         self.assertRegex(self.thread.history[1][0], "(?s)Do-k.*usage limit.*5 hours late.*Do-later")
         self.assertEqual(self.alerts(), [("usage_limit", None)])
 
+    def test_the_person_is_given_a_clock_time(self):
+        self.wake()
+        self.thread.take_turn("limited", self.clock.wall + 29 * HOUR)
+        self.daemon.run_for(5)
+        self.assertIn("held until 05:00 on Fri 2 Jan;", self.m.events("alert")[0]["message"])
+
     def test_with_no_reset_time_it_backs_off_to_an_hour_for_a_week_and_uses_no_attempts(self):
         self.wake()
         for _ in range(7 * 24 + 5):

@@ -77,9 +77,18 @@ def prolong(
     return not spell["guesses"] or now - spell["since"] < _PATIENCE_SECONDS
 
 
+def _clock_time(world: World, instant: float) -> str:
+    """With its date, and not as "today": an alert may be read much later."""
+    from datetime import datetime
+
+    then = datetime.fromisoformat(world.iso(instant))
+    return f"{then:%H:%M} on {then:%a} {then.day} {then:%b}"
+
+
 def describe(world: World, host: str, limit: HostLimit) -> str:
     state = "is logged out" if limit["cause"] == "logged_out" else "has reached its usage limit"
-    until = "and tried now and then" if limit["guesses"] else f"until {world.iso(limit['until'])}"
+    end = _clock_time(world, limit["until"])
+    until = "and tried now and then" if limit["guesses"] else f"until {end}"
     return (
         f"{facts_of(host).title} {state}. Its wake-ups and runs are held {until};"
         f" `timer resume --host {host}` sends them at once."
