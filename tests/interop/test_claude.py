@@ -77,6 +77,22 @@ class ClaudeTest(HostCase):
         eventually(lambda: not list(self.inbox.iterdir()), 60)
         self.assertEqual(len(self.model.turns("Check the rice")), 1)
 
+    def test_a_resume_that_is_killed_before_the_model_answers_is_listed(self):
+        session = self.claude.closed("hello")
+        self.hold_turn("Check the rice")
+        self.daemon(f"--hook {self.supervisor}")
+        self.json(f"start 1ms --key k --ref claude:{session} --message 'Check the rice'")
+        self.model.wait_for("Check the rice")
+        transcript = next(self.home.glob(f".claude/projects/*/{session}.jsonl"))
+        eventually(lambda: "Check the rice" in transcript.read_text(), 60)
+        self.model.answer = lambda request: None
+        [running] = json.loads(self.command(["claude", "agents", "--json"]).stdout)
+        self.command(["kill", "-KILL", str(running["pid"])])
+        eventually(lambda: "turn completed" in self.timer("runs").stdout, 90)
+        [run] = self.json("runs")["runs"]
+        self.assertEqual([turn["outcome"] for turn in run["earlier_turns"]], ["failed"])
+        self.assertEqual(len(self.model.turns("Check the rice")), 2)
+
     def test_a_resumed_turn_is_reported_as_woke_and_attaches_no_file(self):
         session = self.claude.closed("hello")
         (self.work / "private.txt").write_text("only-in-the-file")

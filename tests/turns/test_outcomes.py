@@ -2,10 +2,23 @@
 
 from support.fake_codex import HOME, SUPERVISOR, event_ids
 from support.machine import exited
+from timer.core import turns
+from timer.core.turns import lifecycle
 from turns.case import HOUR, TurnCase
 
 
 class Outcomes(TurnCase):
+    def test_a_try_that_failed_before_timer_saw_it_end_is_listed(self):
+        self.wake()
+        seen = lifecycle.Sighting()
+        seen.outcome, seen.earlier_failures = "completed", ["Killed."]
+        with self.m.context().write() as tx:
+            lifecycle.observe(tx, turns.book(tx)["turns"][0], seen, lambda event: 5)
+        [run] = self.m.json("runs")["runs"]
+        [earlier] = run["earlier_turns"]
+        self.assertHas(earlier, outcome="failed", detail="Killed.")
+        self.assertHas(run["turn"], outcome="completed")
+
     def test_a_failed_turn_is_repeated_marked_and_then_a_dead_letter(self):
         self.wake()
         self.answer_for(900, "failed", step=5)

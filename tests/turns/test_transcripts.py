@@ -87,6 +87,14 @@ class Transcripts(unittest.TestCase):
         self.assertEqual(self.look(PROMPT, error("rate_limit")).outcome, "limited")
         self.assertFalse(self.turn.exists())
 
+    def test_a_resume_that_the_courier_repeats_is_remembered(self):
+        self.turn.write_text("+Go.")
+        self.look(PROMPT)
+        self.assertEqual(self.close_session().outcome, "running")
+        seen = self.look(PROMPT, error("server_error", "Broke."), PROMPT, said())
+        self.assertEqual(seen.outcome, "completed")
+        self.assertEqual(seen.earlier_failures, ["its host stopped in the middle of it", "Broke."])
+
     def test_a_session_that_closes_in_the_middle_has_failed(self):
         self.look(PROMPT, said(TOOL, "tool_use"))
         self.assertEqual(self.close_session().outcome, "failed")

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from timer.store.store import Store
     from timer.system.process import Runner
 
+HOST_STOPPED = "its host stopped in the middle of it"
 _BLOCK_BYTES, _MAX_LINE_BYTES = 1 << 20, 16 << 20
 _STILL_SECONDS = 10  # After which it is worth asking whether the host is still there.
 
@@ -77,7 +78,7 @@ class FileTracker(Tracker):
     def conclude(self, *, is_host_gone: bool) -> None:
         """Amend `seen` once all the lines so far have been read."""
         if is_host_gone and self.seen.outcome == "running":
-            self.seen.outcome, self.seen.detail = "failed", "its host stopped in the middle of it"
+            self.seen.outcome, self.seen.detail = "failed", HOST_STOPPED
 
     def look(self, runner: Runner, *, asks_back: bool) -> Sighting:
         seen, clock = self.seen, self.turn.store.clock

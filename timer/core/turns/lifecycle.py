@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     MaxFailures = Callable[[Event], int]
 
 _ASK_AGAIN_SECONDS = 30
+_MOST_EARLIER = 20
 _SET_BACK_SECONDS = 60  # Any less is waited out.
 _FIRST_MERGE_SECONDS, _LONGEST_MERGE_SECONDS = 2, 60
 _FIRST_REFRESH_SECONDS = 600
@@ -38,6 +39,7 @@ class Sighting:
         self.tokens: int | None = None
         self.denied: set[str] = set()
         self.detail: str | None = None
+        self.earlier_failures: list[str] = []  # Of tries that the supervisor has itself repeated.
         self.reset_at: float | None = None  # Of a usage limit.
         self.failed_at: float | None = None  # The times in `detail` count from then.
         self.is_logged_out = False
@@ -266,9 +268,15 @@ def _end(world: World, turn: Turn, seen: Sighting, max_failures: MaxFailures) ->
     first, *others = (wake["event"] for wake in turn["wakes"])
     detail = seen.detail and seen.detail[:300]
     denied = tool_names(seen.denied) or None
-    turns.record(world, first, seen.outcome, tokens=seen.tokens, denied=denied, detail=detail)
-    for event in others:
-        turns.record(world, event, seen.outcome, detail=detail, together_with=first["event_id"])
+
+    def record(outcome: TurnOutcome, detail: str | None, **costs: object) -> None:
+        turns.record(world, first, outcome, is_first=False, **costs, detail=detail)
+        for event in others:
+            turns.record(world, event, outcome, detail=detail, together_with=first["event_id"])
+
+    for cause in seen.earlier_failures[-_MOST_EARLIER:]:
+        record("failed", cause[:300])
+    record(seen.outcome, detail, tokens=seen.tokens, denied=denied)
     if seen.outcome in ("failed", "limited"):
         _repeat(world, turn, seen, max_failures)
         return

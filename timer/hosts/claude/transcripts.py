@@ -6,7 +6,7 @@ import os
 from typing import TYPE_CHECKING
 
 from timer.hosts.inbox_trackers import InboxTracker, RecordedError
-from timer.hosts.trackers import texts_in, time_of
+from timer.hosts.trackers import HOST_STOPPED, texts_in, time_of
 from timer_supervisor.hosts.claude import sessions
 
 if TYPE_CHECKING:
@@ -44,6 +44,8 @@ class Transcript(InboxTracker):
         return any(self.turn.mark in text for text in texts_in(content))
 
     def begin(self) -> None:
+        if self._has_prompt:  # The courier repeats a resume that ends before the model answers.
+            self.seen.earlier_failures.append(self.failure.detail if self.failure else HOST_STOPPED)
         super().begin()
         self._has_last_word = False
 
