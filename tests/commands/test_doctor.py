@@ -131,6 +131,7 @@ class Doctor(ServiceCase):
         self.m.configure({**self.settings, "notify.sound": True})
         with mock.patch("timer.system.notifications.players", return_value=[]):
             self.assertEqual(self.troubles(), {"notifier": "warn"})
+        self.assertRegex(self.checks["notifier"]["detail"], "^found ")
         self.assertIn("notify.sound false", self.checks["notifier"]["fix"])
         for name in ("paplay", "afplay"):
             self.install(name, exited())

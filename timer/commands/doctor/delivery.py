@@ -147,10 +147,10 @@ def notifier(ctx: Context) -> Diagnosis:
     if settings["notify.sound"] and not notifications.players(env):
         return Diagnosis(
             WARN,
-            f"{found.name} shows notifications, but nothing here can play their sound",
+            f"found {found.name}, but no program to play a sound",
             "install canberra-gtk-play, pw-play or paplay,"
             " or run `timer config set notify.sound false`",
         )
     if advice := notifications.PERMISSION_ADVICE.get(found.name):
         return Diagnosis(OK, f"{found.name}; macOS does not say if it shows them. If not, {advice}")
-    return Diagnosis(OK, found.name)
+    return Diagnosis(OK, f"found {found.name}")
