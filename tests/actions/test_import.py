@@ -73,9 +73,18 @@ class Importing(RunCase):
             "line 9: NOT TAKEN",
             "crontab is as it was",
             "lines 4, 7, 8), or each will run twice",
-            "`timer setup`",
         ):
             self.assertIn(words, said)
+
+    def test_a_person_is_told_unless_a_daemon_would_ring_for_the_jobs(self):
+        self.file.write_text(CRONTAB)
+        line = f"import crontab {self.file}"
+        self.assertRegex(self.m.run(line)[2], "won't run; run `timer setup --notify`")
+        daemon = self.m.daemon(hook="/bin/timer-supervisor")
+        self.assertRegex(self.m.run(line)[2], "won't ring; .*`timer setup --notify`")
+        daemon.kill()
+        self.m.daemon(notify=True)
+        self.assertEqual(self.m.run(line)[2], "")
 
     def test_times_are_the_machines_whatever_timers_default_zone(self):
         self.m.configure({"schedules.default_timezone": "Asia/Tokyo"})

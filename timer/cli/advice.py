@@ -13,30 +13,35 @@ if TYPE_CHECKING:
     from timer.core.records import Json
 
 
-def warn_if_undelivered(ctx: Context, item: Json, *, is_awaited: bool = False) -> None:
-    """Tell a person at a terminal when no running daemon would deliver this."""
-    if is_awaited and not is_for_agent(item):
+def is_delivered(ctx: Context, item: Json) -> bool:
+    if not item.get("daemon_running", True):
+        return False
+    with ctx.peek(refresh=None):
+        cards = presence.daemons(ctx.store, item["namespace"])
+    return any(delivers(card, item) for card in cards)
+
+
+def warn_if_undelivered(
+    ctx: Context, item: Json, *, is_awaited: bool = False, what: str = "it"
+) -> None:
+    """Tell a person when no running daemon would deliver this."""
+    if (is_awaited and not is_for_agent(item)) or is_delivered(ctx, item):
         return
-    if item.get("daemon_running", True):
-        with ctx.peek(refresh=None):
-            cards = presence.daemons(ctx.store, item["namespace"])
-        if any(delivers(card, item) for card in cards):
-            return
     scope = hints.scope(item["namespace"], ctx.namespace())
-    wait = hints.for_record("wait", item, ctx.namespace())
+    wait = hints.for_record("wait", item, ctx.namespace()) if item.get("kind") == "timer" else ""
     if "action" in item and "current_run" not in item and not item.get("daemon_running", True):
-        problem = "with no daemon it won't run"
+        problem = f"with no daemon {what} won't run"
         ways = "`timer setup`" if is_for_agent(item) else "`timer setup --notify`"
-        ways += f", or {wait}" * (item["kind"] == "timer")
+        ways += f", or {wait}" * bool(wait)
     elif is_for_agent(item):
         problem = f"no daemon will wake {item.get('ref', 'its agent')}"
         hook = '--hook "$(command -v timer-supervisor)"'
         ways = f"`timer setup`, or `{hints.line('daemon', *scope)} {hook}`"
-    elif item["kind"] == "timer":
-        problem = "it won't ring"
+    elif wait:
+        problem = f"{what} won't ring"
         ways = f"{wait} (--wait), or `timer setup --notify`"
     else:
-        problem = "it won't ring"
+        problem = f"{what} won't ring"
         ways = f"{hints.typed('daemon', '--notify', *scope)}, or `timer setup --notify`"
     output.remark(f"timer: {problem}; run {ways}")
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from timer.cli import output
+from timer.cli import advice, output
 from timer.commands import hints
 
 if TYPE_CHECKING:
@@ -47,9 +47,10 @@ def _import(operation: Operation, ctx: Context, args: Args) -> int:
             "Nothing was run, and your crontab is as it was. Remove the jobs that were taken"
             f" (`crontab -e`, line{'s' * (',' in taken)} {taken}), or each will run twice."
         )
-        if not result["daemon_running"]:
-            lines.append("No daemon is running, so Timer runs none of them until `timer setup`.")
     output.lines(lines)
+    if result["jobs"] and not args.dry_run:
+        jobs = {**result, "namespace": ctx.namespace(args), "action": {}}
+        advice.warn_if_undelivered(ctx, jobs, what="the jobs")
     return int(bool(result["refused"]))
 
 

@@ -5,9 +5,10 @@ from __future__ import annotations
 import shlex
 from typing import TYPE_CHECKING
 
-from timer.cli import output
+from timer.cli import advice, output
 from timer.cli.render import remark_on, tasks
 from timer.commands import hints
+from timer.core.audience import is_for_agent
 from timer.core.durations import show
 from timer.core.wording import counted
 
@@ -36,8 +37,10 @@ def run(operation: Operation, ctx: Context, args: Args) -> int:
         raise
     assert isinstance(result, dict)
     if result["event"] != "worked":
-        output.lines([*_opening(result), *_detached(result)])
+        output.lines([*_opening(result), *_detached(ctx, result)])
         remark_on(operation, ctx, result)
+        if result["event"] == "started":
+            advice.warn_if_undelivered(ctx, result, what="its end")
         return 0
     output.lines(_summary(result, args, ctx.store.clock.monotonic() - began))
     return int(result["reason"] != "all_done")
@@ -68,16 +71,14 @@ def _opening(start: Json) -> list[str]:
     return lines + tasks.warnings(start)
 
 
-def _detached(result: Json) -> list[str]:
+def _detached(ctx: Context, result: Json) -> list[str]:
     if result["event"] == "existing":
         return [f"Workers are at it already, for {result['branch']}: see `timer task status`."]
     cancel = hints.typed("cancel", result["label"], *hints.scope(result["namespace"]))
-    who = f"{result['ref']} is woken" if result["ref"] else "You are told"
-    ending = (
-        f"{who} at the end." if result["daemon_running"] else "No daemon will tell you of its end."
-    )
+    who = f"{result['ref']} is woken" if is_for_agent(result) else "You are told"
+    ending = f" {who} at the end." if advice.is_delivered(ctx, result) else ""
     return [
-        f"Started {counted(result['workers'], 'worker')} for {result['branch']}. {ending}",
+        f"Started {counted(result['workers'], 'worker')} for {result['branch']}.{ending}",
         f"`timer task status` shows how far they are, and {cancel} stops them.",
     ]
 
