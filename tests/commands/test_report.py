@@ -204,6 +204,13 @@ class Runs(Reading, RunCase):
         self.clock.advance(120)
         self.assertHas(self.needs()[0], kind="overdue", command="timer setup --notify")
 
+    def test_many_such_runs_make_one_entry(self):
+        for label in "abcdefg":
+            self.m.text(f"run {label} --in 1m -- ok")
+        self.clock.advance(120)
+        [need] = self.needs()
+        self.assertIn("a, b, c, d, e and 2 more are due", need["message"])
+
     def test_times_and_calendars_are_in_words_on_a_terminal(self):
         self.assertIn("tomorrow (Fri) 09:00", on_terminal(self.m, "run a --at 'fri 9am' -- ok")[1])
         self.ran("run b -- ok")

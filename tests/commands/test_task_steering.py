@@ -87,6 +87,18 @@ class SendingBack(PoolCase):
             self.do("reopen", task_id="c")
 
 
+class Blame(PoolCase):
+    def test_status_says_why_a_failure_is_not_among_its_workers(self):
+        self.plan("a", "b")
+        self.do("complete", **self.claim("a"), failed=True)
+        self.assertNotIn("leaves out", self.m.text("task status"))
+        self.set("quality_gate", "/bin/false")
+        self.m.programs["/bin/false"] = self.m.programs["/bin/sh"] = exited(1)
+        self.finish("b")
+        self.assertEqual((self.shown("b")["retry_count"], self.stats()["failures"]), (1, 1))
+        self.assertIn("FAILED leaves out", self.m.text("task status"))
+
+
 class Unattended(PoolCase):
     def setUp(self):
         super().setUp()

@@ -77,7 +77,10 @@ class Stopped(RunCase):
         running, pid = self.hang_at_b()
         running.kill()
         running.wait()
+        [need] = self.json("report")["needs_you"]
+        self.assertIn("was interrupted", need["message"])
         self.run_pool(self.HANG)
+        self.assertEqual(self.json("report")["needs_you"], [])
         self.assertFalse(is_running(pid))
         self.assertEqual((self.landed(), self.attempts()), (["a", "b"], ["a", "b", "b"]))
 
@@ -177,6 +180,15 @@ class Detached(RunCase):
         self.assertIn("git merge timer/tasks", woken["context"])
         self.assertEqual((woken["run"]["outcome"], len(self.attempts())), ("succeeded", 2))
         self.assert_nothing_left()
+
+    def test_no_news_is_promised_that_no_daemon_would_bring(self):
+        self.plan("a")
+        self.daemon(f"--hook {self.script('timer-supervisor', 'true')}")
+        running = self.spawn("task run --detach -- touch a", cwd=self.repo)
+        out, err = running.communicate(timeout=60)
+        self.assertNotIn("You are told", out)
+        self.assertRegex(err, "won't ring.*`timer setup --notify`")
+        eventually(lambda: self.events("expired"), 60)
 
     def test_cancelling_it_stops_its_workers_and_frees_their_tasks(self):
         self.plan("a")

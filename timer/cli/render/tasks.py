@@ -194,11 +194,20 @@ def _worker_row(worker: Json) -> list[str]:
 def _status(result: Json, args: Args) -> list[str]:
     lines = [_NO_TASKS]
     if tasks := result["tasks"]:
-        rows = [[task["task_id"], task["status"], task["title"], _remarks(task)] for task in tasks]
-        summary = f"{counted(len(tasks), 'task')}: {_counts(result['counts'])}"
+        rows, counts = [], {**result["counts"], "interrupted": 0}
+        for task in tasks:
+            status = task["status"]
+            if "stage" in task and not result["is_running"]:  # A run that has died holds it.
+                counts[status] -= 1
+                counts["interrupted"] += 1
+                status = "interrupted"
+            rows.append([task["task_id"], status, task["title"], _remarks(task)])
+        summary = f"{counted(len(tasks), 'task')}: {_counts(counts)}"
         lines = [f"{result['pool']}, led by {result['lead']}", summary]
         if result["branch"]:
             state = "is at work" if result["is_running"] else "is not running"
+            if counts["interrupted"]:
+                state = "was interrupted. Run the same command again to carry on"
             lines.append(f"The work goes to the branch {result['branch']}; `task run` {state}.")
         if result["stopped_by"]:
             lines.append(f"It stopped: {shortened(result['stopped_by'])}")
@@ -206,6 +215,8 @@ def _status(result: Json, args: Args) -> list[str]:
     if result["workers"]:
         head = ["WORKER", "TIER", "DONE", "FAILED", "MEAN TIME", "MEAN TOKENS", "CAPABILITIES"]
         lines += ["", *aligned([head, *map(_worker_row, result["workers"])])]
+        if sum(t["retry_count"] for t in tasks) > sum(w["failures"] for w in result["workers"]):
+            lines.append("FAILED leaves out a failure at the gate that other work may have caused.")
     resting = (worker for worker in result["workers"] if "resting_until" in worker)
     return lines + [f"{each['worker']} rests until {each['resting_until']}." for each in resting]
 

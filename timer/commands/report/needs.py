@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import shlex
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -15,19 +16,22 @@ from timer.commands.report import activity
 from timer.core import actions, consumers, turns
 from timer.core.errors import TimerError
 from timer.core.names import fold, key_of
+from timer.core.pool.pool import ALL_DONE, NO_TASKS
+from timer.core.pool.stored import FINAL
 from timer.core.record_kinds import SCHEDULED
 from timer.core.schedules import BACKLOG_PAUSE, BREAKER_PAUSE, MANUAL_PAUSE
 from timer.core.turns.attention import look_at, obstacles
-from timer.core.wording import counted
+from timer.core.wording import counted, some
 from timer.engine import runs
 from timer.hosts import inboxes
-from timer.store.documents import trust
+from timer.store.documents import pools, trust
 
 if TYPE_CHECKING:
     from timer.commands.context import Context
     from timer.core.pool.records import PoolRecord, Task
     from timer.core.queue_records import OpenEvent
     from timer.core.records import Event, Scheduled
+    from timer.store.documents.pools import StoredPool
     from timer.store.world import StoreWorld
 
 RECENT_SECONDS = 86400
@@ -56,7 +60,7 @@ def needs(ctx: Context, tx: StoreWorld, since: float | None = None) -> list[Need
         survey.held_turns,
         survey.failing_turns,
         survey.failing_deliveries,
-        survey.blocked_tasks,
+        survey.pool_troubles,
         survey.approvals,
         survey.paused_schedules,
         survey.dead_letters,
@@ -73,6 +77,12 @@ def _failures(entry: OpenEvent) -> int:
     return entry.get("failures", 0) + entry.get("deferrals", 0)
 
 
+def _was_taken_from_run(task: Task) -> bool:
+    """Whether its last attempt never came to an end of its own."""
+    made = task.get("attempts")
+    return bool(made and made[-1].get("outcome", "release") == "release")
+
+
 class _Survey:
     def __init__(self, ctx: Context, tx: StoreWorld, since: float) -> None:
         self._tx = tx
@@ -82,6 +92,7 @@ class _Survey:
         self._home = ctx.path("~") + "/"
         self._owner = ctx.owner()
         self._live = lookup.all_scheduled(tx)
+        self._cut_off: set[str] = set()  # Pools, by id. `failed_runs` finds them.
 
     def _scope(self, namespace: str) -> list[str]:
         return hints.scope(namespace, self._namespace)
@@ -132,13 +143,34 @@ class _Survey:
                 seen.add(name)
                 has_failed = record["last_run"]["outcome"] not in ("succeeded", "cancelled")
                 is_open = has_failed and record["status"] != "cancelled"
-                if is_open and not any("action" in other for other in self._namesakes(record)):
+                is_open = is_open and not any("action" in o for o in self._namesakes(record))
+                if is_open and not self._is_left_to_its_pool(record):
                     yield self._failed(record, by_id=name in taken)
             taken |= {name, (record["namespace"], fold(key_of(record)))}
 
+    def _pools(self) -> Iterator[StoredPool]:
+        for record in activity.pools(self._tx):
+            yield pools.load(self._tx, pools.role_of(record["root"]))
+
+    def _is_left_to_its_pool(self, record: Scheduled) -> bool:
+        """Whether it was a detached `task run` whose pool has moved on, or has its own entry."""
+        with suppress(TimerError):  # A damaged pool has its own entry.
+            for pool in self._pools():
+                from timer.commands.tasks import interruptions
+
+                if key_of(record) != interruptions.detached_key(pool.id):
+                    continue
+                if record["last_run"]["outcome"] == "unknown":
+                    self._cut_off.add(pool.id)
+                    return True
+                is_over = pool.standing() in (ALL_DONE, NO_TASKS)
+                return is_over or interruptions.is_going(pool) or bool(self._interruption(pool))
+        return False
+
     def overdue_runs(self) -> Iterator[Need]:
-        for record in runs.overdue(self._tx):
-            message = f"{record['label']} is due, and no daemon is running to start it."
+        if labels := [record["label"] for record in runs.overdue(self._tx)]:
+            verb, pronoun = ("are", "them") if labels[1:] else ("is", "it")
+            message = f"{some(labels)} {verb} due, and no daemon is running to start {pronoun}."
             yield Need("overdue", message, hints.line("setup", "--notify"))
 
     def held_turns(self) -> Iterator[Need]:
@@ -181,8 +213,9 @@ class _Survey:
         message = f"{what} is being tried again after {counted(failures, 'failure')}{ending}"
         return Need("delivery", message, self._runs_of(event))
 
-    def blocked_tasks(self) -> Iterator[Need]:
-        for pool in activity.pools(self._tx):
+    def pool_troubles(self) -> Iterator[Need]:
+        for stored in self._pools():
+            pool = stored.record
             blocked = [task for task in pool["tasks"] if task["status"] == "blocked"]
             yield from (self._blocked(pool, task) for task in blocked[:_MOST_TASKS])
             name, status = activity.pool_name(pool), self._task(pool, "status")
@@ -190,8 +223,26 @@ class _Survey:
                 yield Need("task", f"Pool {name} has {counted(more, 'more blocked task')}.", status)
             elif not blocked and pool["announced"] == "stuck":
                 yield Need("task", f"Pool {name} is stuck.", status)
-            if pool["announced"] == "unattended":
+            if "branch" in pool:
+                yield from filter(None, [self._interruption(stored)])
+            elif pool["announced"] == "unattended":
                 yield Need("task", f"Pool {name} has tasks that are ready, but no worker.", status)
+
+    def _interruption(self, pool: StoredPool) -> Need | None:
+        from timer.commands.tasks import interruptions
+
+        if not interruptions.is_interrupted(pool, was_cut_off=pool.id in self._cut_off):
+            return None
+        left = sum(task["status"] not in FINAL for task in pool.record["tasks"])
+        # It may also have ended in good order, before a task was retried or added.
+        is_sure = pool.id in self._cut_off or any(map(_was_taken_from_run, pool.record["tasks"]))
+        how = "was interrupted" if is_sure else "has stopped"
+        message = (
+            f"`task run` in {activity.pool_name(pool.record)} {how}, with"
+            f" {counted(left, 'task')} left. Run the same command again to carry on."
+        )
+        command = self._task(pool.record, "run", *interruptions.workers_again(pool))
+        return Need("task", message, command)
 
     def _blocked(self, pool: PoolRecord, task: Task) -> Need:
         reason = task.get("failure_reason", "")[:200]

@@ -7,13 +7,14 @@ import os
 from typing import TYPE_CHECKING
 
 from timer.commands import approval, common, keeping
+from timer.commands.tasks.interruptions import detached_key, is_going
 from timer.commands.tasks.pool import answer
 from timer.commands.timers import make_label_unique
 from timer.core import timers
 from timer.core.actions import options
 from timer.core.durations import Duration
 from timer.core.stored_commands import action_of
-from timer.store.documents import pools, trust
+from timer.store.documents import trust
 from timer.system import installation
 
 if TYPE_CHECKING:
@@ -48,21 +49,15 @@ def _action(handle: PoolHandle, args: Args, branch: str, variables: dict[str, st
     return action
 
 
-def _key(handle: PoolHandle) -> str:
-    return f"tasks-{handle.role[-8:]}"
-
-
 def _about(handle: PoolHandle, pool: StoredPool) -> Json:
     record = pool.record
-    names = {"key": _key(handle), "namespace": record["namespace"]}
+    names = {"key": detached_key(handle.role), "namespace": record["namespace"]}
     return {**names, "ref": record["ref"], "branch": record.get("branch")}
 
 
 def existing(handle: PoolHandle, pool: StoredPool) -> Json | None:
     """The reply, if the pool has a run already, or a detached one that is about to begin."""
-    is_started = pool.world.names.find("key", pool.record["namespace"], _key(handle))
-    is_going = is_started or pools.is_attended(pool)
-    return answer("existing", **_about(handle, pool)) if is_going else None
+    return answer("existing", **_about(handle, pool)) if is_going(pool) else None
 
 
 def detach(handle: PoolHandle, args: Args, branch: str) -> Json:
@@ -77,7 +72,7 @@ def detach(handle: PoolHandle, args: Args, branch: str) -> Json:
             return going
         name = os.path.basename(handle.workspace.root)[:200]
         address: Address = {
-            "key": _key(handle),
+            "key": detached_key(handle.role),
             "label": f"tasks in {name}",
             "namespace": namespace,
             "owner": ctx.owner(args),
