@@ -27,7 +27,15 @@ def show(text: str) -> None:
 
 
 def run_and_show(operation: Operation, ctx: Context, args: Args) -> Json:
-    ctx.stream = lambda part: show(part["output"])
+    """The reply, with `is_empty` to say that nothing was shown, before its end or at it."""
+    has_streamed = False
+
+    def stream(part: Json) -> None:
+        nonlocal has_streamed
+        has_streamed = True
+        show(part["output"])
+
+    ctx.stream = stream
     result = operation.handler(ctx, args)
     assert isinstance(result, dict)
     show(result["output"])
@@ -36,12 +44,12 @@ def run_and_show(operation: Operation, ctx: Context, args: Args) -> Json:
             f"timer: this is not whole: {result['left_out_bytes']:,} bytes did not fit the log."
             " For data, have the command write a file"
         )
-    return result
+    return {**result, "is_empty": not (has_streamed or result["output"])}
 
 
 def _logs(operation: Operation, ctx: Context, args: Args) -> int:
     result = run_and_show(operation, ctx, args)
-    if not (result["output"] or args.follow or args.tail == 0) and sys.stderr.isatty():
+    if result["is_empty"] and args.tail != 0:
         cause = "printed nothing, or its log has made way for newer ones"
         output.remark(f"timer: the run {cause if result['ended'] else 'has printed nothing yet'}")
     return 0
