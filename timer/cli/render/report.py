@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 MOST_ENTRIES, MOST_LINES_SAID, MOST_CHARACTERS = 12, 3, 240
 _VERBS = {"alert": "alerted", "notice": "said", "followup": "followed up"}
+_LAPSES = {"missed": "missed", "skipped": "skipped as it was still running", "late": "made up late"}
 
 
 def _report(operation: Operation, ctx: Context, args: Args) -> int:
@@ -29,7 +30,10 @@ def _report(operation: Operation, ctx: Context, args: Args) -> int:
     look = cells.Look(ctx.env)
     needs, happened = _each_once(report, clock)
     facts = {
-        "Agents": _spending(report["spending"]),
+        "Agents": [
+            "at least " * ("complete_after" in report) + part
+            for part in _spending(report["spending"])
+        ],
         "Stopwatches": list(map(_stopwatch, report["stopwatches"])),
         "Running": list(map(_running, report["running"])),
         "Pools": list(map(_pool, report["pools"])),
@@ -37,9 +41,13 @@ def _report(operation: Operation, ctx: Context, args: Args) -> int:
     }
     since = f"SINCE {_minute(clock, report['since'])}"
     nothing = f"  Nothing {'else ' if report['happened'] else ''}ran or rang."
+    story = _happened(happened, look, clock)
+    if after := report.get("complete_after"):
+        gap = f"Some runs up to {_minute(clock, after)} are no longer kept."
+        story += summary.wrapped(gap, look, "  ")
     blocks = [
         summary.needs_you(needs, look, clock) or ["Nothing needs you."],
-        [look.line(since, cells.BOLD), *(_happened(happened, look, clock) or [nothing])],
+        [look.line(since, cells.BOLD), *(story or [nothing])],
         [line for title, parts in facts.items() for line in _listed(title, parts, look)],
     ]
     output.decorated([line for block in blocks if block for line in ("", *block)][1:])
@@ -62,7 +70,7 @@ def _each_once(report: Json, clock: Clock) -> tuple[list[Need], list[Json]]:
     for need in (Need(**fields) for fields in report["needs_you"]):
         if entry := runs.pop(need.run_id, None):
             happened.remove(entry)
-            news = f"{_shortened(_news(entry))}, {_minute(clock, entry['at'])}."
+            news = f"{_shortened(_news(entry, clock, _minute(clock, entry['at'])))}."
             said = _shortened(_said(entry))
             need = need._replace(message=f"{news} It said: {said}" if said else news)
         needs.append(need)
@@ -78,14 +86,14 @@ def _said(entry: Json) -> str:
 
 
 def _happened(entries: list[Json], look: cells.Look, clock: Clock) -> list[str]:
-    """Where there are too many, failures, alerts and answers are kept before the newest."""
+    """Where there are too many, what went wrong and answers are kept before the newest."""
     notable = sorted(range(len(entries)), key=lambda n: _is_notable(entries[n]))
     lines = []
     for entry in (entries[n] for n in sorted(notable[-MOST_ENTRIES:])):
         at = datetime.fromisoformat(clock.iso(datetime.fromisoformat(entry["at"]).timestamp()))
         stamp = f"{at:%a %H:%M}" if clock.now() - at.timestamp() < 6 * 86400 else f"{at:%b %d}   "
         indent = " " * (len(stamp) + 4)
-        news = moments.in_text(clock, _news(entry))
+        news = moments.in_text(clock, _news(entry, clock))
         first, *rest = _at_most(summary.wrapped(news, look, indent), look)
         lines += [f"  {stamp}  {first.lstrip()}", *rest]
         lines += _at_most(summary.wrapped(_said(entry), look, f"{indent}> "), look)
@@ -95,7 +103,7 @@ def _happened(entries: list[Json], look: cells.Look, clock: Clock) -> list[str]:
 
 
 def _is_notable(entry: Json) -> bool:
-    return bool(entry.get("failed") or "answer" in entry or entry["kind"] == "alert")
+    return any(map(entry.get, ("failed", "answer", *_LAPSES))) or entry["kind"] == "alert"
 
 
 def _at_most(lines: list[str], look: cells.Look) -> list[str]:
@@ -104,18 +112,45 @@ def _at_most(lines: list[str], look: cells.Look) -> list[str]:
     return [look.clip(line, look.width) for line in kept if line]
 
 
-def _news(entry: Json) -> str:
-    count, name = entry["count"], summary.name_of(entry)
-    if entry["kind"] != "run":
-        news = f"{name} {_VERBS.get(entry['kind'], 'rang')}" + f" {count} times" * (count > 1)
-        news += f" (turn {items.turn_line(entry['turn'])})" if "turn" in entry else ""
-    elif count == 1:
-        news = f"{name} {entry['summary']}"
-    elif not entry["failed"]:
-        news = f"{name} ran {count} times, with no failure"
-    else:
-        news = f"{name} ran {count} times, {entry['failed']} failed; last it {entry['summary']}"
+def _news(entry: Json, clock: Clock, when: str | None = None) -> str:
+    name, lapses = summary.name_of(entry), _lapses(entry, clock)
+    if entry["kind"] == "missed":
+        return f"{name}: {lapses}"
+    news = f"{name} {_ran(entry) if entry['kind'] == 'run' else _rang(entry)}"
+    news += f", {when}" if when else ""
+    news += f"; {lapses}" if lapses else ""
     return f"{news}: {entry['message']}" if entry.get("message") else news
+
+
+def _at_least(entry: Json, field: str) -> str:
+    return "at least " if field in entry.get("at_least", ()) else ""
+
+
+def _rang(entry: Json) -> str:
+    times = f" {entry['count']} times" * (entry["count"] > 1)
+    turn = f" (turn {items.turn_line(entry['turn'])})" if "turn" in entry else ""
+    return _VERBS.get(entry["kind"], "rang") + times + turn
+
+
+def _ran(entry: Json) -> str:
+    if entry["count"] == 1 and not _at_least(entry, "count"):
+        return str(entry["summary"])
+    ran = f"ran {_at_least(entry, 'count')}{counted(entry['count'], 'time')}"
+    if entry["failed"]:
+        failed = f"{_at_least(entry, 'failed')}{entry['failed']} failed"
+        return f"{ran}, {failed}; last it {entry['summary']}"
+    return f"{ran}, with no failure" + " among those kept" * bool(_at_least(entry, "failed"))
+
+
+def _lapses(entry: Json, clock: Clock) -> str:
+    parts = {
+        field: f"{_at_least(entry, field)}{entry[field]} {words}"
+        for field, words in _LAPSES.items()
+        if field in entry
+    }
+    if entry["count"] == 1 and "due_at" in entry:
+        parts["late"] = f"made up late (due {_minute(clock, entry['due_at'])})"
+    return ", ".join(parts.values())
 
 
 def _listed(title: str, parts: list[str], look: cells.Look) -> list[str]:

@@ -37,13 +37,14 @@ def report(ctx: Context, args: Args) -> Reply:
     with ctx.read() as tx:
         zone = tx.settings["schedules.default_timezone"]
         since = past_times.resolve(args.since, tx.now, tx.zone, zone)
-        runs = activity.recent_runs(tx, since)
+        runs, losses = activity.recent_runs(tx, since)
         return reply(
             "report",
             "timer.report.v1",
             since=tx.iso(since),
+            **present(complete_after=activity.complete_after(tx, losses, since)),
             needs_you=[present(**need._asdict()) for need in needs(ctx, tx, since)],
-            happened=activity.happened(tx, runs, since),
+            happened=activity.happened(tx, runs, losses, since),
             spending=activity.spending(runs),
             stopwatches=activity.stopwatch_totals(tx, since),
             running=activity.running(tx),

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from datetime import datetime
 from itertools import chain
 from typing import TYPE_CHECKING, TypeVar
 
@@ -17,15 +16,16 @@ from timer.core.errors import TimerError
 from timer.core.events import WAKE_KINDS, present
 from timer.core.names import fold
 from timer.core.record_kinds import STOPWATCH
-from timer.core.schedules import ledger
+from timer.core.schedules import ledger, trimming
 from timer.store.documents import history
 from timer.store.documents import pools as stored_pools
-from timer.store.documents.ledger import runs as ledger_runs
+from timer.store.documents.ledger import retained
 
 if TYPE_CHECKING:
     from timer.core.pool.records import PoolRecord
     from timer.core.record_kinds import RecordKind
     from timer.core.records import Json, Record, Scheduled
+    from timer.core.schedules.trimming import Losses
     from timer.store.world import StoreWorld
 
     R = TypeVar("R", bound=Record)
@@ -42,64 +42,91 @@ def finished(tx: StoreWorld, kinds: Sequence[RecordKind[R]], since: float) -> It
         yield done["record"]
 
 
-def _instant(iso: object) -> float | None:
-    try:
-        return datetime.fromisoformat(str(iso)).timestamp()
-    except ValueError:  # Others may write the log too.
-        return None
-
-
 def _wake_events(tx: StoreWorld, since: float) -> Iterator[Json]:
     """Newest first. One that was noticed late counts from then, as nobody knew of it before."""
     unsaved: list[Json] = [dict(event) for event in reversed(tx.unflushed(LOG))]
     for event in chain(unsaved, tx.lines(LOG.role).scan_back(_WAKE_NEEDLES)):
-        at, late = _instant(event.get("timestamp")), event.get("late_seconds")
+        at, late = ledger.instant(event.get("timestamp")), event.get("late_seconds")
         if event.get("event") in WAKE_KINDS and at is not None:
             if at + (late if isinstance(late, int | float) else 0) < since // 1:
                 return
             yield event
 
 
-def recent_runs(tx: StoreWorld, since: float) -> list[Json]:
-    """Those that ended, or whose turn moved on, after `since`. Newest first."""
-
-    def last_news(run: Json) -> float:
-        times = run.get("ended_at"), run.get("turn", {}).get("at")
-        return max(_instant(time) or 0 for time in times)
-
-    return [run for run in ledger_runs(tx) if last_news(run) >= since // 1]
+def recent_runs(tx: StoreWorld, since: float) -> tuple[list[Json], Losses]:
+    """Those that ended, or whose turn moved on, after `since`, newest first; and what has gone."""
+    runs, losses = retained(tx)
+    return [run for run in runs if ledger.last_news(run) >= since // 1], losses
 
 
-def happened(tx: StoreWorld, runs: list[Json], since: float) -> list[Json]:
+def complete_after(tx: StoreWorld, losses: Losses, since: float) -> str | None:
+    """The time of the last run that is no longer kept, if that is within the period."""
+    at = trimming.last_loss(losses)
+    return tx.iso(at) if at is not None and at >= since // 1 else None
+
+
+def happened(tx: StoreWorld, runs: list[Json], losses: Losses, since: float) -> list[Json]:
     """An entry for each thing that ran or rang, with its count and its last word. Oldest first."""
     entries: dict[tuple[str, str], Json] = {}
     labels = {record["id"]: record["label"] for record in lookup.all_scheduled(tx)}
 
-    def count(kind: str, source: Json, at: str, **last: object) -> Json:
+    def entry_for(kind: str, source: Json, at: str, **last: object) -> Json:
         name = str(source.get("id"))
         label = source.get("label") or labels.get(name) or source.get("key")
         place = {"id": name, "label": str(label), "namespace": source.get("namespace", "default")}
         new = {"kind": kind, **place, "at": at, "count": 0, **present(**last)}
-        entry = entries.setdefault((kind, name), new)
-        entry["count"] += 1
-        return entry
+        return entries.setdefault((kind, name), new)
 
     for run in (run for run in runs if "summary" in run):
         last = {field: run.get(field) for field in ("outcome", "summary", "ref")}
-        entry = count("run", run, run["ended_at"], **last, run_id=run["run_id"], failed=0)
-        entry["failed"] += run["outcome"] not in ("succeeded", "cancelled")
+        last["due_at"] = run.get("scheduled_at") if run.get("trigger") == "catchup" else None
+        entry = entry_for("run", run, run["ended_at"], **last, run_id=run["run_id"], failed=0)
+        entry["count"] += 1
+        entry["failed"] += ledger.has_failed(run)
     turn_of = {run.get("event_id"): run.get("turn") for run in runs}
     for event in _wake_events(tx, since):
         if "run" not in event:
             told = {field: event.get(field) for field in ("message", "ref")}
             turn = turn_of.get(event.get("event_id"))
-            count(event["event"], event, event["timestamp"], **told, turn=turn)
+            entry_for(event["event"], event, event["timestamp"], **told, turn=turn)["count"] += 1
         elif ran := entries.get(("run", str(event.get("id")))):
             ran["label"] = str(event.get("label"))
             if event.get("run_id") == ran["run_id"] and event["event"] != "notice":
                 ran |= _words_of(event, ran)
+    for run in runs:
+        if lapse := _lapse(run):
+            name = trimming.record_of(run)
+            known = entries.get(("run", name)) or entries.get(("tick", name))
+            entry = known or entry_for("missed", run, run["ended_at"])
+            entry[lapse] = entry.get(lapse, 0) + run.get("slots", 1)
+    for entry in entries.values():
+        if fields := _lower_bounds(entry["kind"], trimming.sorts_lost(losses, entry["id"], since)):
+            entry["at_least"] = fields
     oldest_first = reversed(entries.values())
-    return sorted(oldest_first, key=lambda entry: _instant(entry["at"]) or 0)
+    return sorted(oldest_first, key=lambda entry: ledger.instant(entry["at"]) or 0)
+
+
+def _lapse(run: Json) -> str | None:
+    """The field that counts this run's slots, if they did not run on time."""
+    if run["outcome"] == "missed":
+        return "missed"
+    if run.get("reason") == "overlap":
+        return "skipped"
+    return "late" if "summary" in run and run.get("trigger") == "catchup" else None
+
+
+def _lower_bounds(kind: str, lost: set[str]) -> list[str]:
+    """The figures of an entry that may be too low. Rings are counted in the log."""
+    is_run, lost_lapses = kind == "run", trimming.UNUSUAL in lost
+    lost_failures = is_run and trimming.FAILED in lost
+    doubts = {
+        "count": is_run and lost,
+        "failed": lost_failures,
+        "missed": lost_lapses,
+        "skipped": lost_lapses,
+        "late": is_run and (lost_lapses or lost_failures),
+    }
+    return [field for field, is_in_doubt in doubts.items() if is_in_doubt]
 
 
 def _words_of(event: Json, ran: Json) -> Json:

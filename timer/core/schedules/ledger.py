@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from timer.core.wall_clock import from_iso
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
@@ -25,8 +27,24 @@ def group(rows: Iterable[Json]) -> list[list[Json]]:
     return list(groups.values())
 
 
-def is_open(rows: list[Json]) -> bool:
-    return not any(row.get("row") == "end" for row in rows)
+def instant(iso: object) -> float | None:
+    try:
+        return from_iso(str(iso))
+    except ValueError:  # Others may write the files too.
+        return None
+
+
+def last_news(run: Json) -> float:
+    """When it ended, or its turn last moved on."""
+    return max(instant(time) or 0 for time in (run.get("ended_at"), run.get("turn", {}).get("at")))
+
+
+def has_failed(run: Json) -> bool:
+    return "summary" in run and run["outcome"] not in ("succeeded", "cancelled")
+
+
+def gate_of(run: Json) -> Json:
+    return gate if isinstance(gate := run.get("gate"), dict) else {}
 
 
 def turn_view(row: Json) -> Json:
@@ -39,7 +57,7 @@ def run_view(rows: list[Json]) -> Json:
     for row in rows:
         fields = {name: value for name, value in row.items() if name != "row"}
         if row.get("row") == "delivery":
-            del fields["run_id"]
+            fields.pop("run_id", None)
             deliveries.append(fields)
         elif row.get("row") == "turn":
             if run.get("turn", {}).get("outcome") in _ENDED:
@@ -51,9 +69,16 @@ def run_view(rows: list[Json]) -> Json:
     return {**run, "deliveries": deliveries}
 
 
+def _skip_rate(runs: list[Json]) -> float:
+    """Of the runs since the last that was trimmed, as skips are trimmed before fires."""
+    unbroken = [run for run in runs if not run.get("before_gap")]
+    saved = sum(gate_of(run).get("verdict") == "skip" for run in unbroken)
+    return round(saved / (saved + sum("event_id" in run for run in unbroken)), 3) if saved else 0
+
+
 def figures(runs: list[Json]) -> Json:
     """Counts only: nothing that a gate found appears here."""
-    gates = [run["gate"] for run in runs if isinstance(run.get("gate"), dict)]
+    gates = list(map(gate_of, runs))
     verdicts = [gate.get("verdict") for gate in gates]
     fires = sum("event_id" in run for run in runs)
     saved = verdicts.count("skip")
@@ -70,7 +95,7 @@ def figures(runs: list[Json]) -> Json:
         "succeeded": sum(run["outcome"] == "succeeded" for run in runs),
         "failed": sum(run["outcome"] in ("failed", "timed_out", "limited") for run in runs),
         "unknown": sum(run["outcome"] == "unknown" for run in runs),
-        "skip_rate": round(saved / (saved + fires), 3) if saved else 0,
+        "skip_rate": _skip_rate(runs),
         "turns_saved": saved,
         "fail_opens": verdicts.count("failed_open"),
         "gate_cost": round(sum(gate.get("cost", 0) for gate in gates), 6),
