@@ -129,7 +129,7 @@ def _at_least(entry: Json, field: str) -> str:
 def _rang(entry: Json) -> str:
     times = f" {entry['count']} times" * (entry["count"] > 1)
     turn = f" (turn {items.turn_line(entry['turn'])})" if "turn" in entry else ""
-    return _VERBS.get(entry["kind"], "rang") + times + turn
+    return f"{_VERBS.get(entry['kind'], 'rang')}{times}{turn}"
 
 
 def _ran(entry: Json) -> str:
