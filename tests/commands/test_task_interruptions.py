@@ -46,6 +46,7 @@ class Interrupted(Reading, PoolCase):
         self.leave_a_task()
         line = ["task", "run", "--root", str(self.root), "--", "COMMAND"]
         self.assertEqual(self.advice(), line)
+        self.assertIn("0/2 done, 1 interrupted, 1 pending", self.m.text("report"))
         status = self.m.text("task status")
         self.assertRegex(status, r"(?s)1 interrupted.*same command.*a +interrupted")
         self.assertNotIn("running", status)

@@ -24,7 +24,7 @@ _RUNNING = Row("RUNNING", HEADING, "FOR")
 _POOLS = Row("POOLS", HEADING, "DONE")
 _STOPWATCHES = Row("STOPWATCHES", HEADING, "ELAPSED")
 _WORD = re.compile(r"(?:`[^`]*`|\S)+")  # A line to type is never broken.
-_UNFINISHED = ("blocked", "running", "claimed", "failed", "pending")
+_UNFINISHED = ("blocked", "interrupted", "running", "claimed", "failed", "pending")
 
 
 def needs_you(
@@ -86,7 +86,8 @@ def pool_row(pool: Json) -> Row:
     counts = pool["counts"]
     done = f"{counts.get('completed', 0)}/{sum(counts.values()) - counts.get('cancelled', 0)}"
     rest = ", ".join(f"{counts[status]} {status}" for status in _UNFINISHED if status in counts)
-    return Row(pool["label"], "paused" if "blocked" in counts else "running", done, detail=rest)
+    is_halted = "blocked" in counts or "interrupted" in counts
+    return Row(pool["label"], "paused" if is_halted else "running", done, detail=rest)
 
 
 def _watch_rows(tx: StoreWorld, watch: Stopwatch) -> list[Row]:

@@ -187,11 +187,21 @@ def pool_name(pool: PoolRecord) -> str:
     return os.path.basename(pool["root"]) or pool["root"]
 
 
+def _task_counts(tx: StoreWorld, pool: PoolRecord) -> Counter[str]:
+    """What a `task run` that has died still holds is not running."""
+    stored = stored_pools.load(tx, stored_pools.role_of(pool["root"]))
+    is_gone = "branch" in pool and not stored_pools.is_attended(stored)
+    return Counter(
+        "interrupted" if is_gone and "is_merged" in task.get("lease", ()) else task["status"]
+        for task in pool["tasks"]
+    )
+
+
 def unfinished_pools(tx: StoreWorld) -> list[Json]:
     found = []
     try:
         for pool in pools(tx):
-            counts = Counter(task["status"] for task in pool["tasks"])
+            counts = _task_counts(tx, pool)
             if counts.keys() - {"completed", "cancelled"}:
                 found.append({"label": pool_name(pool), "root": pool["root"], "counts": {**counts}})
     except TimerError:
