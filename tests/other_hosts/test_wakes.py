@@ -65,6 +65,19 @@ class Wakes(MachineCase):
         self.assertEqual(self.taken, [("a", ["acme", "send"])])
         self.assertEqual(self.m.error("resume --host acne"), "invalid")
 
+    def test_a_limit_holds_a_wake_up_that_may_have_arrived(self):
+        """As from ssh, whose status for any failure of its own is 255."""
+        said = "You've hit your usage limit. Try again at 3:00 AM."
+        self.m.programs[SUPERVISOR] = lambda call: (
+            self.supervise(call) if len(self.refused) < 5 else exited(2, '{"outcome": "permanent"}')
+        )
+        self.refusal = refusal(said, reason="may_have_arrived")
+        self.wake("a", "acme:1")
+        self.assertEqual(self.refused, ["a"])
+        self.refusal = None
+        self.daemon.run_for(3.1 * HOUR)
+        self.assertEqual([key for key, _ in self.taken], ["a"])
+
     def test_a_host_that_stays_down_is_given_up_after_a_day_and_the_user_is_told(self):
         self.refusal = refusal("connection refused")
         self.wake("a", "acme:1")

@@ -162,10 +162,10 @@ def conclude(
     may_have_arrived = outcome == "unknown" or attempt.reason == MAY_HAVE_ARRIVED
     if may_have_arrived:
         consumers.lapse(entry)
-    if may_have_arrived and consumer.get("wakes_agents"):
-        entry["is_cut_off"] = True
-    elif attempt.blameless:  # It is to be held. Any other refusal says nothing of the first try.
+    if attempt.blameless and outcome != "unknown":  # It is to be held, and would else go at once.
         entry.pop("is_cut_off", None)
+    elif may_have_arrived and consumer.get("wakes_agents"):
+        entry["is_cut_off"] = True
     return fail(world, name, consumer, entry, event, attempt, max_failures)
 
 
