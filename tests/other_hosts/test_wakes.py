@@ -78,6 +78,20 @@ class Wakes(MachineCase):
         self.daemon.run_for(3.1 * HOUR)
         self.assertEqual([key for key, _ in self.taken], ["a"])
 
+    def test_one_that_may_have_arrived_is_not_sent_after_a_cancel_or_during_a_pause(self):
+        for word in ("cancel", "pause"):
+            for first in (refusal("timed out", reason="may_have_arrived"), exited(-9)):
+                with self.subTest(word=word, first=first.stdout):
+                    self.setUp()
+                    self.refusal = first
+                    self.wake("a", "acme:1")
+                    self.refusal = refusal("connection refused")
+                    self.daemon.run_for(HOUR)
+                    self.m.text(f"{word} --ref acme:1")
+                    self.refusal = None
+                    self.daemon.run_for(HOUR)
+                    self.assertEqual(self.taken, [])
+
     def test_a_host_that_stays_down_is_given_up_after_a_day_and_the_user_is_told(self):
         self.refusal = refusal("connection refused")
         self.wake("a", "acme:1")

@@ -7,7 +7,7 @@ from timer.core.documents import DEAD_LETTERS
 from timer.core.errors import TimerError
 from timer.core.events import WAKE_KINDS
 from timer.core.schedules import breaker, runs
-from timer_supervisor.contract import MAY_HAVE_ARRIVED
+from timer_supervisor.contract import HOSTS, MAY_HAVE_ARRIVED
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -162,11 +162,17 @@ def conclude(
     may_have_arrived = outcome == "unknown" or attempt.reason == MAY_HAVE_ARRIVED
     if may_have_arrived:
         consumers.lapse(entry)
-    if attempt.blameless and outcome != "unknown":  # It is to be held, and would else go at once.
+    if outcome != "unknown" and not _has_built_in_host(event):
+        # Its turn cannot be followed or taken back, so a cancel or a hold must stop it here.
         entry.pop("is_cut_off", None)
     elif may_have_arrived and consumer.get("wakes_agents"):
         entry["is_cut_off"] = True
     return fail(world, name, consumer, entry, event, attempt, max_failures)
+
+
+def _has_built_in_host(event: Event) -> bool:
+    route = audience.route(event)
+    return route is not None and route.host.name in HOSTS
 
 
 def fail(

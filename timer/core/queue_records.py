@@ -30,7 +30,7 @@ class _OpenEventExtras(TypedDict, total=False):
     held_as: str  # Held events of one name fold into the newest.
     held_for: str  # Quiet hours, if it is not said.
     folded_context: str
-    is_cut_off: bool  # The supervisor's last try at it gave no answer, so the host may have it.
+    is_cut_off: bool  # A try at it gave no sure answer, so the host may have it.
     is_cancelled: bool  # While it was being delivered.
     suppressed: int
     given_up: str  # Why it is to become a dead letter, once those can be read again.
