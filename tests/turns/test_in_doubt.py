@@ -4,7 +4,7 @@ import unittest
 
 from support.fake_codex import KILLED, UNSURE, event_ids
 from timer_supervisor.outcomes import Undelivered
-from turns.case import TurnCase
+from turns.case import HOUR, TurnCase
 
 
 class InDoubt(TurnCase):
@@ -41,6 +41,18 @@ class InDoubt(TurnCase):
         self.thread.end("failed")
         self.daemon.run_for(10)
         self.assertEqual(self.thread.queue, queued)
+
+    def test_a_timer_does_not_wait_behind_one_that_quiet_hours_hold(self):
+        quiet = {"enabled": True, "start": "01:02", "end": "07:00"}
+        self.m.configure({"quiet_hours": quiet, "delivery.retry_delays": ["5m"]})
+        self.codex.mishap = lambda: UNSURE
+        self.poll("1h")
+        self.daemon.run_for(HOUR + 1)
+        self.codex.mishap = lambda: None
+        self.thread.take_turn()
+        self.daemon.run_for(600)
+        self.wake("urgent")
+        self.assertIn("Do-urgent.", "".join(self.thread.queue))
 
     def test_it_counts_against_the_budget(self):
         self.m.configure({"wakes.max_per_day": 1})

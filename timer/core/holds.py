@@ -46,9 +46,11 @@ def _is_behind(world: World, name: str, ref: str, group: str) -> bool:
             if "doubt" not in turn or (turn["doubt"] == "unasked" and is_own):
                 return True
     # The host may have a delivery that was cut off. Only its repeat makes a turn of that.
+    # One that quiet hours hold is not in the way, or it would hold what they let through.
     return any(
-        "is_cut_off" in entry and entry.get("lane") == ref and "given_up" not in entry
+        entry.get("lane") == ref and "given_up" not in entry and "held_as" not in entry
         for entry in world.registry["consumers"][name]["open"]
+        if "is_cut_off" in entry
     )
 
 
