@@ -14,12 +14,16 @@ from timer.system import programs
 from timer.system.process import Runner
 
 _LOOK_EVERY_SECONDS, _RETRY_SECONDS, _PROBE_SECONDS = 2, 60, 20
-_UNUSED_BY_A_DAEMON = "timer.store.repair"
+_USED_BY_A_DAEMON = (
+    *("timer.core", "timer.store", "timer.system", "timer.hosts", "timer.engine"),
+    *("timer_supervisor.hosts", "timer_supervisor.inbox"),
+)
+_UNUSED_BY_A_DAEMON = ("timer.store.repair", "timer.system.connection", "timer.system.services")
 
 
 def _load_everything() -> None:
     """Once the files have changed, a late import would fail or mix two versions."""
-    for name in ("timer.core", "timer.store", "timer.hosts", "timer.engine"):
+    for name in _USED_BY_A_DAEMON:
         folders = importlib.import_module(name).__path__
         for module in pkgutil.walk_packages(folders, f"{name}."):
             if not module.name.startswith(_UNUSED_BY_A_DAEMON):
