@@ -63,6 +63,7 @@ class Git:
             "PATH": programs.own_path(env),
             "GIT_ALLOW_PROTOCOL": "none",  # A partial clone would fetch, by a command of its own.
             "GIT_OPTIONAL_LOCKS": "0",
+            "LC_ALL": "C",  # A full disk can be told only from its words.
         }
 
     def at(self, cwd: str, **variables: str) -> Git:
