@@ -159,6 +159,9 @@ Branch.move = dying"""
         self.plan("b")
         self.run_pool()
         self.assertEqual(self.landed(), ["b"])
+        (someone_elses := self.repo / ".git/refs/heads/timer/tasks.lock").touch()
+        self.run_pool()
+        self.assertTrue(someone_elses.exists())
 
 
 class Detached(RunCase):

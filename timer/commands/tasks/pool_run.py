@@ -217,8 +217,11 @@ class PoolRun:
         if len(landed) < len(in_doubt):
             self.branch.unlock()
         with self._handle.write() as pool:
-            for name in landed:
-                attempts.land(pool, pool.get(name), in_doubt[name]["id"])
+            for name, attempt in in_doubt.items():
+                if name in landed:
+                    attempts.land(pool, pool.get(name), attempt["id"])
+                else:  # Or later runs would remove the lock of a git that is alive.
+                    pool.get(name)["attempts"][-1].pop("landing", None)
             for task in pool.held():
                 if task["lease"].get("is_merged"):
                     pool.move(task, "release", "its run was cut off")
