@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 from collections.abc import Callable, Mapping, Set
 from contextlib import ExitStack
 from functools import partial
@@ -30,6 +31,8 @@ T = TypeVar("T")
 
 # Monotonic clocks stop while the machine sleeps, so the wall clock is read at least this often.
 LONGEST_SLEEP_SECONDS = 1.0
+# Python's usual one. A command's is far higher, and would leave old passes in memory for hours.
+_GARBAGE_THRESHOLD = 700
 _WIND_DOWN_SECONDS = 330  # Longer than any gate may take.
 
 
@@ -54,6 +57,7 @@ def serve(
         signals.append(number)
         executor.interrupt_wait()
 
+    gc.set_threshold(_GARBAGE_THRESHOLD)
     with ExitStack() as cleanup:
         cleanup.callback(trap(on_signal, *STOPPING))
         store.patience = Patience(goes_on=lambda: bool(upgrade and not signals), say=say)
