@@ -56,7 +56,7 @@ def run_all(jobs):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folders", nargs="*", default=[TESTS], help="such as tests/interop")
+    parser.add_argument("folders", nargs="*", help="run all tests of these, slow or not")
     parser.add_argument("--slow", action="store_true", help="run those marked @slow instead")
     # More than there are cores, since a test with real processes spends much of its time waiting.
     parser.add_argument("--jobs", type=int, default=min(2 * os.cpu_count(), 8))
@@ -64,8 +64,9 @@ def main():
     options = parser.parse_args()
     began = time.monotonic()
     sys.path[:0] = [str(TESTS), str(TESTS.parent)]
-    tests = [*each_test(unittest.TestLoader().discover(str(path)) for path in options.folders)]
-    FOUND.extend(test for test in tests if is_slow(test) == options.slow)
+    folders = options.folders or [str(TESTS)]
+    tests = [*each_test(unittest.TestLoader().discover(folder) for folder in folders)]
+    FOUND.extend(test for test in tests if options.folders or is_slow(test) == options.slow)
     counts = dict.fromkeys(("passed", "skipped", "failed"), 0)
     for name, verdict, seconds, detail in run_all(options.jobs):
         counts[verdict] += 1

@@ -1,5 +1,6 @@
 """Running the tests side by side hides no failure."""
 
+import shutil
 import sys
 
 from support.processes import ROOT, ProcessCase
@@ -11,7 +12,8 @@ class SideBySide(ProcessCase):
     def run_modules(self, *flags, **bodies):
         for name, body in bodies.items():
             (self.home / f"test_{name}.py").write_text(MODULE.format(body))
-        process = self.launch([sys.executable, ROOT / "tests/run.py", self.home, *flags])
+        runner = shutil.copy(ROOT / "tests/run.py", self.home)
+        process = self.launch([sys.executable, runner, *flags])
         out, err = process.communicate(timeout=60)
         return process.returncode, out + err
 
@@ -32,7 +34,8 @@ class SideBySide(ProcessCase):
         self.assertEqual(status, 0)
         self.assertRegex(printed, r"test_b.T.test_it  No git.\n2 passed, 1 skipped, 0 failed")
 
-    def test_each_test_is_either_slow_or_not(self):
+    def test_a_slow_one_runs_with_the_flag_or_if_its_folder_is_named(self):
         status, printed = self.run_modules(a="pass", b="self.fail()\n    test_it.is_slow = True")
         self.assertEqual((status, printed.splitlines()[-1]), (0, "--slow runs 1 more"))
         self.assertIn("0 passed, 0 skipped, 1 failed", self.run_modules("--slow")[1])
+        self.assertIn("1 passed, 0 skipped, 1 failed", self.run_modules(self.home)[1])
