@@ -17,6 +17,7 @@ class Wake:
 
     def __init__(self, before, envelope):
         self.id, self.key = envelope["event_id"], envelope["timer"]["key"]
+        self.kind = envelope["event"]
         self.tick = envelope["timer"].get("tick", 0)
         self.is_marked = "Repeat: " in before or "Possible repeat: " in before
         self.attempt = envelope.get("attempt", 1)
@@ -28,7 +29,7 @@ class Wake:
 def wakes_in(text):
     pairs = pairwise(text.split(_HEADING))
     found = (Wake(before, json.loads(after.partition("\n")[0])) for before, after in pairs)
-    return [wake for wake in found if wake.key.startswith(("start-", "every-"))]
+    return [wake for wake in found if wake.kind in ("expired", "tick")]
 
 
 class TurnsModel:
