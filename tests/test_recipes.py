@@ -8,6 +8,7 @@ from engine.test_desktop import DesktopCase
 from support.machine import instant
 from support.manual import recipe
 from support.processes import ROOT, TIMER, ProcessCase, eventually
+from support.slow import slow
 
 HOUR = 3600
 
@@ -43,6 +44,7 @@ class OverHoursAndDays(DesktopCase):
                 self.shown(), [["backup-ran", "No backup for a day. (01:00)"]] * outage
             )
 
+    @slow
     def test_the_nightly_agent_runs_once_a_night_and_speaks_only_if_it_has_news(self):
         def runs():
             return sum(call["argv"][0] == "codex" for call in self.m.calls)

@@ -8,6 +8,7 @@ import unittest
 from test_architecture import modules
 
 from support.processes import ROOT
+from support.slow import slow
 from timer import commands
 from timer.core import errors, events
 from timer.store import settings
@@ -95,6 +96,7 @@ def slips(name, tree):
 
 
 class Slips(unittest.TestCase):
+    @slow
     def test_the_source_has_none(self):
         found = {name: some for name, tree in modules().items() if (some := slips(name, tree))}
         self.assertEqual(found, {})

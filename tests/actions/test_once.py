@@ -11,6 +11,7 @@ from store.test_crashes import each_failure, twin
 from actions.case import RunCase
 from support.fake_disk import Crash
 from support.machine import exited
+from support.slow import slow
 from timer.core.actions import attempts
 from timer.system import installation, process
 from timer.system.process import Result
@@ -181,6 +182,7 @@ class LostKeepers(RunCase):
         self.m.keep()
         self.assertEqual((self.outcomes(), len(self.started("job"))), (["succeeded"], 1))
 
+    @slow
     def test_the_ending_outlasts_a_full_disk(self):
         def job(call):
             self.disk.refuse_writes(errno.ENOSPC)
@@ -224,6 +226,7 @@ class LostKeepers(RunCase):
         self.disk.fault = None
         self.assertEqual(self.outcomes(), ["succeeded"])
 
+    @slow
     def test_whichever_step_of_a_keeper_fails_the_child_starts_at_most_once(self):
         self.m.text("run -- ok")
         run_id = self.m.json("status ok")["current_run"]["run_id"]

@@ -4,6 +4,7 @@ import os
 import signal
 
 from support.processes import ProcessCase, eventually, is_running
+from support.slow import slow
 
 
 class Keepers(ProcessCase):
@@ -28,6 +29,7 @@ class Keepers(ProcessCase):
         self.assertEqual(self.timer("logs job").stdout, "tidied\n")
         eventually(lambda: not any(map(is_running, group)))
 
+    @slow
     def test_a_killed_keepers_child_is_ended_before_the_run_is(self):
         keeper, *group = self.begin()
         os.kill(keeper, signal.SIGKILL)

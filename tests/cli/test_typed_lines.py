@@ -8,6 +8,7 @@ from datetime import datetime, timedelta
 from functools import cache
 
 from support.machine import Machine, MachineCase, instant
+from support.slow import slow
 from support.terminals import on_terminal
 from support.typed_lines import NOW, ROWS
 from timer.core import crontab
@@ -60,6 +61,7 @@ class TypedLines(MachineCase):
                 else:
                     self.assertRegex(reply["label"], r" timer$|^(at|every) ")
 
+    @slow
     def test_every_line_that_a_refusal_offers_works(self):
         offered = 0
         for line, _, _ in ROWS:
@@ -120,6 +122,7 @@ class TypedLines(MachineCase):
         self.m.text("""config set schedules.jobs.a '{"every": "weekday at 9am Asia/Tokyo"}'""")
         self.assertHas(self.m.json("status a"), cron="0 9 * * 1-5", timezone="Asia/Tokyo")
 
+    @slow
     def test_whatever_is_accepted_the_confirmation_names_the_stored_instant(self):
         rng, accepted = random.Random(18), 0
         lines = [words_of(line) for line, _, _ in ROWS]

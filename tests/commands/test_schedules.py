@@ -2,6 +2,7 @@ import json
 import random
 
 from support.machine import MachineCase, exited
+from support.slow import slow
 
 HOUR = 3600
 
@@ -328,6 +329,7 @@ class AWrongClock(ScheduleCase):
 
 
 class AYear(ScheduleCase):
+    @slow
     def test_every_slot_is_fired_skipped_or_missed_once(self):
         rng, start = random.Random(1), self.clock.wall
         self.m.configure({"execution": {"retained_executions": 10**6, "max_log_bytes": 10**9}})

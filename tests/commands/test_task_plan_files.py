@@ -5,6 +5,7 @@ import random
 
 from support.plan_files import SAMPLES, WRITERS, Author, sample
 from support.pools import PoolCase, task
+from support.slow import slow
 from timer.commands.tasks.pool import PoolHandle
 
 
@@ -66,6 +67,7 @@ class Reply(FileCase):
 
 
 class TheSamePlanAgain(FileCase):
+    @slow
     def test_every_task_is_done_once_whenever_the_plan_is_given_again(self):
         for format, write in WRITERS.items():
             for seed in range(8):

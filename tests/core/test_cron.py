@@ -5,6 +5,7 @@ from zoneinfo import ZoneInfo
 
 from support import cron_samples
 from support.machine import instant
+from support.slow import slow
 from timer.core import cron
 from timer.core.cron_words import describe
 from timer.core.errors import TimerError
@@ -273,6 +274,7 @@ class AgainstAnOracle(unittest.TestCase):
             self.assertEqual(found if found and found <= last else None, expected, where)
         return bool(fires)
 
+    @slow
     def test_across_clock_changes(self):
         rng, compared = random.Random(2), 0
         for zone, midnight in cron_samples.clock_changes():

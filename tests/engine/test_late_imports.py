@@ -7,6 +7,7 @@ import sys
 from test_architecture import modules
 
 from support.processes import ROOT, ProcessCase
+from support.slow import slow
 
 PROBE = """
 import os, sys
@@ -33,6 +34,7 @@ def imported_by_functions(tree):
 
 
 class LateImports(ProcessCase):
+    @slow
     def test_nothing_of_timers_is_left_to_load_later(self):
         printed = subprocess.check_output([sys.executable, "-c", PROBE], cwd=ROOT, env=self.env)
         loaded, later = (set(line.split()) for line in printed.decode().splitlines())

@@ -213,6 +213,7 @@ class AllOrNothing(unittest.TestCase):
 
 
 class OneEventPerFact(unittest.TestCase):
+    @slow
     def test_whoever_notices_an_expiry_and_however_they_fail(self):
         base = Machine()
         base.text("1s tea")

@@ -13,6 +13,7 @@ from contextlib import suppress
 
 from support.pools import RepositoryCase, task
 from support.processes import ROOT, eventually
+from support.slow import slow
 
 # Commits again and again, with slow syncs, and notes each time that it has had the lock.
 WRITER = """
@@ -105,6 +106,7 @@ class HeldTooLong(LockCase):
         self.assertEqual((self.home / "ran").read_text(), "\n")
 
     @unittest.skipUnless(sys.platform == "linux", "only Linux says who holds a lock")
+    @slow
     def test_busy_and_doctor_name_the_holder(self):
         self.hold()
         self.assertIn(f"process {os.getpid()} (", self.json("list")["error"]["message"])

@@ -6,6 +6,7 @@ import random
 import unittest
 from unittest import mock
 
+from support.slow import slow
 from timer.store import journal, journal_files, patches, tracking
 
 LIST_CHANGES = (
@@ -62,6 +63,7 @@ def committed(stored, changed):
 
 
 class Patches(unittest.TestCase):
+    @slow
     def test_random_changes_commits_failures_and_other_writers(self):
         for seed in range(300):
             rng = random.Random(seed)

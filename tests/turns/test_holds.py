@@ -4,6 +4,7 @@ from itertools import pairwise
 
 from actions.test_agents import LIMIT, codex
 
+from support.slow import slow
 from turns.case import HOUR, TurnCase
 
 
@@ -49,6 +50,7 @@ class UsageLimits(TurnCase):
         self.daemon.run_for(5)
         self.assertIn("held until 05:00 on Fri 2 Jan;", self.m.events("alert")[0]["message"])
 
+    @slow
     def test_with_no_reset_time_it_backs_off_to_an_hour_for_a_week_and_uses_no_attempts(self):
         self.wake()
         for _ in range(7 * 24 + 5):
@@ -113,6 +115,7 @@ class UsageLimits(TurnCase):
         self.answer_for(2)
         self.assertEqual(self.endings(), ["limited", "completed"])
 
+    @slow
     def test_a_limited_run_holds_turns_too_and_is_repeated_once(self):
         answers, usual = [codex(failure=LIMIT, status=1), codex()], self.m.programs["codex"]
         self.m.programs["codex"] = lambda call: (
@@ -209,6 +212,7 @@ class Budgets(TurnCase):
         self.wake("b", other)
         self.assertEqual(len(other.queue), 1)
 
+    @slow
     def test_the_daily_one_counts_fresh_runs_and_holds_them(self):
         self.m.configure({"wakes.max_per_day": 2})
         usual = self.m.programs["codex"]

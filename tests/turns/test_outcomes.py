@@ -2,6 +2,7 @@
 
 from support.fake_codex import HOME, SUPERVISOR, event_ids
 from support.machine import exited
+from support.slow import slow
 from timer.core import turns
 from timer.core.turns import lifecycle
 from turns.case import HOUR, TurnCase
@@ -138,6 +139,7 @@ class Outcomes(TurnCase):
         self.daemon.run_for(300)
         self.assertEqual(len(self.codex.sent), 2)
 
+    @slow
     def test_one_whose_host_has_no_daemon_is_sent_ever_more_seldom(self):
         self.codex.has_daemon = False
         self.wake()
