@@ -4,6 +4,8 @@ import json
 import random
 from unittest import mock
 
+from store.test_crashes import twin
+
 from support.connections import ConnectCase
 from support.machine import MachineCase, exited
 from timer.hosts.codex import SANDBOX_STATE, queue, sandbox
@@ -62,20 +64,18 @@ class Readers(MachineCase):
         self.assertEqual(seen, {None, "codex", "/bin/codex"})
 
     def test_a_keepers_note_that_is_cut_short_or_damaged_still_ends_the_run_once(self):
-        seen = set()
+        self.m.text("run -- job")
+        run_id = self.m.json("status job")["current_run"]["run_id"]
+        self.m.programs["job"] = exited(3)
+        with mock.patch("timer.engine.keeper.Keeper._record", return_value=False) as record:
+            self.m.keep()
+        note, seen = record.call_args.args[1], set()
         for rng in map(random.Random, SEEDS[:40]):
-            self.setUp()
-            self.m.text("run -- job")
-            run_id = self.m.json("status job")["current_run"]["run_id"]
-            self.m.programs["job"] = exited(3)
-            with mock.patch("timer.engine.keeper.Keeper._record", return_value=False) as record:
-                self.m.keep()
-            note = record.call_args.args[1]
-            raw = json.dumps(rng.choice([note, damaged(rng, note)])).encode()
+            m, raw = twin(self.m), json.dumps(rng.choice([note, damaged(rng, note)])).encode()
             raw = rng.choice([raw, raw[: rng.randrange(len(raw))]])
-            self.disk.put(keepers.path_of(self.m.context().store, run_id), raw)
-            self.m.daemon().settle()
-            (event,) = self.m.events("expired")
+            m.disk.put(keepers.path_of(m.context().store, run_id), raw)
+            m.daemon().settle()
+            (event,) = m.events("expired")
             seen.add(event["run"]["outcome"])
         self.assertEqual(seen, {"failed", "unknown"})
 
