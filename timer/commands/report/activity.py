@@ -189,8 +189,9 @@ def pool_name(pool: PoolRecord) -> str:
 
 def _task_counts(tx: StoreWorld, pool: PoolRecord) -> Counter[str]:
     """What a `task run` that has died still holds is not running."""
-    stored = stored_pools.load(tx, stored_pools.role_of(pool["root"]))
-    is_gone = "branch" in pool and not stored_pools.is_attended(stored)
+    is_gone = "branch" in pool and not stored_pools.is_attended(
+        stored_pools.load(tx, stored_pools.role_of(pool["root"]))
+    )
     return Counter(
         "interrupted" if is_gone and "is_merged" in task.get("lease", ()) else task["status"]
         for task in pool["tasks"]
