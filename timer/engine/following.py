@@ -73,10 +73,8 @@ class Following:
 
     def _next_look_at(self, tx: StoreWorld, turn: Turn) -> float:
         """Often at first, and seldom once the conversation has long been still."""
-        looked_at, tracker = (
-            self._looked_at.get(turn["key"], NEVER),
-            self._trackers.get(turn["key"]),
-        )
+        looked_at = self._looked_at.get(turn["key"], NEVER)
+        tracker = self._trackers.get(turn["key"])
         if looked_at > tx.now:
             return tx.now
         active_at = max(turn["sent_at"], tracker.seen.active_at if tracker else 0)

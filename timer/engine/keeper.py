@@ -118,9 +118,8 @@ class Keeper:
         if record is None:
             return
         if "started_at" in record["execution"]:
-            self._attempt = (
-                earlier  # Its start was committed after all, though that seemed to fail.
-            )
+            # Its start was committed after all, though that seemed to fail.
+            self._attempt = earlier
             self._wait_seconds = 0 if earlier else None
             return
         self._lock = self._lock or keepers.attend(tx, self._run_id)
